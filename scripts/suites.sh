@@ -5,7 +5,7 @@
 
 # Of those that overlap, the longest come first.
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit model stock kernel)
-# These run only when they are named.
+# These run only when they are named, or as part of a group.
 NAMED_SUITES=(cross)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
@@ -118,6 +118,7 @@ expand_suites() {
 		case ${request%%:*} in
 		quick) names=("${QUICK_SUITES[@]}") ;;
 		sanitize) names=(asan tsan) ;;
+		model) if [ -z "$filter" ]; then names=(model cross); else names=(model); fi ;;
 		*) names=("${request%%:*}") ;;
 		esac
 		for name in "${names[@]}"; do echo "$name:$filter"; done
