@@ -25,6 +25,9 @@
 #define MODEL_MAX_INLINE 1024
 /* The opcode of a descriptor that only completes. */
 #define MODEL_WR_NOTHING IBV_WR_DRIVER1
+/* What a device's create_qp() may make of IBV_QPT_DRIVER: a DC initiator, or a target. */
+#define MODEL_QPT_DCI ((enum ibv_qp_type)(IBV_QPT_DRIVER - 1))
+#define MODEL_QPT_DCT ((enum ibv_qp_type)(IBV_QPT_DRIVER - 2))
 
 /* kernel/ allocates each of these zeroed. `own` is the device's, and `flow` the transport's. */
 
@@ -94,12 +97,19 @@ struct qp {
 	uint32_t number;
 	enum ibv_qp_type type;
 	bool signal_all;
+	/* What a DC target asks of its initiators. */
+	uint64_t dc_key;
 	/* With its state and capacities. */
 	struct ibv_qp_attr attr;
 	/* On model_qps. */
 	struct vb_list node;
 	void *own, *flow;
 };
+
+static inline bool is_dc(const struct qp *qp)
+{
+	return qp->type == MODEL_QPT_DCI || qp->type == MODEL_QPT_DCT;
+}
 
 /* A send queue's descriptor, decoded. */
 struct request {
@@ -115,9 +125,10 @@ struct request {
 	uint32_t count, inline_length;
 	struct ibv_sge list[MODEL_MAX_SGE];
 	uint8_t bytes[MODEL_MAX_INLINE];
-	/* UD. */
+	/* UD and DC. */
 	struct ibv_ah_attr path;
 	uint32_t remote_qp, qkey;
+	uint64_t dc_key;
 	/* XRC. */
 	uint32_t remote_srq;
 	struct {
@@ -192,7 +203,10 @@ struct device {
 	int (*create_srq)(struct srq *srq, struct udata *udata);
 	int (*create_qp)(struct qp *qp, struct udata *udata);
 	int (*resize_srq)(struct srq *srq, uint32_t max_wr, struct udata *udata);
-	/* After a valid change has been stored in qp->attr. A QP in RESET forgets its queues. */
+	/*
+	 * After a change has been stored in qp->attr. It is valid, except that the device judges
+	 * DC's masks. A QP in RESET forgets its queues.
+	 */
 	int (*modify_qp)(struct qp *qp, enum ibv_qp_state before, int mask, struct udata *udata);
 	void (*destroy_srq)(struct srq *srq);
 	void (*destroy_qp)(struct qp *qp);

@@ -81,7 +81,8 @@ int create_qp(struct call *call)
 	vb_list_append(&model_qps, &qp->node);
 	transport_create_qp(qp);
 	response->base.qp_handle = object->handle;
-	response->base.qpn = qp->number;
+	/* A DC target learns its number on the way to RTR. */
+	response->base.qpn = qp->type == MODEL_QPT_DCT ? 0 : qp->number;
 	response->base.max_send_wr = qp->attr.cap.max_send_wr;
 	response->base.max_recv_wr = qp->attr.cap.max_recv_wr;
 	response->base.max_send_sge = qp->attr.cap.max_send_sge;

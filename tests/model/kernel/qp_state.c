@@ -9,6 +9,9 @@
 #define RIGHTS (IBV_QP_QKEY | IBV_QP_ACCESS_FLAGS)
 #define BINDING (IBV_QP_PKEY_INDEX | IBV_QP_PORT | RIGHTS)
 #define RUNNING (IBV_QP_CUR_STATE | RIGHTS | MIGRATION | IBV_QP_MIN_RNR_TIMER)
+#define TARGET_ATTRIBUTES                                                                          \
+	(IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER | IBV_QP_AV |     \
+	 IBV_QP_PATH_MTU | IBV_QP_PKEY_INDEX)
 
 /* For all types at once: each type takes the part of a mask that it has. */
 static const struct change {
@@ -184,7 +187,8 @@ int modify_qp(struct call *call)
 	before = qp->attr;
 	from = mask & IBV_QP_CUR_STATE ? request->cur_qp_state : before.qp_state;
 	take(&qp->attr, request, mask);
-	if (may_change(qp->type, from, qp->attr.qp_state, mask) && in_range(&qp->attr, mask))
+	if ((is_dc(qp) || may_change(qp->type, from, qp->attr.qp_state, mask)) &&
+	    in_range(&qp->attr, mask))
 		error = device->modify_qp
 				? device->modify_qp(qp, before.qp_state, mask, &call->udata)
 				: 0;
@@ -207,6 +211,9 @@ int query_qp(struct call *call)
 	if (!object)
 		return EINVAL;
 	attr = &object->qp.attr;
+	if (object->qp.type == MODEL_QPT_DCT &&
+	    (attr->qp_state != IBV_QPS_RTR || request->attr_mask & ~TARGET_ATTRIBUTES))
+		return EINVAL;
 	PLAIN_ATTRIBUTES(GIVE)
 	response->cur_qp_state = attr->qp_state;
 	response->sq_draining = attr->sq_draining;

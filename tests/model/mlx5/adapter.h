@@ -173,6 +173,10 @@ int mlx5_create_qp(struct qp *qp, struct udata *udata);
 int mlx5_modify_qp(struct qp *qp, enum ibv_qp_state before, int mask, struct udata *udata);
 void mlx5_destroy_qp(struct qp *qp);
 
+/* dc.c */
+int dc_choose_type(struct qp *qp, const struct mlx5_ib_create_qp *request);
+int dc_modify(struct qp *qp, enum ibv_qp_state before, int mask, struct udata *udata);
+
 /* receive.c */
 bool mlx5_next_receive(struct qp *qp, struct receive *receive);
 int mlx5_create_srq(struct srq *srq, struct udata *udata);

@@ -1,5 +1,8 @@
 /* The device and its contexts, after hw/mlx5/main.c, and the checks that all driver data shares. */
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_ioctl_verbs.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <rdma/mlx5_user_ioctl_verbs.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -178,6 +181,25 @@ static int map(struct context *context, uint64_t offset, size_t size, int protec
 	return 0;
 }
 
+/* Only a port of a switch in offload mode has anything to tell. */
+static int query_port(struct method *method)
+{
+	const struct mlx5_ib_uapi_query_port response = { 0 };
+	uint64_t port;
+
+	if (!method_value(method, MLX5_IB_ATTR_QUERY_PORT_PORT_NUM, &port) || port != 1)
+		return EINVAL;
+	return method_put(method, MLX5_IB_ATTR_QUERY_PORT, &response, sizeof(response)) ? 0
+											: EINVAL;
+}
+
+static int call(struct context *context, uint16_t object, uint16_t id, struct method *method)
+{
+	if (object == UVERBS_OBJECT_DEVICE && id == MLX5_IB_METHOD_QUERY_PORT)
+		return query_port(method);
+	return uar_call(context, object, id, method);
+}
+
 static int create_pd(struct pd *pd, struct udata *udata)
 {
 	struct mlx5_ib_alloc_pd_resp response = { .pdn = pd->number };
@@ -216,12 +238,12 @@ const struct device mlx5_device = {
 	.driver_id = RDMA_DRIVER_MLX5,
 	.abi_version = MLX5_IB_UVERBS_ABI_VERSION,
 	.qp_types = 1 << IBV_QPT_RC | 1 << IBV_QPT_UC | 1 << IBV_QPT_UD | 1 << IBV_QPT_XRC_SEND |
-		    1 << IBV_QPT_XRC_RECV,
+		    1 << IBV_QPT_XRC_RECV | 1,
 	.query = query,
 	.open = open_context,
 	.close = close_context,
 	.map = map,
-	.call = uar_call,
+	.call = call,
 	.create_pd = create_pd,
 	.create_window = create_window,
 	.create_cq = mlx5_create_cq,

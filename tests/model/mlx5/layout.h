@@ -68,7 +68,13 @@ struct atomic_segment {
 #define DATAGRAM_GLOBAL (1u << 30)
 
 struct datagram_segment {
-	__be32 qkey, reserved;
+	union {
+		struct {
+			__be32 qkey, reserved;
+		};
+		__be64 dc_key;
+	};
+	/* Without DATAGRAM_EXTENDED, the segment ends after `lid`. */
 	__be32 qp;
 	uint8_t rate_level, path_bits;
 	__be16 lid;

@@ -1,10 +1,10 @@
 /* A QP's driver data, with the checks of hw/mlx5/qp.c. */
 #include "adapter.h"
 
-/* Signatures, DC and the Ethernet offloads are not modelled. */
+/* Signatures, DC streams and the Ethernet offloads are not modelled. */
 #define KNOWN_FLAGS                                                                                \
 	(MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_BFREG_INDEX |    \
-	 MLX5_QP_FLAG_UAR_PAGE_INDEX)
+	 MLX5_QP_FLAG_UAR_PAGE_INDEX | MLX5_QP_FLAG_TYPE_DCT | MLX5_QP_FLAG_TYPE_DCI)
 #define NO_REGISTER (1u << 31)
 
 static bool is_ring_size(uint32_t count)
@@ -71,6 +71,12 @@ static struct uar *choose_uar(struct qp *qp, struct adapter_qp *own,
 	}
 }
 
+/* DC scatters only to entries of 128 bytes. */
+static bool wide(const struct cq *cq)
+{
+	return ((const struct adapter_cq *)cq->own)->stride == sizeof(struct wide_cqe);
+}
+
 static int set_up(struct qp *qp, struct adapter_qp *own, struct udata *udata)
 {
 	struct mlx5_ib_create_qp request;
@@ -83,9 +89,15 @@ static int set_up(struct qp *qp, struct adapter_qp *own, struct udata *udata)
 		return EINVAL;
 	if (request.ece_options)
 		return EOPNOTSUPP;
-	error = take_user_index(qp->context, request.uidx, &own->user_index);
+	error = dc_choose_type(qp, &request)
+			?: take_user_index(qp->context, request.uidx, &own->user_index);
 	if (error || qp->type == IBV_QPT_XRC_RECV)
 		return error;
+	scatters = request.flags & MLX5_QP_FLAG_SCATTER_CQE;
+	if (qp->type == MODEL_QPT_DCT) {
+		own->scatters_receives = scatters && wide(qp->recv_cq);
+		return 0;
+	}
 	error = size_rings(qp, own, &request);
 	if (error)
 		return error;
@@ -93,10 +105,10 @@ static int set_up(struct qp *qp, struct adapter_qp *own, struct udata *udata)
 	if (!own->send.uar)
 		return EINVAL;
 
-	scatters = request.flags & MLX5_QP_FLAG_SCATTER_CQE;
 	own->scatters_receives = scatters && (qp->type == IBV_QPT_RC || qp->type == IBV_QPT_UC);
 	own->scatters_responses =
-		scatters && qp->type == IBV_QPT_RC &&
+		scatters &&
+		(qp->type == IBV_QPT_RC || (qp->type == MODEL_QPT_DCI && wide(qp->send_cq))) &&
 		(qp->signal_all || request.flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE);
 	return 0;
 }
@@ -126,7 +138,7 @@ int mlx5_create_qp(struct qp *qp, struct udata *udata)
 	if (own->static_register >= 0)
 		response.bfreg_index = own->static_register / REGISTERS_PER_UAR * 4 +
 				       own->static_register % REGISTERS_PER_UAR;
-	else if (qp->type != IBV_QPT_XRC_RECV)
+	else if (own->send.uar)
 		response.bfreg_index = NO_REGISTER;
 	udata_give(udata, &response, sizeof(response));
 	return 0;
@@ -136,14 +148,16 @@ int mlx5_modify_qp(struct qp *qp, enum ibv_qp_state before, int mask, struct uda
 {
 	struct adapter_qp *own = qp->own;
 	struct mlx5_ib_modify_qp request;
+	int error;
 
-	(void)before;
-	(void)mask;
 	if (udata->in_size && udata->in_size < offsetof(struct mlx5_ib_modify_qp, ece_options) + 4)
 		return EINVAL;
 	if (!udata_take(udata, &request, sizeof(request)) || request.comp_mask ||
 	    request.burst_info.reserved)
 		return EOPNOTSUPP;
+	error = is_dc(qp) ? dc_modify(qp, before, mask, udata) : 0;
+	if (error)
+		return error;
 	if (qp->attr.qp_state == IBV_QPS_RESET) {
 		send_queue_reset(&own->send);
 		own->receive.posted = own->receive.taken = 0;

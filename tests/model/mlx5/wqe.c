@@ -102,13 +102,19 @@ static void read_xrc(struct reader *reader)
 
 static void read_datagram(struct reader *reader)
 {
-	struct datagram_segment *datagram = take(reader, sizeof(*datagram));
+	struct datagram_segment *datagram = take(reader, SEGMENT_SIZE);
 	struct request *request = reader->request;
 	struct ibv_ah_attr *path = &request->path;
-	uint32_t route = be32toh(datagram->route), rate = datagram->rate_level >> 4;
+	uint32_t route = 0, rate = datagram->rate_level >> 4;
 
-	if (!(be32toh(datagram->qp) & DATAGRAM_EXTENDED))
+	if (be32toh(datagram->qp) & DATAGRAM_EXTENDED) {
+		take(reader, sizeof(*datagram) - SEGMENT_SIZE);
+		route = be32toh(datagram->route);
+	} else if (!is_dc(reader->qp)) {
 		refuse(reader, "does not mark its address vector as the long kind");
+	}
+	if (be32toh(datagram->qp) & ~(DATAGRAM_EXTENDED | MASK_24))
+		refuse(reader, "has reserved bits set beside its destination");
 	request->remote_qp = be32toh(datagram->qp) & MASK_24;
 	request->qkey = be32toh(datagram->qkey);
 	path->port_num = 1;
@@ -124,7 +130,10 @@ static void read_datagram(struct reader *reader)
 		path->grh.hop_limit = datagram->hop_limit;
 		path->grh.traffic_class = datagram->traffic_class;
 	}
-	datagram->reserved = 0;
+	if (is_dc(reader->qp))
+		request->dc_key = be64toh(datagram->dc_key);
+	else
+		datagram->reserved = 0;
 }
 
 static unsigned window_access(uint8_t access)
@@ -282,7 +291,7 @@ static void read_all(struct reader *reader)
 	}
 	if (type == IBV_QPT_XRC_SEND)
 		read_xrc(reader);
-	if (type == IBV_QPT_UD)
+	if (type == IBV_QPT_UD || type == MODEL_QPT_DCI)
 		read_datagram(reader);
 	if (write || responds)
 		read_remote(reader);

@@ -7,9 +7,10 @@
 /* Bursts or flushes of one QP, before the next has its turn. */
 #define STEPS_IN_A_TURN 16
 
+/* A DC target loses only the one connection. */
 void qp_fail(struct qp *qp)
 {
-	if (qp->attr.qp_state == IBV_QPS_ERR)
+	if (qp->attr.qp_state == IBV_QPS_ERR || qp->type == MODEL_QPT_DCT)
 		return;
 	qp->attr.qp_state = IBV_QPS_ERR;
 	qp->attr.sq_draining = false;

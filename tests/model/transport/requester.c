@@ -67,6 +67,11 @@ static struct buffers buffers_of(const struct qp *qp)
 	return (struct buffers){ qp->pd, request->list, request->count };
 }
 
+static uint32_t destination(const struct qp *qp)
+{
+	return is_addressed(qp) ? flow_of(qp)->request.remote_qp : qp->attr.dest_qp_num;
+}
+
 static bool take_request(struct qp *qp)
 {
 	struct flow *flow = flow_of(qp);
@@ -141,7 +146,7 @@ static struct burst next_burst(const struct qp *qp)
 	return (struct burst){
 		.sender = qp,
 		.request = &flow->request,
-		.path = datagram ? &flow->request.path : &qp->attr.ah_attr,
+		.path = is_addressed(qp) ? &flow->request.path : &qp->attr.ah_attr,
 		.psn = qp->attr.sq_psn,
 		.packets = length ? (length + mtu - 1) / mtu : 1,
 		.offset = flow->sent,
@@ -196,7 +201,7 @@ static void wait_for_receive(struct qp *qp)
 		fail(qp, IBV_WC_RNR_RETRY_EXC_ERR);
 	else
 		flow->resume_ns =
-			now_ns() + rnr_delay_ns(qp_find(qp->attr.dest_qp_num)->attr.min_rnr_timer);
+			now_ns() + rnr_delay_ns(qp_find(destination(qp))->attr.min_rnr_timer);
 }
 
 static void wait_for_timeout(struct qp *qp)
@@ -216,11 +221,12 @@ static void transmit(struct qp *qp)
 		fail(qp, IBV_WC_LOC_PROT_ERR);
 		return;
 	}
-	answer = deliver(qp->type == IBV_QPT_UD ? burst.request->remote_qp : qp->attr.dest_qp_num,
-			 &burst);
+	answer = deliver(destination(qp), &burst);
 	switch (is_reliable(qp) ? answer : ACK) {
 	case ACK:
 		advance(qp, &burst);
+		break;
+	case OCCUPIED:
 		break;
 	case SILENCE:
 		wait_for_timeout(qp);

@@ -22,15 +22,18 @@ static bool reaches_port(const struct ibv_ah_attr *path)
 static bool listens_to(const struct qp *qp, const struct qp *sender)
 {
 	enum ibv_qp_state state = qp->attr.qp_state;
+	enum ibv_qp_type type = sender->type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV
+				: sender->type == MODEL_QPT_DCI	 ? MODEL_QPT_DCT
+								 : sender->type;
 
-	return qp->type == (sender->type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV : sender->type) &&
-	       state != IBV_QPS_RESET && state != IBV_QPS_INIT && state != IBV_QPS_ERR;
+	return qp->type == type && state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
+	       state != IBV_QPS_ERR;
 }
 
-/* UC drops the message, and carries on. */
+/* UC drops the message and a DC target the connection, and both carry on. */
 static enum answer reject(struct qp *qp, enum answer answer, enum ibv_event_type event)
 {
-	if (is_reliable(qp)) {
+	if (is_reliable(qp) && !is_dc(qp)) {
 		qp_fail(qp);
 		qp_event(qp, event);
 	}
@@ -86,7 +89,7 @@ static enum answer access_memory(struct qp *qp, struct srq *srq, const struct bu
 
 	if (!(qp->attr.qp_access_flags & right))
 		return reject(qp, NAK_INVALID_REQUEST, IBV_EVENT_QP_REQ_ERR);
-	if ((fetches(request->opcode) && !qp->attr.max_dest_rd_atomic) ||
+	if ((fetches(request->opcode) && !qp->attr.max_dest_rd_atomic && !is_dc(qp)) ||
 	    (is_atomic(request->opcode) && request->remote_address % sizeof(uint64_t)))
 		return reject(qp, NAK_INVALID_REQUEST, IBV_EVENT_QP_ACCESS_ERR);
 	if (burst->total && !remote_address(qp, pd, burst, right, &address))
@@ -169,6 +172,30 @@ static enum answer respond(struct qp *qp, const struct burst *burst)
 	return answer;
 }
 
+static bool is_amid_message(const struct qp *initiator, const struct qp *target)
+{
+	const struct flow *flow = flow_of(initiator);
+
+	return flow->busy && flow->sent && flow->request.remote_qp == target->number;
+}
+
+/*
+ * A DC connection lasts for one message, and takes its PSN from the initiator. Hardware holds many
+ * at once, and the model one. A packet with the wrong key is dropped.
+ */
+static enum answer respond_as_target(struct qp *qp, const struct burst *burst)
+{
+	struct flow *flow = flow_of(qp);
+	const struct qp *last = qp_find(flow->initiator);
+
+	if (burst->request->dc_key != qp->dc_key)
+		return SILENCE;
+	if (last && last != burst->sender && is_amid_message(last, qp))
+		return OCCUPIED;
+	flow->initiator = burst->sender->number;
+	return execute(qp, burst);
+}
+
 enum answer deliver(uint32_t number, const struct burst *burst)
 {
 	struct qp *qp = qp_find(number);
@@ -180,6 +207,8 @@ enum answer deliver(uint32_t number, const struct burst *burst)
 		datagram_receive(qp, burst);
 		return SILENCE;
 	}
+	if (qp->type == MODEL_QPT_DCT)
+		return respond_as_target(qp, burst);
 	/* A packet does not name the QP that sent it, so the answer goes to the responder's peer.
 	 */
 	answer = respond(qp, burst);

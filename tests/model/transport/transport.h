@@ -37,6 +37,8 @@ struct flow {
 	uint32_t atomic_psn;
 	uint64_t atomic_result;
 	bool announce_last_receive;
+	/* The number of the initiator that a DC target heard last. */
+	uint32_t initiator;
 };
 
 struct burst {
@@ -54,6 +56,8 @@ struct burst {
 enum answer {
 	SILENCE,
 	ACK,
+	/* From a DC target in the middle of another's message. It costs no retry. */
+	OCCUPIED,
 	NAK_NOT_READY,
 	NAK_INVALID_REQUEST,
 	NAK_ACCESS,
@@ -82,6 +86,12 @@ static inline struct flow *flow_of(const struct qp *qp)
 static inline bool is_reliable(const struct qp *qp)
 {
 	return qp->type != IBV_QPT_UC && qp->type != IBV_QPT_UD;
+}
+
+/* Whether each request says where it goes. */
+static inline bool is_addressed(const struct qp *qp)
+{
+	return qp->type == IBV_QPT_UD || qp->type == MODEL_QPT_DCI;
 }
 
 static inline bool is_send(enum ibv_wr_opcode opcode)
