@@ -19,3 +19,7 @@ add_dependencies(hfi_test hfi_provider)
 add_executable(builders_test builders.c)
 target_link_libraries(builders_test PRIVATE behaviour_support)
 add_dependencies(builders_test mlx5_provider)
+
+add_executable(dc_test dc.c)
+target_link_libraries(dc_test PRIVATE behaviour_support mlx5)
+add_dependencies(dc_test mlx5_provider)
