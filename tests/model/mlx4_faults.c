@@ -3,58 +3,32 @@
  * rdma-core, whose mlx4dv lays the rings bare. "none" does the same by hand without a fault.
  */
 #include <infiniband/mlx4dv.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "faults.h"
 #include "mlx4/layout.h"
 
-static const char *fault;
 static struct ibv_cq *cq;
 static struct ibv_qp *qp;
 static struct mlx4dv_qp rings;
 static struct mlx4dv_cq entries;
 static volatile uint32_t *blueflame;
 
-static bool planted(const char *name)
-{
-	return !strcmp(fault, name);
-}
-
-static void need(bool condition, const char *what)
-{
-	if (condition)
-		return;
-	perror(what);
-	exit(1);
-}
-
-/* In ERR the QP needs no peer: each descriptor is decoded, and then flushed. */
 static void set_up(void)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct ibv_qp_init_attr shape = { .qp_type = IBV_QPT_RC, .cap = { 4, 4, 1, 1, 100 } };
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
 	struct mlx4dv_obj objects = { .qp.out = &rings, .cq.out = &entries };
-	struct ibv_context *context;
-	struct ibv_pd *pd;
+	struct ibv_pd *pd = open_pd();
+	struct ibv_context *context = pd->context;
 
-	need(devices && devices[0], "devices");
-	need((context = ibv_open_device(devices[0])), "open");
-	need((pd = ibv_alloc_pd(context)), "PD");
 	need((cq = ibv_create_cq(context, 256, NULL, NULL, 0)), "CQ");
 	objects.cq.in = shape.send_cq = shape.recv_cq = cq;
 	need((objects.qp.in = qp = ibv_create_qp(pd, &shape)), "QP");
 	entries.comp_mask = MLX4DV_CQ_MASK_UAR;
 	need(!mlx4dv_init_obj(&objects, MLX4DV_OBJ_QP | MLX4DV_OBJ_CQ), "mlx4dv");
-	need(!ibv_modify_qp(qp, &attr,
-			    IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS),
-	     "INIT");
-	attr.qp_state = IBV_QPS_ERR;
-	need(!ibv_modify_qp(qp, &attr, IBV_QP_STATE), "ERR");
+	move_to(qp, IBV_QPS_INIT);
+	move_to(qp, IBV_QPS_ERR);
 	blueflame =
 		mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, context->cmd_fd, getpagesize());
 	need(blueflame != MAP_FAILED, "BlueFlame");
@@ -90,14 +64,6 @@ static void write_blueflame(uint32_t index)
 		blueflame[i] = slot(index)[i] + (i == 5 && planted("flame_body"));
 }
 
-static void await_completion(void)
-{
-	struct ibv_wc wc;
-
-	while (!ibv_poll_cq(cq, 1, &wc))
-		usleep(100);
-}
-
 static void send_two_laps(void)
 {
 	for (uint32_t i = 0; i < 2 * rings.sq.wqe_cnt; i++) {
@@ -109,7 +75,7 @@ static void send_two_laps(void)
 		else
 			*(volatile uint32_t *)rings.sdb =
 				rings.doorbell_qpn + htobe32(planted("doorbell") << 8);
-		await_completion();
+		await_completion(cq);
 	}
 }
 
@@ -126,13 +92,12 @@ static void arm(void)
 
 int main(int argc, char **argv)
 {
-	need(argc == 2, "usage: mlx4_faults FAULT");
-	fault = argv[1];
+	choose_fault(argc, argv);
 	set_up();
 	send_two_laps();
 	*(volatile uint32_t *)rings.rdb = htobe32(rings.rq.wqe_cnt + planted("receive_overrun"));
 	for (uint32_t i = 0; i < rings.rq.wqe_cnt; i++)
-		await_completion();
+		await_completion(cq);
 	arm();
 	return ibv_destroy_qp(qp);
 }

@@ -7,16 +7,19 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static void read_scatter_list(const struct data_segment *segments, size_t room,
-			      struct receive *receive)
+/* `segments` is a copy, which is traced up to its end mark, without addresses. */
+static void read_scatter_list(struct data_segment *segments, size_t room, struct receive *receive)
 {
 	receive->count = 0;
-	for (size_t i = 0; i < room && be32toh(segments[i].key) != END_OF_LIST; i++)
+	for (size_t i = 0; i < room && be32toh(segments[i].key) != END_OF_LIST; i++) {
 		receive->list[receive->count++] = (struct ibv_sge){
 			.addr = be64toh(segments[i].address),
 			.length = be32toh(segments[i].length),
 			.lkey = be32toh(segments[i].key),
 		};
+		segments[i].address = 0;
+	}
+	trace_descriptor("receive", segments, (receive->count + (receive->count < room)) * UNIT);
 }
 
 bool mlx4_next_receive(struct qp *qp, struct receive *receive)

@@ -16,11 +16,16 @@ static uint16_t waiting(const struct context *context, struct receive_queue *que
 	return now;
 }
 
-static void read_list(const struct pointer_segment *list, uint32_t room, struct receive *receive)
+/* `list` is a copy, which is traced up to its end mark, without addresses. */
+static void read_list(struct pointer_segment *list, uint32_t room, struct receive *receive)
 {
 	receive->count = 0;
-	for (uint32_t i = 0; i < room && be32toh(list[i].key) != END_OF_LIST; i++)
+	for (uint32_t i = 0; i < room && be32toh(list[i].key) != END_OF_LIST; i++) {
 		receive->list[receive->count++] = pointer_decode(&list[i]);
+		list[i].address = 0;
+	}
+	trace_descriptor("receive", list,
+			 (receive->count + (receive->count < room)) * sizeof(*list));
 }
 
 bool mlx5_next_receive(struct qp *qp, struct receive *receive)

@@ -45,6 +45,16 @@ static uint32_t waiting(struct rvt_receive_ring *ring)
 	return ring->seen = count;
 }
 
+/* Without addresses, and without the parts of a slot that only the kernel uses. */
+static void trace(const struct receive *receive)
+{
+	uint64_t words[1 + MODEL_MAX_SGE] = { receive->cookie };
+
+	for (uint32_t i = 0; i < receive->count; i++)
+		words[1 + i] = (uint64_t)receive->list[i].lkey << 32 | receive->list[i].length;
+	trace_descriptor("receive", words, (1 + receive->count) * sizeof(words[0]));
+}
+
 bool rvt_ring_take(struct rvt_receive_ring *ring, struct receive *receive)
 {
 	struct rvt_rwq *indices = ring->area->memory;
@@ -61,8 +71,7 @@ bool rvt_ring_take(struct rvt_receive_ring *ring, struct receive *receive)
 		receive->list[i] = (struct ibv_sge){ .addr = entry->sg_list[i].addr,
 						     .length = entry->sg_list[i].length,
 						     .lkey = entry->sg_list[i].lkey };
-	trace_descriptor("receive", entry,
-			 sizeof(*entry) + receive->count * sizeof(entry->sg_list[0]));
+	trace(receive);
 	ring->tail = (ring->tail + 1) % ring->slots;
 	ring->seen--;
 	__atomic_store_n(&indices->tail.val, ring->tail, __ATOMIC_RELEASE);

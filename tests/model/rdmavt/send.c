@@ -67,6 +67,24 @@ static bool has_valid_data(const struct qp *qp, const struct request *request)
 	return length <= (qp->type == IBV_QPT_UD ? PORT_MTU : LONGEST_MESSAGE);
 }
 
+/* What the kernel has read of the command, in the host's byte order and without addresses. */
+static void trace(const struct request *request)
+{
+	const struct ibv_ah_attr *path = &request->path;
+	uint64_t words[14 + MODEL_MAX_SGE] = {
+		request->cookie,    request->opcode,	  request->flags,
+		request->immediate, request->rkey,	  request->key_to_invalidate,
+		request->swap,	    request->compare_add, request->remote_qp,
+		request->qkey,	    path->dlid,		  path->sl,
+		path->is_global,    path->grh.flow_label,
+	};
+	size_t count = 14;
+
+	for (uint32_t i = 0; i < request->count; i++)
+		words[count++] = (uint64_t)request->list[i].lkey << 32 | request->list[i].length;
+	trace_descriptor("send", words, count * sizeof(words[0]));
+}
+
 int rvt_post_send(struct qp *qp, const struct request *request)
 {
 	struct rvt_qp *own = qp->own;
@@ -79,6 +97,7 @@ int rvt_post_send(struct qp *qp, const struct request *request)
 		return ENOMEM;
 	if (!has_valid_data(qp, request))
 		return EINVAL;
+	trace(request);
 	queued = allocate(sizeof(*queued));
 	queued->request = *request;
 	/* IBV_SEND_INLINE means nothing here: the data is read later, through its keys. */
