@@ -38,13 +38,13 @@ def mlx5_unselected_key_fields(label, wqe, previous):
             wqe[64 + offset:64 + offset + size] = bytes(size)
 
 
-def segments(descriptor, start=0):
-    return [descriptor[at:at + SEGMENT] for at in range(start, len(descriptor), SEGMENT)]
+def segments(descriptor):
+    return [descriptor[at:at + SEGMENT] for at in range(0, len(descriptor), SEGMENT)]
 
 
 def mlx4_empty_send_elements(label, wqe, previous):
     """Left out, where rdma-core writes an empty inline segment for each."""
-    if "receive" not in label:
+    if label != "receive":
         empty = b"\x80" + bytes(SEGMENT - 1)
         kept = [segment for segment in segments(wqe) if segment != empty]
         dropped = len(wqe) // SEGMENT - len(kept)
@@ -52,8 +52,15 @@ def mlx4_empty_send_elements(label, wqe, previous):
         wqe[7] -= dropped
 
 
-RULES = {"mlx5": [mlx5_fence, mlx5_unselected_key_fields], "mlx4": [mlx4_empty_send_elements],
-         "hfi1": [], "qib": []}
+def mlx4_empty_receive_elements(label, wqe, previous):
+    """Left out, so that the list ends sooner, where rdma-core writes a length of 0."""
+    end_mark = bytes.fromhex("00000000 00000100") + bytes(8)
+    if label == "receive" and any(s[:4] == bytes(4) and s != end_mark for s in segments(wqe)):
+        wqe[:] = b"".join(s for s in segments(wqe) if s[:4] != bytes(4)) + end_mark
+
+
+RULES = {"mlx5": [mlx5_fence, mlx5_unselected_key_fields],
+         "mlx4": [mlx4_empty_send_elements, mlx4_empty_receive_elements], "hfi1": [], "qib": []}
 
 
 def trace(box, kind, side, seed):
@@ -66,7 +73,7 @@ def trace(box, kind, side, seed):
     queues = {"sends": [], "receives": []}
     for line in path.read_text().splitlines():
         label, words = re.fullmatch(r"(.*?)((?: [0-9a-f]{8})*)", line).groups()
-        queues["receives" if "receive" in label else "sends"].append((label, bytes.fromhex(words)))
+        queues["receives" if label == "receive" else "sends"].append((label, bytes.fromhex(words)))
     return queues
 
 
