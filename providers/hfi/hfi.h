@@ -12,6 +12,15 @@
 
 #include "providers/mapped/objects.h"
 
+struct hfi_qp {
+	struct mapped_qp mapped;
+	/* The most inline data that is copied, and where to. Set under the send ring's lock. */
+	uint32_t inline_room;
+	struct hfi_copies *copies;
+};
+
+#define hfi_qp_of(qp) vb_container_of(qp, struct hfi_qp, mapped.uverbs.ibv)
+
 VB_INLINE uint32_t hfi_ring_after(const struct mapped_ring *ring, uint32_t index)
 {
 	return index == ring->mask ? 0 : index + 1;
@@ -34,6 +43,13 @@ int hfi_srq_modify(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask);
 int hfi_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 		  struct ibv_qp **created);
 int hfi_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask);
+int hfi_qp_destroy(struct ibv_qp *ibv);
+
+void hfi_inline_init(struct hfi_qp *qp, uint32_t asked);
+/* Posts one request with `length` bytes of inline data. Returns the kernel's errno. */
+int hfi_inline_post(struct hfi_qp *qp, struct ibv_send_wr *wr, uint64_t length);
+/* Takes NULL too. */
+void hfi_inline_free(struct hfi_copies *copies);
 
 int hfi_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr);
 int hfi_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);

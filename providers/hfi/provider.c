@@ -4,7 +4,7 @@
 static const struct vb_ops ops = {
 	.cq = { .create = hfi_cq_create, .resize = hfi_cq_resize, .destroy = mapped_cq_destroy },
 	.srq = { .create = hfi_srq_create, .modify = hfi_srq_modify, .destroy = mapped_srq_destroy },
-	.qp = { .create = hfi_qp_create, .modify = hfi_qp_modify, .destroy = mapped_qp_destroy },
+	.qp = { .create = hfi_qp_create, .modify = hfi_qp_modify, .destroy = hfi_qp_destroy },
 	.data = {
 		.post_send = hfi_post_send,
 		.post_recv = hfi_post_recv,

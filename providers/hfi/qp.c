@@ -1,4 +1,4 @@
-/* Creating and modifying QPs. */
+/* The life of a QP. */
 #include "providers/hfi/hfi.h"
 
 #define UD_OPCODES (MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_IMM))
@@ -45,6 +45,7 @@ int hfi_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 	const char *call = "ibv_create_qp";
 	uint32_t opcodes = opcodes_of(context, attr->qp_type);
 	struct ibv_qp_cap *cap = &attr->cap;
+	uint32_t inline_asked = cap->max_inline_data;
 	uint64_t offset = 0;
 	struct mapped_qp *qp;
 	int error;
@@ -59,10 +60,12 @@ int hfi_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 			"ibv_create_qp_ex: comp_mask has IBV_QP_INIT_ATTR_SEND_OPS_FLAGS; %s "
 			"sends only by ibv_post_send",
 			context->device->name);
-	error = mapped_qp_create(context, attr, opcodes, VB_UDATA_OUT(offset), sizeof(*qp), &qp);
+	error = mapped_qp_create(context, attr, opcodes, VB_UDATA_OUT(offset),
+				 sizeof(struct hfi_qp), &qp);
 	if (error)
 		return error;
 	qp->on_error = on_error;
+	hfi_inline_init(hfi_qp_of(&qp->uverbs.ibv), inline_asked);
 	if (attr->srq)
 		cap->max_recv_wr = cap->max_recv_sge = 0;
 	else
@@ -97,5 +100,15 @@ int hfi_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 	/* It may have failed unseen, and have had receives posted since. */
 	if (!error && attr->qp_state == IBV_QPS_ERR)
 		hfi_flush_receives(qp);
+	return error;
+}
+
+int hfi_qp_destroy(struct ibv_qp *ibv)
+{
+	struct hfi_copies *copies = hfi_qp_of(ibv)->copies;
+	int error = mapped_qp_destroy(ibv);
+
+	if (!error)
+		hfi_inline_free(copies);
 	return error;
 }

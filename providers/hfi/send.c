@@ -1,5 +1,5 @@
 /*
- * Posting sends: one command for a list, with no lock.
+ * Posting sends: one command for a list, with no lock, unless it has inline data.
  *
  * We check what the command could not carry, or what would make the kernel drop the requests
  * before the bad one too. The kernel checks the rest, keys included, and we then look for its
@@ -37,6 +37,13 @@ VB_INLINE bool has_destination(const struct mapped_qp *qp, const struct ibv_send
 	return !qp->sq.addressing || wr->wr.ud.ah;
 }
 
+/* On a read or an atomic the flag means nothing, as with rdma-core. */
+static bool has_inline_data(const struct mapped_qp *qp, const struct ibv_send_wr *wr)
+{
+	return (wr->send_flags & IBV_SEND_INLINE) && has_opcode(qp->sq.inline_opcodes, wr) &&
+	       length_of(wr);
+}
+
 static int check(const struct mapped_qp *qp, const struct ibv_send_wr *wr)
 {
 	if (!has_opcode(qp->sq.opcodes, wr))
@@ -45,10 +52,9 @@ static int check(const struct mapped_qp *qp, const struct ibv_send_wr *wr)
 		return mapped_refuse_list(CALL, qp, wr->num_sge);
 	if (!has_destination(qp, wr))
 		return mapped_refuse_destination(CALL, qp, NULL);
-	/* The kernel would ignore the flag, and read a buffer that the program may have reused. */
-	if ((wr->send_flags & IBV_SEND_INLINE) &&
-	    (length_of(wr) || !has_opcode(qp->sq.inline_opcodes, wr)))
-		return mapped_refuse_inline(CALL, qp, wr->opcode, length_of(wr));
+	for (int i = 0, count = has_inline_data(qp, wr) ? wr->num_sge : 0; i < count; i++)
+		if (wr->sg_list[i].length && !wr->sg_list[i].addr)
+			return mapped_refuse_inline(CALL, qp, wr->opcode, 0);
 	return 0;
 }
 
@@ -117,23 +123,38 @@ VB_INLINE int submit(struct mapped_qp *qp, struct ibv_send_wr *first, size_t cou
 	return vb_unlikely(error) ? explain(qp, error, refused, bad_wr) : 0;
 }
 
-/* The requests before a refused one are posted all the same. */
-static VB_COLD int post_slowly(struct mapped_qp *qp, struct ibv_send_wr *first,
-			       struct ibv_send_wr **bad_wr)
+/* Posts up to the first request that is wrong or has inline data, and leaves `*at` there. */
+static int post_run(struct mapped_qp *qp, struct ibv_send_wr **at, struct ibv_send_wr **bad_wr)
 {
-	struct ibv_send_wr *wr = first;
+	struct ibv_send_wr *first = *at, *wr = first;
 	size_t count = 0, sges = 0;
 	int error = 0;
 
+	for (; wr && !(error = check(qp, wr)) && !has_inline_data(qp, wr); wr = wr->next, count++)
+		sges += (size_t)wr->num_sge;
+	*at = wr;
+	return (count ? submit(qp, first, count, sges, bad_wr) : 0)
+		       ?: (error ? refuse(error, wr, bad_wr) : 0);
+}
+
+/* The requests before a refused one are posted all the same. */
+static VB_COLD int post_slowly(struct mapped_qp *qp, struct ibv_send_wr *wr,
+			       struct ibv_send_wr **bad_wr)
+{
 	/* The kernel refuses this too, but then names the wrong request. */
 	if (wr && mapped_qp_has(qp, MAPPED_CANNOT_SEND) && !mapped_qp_has_reached(qp, IBV_QPS_RTS))
 		return refuse(mapped_refuse(EINVAL, CALL, qp, "it is in %s; move it to RTS first",
 					    vb_qp_state_name(qp->uverbs.ibv.state)),
 			      wr, bad_wr);
-	for (; wr && !(error = check(qp, wr)); wr = wr->next, count++)
-		sges += (size_t)wr->num_sge;
-	return (count ? submit(qp, first, count, sges, bad_wr) : 0)
-		       ?: (error ? refuse(error, wr, bad_wr) : 0);
+	for (;; wr = wr->next) {
+		int error = post_run(qp, &wr, bad_wr);
+
+		if (error || !wr)
+			return error;
+		error = hfi_inline_post(hfi_qp_of(&qp->uverbs.ibv), wr, length_of(wr));
+		if (error)
+			return explain(qp, error, wr, bad_wr);
+	}
 }
 
 int hfi_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr)

@@ -1,4 +1,4 @@
-/* What our provider adds to rdmavt: lists of any length, reasons, and flushes of late receives. */
+/* What our provider adds to rdmavt: lists of any length, reasons, inline data and late flushes. */
 #include <string.h>
 
 #include "tests/behaviour/support/work.h"
@@ -64,9 +64,8 @@ PEER_TEST(refusals_say_why, 1)
 	expect_invalid(endpoint, WORK(IBV_WR_RDMA_READ), "max_rd_atomic is 0");
 	expect_invalid(endpoint, WORK(IBV_WR_ATOMIC_FETCH_AND_ADD, .local = slice(buffer, 1, 8)),
 		       "aligned to 8");
-	expect_invalid(endpoint,
-		       WORK(IBV_WR_SEND, .local = slice(buffer, 0, 8), .flags = IBV_SEND_INLINE),
-		       "max_inline_data is 0");
+	expect_invalid(endpoint, WORK(IBV_WR_SEND, .local = { 0, 8, 0 }, .flags = IBV_SEND_INLINE),
+		       "the address 0");
 	expect_invalid(new_loop(UD()), WORK(IBV_WR_SEND, .local = whole(buffer)), "MTU");
 	perform(endpoint, IBV_WR_RDMA_WRITE, .flags = IBV_SEND_INLINE);
 }
@@ -92,6 +91,61 @@ static void late_receives_are_flushed(bool by_polling)
 PEER_CASE(late_receives_are_flushed, at_a_poll, 1, true);
 PEER_CASE(late_receives_are_flushed, at_a_modify, 1, false);
 
+static int end_cq(void *cq)
+{
+	return ibv_destroy_cq(cq);
+}
+
+static struct ibv_wc next_by_cursor(struct ibv_cq_ex *cq)
+{
+	struct ibv_wc wc;
+
+	peer_await(!ibv_start_poll(cq, &(struct ibv_poll_cq_attr){ 0 }));
+	wc = (struct ibv_wc){ .status = cq->status,
+			      .byte_len = ibv_wc_read_byte_len(cq),
+			      .wc_flags = ibv_wc_read_wc_flags(cq),
+			      .invalidated_rkey = ibv_wc_read_invalidated_rkey(cq) };
+	ibv_end_poll(cq);
+	return wc;
+}
+
+/* hfi1 invalidates a region, and takes a wrong key for a plain send. qib lacks the opcode. */
+static void a_send_invalidates(bool by_cursor, bool right_key)
+{
+	struct ibv_cq_init_attr_ex attr = { .cqe = 4, .wc_flags = IBV_WC_STANDARD_FLAGS };
+	struct ibv_cq_ex *cq =
+		own(expect_created(ibv_create_cq_ex(device()->context, &attr)), end_cq);
+	struct endpoint *endpoint = new_loop(RC(.recv_cq = ibv_cq_ex_to_cq(cq)));
+	struct buffer *out = new_pattern_buffer(SMALL, 1), *in = new_buffer(SMALL);
+	struct buffer *target = new_buffer(SMALL);
+	struct work *send = WORK(IBV_WR_SEND_WITH_INV, .local = whole(out));
+	struct ibv_send_wr request = request_for(endpoint, send);
+	struct ibv_wc wc;
+
+	request.invalidate_rkey = target->mr->rkey ^ !right_key;
+	if (!(device()->attr.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS)) {
+		expect_error(try_post_request(endpoint, &request), EINVAL);
+		expect_quiet(endpoint);
+		return;
+	}
+	post_receive(endpoint, 0, whole(in));
+	expect_ok(try_post_request(endpoint, &request));
+	expect_done(endpoint, 0);
+	wc = by_cursor ? next_by_cursor(cq) : next_completion(endpoint->recv_cq);
+	expect_status(&wc, IBV_WC_SUCCESS);
+	assert_int_equal(wc.byte_len, SMALL);
+	assert_int_equal(wc.wc_flags, right_key ? IBV_WC_WITH_INV : 0);
+	if (right_key)
+		assert_int_equal(wc.invalidated_rkey, target->mr->rkey);
+	expect_pattern(in->bytes, SMALL, 1);
+
+	post(endpoint, IBV_WR_RDMA_WRITE, .local = whole(out), .remote = remote_of(target->mr));
+	expect_send_status(endpoint, 0, right_key ? IBV_WC_REM_ACCESS_ERR : IBV_WC_SUCCESS);
+}
+PEER_CASE(a_send_invalidates, polled, 1, false, true);
+PEER_CASE(a_send_invalidates, by_cursor, 1, true, true);
+PEER_CASE(a_send_invalidates, nothing_with_a_wrong_key, 1, false, false);
+
 static void post_twice(void *endpoint)
 {
 	post(endpoint, IBV_WR_RDMA_WRITE, .id = 1);
@@ -105,4 +159,87 @@ PEER_TEST(a_forked_child_may_post, 1)
 
 	peer_join(peer_fork(post_twice, endpoint));
 	expect_done(endpoint, 1);
+}
+
+#define ROOM 256
+
+/* From memory with no key, which is spoilt straight afterwards. */
+static int try_inline(const struct endpoint *endpoint, uint64_t id, size_t size)
+{
+	uint8_t bytes[2 * ROOM];
+	struct ibv_sge list[] = { { (uintptr_t)bytes, 1, 0xbad },
+				  { (uintptr_t)(bytes + 1), size - 1, 0xbad } };
+	int error;
+
+	fill_pattern(bytes, size, PATTERN(id));
+	error = try_post(endpoint, WORK(IBV_WR_SEND, .id = id, .list = list, .list_length = 2,
+					.flags = IBV_SEND_INLINE));
+	fill_blank(bytes, sizeof(bytes));
+	return error;
+}
+
+static void expect_inline(const struct endpoint *endpoint, uint64_t id, size_t size)
+{
+	struct buffer *in = new_buffer(size + header_bytes(endpoint));
+
+	post_receive(endpoint, id, whole(in));
+	expect_received(endpoint, id, size);
+	expect_done(endpoint, id);
+	expect_pattern(in->bytes + header_bytes(endpoint), size, PATTERN(id));
+}
+
+/* With no receive posted, each waits in the kernel while later ones are copied, and refused. */
+PEER_TEST(inline_data_is_copied, 1)
+{
+	struct endpoint *endpoint = new_loop(RC(.depth = 3, .sges = 2));
+
+	assert_int_equal(endpoint->cap.max_inline_data, 0);
+	for (uint64_t id = 0; id < 3; id++)
+		expect_ok(try_inline(endpoint, id, ROOM - id));
+	for (uint64_t id = 0; id < 9; id++) {
+		expect_error(try_inline(endpoint, 100, ROOM), ENOMEM);
+		expect_error(try_inline(endpoint, 101, ROOM), ENOMEM);
+		expect_inline(endpoint, id, ROOM - id);
+		expect_ok(try_inline(endpoint, id + 3, ROOM - id - 3));
+	}
+}
+
+/* Each of these works with rdma-core, which ignores the flag. */
+PEER_TEST(inline_flag_is_never_refused, 1)
+{
+	static const size_t sizes[] = { 8, 2 * KIB, ROOM, ROOM + 1, 8, 8 };
+	struct endpoint *endpoint = new_loop(RC());
+	struct buffer *out = new_pattern_buffer(8 * KIB, 1), *in = new_buffer(8 * KIB);
+	struct work works[6];
+	size_t at = 0;
+
+	for (size_t i = 0; i < 6; at += sizes[i++]) {
+		bool reads = i == 4;
+
+		works[i] = *WORK(reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, .id = i,
+				 .local = slice(reads ? in : out, at, sizes[i]),
+				 .remote = remote_at(remote_of((reads ? out : in)->mr), at),
+				 .flags = i ? IBV_SEND_INLINE : 0);
+	}
+	post_chain(endpoint, works, 6);
+	for (size_t i = 0; i < 6; i++)
+		expect_done(endpoint, i);
+	expect_pattern(in->bytes, at, 1);
+	expect_blank(in->bytes + at, in->size - at);
+}
+
+static void post_inline_as_child(void *endpoint)
+{
+	expect_ok(try_inline(endpoint, 2, 20));
+}
+
+PEER_TEST(inline_data_of_a_forked_child_is_copied, 1)
+{
+	struct endpoint *endpoint = new_loop(RC(.sges = 2));
+
+	expect_ok(try_inline(endpoint, 1, 10));
+	peer_join(peer_fork(post_inline_as_child, endpoint));
+	expect_ok(try_inline(endpoint, 3, 30));
+	for (uint64_t id = 1; id <= 3; id++)
+		expect_inline(endpoint, id, 10 * id);
 }
