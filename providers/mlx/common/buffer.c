@@ -15,7 +15,9 @@ int mlx_buffer_alloc(const char *call, size_t size, struct mlx_buffer *buffer)
 	*buffer = (struct mlx_buffer){ 0 };
 	if (!size)
 		return 0;
-	start = mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* The kernel pins a work queue for reading, which leaves a fault for a post to take. */
+	start = mmap(NULL, whole, PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	if (start == MAP_FAILED)
 		return vb_fail(ENOMEM, "%s: cannot allocate %zu bytes for a queue: %m", call, size);
 	/* Like a region's pages, these must stay the parent's after a fork. */
