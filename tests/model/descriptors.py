@@ -11,7 +11,7 @@ from harness import check
 from models import on_model
 
 SEGMENT = 16
-PLAIN = [f"streams/posted_{shape}" for shape in ("rc", "srq", "uc", "ud")]
+PLAIN = [f"streams/posted_{shape}" for shape in ("rc", "srq", "uc", "ud", "wide")]
 STREAMS = {"mlx5": ["streams/posted_", "streams/built_"], "mlx4": PLAIN, "hfi1": PLAIN,
            "qib": PLAIN}
 # Each stream has at least 150 rounds, of 4.5 requests on average.

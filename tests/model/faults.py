@@ -20,6 +20,7 @@ MLX5 = {
     "doorbell_index": "starts no new descriptor", "doorbell_qp": "names no QP",
     "flame_body": "unlike the ring", "flame_short": "BlueFlame stopped",
     "send_overrun": "send record went", "receive_overrun": "receive record went",
+    "srq_link": "links to 0", "srq_overrun": "receive record went",
     "consumer": "consumer went", "arm_sequence": "is armed with", "arm_index": "is armed with",
     "arm_record": "ahead of its record", "arm_cq": "not on its UAR",
 }

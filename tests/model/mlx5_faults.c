@@ -54,10 +54,13 @@ static void ring(const volatile uint64_t *send, bool by_blueflame)
 {
 	volatile uint64_t *page = (uint64_t *)((char *)rings.bf.reg + by_blueflame * rings.bf.size);
 	size_t words = (planted("flame_short") ? BLOCK_SIZE : SIZE) / sizeof(*page);
+	uint64_t first = be64toh(send[0]);
 
-	page[0] = send[0] ^
-		  htobe64((uint64_t)(planted("doorbell_index") || planted("doorbell_qp")) << 47 |
-			  planted("doorbell_qp") << 20);
+	if (planted("doorbell_index"))
+		first += 1ull << 40;
+	if (planted("doorbell_qp"))
+		first += 1ull << 20;
+	page[0] = htobe64(first);
 	for (size_t i = 1; by_blueflame && i < words; i++)
 		page[i] = send[i] + (i == 5 && planted("flame_body"));
 }
@@ -76,7 +79,7 @@ static void send_two_laps(void)
 		await_completion(cq);
 		/* The model sees a short copy once it knows that no more of it is coming. */
 		if (planted("flame_short"))
-			return;
+			exit(ibv_destroy_qp(qp));
 	}
 }
 
@@ -91,6 +94,54 @@ static void arm(void)
 		htobe64((uint64_t)command << 32 | (entries.cqn + planted("arm_cq")));
 }
 
+static void connect_to_itself(struct ibv_qp *loop)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTR,
+				    .path_mtu = IBV_MTU_1024,
+				    .dest_qp_num = loop->qp_num,
+				    .ah_attr.port_num = 1 };
+	struct ibv_port_attr port;
+
+	need(!ibv_query_port(loop->context, 1, &port), "port");
+	attr.ah_attr.dlid = port.lid;
+	move_to(loop, IBV_QPS_INIT);
+	need(!ibv_modify_qp(loop, &attr,
+			    IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+				    IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+				    IBV_QP_MIN_RNR_TIMER),
+	     "RTR");
+	attr.qp_state = IBV_QPS_RTS;
+	need(!ibv_modify_qp(loop, &attr,
+			    IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+				    IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
+	     "RTS");
+}
+
+/* The adapter reads an SRQ only when a message comes. */
+static void receive_from_an_srq(void)
+{
+	struct ibv_qp_init_attr shape = {
+		.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC, .cap = { 1 }
+	};
+	struct ibv_send_wr send = { .opcode = IBV_WR_SEND }, *bad_send;
+	struct ibv_recv_wr receive = { 0 }, *bad_receive;
+	struct mlx5dv_srq list = { 0 };
+	struct ibv_qp *loop;
+
+	shape.srq = ibv_create_srq(qp->pd, &(struct ibv_srq_init_attr){ .attr = { 4, 1, 0 } });
+	need(shape.srq && (loop = ibv_create_qp(qp->pd, &shape)), "SRQ");
+	need(!mlx5dv_init_obj(&(struct mlx5dv_obj){ .srq = { shape.srq, &list } }, MLX5DV_OBJ_SRQ),
+	     "mlx5dv");
+	connect_to_itself(loop);
+	need(!ibv_post_srq_recv(shape.srq, &receive, &bad_receive), "receive");
+	if (planted("srq_link"))
+		((struct link_segment *)list.buf)->next = 0;
+	if (planted("srq_overrun"))
+		write_record(list.dbrec, 0, 0x1000);
+	need(!ibv_post_send(loop, &send, &bad_send), "send");
+	await_completion(cq);
+}
+
 int main(int argc, char **argv)
 {
 	choose_fault(argc, argv);
@@ -103,6 +154,7 @@ int main(int argc, char **argv)
 		pause();
 	for (uint32_t i = 0; i < rings.rq.wqe_cnt; i++)
 		await_completion(cq);
+	receive_from_an_srq();
 	arm();
 	return ibv_destroy_qp(qp);
 }

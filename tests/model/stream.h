@@ -15,7 +15,7 @@
 /* The most requests in a round, and the room that each has for its data. */
 #define ROUND 8
 #define SLOT ((size_t)2048)
-#define MOST_SGES 14
+#define MOST_SGES 30
 #define PATHS 6
 
 struct shape {
@@ -28,7 +28,7 @@ struct shape {
 
 #define RC_SHAPE .type = IBV_QPT_RC, .sges = 6, .max_inline = 300
 #define SRQ_SHAPE                                                                                  \
-	.type = IBV_QPT_RC, .sges = MOST_SGES, .max_inline = 60, .shared_receives = true,          \
+	.type = IBV_QPT_RC, .sges = 14, .max_inline = 60, .shared_receives = true,                 \
 	.signal_all = true
 #define UC_SHAPE .type = IBV_QPT_UC, .sges = 1, .max_inline = 28
 #define UD_SHAPE .type = IBV_QPT_UD, .sges = 4, .max_inline = 188

@@ -144,15 +144,11 @@ static void draw_receive(struct stream *stream, struct item *item)
 static void draw_item(struct stream *stream, struct item *item, unsigned slot)
 {
 	struct ibv_send_wr *request = &item->request;
-	unsigned flags = IBV_SEND_SIGNALED;
+	const unsigned flags = IBV_SEND_SIGNALED | IBV_SEND_FENCE | IBV_SEND_SOLICITED;
 
 	*item = (struct item){ .request = { .wr_id = slot, .sg_list = item->gather } };
 	request->opcode = draw_opcode(stream);
 	request->qp_type.xrc.remote_srqn = stream->srq_number;
-	if (stream->opcodes >> IBV_WR_RDMA_READ & 1)
-		flags |= IBV_SEND_FENCE;
-	if (takes_receive(item))
-		flags |= IBV_SEND_SOLICITED;
 	request->send_flags = random_next(&stream->random) & flags;
 	item->ends_list = one_in(stream, 2);
 

@@ -3,6 +3,9 @@
 
 #include "stream.h"
 
+/* Near the longest descriptors, which are too long for BlueFlame. */
+#define WIDE_SHAPE .type = IBV_QPT_RC, .sges = MOST_SGES, .max_inline = 800
+
 static void run(struct shape shape)
 {
 	struct stream *stream = new_stream(shape);
@@ -17,12 +20,14 @@ static void posted(struct shape shape)
 	run(shape);
 }
 FOR_EACH_SHAPE(posted);
+PEER_CASE(posted, wide, 1, (struct shape){ WIDE_SHAPE });
 
 static void built(struct shape shape)
 {
 	run(shape);
 }
 FOR_EACH_SHAPE(built, .builders = true, .extended_polls = true, .timestamps = true);
+PEER_CASE(built, wide, 1, (struct shape){ WIDE_SHAPE, .builders = true });
 PEER_CASE(built, in_a_thread_domain, 1,
 	  (struct shape){ RC_SHAPE, .builders = true, .thread_domain = true });
 
