@@ -8,7 +8,7 @@
  *   transport/   what a request does: keys, receives, retries, errors and flushing
  *   a device     its driver data, doorbells, descriptors and completions
  *
- * All its processes are on one port of one InfiniBand adapter. It shares no layout with our
+ * All its processes are on one port of one adapter. It shares no layout with our
  * providers: it includes only the kernel's <rdma/> headers, and verbs.h for the enumerations.
  */
 #ifndef VB_TESTS_MODEL_H
@@ -21,6 +21,7 @@
 #include "common/list.h"
 
 #define MODEL_LID 7
+#define MAC_BYTES 6
 #define MODEL_MAX_SGE 64
 #define MODEL_MAX_INLINE 1024
 /* The opcode of a descriptor that only completes. */
@@ -63,9 +64,16 @@ struct key {
 	unsigned bound_windows;
 };
 
+struct gid {
+	union ibv_gid value;
+	enum ibv_gid_type type;
+};
+
 struct ah {
 	struct pd *pd;
 	struct ibv_ah_attr attr;
+	/* On Ethernet. */
+	uint8_t mac[MAC_BYTES];
 };
 
 struct cq {
@@ -121,7 +129,7 @@ struct request {
 	__be32 immediate;
 	uint32_t rkey, key_to_invalidate;
 	uint64_t remote_address, compare_add, swap;
-	/* With IBV_SEND_INLINE the data is in `bytes`; otherwise it is in `list`. */
+	/* The data is `bytes`, then `list`. Only a raw frame has both. */
 	uint32_t count, inline_length;
 	struct ibv_sge list[MODEL_MAX_SGE];
 	uint8_t bytes[MODEL_MAX_INLINE];
@@ -144,11 +152,19 @@ struct receive {
 	struct ibv_sge list[MODEL_MAX_SGE];
 };
 
+/* What begins a datagram's receive. */
+enum route_header {
+	HEADER_GRH,
+	HEADER_IPV6,
+	HEADER_IPV4
+};
+
 struct completion {
 	struct qp *qp;
 	/* That a receive came from, or NULL. */
 	struct srq *srq;
 	bool is_receive, solicited;
+	enum route_header header;
 	uint64_t cookie;
 	/* Of the request, on either side; not set in a flushed receive. */
 	enum ibv_wr_opcode cause;
@@ -177,6 +193,10 @@ struct device {
 	uint32_t driver_id, abi_version;
 	/* Of QP types, as 1 << type, with bit 0 for IBV_QPT_DRIVER. */
 	uint32_t qp_types;
+	/* A SEND_WITH_INV ends a region, and with an unknown key is a plain send. */
+	bool invalidates_regions;
+	/* Whether MODEL_LINK may ask for it. */
+	bool has_ethernet;
 
 	/* kernel/ has filled in plausible values, which these adjust. */
 	void (*query)(struct ib_uverbs_ex_query_device_resp *attr, struct udata *udata);
@@ -258,7 +278,16 @@ struct key *key_find(uint32_t value);
 struct qp *qp_find(uint32_t number);
 struct srq *srq_find(uint32_t number);
 struct cq *cq_find(uint32_t number);
-union ibv_gid port_gid(void);
+/* The QP that a frame of at least 18 bytes is for. */
+struct qp *rules_steer(const uint8_t *frame);
+
+bool port_is_ethernet(void);
+bool gid_is_ipv4(const union ibv_gid *gid);
+/* An empty entry is malformed. */
+struct gid path_source(const struct ibv_ah_attr *path);
+bool path_reaches_port(const struct ibv_ah_attr *path);
+/* Whether the kernel would find that MAC for a RoCE destination. */
+bool path_has_mac(const struct ibv_ah_attr *path, const uint8_t mac[MAC_BYTES]);
 
 void cq_notify(struct cq *cq);
 void cq_event(struct cq *cq, enum ibv_event_type type);

@@ -57,6 +57,8 @@ static const struct command commands[] = {
 	{ EX(CREATE_QP), create_qp, offsetof(struct ib_uverbs_ex_create_qp, create_flags),
 	  SIZE(ex_create_qp_resp), false },
 	{ EX(MODIFY_QP), modify_qp, SIZE(modify_qp), SIZE(ex_modify_qp_resp), false },
+	{ EX(CREATE_FLOW), create_rule, SIZE(create_flow), SIZE(create_flow_resp), false },
+	{ EX(DESTROY_FLOW), destroy_rule, SIZE(destroy_flow), 0, false },
 };
 
 static const struct command *find_command(uint32_t number)

@@ -99,7 +99,7 @@ int query_port(struct call *call)
 		.max_mtu = IBV_MTU_4096,
 		.active_mtu = IBV_MTU_4096,
 		.max_msg_sz = 1 << 30,
-		.gid_tbl_len = 1,
+		.gid_tbl_len = port_table_size(),
 		.pkey_tbl_len = 1,
 		.lid = MODEL_LID,
 		.sm_lid = 1,
@@ -111,25 +111,11 @@ int query_port(struct call *call)
 		.phys_state = 5,
 		.max_vl_num = 4,
 	};
-	return 0;
-}
-
-union ibv_gid port_gid(void)
-{
-	return (union ibv_gid){ .global = { htobe64(UINT64_C(0xfe80) << 48),
-					    htobe64(MODEL_GUID) } };
-}
-
-/* It has no write format. The request is an entry, with the method's flags as its type. */
-int query_gid(struct call *call)
-{
-	const struct ib_uverbs_gid_entry *request = call->request;
-	struct ib_uverbs_gid_entry *response = call->response;
-	const union ibv_gid gid = port_gid();
-
-	if (request->port_num != MODEL_PORT || request->gid_index || request->gid_type)
-		return EINVAL;
-	response->port_num = MODEL_PORT;
-	memcpy(response->gid, &gid, sizeof(gid));
+	if (port_is_ethernet()) {
+		response->lid = response->sm_lid = response->subnet_timeout = 0;
+		response->link_layer = IBV_LINK_LAYER_ETHERNET;
+		response->port_cap_flags = IBV_PORT_IP_BASED_GIDS;
+		response->flags = IB_UVERBS_QPF_GRH_REQUIRED;
+	}
 	return 0;
 }

@@ -98,12 +98,6 @@ int close_xrcd(struct call *call)
 	return object_destroy(call, XRCD, request->xrcd_handle, NULL);
 }
 
-int path_check(const struct ibv_ah_attr *path)
-{
-	return path->port_num != MODEL_PORT || (path->is_global && path->grh.sgid_index) ? EINVAL
-											 : 0;
-}
-
 int create_ah(struct call *call)
 {
 	const struct ib_uverbs_create_ah *request = call->request;
@@ -122,14 +116,20 @@ int create_ah(struct call *call)
 		.is_global = from->is_global,
 		.port_num = from->port_num,
 	};
+	uint8_t mac[MAC_BYTES] = { 0 };
+	int error;
 
 	memcpy(path.grh.dgid.raw, from->grh.dgid, sizeof(path.grh.dgid));
-	if (!pd || path_check(&path))
-		return EINVAL;
+	error = pd ? path_check(&path) : EINVAL;
+	if (!error && port_is_ethernet())
+		error = path_resolve(&path, mac);
+	if (error)
+		return error;
 	object = object_create(call, AH);
 	if (!object)
 		return ENOMEM;
 	object->ah = (struct ah){ .pd = &pd->pd, .attr = path };
+	memcpy(object->ah.mac, mac, sizeof(mac));
 	object_use(object, pd);
 	response->ah_handle = object->handle;
 	return object_settle(object,

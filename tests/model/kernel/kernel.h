@@ -14,6 +14,7 @@
 
 #define MODEL_GUID UINT64_C(0x0200c0fffe000007)
 #define MODEL_PORT 1
+#define MODEL_INTERFACE "port1"
 #define COMPLETION_VECTORS 4
 #define NO_HANDLE UINT32_MAX
 /* The exit status when the model itself ends the run. */
@@ -21,6 +22,7 @@
 
 /* In the order in which a closed file's objects end: each before those that it uses. */
 enum kind {
+	RULE,
 	AH,
 	WINDOW,
 	QP,
@@ -50,6 +52,13 @@ struct subscription {
 	uint32_t reported;
 };
 
+struct rule {
+	struct vb_list node;
+	struct qp *qp;
+	uint16_t priority;
+	struct ib_uverbs_flow_eth_filter value, mask;
+};
+
 struct object {
 	enum kind kind;
 	struct file *file;
@@ -65,6 +74,7 @@ struct object {
 		struct cq cq;
 		struct srq srq;
 		struct qp qp;
+		struct rule rule;
 	};
 };
 
@@ -144,11 +154,23 @@ handler create_channel, create_async_events;
 
 /* context.c */
 const struct ib_uverbs_query_device_resp *device_limits(void);
-handler get_context, get_context_and_events, query_device, query_port, query_gid;
+handler get_context, get_context_and_events, query_device, query_port;
+
+/* port.c */
+void port_set_up(void);
+unsigned port_table_size(void);
+/* False for an empty entry. */
+bool port_gid(unsigned index, struct gid *gid);
+int path_check(const struct ibv_ah_attr *path);
+/* For a RoCE path that has passed the check. */
+int path_resolve(const struct ibv_ah_attr *path, uint8_t mac[MAC_BYTES]);
+handler query_gid;
+
+/* rules.c */
+handler create_rule, destroy_rule;
 
 /* domains.c */
 void xrcd_end(struct xrcd *xrcd);
-int path_check(const struct ibv_ah_attr *path);
 handler create_pd, destroy_pd, open_xrcd, close_xrcd, create_ah, destroy_ah;
 
 /* keys.c */

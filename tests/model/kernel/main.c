@@ -96,6 +96,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "Usage: adapter_model mlx5|mlx4|hfi1|qib -- COMMAND...\n");
 		return 2;
 	}
+	port_set_up();
 	root = sysfs_create();
 	snprintf(socket_path, sizeof(socket_path), "%s/socket", root);
 	server_listen(socket_path);

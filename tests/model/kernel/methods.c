@@ -157,6 +157,8 @@ static const struct translation translations[] = {
 		FIELD(HANDLE, DESTROY_XRCD_HANDLE, close_xrcd, xrcd_handle, REQUIRED) } },
 	{ METHOD(AH, AH_DESTROY), destroy_ah, {
 		FIELD(HANDLE, DESTROY_AH_HANDLE, destroy_ah, ah_handle, REQUIRED) } },
+	{ METHOD(FLOW, FLOW_DESTROY), destroy_rule, {
+		FIELD(HANDLE, DESTROY_FLOW_HANDLE, destroy_flow, flow_handle, REQUIRED) } },
 	{ METHOD(MR, MR_DESTROY), destroy_region, {
 		FIELD(HANDLE, DESTROY_MR_HANDLE, dereg_mr, mr_handle, REQUIRED) } },
 	{ METHOD(MW, MW_DESTROY), destroy_window, {

@@ -152,6 +152,9 @@ static void end(struct object *object, uint32_t reported[2])
 	case REGION:
 		transport_end_key(&object->key);
 		break;
+	case RULE:
+		vb_list_remove(&object->rule.node);
+		break;
 	case XRCD:
 		xrcd_end(object->xrcd);
 		break;

@@ -5,6 +5,8 @@ struct vb_list model_qps = VB_LIST_INIT(model_qps);
 
 static bool is_offered(unsigned type)
 {
+	if (type == IBV_QPT_RAW_PACKET && !port_is_ethernet())
+		return false;
 	if (type == IBV_QPT_DRIVER)
 		return device->qp_types & 1;
 	return type && type < 32 && (device->qp_types >> type & 1);

@@ -38,6 +38,8 @@ static int attributes_of(enum ibv_qp_type type)
 	const int connected = all | IBV_QP_ACCESS_FLAGS | ROUTE | MIGRATION;
 
 	switch (type) {
+	case IBV_QPT_RAW_PACKET:
+		return IBV_QP_PORT;
 	case IBV_QPT_UD:
 		return all | IBV_QP_QKEY;
 	case IBV_QPT_UC:
@@ -171,6 +173,16 @@ static bool in_range(const struct ibv_qp_attr *attr, int mask)
 	       attr->max_dest_rd_atomic <= device_limits()->max_qp_rd_atom;
 }
 
+/* The kernel finds the MAC only for a QP that keeps one peer. */
+static int resolve(const struct qp *qp, int mask)
+{
+	uint8_t mac[MAC_BYTES];
+
+	if (!port_is_ethernet() || !(mask & IBV_QP_AV) || is_dc(qp))
+		return 0;
+	return path_resolve(&qp->attr.ah_attr, mac);
+}
+
 int modify_qp(struct call *call)
 {
 	const struct ib_uverbs_modify_qp *request = call->request;
@@ -189,9 +201,9 @@ int modify_qp(struct call *call)
 	take(&qp->attr, request, mask);
 	if ((is_dc(qp) || may_change(qp->type, from, qp->attr.qp_state, mask)) &&
 	    in_range(&qp->attr, mask))
-		error = device->modify_qp
-				? device->modify_qp(qp, before.qp_state, mask, &call->udata)
-				: 0;
+		error = resolve(qp, mask);
+	if (!error && device->modify_qp)
+		error = device->modify_qp(qp, before.qp_state, mask, &call->udata);
 	if (error) {
 		qp->attr = before;
 		return error;

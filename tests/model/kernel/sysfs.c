@@ -50,6 +50,26 @@ static unsigned word(uint64_t value, int index)
 	return (uint16_t)(value >> 16 * index);
 }
 
+static void put_gid(const char *adapter, unsigned index)
+{
+	struct gid gid = { 0 };
+	bool present = port_gid(index, &gid);
+	uint64_t high = be64toh(gid.value.global.subnet_prefix);
+	uint64_t low = be64toh(gid.value.global.interface_id);
+	char name[64];
+
+	snprintf(name, sizeof(name), "ports/1/gids/%u", index);
+	put(adapter, name, "%04x:%04x:%04x:%04x:%04x:%04x:%04x:%04x", word(high, 3), word(high, 2),
+	    word(high, 1), word(high, 0), word(low, 3), word(low, 2), word(low, 1), word(low, 0));
+	if (!present)
+		return;
+	snprintf(name, sizeof(name), "ports/1/gid_attrs/types/%u", index);
+	put(adapter, name, gid.type == IBV_GID_TYPE_ROCE_V2 ? "RoCE v2" : "IB/RoCE v1");
+	snprintf(name, sizeof(name), "ports/1/gid_attrs/ndevs/%u", index);
+	if (port_is_ethernet())
+		put(adapter, name, MODEL_INTERFACE);
+}
+
 const char *sysfs_create(void)
 {
 	uint64_t firmware = device_limits()->fw_ver;
@@ -82,8 +102,8 @@ const char *sysfs_create(void)
 	put(adapter, "node_guid", "%s", guid);
 	put(adapter, "sys_image_guid", "%s", guid);
 	put(adapter, "fw_ver", "%u.%u.%u", word(firmware, 2), word(firmware, 1), word(firmware, 0));
-	put(adapter, "ports/1/gids/0", "fe80:0000:0000:0000:%s", guid);
-	put(adapter, "ports/1/gid_attrs/types/0", "IB/RoCE v1");
+	for (unsigned i = 0; i < port_table_size(); i++)
+		put_gid(adapter, i);
 	put(adapter, "ports/1/pkeys/0", "0xffff");
 	return root;
 }

@@ -92,6 +92,24 @@ static const struct operation *read_control(struct reader *reader, struct reques
 	return operation;
 }
 
+/* hw/mlx4/ah.c. No GID has a VLAN, so read_datagram() has refused the bit that asks for a tag. */
+static void check_roce(const struct reader *reader, struct datagram_segment *segment,
+		       struct ibv_ah_attr *path)
+{
+	if (segment->global_path_bits != DATAGRAM_GLOBAL)
+		reject(reader, "a RoCE address with path bits, or no GRH",
+		       segment->global_path_bits);
+	if (path->sl & 1)
+		reject(reader, "a RoCE address with a fourth bit of priority", path->sl);
+	if (!path_has_mac(path, segment->mac))
+		reject(reader, "a MAC that is not the destination's", segment->mac[MAC_BYTES - 1]);
+	/* The kernel gives a group a multicast LID, and rdma-core does not. */
+	if (path->dlid && (path->dlid != MULTICAST_LID || !(segment->mac[0] & 1)))
+		reject(reader, "a RoCE address with a LID", path->dlid);
+	segment->dlid = 0;
+	path->sl >>= 1;
+}
+
 static void read_datagram(struct reader *reader, struct request *request)
 {
 	struct datagram_segment *segment = take(reader, sizeof(*segment));
@@ -117,7 +135,11 @@ static void read_datagram(struct reader *reader, struct request *request)
 	}
 	request->remote_qp = be32toh(segment->remote_qp) & 0xffffff;
 	request->qkey = be32toh(segment->qkey);
-	memset(segment->ethernet, 0, sizeof(segment->ethernet));
+	if (port_is_ethernet())
+		check_roce(reader, segment, path);
+	else
+		memset(segment->mac, 0, sizeof(segment->mac));
+	segment->vlan = 0;
 }
 
 static void read_remote(struct reader *reader, struct request *request)

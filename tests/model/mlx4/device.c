@@ -187,6 +187,7 @@ const struct device mlx4_device = {
 	.abi_version = MLX4_IB_UVERBS_ABI_VERSION,
 	.qp_types = 1 << IBV_QPT_RC | 1 << IBV_QPT_UC | 1 << IBV_QPT_UD | 1 << IBV_QPT_XRC_SEND |
 		    1 << IBV_QPT_XRC_RECV,
+	.has_ethernet = true,
 	.query = query,
 	.open = open_context,
 	.close = close_context,

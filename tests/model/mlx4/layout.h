@@ -72,10 +72,12 @@ struct datagram_segment {
 	__be32 sl_class_flow;
 	uint8_t dgid[16];
 	__be32 remote_qp, qkey;
-	uint8_t ethernet[8];
+	__be16 vlan;
+	uint8_t mac[6];
 };
 
 #define DATAGRAM_GLOBAL 0x80
+#define MULTICAST_LID 0xc000
 #define RATE_OFFSET 5
 
 struct bind_segment {

@@ -6,6 +6,7 @@
  *   static-uars    the kernel has no UAR object, so pages come from mmap commands alone
  *   cqe-v0         a completion names its queue by number, with no user index
  *   no-blueflame   the processor has no write-combining
+ *   inline-l2      a raw frame's Ethernet header has to be inside its descriptor
  */
 #ifndef VB_TESTS_MODEL_MLX5_ADAPTER_H
 #define VB_TESTS_MODEL_MLX5_ADAPTER_H

@@ -91,6 +91,8 @@ static void encode_receive(const struct completion *completion, struct wide_cqe 
 {
 	const struct ibv_wc *wc = &completion->wc;
 	struct cqe *cqe = &entry->cqe;
+	static const uint8_t headers[] = { [HEADER_GRH] = 0, [HEADER_IPV6] = 1, [HEADER_IPV4] = 2 };
+	uint32_t level = port_is_ethernet() ? headers[completion->header] : wc->sl & 0xf;
 	enum cqe_opcode opcode = CQE_SEND;
 
 	cqe->index = htobe16(completion->cookie);
@@ -109,7 +111,7 @@ static void encode_receive(const struct completion *completion, struct wide_cqe 
 	cqe->length = htobe32(wc->byte_len);
 	cqe->path_bits = wc->dlid_path_bits;
 	cqe->source_lid = htobe16(wc->slid);
-	cqe->source = htobe32((wc->wc_flags & IBV_WC_GRH ? CQE_HAS_GRH : 0) | (wc->sl & 0xf) << 24 |
+	cqe->source = htobe32((wc->wc_flags & IBV_WC_GRH ? CQE_HAS_GRH : 0) | level << 24 |
 			      (wc->src_qp & MASK_24));
 	/* A long enough payload covers the source's fields. */
 	if (completion->payload)

@@ -78,6 +78,8 @@ static void query(struct ib_uverbs_ex_query_device_resp *attr, struct udata *uda
 	base->fw_ver = 16ull << 32 | 35 << 16 | 1012;
 	base->device_cap_flags |= IBV_DEVICE_XRC | IBV_DEVICE_MEM_WINDOW |
 				  IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
+	if (port_is_ethernet())
+		base->device_cap_flags |= IBV_DEVICE_MANAGED_FLOW_STEERING;
 	base->device_cap_flags &= ~(uint32_t)IBV_DEVICE_SRQ_RESIZE;
 	attr->device_cap_flags_ex = base->device_cap_flags;
 	base->max_qp_wr = MAX_QUEUE;
@@ -119,6 +121,9 @@ static void describe_context(const struct adapter_context *own, struct udata *ud
 		.num_dyn_bfregs = own->uar_objects ? 0 : DYNAMIC_REGISTERS,
 	};
 
+	if (port_is_ethernet())
+		response.eth_min_inline = adapter_is("inline-l2") ? MLX5_USER_INLINE_MODE_L2
+								  : MLX5_USER_INLINE_MODE_NONE;
 	udata_give(udata, &response, sizeof(response));
 }
 
@@ -210,6 +215,21 @@ static int create_pd(struct pd *pd, struct udata *udata)
 	return 0;
 }
 
+static int create_ah(struct ah *ah, struct udata *udata)
+{
+	struct mlx5_ib_create_ah_resp response = {
+		.response_length = offsetof(struct mlx5_ib_create_ah_resp, reserved),
+	};
+
+	if (!port_is_ethernet())
+		return 0;
+	if (udata->out_size < response.response_length)
+		return EINVAL;
+	memcpy(response.dmac, ah->mac, sizeof(response.dmac));
+	udata_give(udata, &response, response.response_length);
+	return 0;
+}
+
 static int create_window(struct key *window, struct udata *udata)
 {
 	struct mlx5_ib_alloc_mw request;
@@ -238,13 +258,15 @@ const struct device mlx5_device = {
 	.driver_id = RDMA_DRIVER_MLX5,
 	.abi_version = MLX5_IB_UVERBS_ABI_VERSION,
 	.qp_types = 1 << IBV_QPT_RC | 1 << IBV_QPT_UC | 1 << IBV_QPT_UD | 1 << IBV_QPT_XRC_SEND |
-		    1 << IBV_QPT_XRC_RECV | 1,
+		    1 << IBV_QPT_XRC_RECV | 1 << IBV_QPT_RAW_PACKET | 1,
+	.has_ethernet = true,
 	.query = query,
 	.open = open_context,
 	.close = close_context,
 	.map = map,
 	.call = call,
 	.create_pd = create_pd,
+	.create_ah = create_ah,
 	.create_window = create_window,
 	.create_cq = mlx5_create_cq,
 	.resize_cq = mlx5_resize_cq,

@@ -66,6 +66,8 @@ struct atomic_segment {
 
 #define DATAGRAM_EXTENDED (1u << 31)
 #define DATAGRAM_GLOBAL (1u << 30)
+#define ROUTE_RESERVED 0xb0000000u
+#define FIRST_UDP_PORT 0xc000
 
 struct datagram_segment {
 	union {
@@ -77,12 +79,22 @@ struct datagram_segment {
 	/* Without DATAGRAM_EXTENDED, the segment ends after `lid`. */
 	__be32 qp;
 	uint8_t rate_level, path_bits;
-	__be16 lid;
-	uint8_t reserved_mac[10], traffic_class, hop_limit;
+	union {
+		__be16 lid, udp_port;
+	};
+	uint8_t reserved2[4], mac[6], traffic_class, hop_limit;
 	/* DATAGRAM_GLOBAL, the source GID's index from bit 20, and the flow label. */
 	__be32 route;
 	uint8_t gid[16];
 };
+
+/* The frame's first `header_length` bytes follow at once. */
+struct ethernet_segment {
+	uint8_t parser_offsets[4], checksums, parser_flags;
+	__be16 segment_size;
+	__be32 metadata;
+	__be16 header_length;
+} __attribute__((packed));
 
 /* In place of a pointer's length: that many bytes follow at once. */
 #define INLINE_DATA (1u << 31)
@@ -153,7 +165,8 @@ struct cqe {
 		struct {
 			uint8_t unused[17], path_bits, unused2[4];
 			__be16 source_lid;
-			/* CQE_HAS_GRH, the service level from bit 24, and the QP. */
+			/* CQE_HAS_GRH, the service level or RoCE's header from bit 24, and the QP.
+			 */
 			__be32 source;
 		};
 	};

@@ -16,7 +16,8 @@ static int size_rings(struct qp *qp, struct adapter_qp *own,
 		      const struct mlx5_ib_create_qp *request)
 {
 	struct receive_queue *receive = &own->receive;
-	uint64_t receive_size, size;
+	uint64_t receive_size, send_size = request->sq_wqe_count * BLOCK_SIZE;
+	bool apart = qp->type == IBV_QPT_RAW_PACKET;
 	int error;
 
 	if (qp->attr.cap.max_recv_wr > MAX_QUEUE || !is_ring_size(request->sq_wqe_count))
@@ -32,17 +33,20 @@ static int size_rings(struct qp *qp, struct adapter_qp *own,
 		receive->stride = 1u << request->rq_wqe_shift;
 	}
 	receive_size = receive->count * receive->stride;
-	size = receive_size + request->sq_wqe_count * BLOCK_SIZE;
-	if (request->sq_wqe_count && receive_size % BLOCK_SIZE)
+	own->send.ring = apart ? request->sq_buf_addr : request->buf_addr + receive_size;
+	if (send_size && !apart && receive_size % BLOCK_SIZE)
 		malformed("mlx5: a receive ring of %u bytes misaligns the send ring",
 			  (unsigned)receive_size);
 
-	error = size ? check_memory(qp->context, request->buf_addr, size, BLOCK_SIZE) : 0;
+	error = receive_size
+			? check_memory(qp->context, request->buf_addr, receive_size, BLOCK_SIZE)
+			: 0;
+	if (!error && send_size)
+		error = check_memory(qp->context, own->send.ring, send_size, BLOCK_SIZE);
 	if (error)
 		return error;
 	receive->ring = request->buf_addr;
 	receive->record = request->db_addr + RECORD_RECEIVE;
-	own->send.ring = request->buf_addr + receive_size;
 	own->send.record = request->db_addr + RECORD_SEND;
 	own->send.blocks = request->sq_wqe_count;
 	return check_memory(qp->context, request->db_addr, 8, 4);
@@ -86,6 +90,9 @@ static int set_up(struct qp *qp, struct adapter_qp *own, struct udata *udata)
 	if (udata->in_size < offsetof(struct mlx5_ib_create_qp, ece_options) ||
 	    !udata_take(udata, &request, sizeof(request)) || request.reserved ||
 	    request.flags & ~KNOWN_FLAGS)
+		return EINVAL;
+	if (qp->type == IBV_QPT_RAW_PACKET &&
+	    !((struct adapter_context *)qp->context->own)->cqe_version)
 		return EINVAL;
 	if (request.ece_options)
 		return EOPNOTSUPP;

@@ -100,6 +100,35 @@ static void read_xrc(struct reader *reader)
 	memset(xrc->reserved, 0, sizeof(xrc->reserved));
 }
 
+/* hw/mlx5/ah.c. The kernel sets DATAGRAM_GLOBAL and rdma-core does not, so it has no meaning here.
+ */
+static void check_roce(const struct reader *reader, struct datagram_segment *datagram)
+{
+	struct ibv_ah_attr *path = &reader->request->path;
+	uint32_t label = path->grh.flow_label, port = be16toh(datagram->udp_port);
+
+	if (datagram->rate_level & 1 || datagram->path_bits ||
+	    memcmp(datagram->reserved2, (uint8_t[4]){ 0 }, 4) ||
+	    be32toh(datagram->route) & ROUTE_RESERVED)
+		refuse(reader, "has reserved bits set in a RoCE address");
+	if (!path_has_mac(path, datagram->mac))
+		refuse(reader, "has a MAC that is not its destination's");
+	if (path_source(path).type != IBV_GID_TYPE_ROCE_V2) {
+		if (port)
+			refuse(reader, "has a UDP port for RoCE v1");
+	} else if (port < FIRST_UDP_PORT) {
+		refuse(reader, "has a UDP source port below RoCE v2's range");
+	} else if (!label) {
+		/* Any port will do, and rdma-core draws one at random. */
+		datagram->udp_port = 0;
+	} else if (port != (FIRST_UDP_PORT | ((label ^ label >> 14) & 0x3fff))) {
+		refuse(reader, "has a UDP source port that is not its flow label's");
+	}
+	path->dlid = 0;
+	path->sl >>= 1;
+	datagram->route &= htobe32(~DATAGRAM_GLOBAL);
+}
+
 static void read_datagram(struct reader *reader)
 {
 	struct datagram_segment *datagram = take(reader, SEGMENT_SIZE);
@@ -110,7 +139,7 @@ static void read_datagram(struct reader *reader)
 	if (be32toh(datagram->qp) & DATAGRAM_EXTENDED) {
 		take(reader, sizeof(*datagram) - SEGMENT_SIZE);
 		route = be32toh(datagram->route);
-	} else if (!is_dc(reader->qp)) {
+	} else if (!is_dc(reader->qp) || port_is_ethernet()) {
 		refuse(reader, "does not mark its address vector as the long kind");
 	}
 	if (be32toh(datagram->qp) & ~(DATAGRAM_EXTENDED | MASK_24))
@@ -122,7 +151,7 @@ static void read_datagram(struct reader *reader)
 	path->sl = datagram->rate_level & 0xf;
 	path->static_rate = rate > 5 ? rate - 5 : 0;
 	path->src_path_bits = datagram->path_bits & 0x7f;
-	path->is_global = !!(route & DATAGRAM_GLOBAL);
+	path->is_global = port_is_ethernet() || route & DATAGRAM_GLOBAL;
 	if (path->is_global) {
 		memcpy(path->grh.dgid.raw, datagram->gid, sizeof(datagram->gid));
 		path->grh.flow_label = route & 0xfffff;
@@ -130,10 +159,31 @@ static void read_datagram(struct reader *reader)
 		path->grh.hop_limit = datagram->hop_limit;
 		path->grh.traffic_class = datagram->traffic_class;
 	}
+	if (port_is_ethernet())
+		check_roce(reader, datagram);
 	if (is_dc(reader->qp))
 		request->dc_key = be64toh(datagram->dc_key);
 	else
 		datagram->reserved = 0;
+}
+
+/* Offloads are not advertised. */
+static void read_ethernet(struct reader *reader)
+{
+	const struct ethernet_segment *segment = take(reader, sizeof(*segment));
+	const struct ethernet_segment plain = { .header_length = segment->header_length };
+	uint32_t length = be16toh(segment->header_length);
+	uint32_t padding = -(sizeof(*segment) + length) % SEGMENT_SIZE;
+	struct request *request = reader->request;
+	const uint8_t *frame = request->bytes;
+
+	if (memcmp(segment, &plain, sizeof(plain)))
+		refuse(reader, "asks for an Ethernet offload");
+	memcpy(request->bytes, take(reader, length), length);
+	memset(take(reader, padding), 0, padding);
+	request->inline_length = length;
+	if (adapter_is("inline-l2") && length < (frame[12] == 0x81 && !frame[13] ? 18 : 14))
+		refuse(reader, "does not hold its frame's Ethernet header");
 }
 
 static unsigned window_access(uint8_t access)
@@ -281,6 +331,7 @@ static void read_all(struct reader *reader)
 	/* Nothing more is read of a NOP, or of an opcode that the QP's type lacks, which fails. */
 	if (control->opcode == WQE_NOP || control->opcode == WQE_LSO ||
 	    (type == IBV_QPT_UC && responds) ||
+	    (type == IBV_QPT_RAW_PACKET && control->opcode != WQE_SEND) ||
 	    (type == IBV_QPT_UD && (responds || write || control->opcode == WQE_UMR))) {
 		memset(reader->masked + reader->offset, 0, reader->wqe->size - reader->offset);
 		return;
@@ -293,6 +344,8 @@ static void read_all(struct reader *reader)
 		read_xrc(reader);
 	if (type == IBV_QPT_UD || type == MODEL_QPT_DCI)
 		read_datagram(reader);
+	if (type == IBV_QPT_RAW_PACKET)
+		read_ethernet(reader);
 	if (write || responds)
 		read_remote(reader);
 	if (atomic)

@@ -112,11 +112,15 @@ bool window_bind(struct qp *qp, const struct request *request)
 	return true;
 }
 
-/* A program's regions and type 1 windows cannot be invalidated. */
+/* Type 1 windows cannot be invalidated, nor on most devices can a program's regions. */
 bool window_invalidate(const struct pd *pd, uint32_t value)
 {
 	struct key *window = key_in(pd, value);
 
+	if (window && !window->window && device->invalidates_regions) {
+		window->valid = false;
+		return true;
+	}
 	if (!window || window->window != IBV_MW_TYPE_2)
 		return false;
 	unbind(window);

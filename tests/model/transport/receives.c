@@ -57,8 +57,15 @@ static struct completion describe(const struct qp *qp, const struct burst *burst
 			.sl = burst->path->sl },
 	};
 
-	if (qp->type == IBV_QPT_UD && burst->path->is_global)
+	/* An untagged frame has no priority. */
+	if (port_is_ethernet())
+		completion.wc.slid = completion.wc.sl = 0;
+	if (qp->type == IBV_QPT_RAW_PACKET)
+		completion.wc.src_qp = 0;
+	if (qp->type == IBV_QPT_UD && burst->path->is_global) {
 		completion.wc.wc_flags |= IBV_WC_GRH;
+		completion.header = route_header_of(burst->path);
+	}
 	if (has_immediate(request->opcode)) {
 		completion.wc.wc_flags |= IBV_WC_WITH_IMM;
 		completion.wc.imm_data = request->immediate;
@@ -129,8 +136,11 @@ enum answer receive_send(struct qp *qp, struct srq *srq, const struct burst *bur
 		return ACK;
 	if (burst->request->opcode == IBV_WR_SEND_WITH_INV &&
 	    !window_invalidate(qp->pd ?: buffers.pd, burst->request->key_to_invalidate)) {
-		fail(qp, srq, burst, IBV_WC_LOC_ACCESS_ERR);
-		return NAK_ACCESS;
+		if (!device->invalidates_regions) {
+			fail(qp, srq, burst, IBV_WC_LOC_ACCESS_ERR);
+			return NAK_ACCESS;
+		}
+		completion.wc.wc_flags &= ~IBV_WC_WITH_INV;
 	}
 	complete(qp, srq, &completion);
 	return ACK;

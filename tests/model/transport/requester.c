@@ -5,6 +5,8 @@
 
 #define MAX_MESSAGE (1ULL << 31)
 #define PORT_MTU IBV_MTU_4096
+/* The interface's MTU, and a header with a tag. */
+#define MAX_FRAME (9000 + 18)
 #define RNR_FOR_EVER 7
 #define NEVER UINT64_MAX
 
@@ -51,7 +53,7 @@ static void finish(struct qp *qp, enum ibv_wc_status status)
 
 static void fail(struct qp *qp, enum ibv_wc_status status)
 {
-	if (is_reliable(qp)) {
+	if (is_reliable(qp) || qp->type == IBV_QPT_RAW_PACKET) {
 		qp_fail(qp);
 	} else if (qp->attr.qp_state != IBV_QPS_ERR) {
 		qp->attr.qp_state = IBV_QPS_SQE;
@@ -82,8 +84,7 @@ static bool take_request(struct qp *qp)
 	if (qp->type == IBV_QPT_XRC_RECV || !device->next_request(qp, request))
 		return false;
 	flow->busy = true;
-	flow->length = request->flags & IBV_SEND_INLINE ? request->inline_length
-							: buffers_length(buffers_of(qp));
+	flow->length = request->inline_length + buffers_length(buffers_of(qp));
 	flow->sent = flow->resume_ns = 0;
 	flow->timeouts = flow->refusals = 0;
 	flow->unanswered = false;
@@ -101,11 +102,20 @@ static bool is_allowed(const struct qp *qp, const struct request *request)
 
 	if (opcode == MODEL_WR_NOTHING)
 		return true;
+	if (qp->type == IBV_QPT_RAW_PACKET)
+		return opcode == IBV_WR_SEND;
 	if (qp->type == IBV_QPT_UD)
 		return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
 	if (fetches(opcode))
 		return is_reliable(qp) && !(request->flags & IBV_SEND_INLINE);
 	return is_send(opcode) || is_write(opcode) || is_local(opcode);
+}
+
+static uint64_t longest_message(const struct qp *qp)
+{
+	if (qp->type == IBV_QPT_RAW_PACKET)
+		return MAX_FRAME;
+	return qp->type == IBV_QPT_UD ? mtu_bytes(PORT_MTU) : MAX_MESSAGE;
 }
 
 static enum ibv_wc_status check_request(const struct qp *qp)
@@ -114,7 +124,7 @@ static enum ibv_wc_status check_request(const struct qp *qp)
 
 	if (!is_allowed(qp, &flow->request))
 		return IBV_WC_LOC_QP_OP_ERR;
-	if (flow->length > (qp->type == IBV_QPT_UD ? mtu_bytes(PORT_MTU) : MAX_MESSAGE))
+	if (flow->length > longest_message(qp))
 		return IBV_WC_LOC_LEN_ERR;
 	if (is_atomic(flow->request.opcode) && flow->length < sizeof(uint64_t))
 		return IBV_WC_LOC_LEN_ERR;
@@ -158,13 +168,14 @@ static struct burst next_burst(const struct qp *qp)
 
 static bool load(const struct qp *qp, const struct burst *burst)
 {
+	/* A message with any inline bytes is one burst. */
+	uint32_t head = burst->request->inline_length;
+
 	if (fetches(burst->request->opcode))
 		return true;
-	if (burst->request->flags & IBV_SEND_INLINE) {
-		memcpy(burst->bytes, burst->request->bytes, burst->length);
-		return true;
-	}
-	return buffers_gather(buffers_of(qp), burst->offset, burst->bytes, burst->length) == COPIED;
+	memcpy(burst->bytes, burst->request->bytes, head);
+	return buffers_gather(buffers_of(qp), burst->offset, burst->bytes + head,
+			      burst->length - head) == COPIED;
 }
 
 static void advance(struct qp *qp, const struct burst *burst)

@@ -11,23 +11,13 @@
 /* A PSN up to this far behind is a duplicate. */
 #define DUPLICATE_RANGE (1U << 23)
 
-static bool reaches_port(const struct ibv_ah_attr *path)
-{
-	union ibv_gid gid = port_gid();
-
-	return path->dlid == MODEL_LID &&
-	       (!path->is_global || !memcmp(&path->grh.dgid, &gid, sizeof(gid)));
-}
-
 static bool listens_to(const struct qp *qp, const struct qp *sender)
 {
-	enum ibv_qp_state state = qp->attr.qp_state;
 	enum ibv_qp_type type = sender->type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV
 				: sender->type == MODEL_QPT_DCI	 ? MODEL_QPT_DCT
 								 : sender->type;
 
-	return qp->type == type && state != IBV_QPS_RESET && state != IBV_QPS_INIT &&
-	       state != IBV_QPS_ERR;
+	return qp->type == type && is_listening(qp);
 }
 
 /* UC drops the message and a DC target the connection, and both carry on. */
@@ -201,7 +191,11 @@ enum answer deliver(uint32_t number, const struct burst *burst)
 	struct qp *qp = qp_find(number);
 	enum answer answer;
 
-	if (!qp || !reaches_port(burst->path) || !listens_to(qp, burst->sender))
+	if (burst->sender->type == IBV_QPT_RAW_PACKET) {
+		frame_deliver(burst);
+		return SILENCE;
+	}
+	if (!qp || !path_reaches_port(burst->path) || !listens_to(qp, burst->sender))
 		return SILENCE;
 	if (qp->type == IBV_QPT_UD) {
 		datagram_receive(qp, burst);
@@ -212,7 +206,7 @@ enum answer deliver(uint32_t number, const struct burst *burst)
 	/* A packet does not name the QP that sent it, so the answer goes to the responder's peer.
 	 */
 	answer = respond(qp, burst);
-	if (qp->attr.dest_qp_num != burst->sender->number || !reaches_port(&qp->attr.ah_attr))
+	if (qp->attr.dest_qp_num != burst->sender->number || !path_reaches_port(&qp->attr.ah_attr))
 		return SILENCE;
 	return answer;
 }

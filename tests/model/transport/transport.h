@@ -85,7 +85,14 @@ static inline struct flow *flow_of(const struct qp *qp)
 
 static inline bool is_reliable(const struct qp *qp)
 {
-	return qp->type != IBV_QPT_UC && qp->type != IBV_QPT_UD;
+	return qp->type != IBV_QPT_UC && qp->type != IBV_QPT_UD && qp->type != IBV_QPT_RAW_PACKET;
+}
+
+static inline bool is_listening(const struct qp *qp)
+{
+	enum ibv_qp_state state = qp->attr.qp_state;
+
+	return state != IBV_QPS_RESET && state != IBV_QPS_INIT && state != IBV_QPS_ERR;
 }
 
 /* Whether each request says where it goes. */
@@ -176,6 +183,11 @@ bool receive_flush_one(struct qp *qp);
 
 /* datagram.c */
 
+enum route_header route_header_of(const struct ibv_ah_attr *path);
 void datagram_receive(struct qp *qp, const struct burst *burst);
+
+/* frames.c */
+
+void frame_deliver(const struct burst *burst);
 
 #endif
