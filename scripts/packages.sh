@@ -20,6 +20,7 @@ PACKAGES='
     stock    program  /usr/bin/rping               rdmacm-utils       librdmacm-utils
     stock    file     /etc/libibverbs.d/rxe.driver ibverbs-providers  libibverbs
     model    header   infiniband/mlx4dv.h          libibverbs-dev     rdma-core-devel
+    model    program  ip                           iproute2           iproute
     guest    program  qemu-system-x86_64           qemu-system-x86    qemu-system-x86-core
     guest    static   /bin/busybox                 busybox-static     busybox
     guest    program  cpio                         cpio               cpio

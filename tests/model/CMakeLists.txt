@@ -27,3 +27,11 @@ endforeach()
 add_executable(dc_test dc.c)
 target_link_libraries(dc_test PRIVATE behaviour_support mlx5)
 add_dependencies(dc_test mlx5_provider)
+
+add_executable(roce_test roce.c)
+target_link_libraries(roce_test PRIVATE behaviour_support)
+add_dependencies(roce_test mlx5_provider mlx4_provider)
+
+add_executable(raw_test raw.c)
+target_link_libraries(raw_test PRIVATE behaviour_support)
+add_dependencies(raw_test mlx5_provider)
