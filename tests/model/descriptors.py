@@ -108,8 +108,9 @@ def stock_needs_compact_srqs(box):
     result.expect("remote operation error", status=1)
 
 
-def add_tests(suite):
+def add_tests(suite, whole):
     for kind in STREAMS:
-        for seed in (1, 2) if kind.startswith("mlx") else (1,):
-            suite.add(f"{kind} descriptors, seed {seed}", equal_stocks, kind, seed)
-    suite.add("mlx5 descriptors, rdma-core's empty SRQ elements", stock_needs_compact_srqs)
+        for seed in range(1, 9 if whole else 2):
+            suite.add(f"{'whole ' if whole else ''}descriptors of {kind}, seed {seed}",
+                      equal_stocks, kind, seed)
+    suite.add("descriptors of mlx5, with rdma-core's empty SRQ elements", stock_needs_compact_srqs)

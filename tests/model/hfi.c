@@ -124,7 +124,7 @@ static void a_send_invalidates(bool by_cursor, bool right_key)
 
 	request.invalidate_rkey = target->mr->rkey ^ !right_key;
 	if (!(device()->attr.device_cap_flags & IBV_DEVICE_MEM_MGT_EXTENSIONS)) {
-		expect_error(try_post_request(endpoint, &request), EINVAL);
+		expect_error(try_post_request(endpoint, &request), EOPNOTSUPP);
 		expect_quiet(endpoint);
 		return;
 	}

@@ -129,7 +129,8 @@ static void receive_from_an_srq(void)
 	struct ibv_qp *loop;
 
 	shape.srq = ibv_create_srq(qp->pd, &(struct ibv_srq_init_attr){ .attr = { 4, 1, 0 } });
-	need(shape.srq && (loop = ibv_create_qp(qp->pd, &shape)), "SRQ");
+	need(shape.srq, "SRQ");
+	need((loop = ibv_create_qp(qp->pd, &shape)), "QP");
 	need(!mlx5dv_init_obj(&(struct mlx5dv_obj){ .srq = { shape.srq, &list } }, MLX5DV_OBJ_SRQ),
 	     "mlx5dv");
 	connect_to_itself(loop);

@@ -65,7 +65,7 @@ static void check_times(struct stream_cq *cq, struct times times)
 static int poll_some(const struct stream *stream, struct stream_cq *cq, int most,
 		     struct ibv_wc *wcs)
 {
-	struct times room[ROUND], *times = stream->shape.timestamps ? room : NULL;
+	struct times room[ROUND] = { 0 }, *times = stream->shape.timestamps ? room : NULL;
 	int found;
 
 	if (!cq->extended)
@@ -81,7 +81,7 @@ static int poll_some(const struct stream *stream, struct stream_cq *cq, int most
 static void collect(struct stream *stream, struct stream_cq *cq, struct ibv_wc *wcs, int count)
 {
 	struct peer_patience patience = { 0, 0 };
-	struct ibv_wc extra;
+	struct ibv_wc extra = { 0 };
 
 	/* rdma-core's mlx4 adds IBV_WC_WITH_INV to whatever flags it finds. */
 	memset(wcs, library_is_ours() ? 0xff : 0, count * sizeof(*wcs));
@@ -189,7 +189,8 @@ static void check_memory(const struct stream *stream, const struct item *item)
 void stream_check(struct stream *stream, const struct round *round)
 {
 	const struct item *end = round->items + round->count, *item;
-	struct ibv_wc sends[ROUND], receives[ROUND], *send = sends, *receive = receives;
+	struct ibv_wc sends[ROUND] = { 0 }, receives[ROUND] = { 0 };
+	const struct ibv_wc *send = sends, *receive = receives;
 	int send_count = 0, receive_count = 0;
 
 	for (item = round->items; item < end; item++) {
