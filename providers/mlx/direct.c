@@ -1,6 +1,5 @@
 /* Direct verbs: libmlx5 shows a program the provider's rings, so that it can work them itself. */
-#include "providers/mlx/direct.h"
-
+#include <infiniband/mlx5dv.h>
 #include <inttypes.h>
 
 #include "providers/mlx/mlx5/mlx5.h"
@@ -11,6 +10,9 @@
 	(MLX5DV_OBJ_QP | MLX5DV_OBJ_CQ | MLX5DV_OBJ_SRQ | MLX5DV_OBJ_AH | MLX5DV_OBJ_PD)
 #define SCATTER_FLAGS                                                                              \
 	(MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE | MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE)
+
+int mlx5dv_init_obj_1_0(struct mlx5dv_obj *objects, uint64_t types);
+int mlx5dv_init_obj_1_2(struct mlx5dv_obj *objects, uint64_t types);
 
 static int as_errno(int error)
 {
@@ -64,7 +66,7 @@ int mlx5dv_query_device(struct ibv_context *context, struct mlx5dv_context *attr
 	int error = check_context(__func__, context);
 
 	if (!error)
-		*attr = (struct mlx5dv_context){ 0 };
+		memset(attr, 0, offsetof(struct mlx5dv_context, cqe_comp_caps));
 	return as_errno(error);
 }
 
@@ -154,11 +156,12 @@ struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_
 	return qp;
 }
 
-static struct mlx5dv_ring show_ring(const struct mapped_ring *ring, uint32_t depth)
-{
-	return (struct mlx5dv_ring){ ring->slots, depth ? ring->mask + 1 : 0, ring->stride };
-}
+#define SHOW_RING(queue)                                                                           \
+	{                                                                                          \
+		(queue).ring.slots, (queue).depth ? (queue).ring.mask + 1 : 0, (queue).ring.stride \
+	}
 
+/* An older structure ends at `comp_mask`. */
 static int show_qp(struct ibv_qp *ibv, struct mlx5dv_qp *out)
 {
 	const struct mlx5_qp *qp = mlx5_qp_of(ibv);
@@ -166,12 +169,12 @@ static int show_qp(struct ibv_qp *ibv, struct mlx5dv_qp *out)
 	if (!qp->doorbell)
 		return vb_fail(EINVAL, INIT_OBJ "(QP 0x%x): an XRC_RECV QP has no rings",
 			       ibv->qp_num);
-	*out = (struct mlx5dv_qp){
-		.dbrec = qp->record,
-		.sq = show_ring(&qp->base.sq.ring, qp->base.sq.depth),
-		.rq = show_ring(&qp->base.rq.ring, qp->base.rq.depth),
-		.bf = { qp->doorbell->reg, qp->doorbell->half },
-	};
+	out->dbrec = (__be32 *)qp->record;
+	out->sq = (typeof(out->sq))SHOW_RING(qp->base.sq);
+	out->rq = (typeof(out->rq))SHOW_RING(qp->base.rq);
+	out->bf.reg = qp->doorbell->reg;
+	out->bf.size = qp->doorbell->half;
+	out->comp_mask = 0;
 	return 0;
 }
 
@@ -182,7 +185,7 @@ static int show_cq(struct ibv_cq *ibv, struct mlx5dv_cq *out)
 	cq->exposed = true;
 	*out = (struct mlx5dv_cq){
 		.buf = cq->buffer.start,
-		.dbrec = cq->record,
+		.dbrec = (__be32 *)cq->record,
 		.cqe_cnt = cq->base.ring.mask + 1,
 		.cqe_size = cq->base.ring.stride,
 		.cq_uar = mlx5_context_of(ibv->context)->arm_page,
@@ -197,7 +200,7 @@ static int show_srq(struct ibv_srq *ibv, struct mlx5dv_srq *out)
 	const struct mlx5_srq *srq = mlx5_srq_of(ibv);
 
 	out->buf = srq->buffer.start;
-	out->dbrec = srq->record;
+	out->dbrec = (__be32 *)srq->record;
 	out->stride = srq->base.queue.ring.stride;
 	out->head = srq->base.queue.ring.next;
 	out->tail = srq->last;
@@ -209,7 +212,7 @@ static int show_srq(struct ibv_srq *ibv, struct mlx5dv_srq *out)
 
 static int show_ah(struct ibv_ah *ah, struct mlx5dv_ah *out)
 {
-	*out = (struct mlx5dv_ah){ .av = &mlx5_ah_of(ah)->address };
+	*out = (struct mlx5dv_ah){ .av = (struct mlx5_wqe_av *)&mlx5_ah_of(ah)->address };
 	return 0;
 }
 

@@ -5,7 +5,7 @@ add_compile_options(-Wno-unused-parameter)
 # These link to no library of ours: spies stand in for it.
 add_library(abi_fake STATIC fake.c fake_exports.c)
 target_link_libraries(abi_fake PUBLIC cmocka Threads::Threads)
-foreach(part table direct choice cm values)
+foreach(part table direct choice cm values mlx5)
   add_executable(abi_inline_${part} inline_${part}.c)
   target_link_libraries(abi_inline_${part} PRIVATE abi_fake)
 endforeach()

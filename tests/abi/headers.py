@@ -73,7 +73,7 @@ def false_facts(box, header, rows, standard):
 
 def declares_the_same(box, header, kinds, standard):
     if "size" in kinds and platform.machine() != "x86_64":
-        raise Skip("headers.tsv has only the layouts of x86-64")
+        raise Skip("the tables have only the layouts of x86-64")
     rows = [row for row in DECLARED if row.header == header and row.kind in kinds]
     wrong = false_facts(box, header, rows, standard)
     check(not wrong, "false:\n" + "\n".join(wrong))
@@ -153,7 +153,7 @@ def inline_functions_call_only_stock_exports(box):
     text = including(*HEADERS) + USE_MACROS + f"void *all[] = {{ {pointers} }};\n"
     compile_texts(box, "gnu11", [text]).expect()
     symbols = box.run(["readelf", "--syms", "--wide", "0.o"]).expect().output
-    called = set(re.findall(r" UND (\w*(?:ibv|rdma|verb|vb_)\w*)$", symbols, re.M))
+    called = set(re.findall(r" UND (\w*(?:ibv|rdma|verb|vb_|mlx5)\w*)$", symbols, re.M))
     check("ibv_reg_mr_iova2" in called, f"calls were not found in:\n{symbols}")
     foreign = called - {row.symbol for row in SYMBOLS if row.binding == "default"}
     check(not foreign, f"they call {sorted(foreign)}")

@@ -67,7 +67,7 @@ def pkg_config(box, *arguments):
 def build_and_run(box, compiler, file, text, package):
     """With the package's flags alone. Returns the files that the compiler read, and the run."""
     (box.dir / file).write_text(text)
-    flags = pkg_config(box, "--cflags", "--libs", package)
+    flags = pkg_config(box, "--cflags", "--libs", *package.split())
     read = box.run([compiler, "-H", file, "-o", "program", *flags]).expect().output
     return read, box.run([box.dir / "program"], {"LD_LIBRARY_PATH": None}).expect()
 
@@ -106,7 +106,7 @@ def cpp_links_to_every_declared_export(box):
     build_and_run(box, "c++", "program.cc", including(*HEADERS) + f"""
         typedef void (*function)();
         function all[] = {{ {pointers} }};
-        int main() {{ return !all[0]; }}""", "librdmacm")
+        int main() {{ return !all[0]; }}""", "librdmacm libmlx5")
 
 
 def register(suite):
