@@ -19,7 +19,7 @@
 #include "libibverbs/explain.h"
 
 /* Raised with every change to this interface. The core refuses a provider built for another. */
-#define VB_PROVIDER_ABI 3
+#define VB_PROVIDER_ABI 4
 
 struct vb_cm_ops;
 struct vb_context;
@@ -38,6 +38,8 @@ struct vb_device_ops {
 	int (*query_gid)(struct ibv_context *context, uint32_t port, uint32_t index,
 			 struct ibv_gid_entry *entry);
 	int (*query_pkey)(struct ibv_context *context, uint32_t port, uint32_t index, __be16 *pkey);
+	/* The counter that completions take their timestamps from. */
+	int (*read_cycles)(struct ibv_context *context, uint64_t *cycles);
 	/* Blocks unless async_fd is non-blocking. EAGAIN and EINTR need no explanation. */
 	int (*get_async_event)(struct ibv_context *context, struct ibv_async_event *event);
 };

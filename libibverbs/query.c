@@ -152,10 +152,29 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pke
 	return vb_as_minus_one(error);
 }
 
+/* The cycles come whole in tv_nsec, as programs expect. */
+static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
+{
+	const char *call = "ibv_query_rt_values_ex";
+	int error = vb_needs(call, context, device.read_cycles) ?: vb_require(call, values);
+	uint64_t cycles = 0;
+
+	if (!error)
+		error = vb_check_flags(call, "comp_mask", values->comp_mask,
+				       IBV_VALUES_MASK_RAW_CLOCK);
+	if (error || !values->comp_mask)
+		return vb_as_errno(error);
+	error = vb_invoke(call, context, device.read_cycles, context, &cycles);
+	if (!error)
+		values->raw_clock = (struct timespec){ .tv_nsec = (long)cycles };
+	return vb_as_errno(error);
+}
+
 void vb_offer_query(struct verbs_context *verbs)
 {
 	verbs->context.ops._compat_query_device = ibv_query_device;
 	verbs->context.ops._compat_query_port = ibv_query_port;
 	verbs->query_device_ex = query_device_ex;
 	verbs->query_port = query_port_ex;
+	verbs->query_rt_values = query_rt_values;
 }

@@ -110,7 +110,6 @@ SLOT_POST(post_srq_ops, ibv_srq, ibv_ops_wr)
 SLOT(req_notify_cq, cq->context, struct ibv_cq *cq, int solicited_only)
 
 SLOT(modify_qp_rate_limit, qp->context, struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *attr)
-SLOT(query_rt_values_ex, context, struct ibv_context *context, struct ibv_values_ex *values)
 
 SLOT(bind_mw, mw->context, struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 
@@ -141,7 +140,6 @@ void vb_refuse_all(struct verbs_context *verbs)
 
 	verbs->post_srq_ops = no_post_srq_ops;
 	verbs->modify_qp_rate_limit = no_modify_qp_rate_limit;
-	verbs->query_rt_values = no_query_rt_values_ex;
 	verbs->alloc_null_mr = no_alloc_null_mr;
 	verbs->create_flow_action_esp = no_create_flow_action_esp;
 	verbs->modify_flow_action_esp = no_modify_flow_action_esp;
