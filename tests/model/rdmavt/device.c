@@ -46,6 +46,7 @@ const struct device hfi1_device = {
 	.name = "hfi1_0",
 	.modalias = "pci:v00008086d000024F0sv00008086sd00002628bc02sc08i00",
 	.driver_id = RDMA_DRIVER_HFI1,
+	.invalidates_regions = true,
 	RDMAVT,
 };
 
