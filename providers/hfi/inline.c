@@ -85,6 +85,8 @@ static int post_copy(struct hfi_qp *qp, struct hfi_copies *copies, struct ibv_se
 	vb_spin_lock(&copies->lock);
 	slot = copies->slots + (size_t)copies->next * qp->inline_room;
 	for (const struct ibv_sge *piece = wr.sg_list; wr.num_sge; wr.num_sge--, piece++) {
+		if (!piece->length)
+			continue;
 		vb_copy(slot + sge.length, (const void *)(uintptr_t)piece->addr, piece->length);
 		sge.length += piece->length;
 	}
