@@ -5,18 +5,19 @@
 
 #include "providers/mapped/objects.h"
 
-int mapped_cq_create(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
-		     const struct vb_udata *udata, size_t size, struct mapped_cq **created)
+int mapped_cq_create_offering(uint64_t wc_flags, struct ibv_context *context,
+			      const struct ibv_cq_init_attr_ex *attr, const struct vb_udata *udata,
+			      size_t size, struct mapped_cq **created)
 {
-	uint64_t missing = attr->wc_flags & ~(uint64_t)IBV_WC_STANDARD_FLAGS;
+	uint64_t missing = attr->wc_flags & ~(wc_flags | IBV_WC_STANDARD_FLAGS);
 	struct mapped_cq *cq;
 	int error;
 
 	if (missing)
 		return vb_fail(EOPNOTSUPP,
 			       "ibv_create_cq_ex: wc_flags has 0x%" PRIx64
-			       "; the completions of %s have only IBV_WC_STANDARD_FLAGS",
-			       missing, context->device->name);
+			       "; the completions of %s have only IBV_WC_STANDARD_FLAGS%s",
+			       missing, context->device->name, wc_flags ? " and a timestamp" : "");
 	error = mapped_allocate("ibv_create_cq", size, (void **)&cq);
 	if (error)
 		return error;

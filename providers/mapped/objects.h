@@ -134,9 +134,11 @@ VB_INLINE void *mapped_ring_slot(const struct mapped_ring *ring, uint32_t index)
 	return ring->slots + (size_t)index * ring->stride;
 }
 
-/* Refuses wc_flags beyond those of struct ibv_wc. */
-int mapped_cq_create(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
-		     const struct vb_udata *udata, size_t size, struct mapped_cq **created);
+/* Refuses wc_flags beyond those of struct ibv_wc and `wc_flags`, which may name a timestamp. */
+int mapped_cq_create_offering(uint64_t wc_flags, struct ibv_context *context,
+			      const struct ibv_cq_init_attr_ex *attr, const struct vb_udata *udata,
+			      size_t size, struct mapped_cq **created);
+#define mapped_cq_create(...) mapped_cq_create_offering(0, __VA_ARGS__)
 int mapped_cq_destroy(struct ibv_cq *cq);
 /* Sets the functions of an extended CQ that need no decoder. */
 void mapped_cq_offer_readers(struct ibv_cq_ex *cq);

@@ -35,3 +35,9 @@ add_dependencies(roce_test mlx5_provider mlx4_provider)
 add_executable(raw_test raw.c)
 target_link_libraries(raw_test PRIVATE behaviour_support)
 add_dependencies(raw_test mlx5_provider)
+
+# It answers a provider's ibv_resolve_eth_l2_from_gid() itself.
+add_executable(mlx4_test mlx4.c)
+set_target_properties(mlx4_test PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(mlx4_test PRIVATE behaviour_support)
+add_dependencies(mlx4_test mlx4_provider)

@@ -58,6 +58,7 @@ int mlx4_context_start(struct vb_uverbs_context *uverbs)
 		context->blueflame_size = answer.bf_reg_size / 2U;
 	mlx_records_init(&context->records);
 	pthread_mutex_init(&context->mutex, NULL);
+	pthread_mutex_init(&context->ports_mutex, NULL);
 	return 0;
 }
 
@@ -65,7 +66,9 @@ void mlx4_context_stop(struct vb_uverbs_context *uverbs)
 {
 	struct mlx4_context *context = mlx4_context_of(&uverbs->base.verbs.context);
 
+	pthread_mutex_destroy(&context->ports_mutex);
 	pthread_mutex_destroy(&context->mutex);
+	mlx_table_destroy(&context->xrc_srqs);
 	mlx_table_destroy(&context->qps);
 	mlx_records_destroy(&context->records);
 	if (context->blueflame)
@@ -74,17 +77,15 @@ void mlx4_context_stop(struct vb_uverbs_context *uverbs)
 	mapped_context_stop(uverbs);
 }
 
-/* The adapter has XRC, raw packets, RSS, checksums and timestamps; this provider does not. */
+/* The adapter has raw packets, RSS and checksums; this provider does not. */
 int mlx4_query_device(struct ibv_context *context, struct ibv_device_attr_ex *attr)
 {
-	const uint32_t lacking = IBV_DEVICE_XRC | IBV_DEVICE_UD_IP_CSUM | IBV_DEVICE_RC_IP_CSUM |
-				 IBV_DEVICE_RAW_IP_CSUM;
+	const uint32_t lacking =
+		IBV_DEVICE_UD_IP_CSUM | IBV_DEVICE_RC_IP_CSUM | IBV_DEVICE_RAW_IP_CSUM;
 	int error = vb_uverbs_query_device(context, attr, NULL);
 
 	attr->orig_attr.device_cap_flags &= ~lacking;
 	attr->device_cap_flags_ex &= ~(lacking | IBV_DEVICE_RAW_SCATTER_FCS);
-	attr->completion_timestamp_mask = 0;
-	attr->hca_core_clock = 0;
 	attr->rss_caps = (struct ibv_rss_caps){ 0 };
 	attr->max_wq_type_rq = 0;
 	attr->raw_packet_caps = 0;
@@ -105,14 +106,14 @@ int mlx4_find_port(const char *call, struct mlx4_context *context, uint8_t numbe
 		return vb_fail(EINVAL, "%s: port_num is %u; %s has ports 1 to %d", call, number,
 			       ibv->device->name, count);
 	kept = &context->ports[number - 1];
-	pthread_mutex_lock(&context->mutex);
+	pthread_mutex_lock(&context->ports_mutex);
 	if (!kept->known) {
 		error = ibv_query_port(ibv, number, &attr);
 		*kept = (struct mlx4_port){ !error, attr.link_layer == IBV_LINK_LAYER_ETHERNET,
 					    attr.gid_tbl_len };
 	}
 	*port = *kept;
-	pthread_mutex_unlock(&context->mutex);
+	pthread_mutex_unlock(&context->ports_mutex);
 	return error;
 }
 
@@ -140,6 +141,14 @@ void mlx4_memory_free(struct mlx4_context *context, struct mlx4_memory *memory)
 {
 	mlx_record_free(&context->records, memory->record);
 	mlx_buffer_free(&memory->buffer);
+}
+
+void mlx4_unlist(struct mlx4_context *context, struct mlx_table *table, uint32_t number,
+		 void *object)
+{
+	pthread_mutex_lock(&context->mutex);
+	mlx_table_remove(table, number, object);
+	pthread_mutex_unlock(&context->mutex);
 }
 
 int mlx4_pd_alloc(struct ibv_context *context, struct ibv_pd **allocated)

@@ -4,6 +4,9 @@
 #include "common/mmio.h"
 #include "providers/mlx/mlx4/mlx4.h"
 
+#define TIMESTAMP IBV_WC_EX_WITH_COMPLETION_TIMESTAMP
+#define UNDER_TIMESTAMP (IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL)
+
 /* One slot is kept for the entry that ends a resize. */
 static uint32_t slots_for(uint32_t entries)
 {
@@ -51,6 +54,11 @@ int mlx4_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 		return vb_fail(EOPNOTSUPP,
 			       "ibv_create_cq_ex: %s has no IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN",
 			       ibv->device->name);
+	if ((attr->wc_flags & TIMESTAMP) && (attr->wc_flags & UNDER_TIMESTAMP))
+		return vb_fail(EOPNOTSUPP,
+			       "ibv_create_cq_ex: a completion of %s has a timestamp in place of "
+			       "the SLID and the SL; wc_flags asks for both",
+			       ibv->device->name);
 	error = error
 			?: mlx4_memory_alloc(call, context, (size_t)slots * context->cqe_size,
 					     &memory);
@@ -59,7 +67,8 @@ int mlx4_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 	ring = lay_out(&memory.buffer, slots, context->cqe_size, 0);
 	request = (struct mlx4_ib_create_cq){ .buf_addr = (uintptr_t)memory.buffer.start,
 					      .db_addr = (uintptr_t)memory.record };
-	error = mapped_cq_create(ibv, attr, VB_UDATA(request, response), sizeof(*cq), &mapped);
+	error = mapped_cq_create_offering(TIMESTAMP, ibv, attr, VB_UDATA(request, response),
+					  sizeof(*cq), &mapped);
 	if (error) {
 		mlx4_memory_free(context, &memory);
 		return error;
@@ -144,7 +153,15 @@ static void skip(struct mlx4_cq *cq, uint32_t count)
 		htobe32(cq->consumed & MLX4_24_BITS);
 }
 
-void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp)
+static bool belongs_to(struct mlx4_context *context, const struct mlx4_cqe *cqe,
+		       const struct mlx4_qp *qp, const struct mlx4_srq *srq)
+{
+	if (qp)
+		return mlx_table_find(&context->qps, be32toh(cqe->qp_num)) == qp;
+	return mlx4_xrc_srq_of(context, cqe) == srq;
+}
+
+void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp, struct mlx4_srq *srq)
 {
 	struct mapped_ring *ring = &cq->mapped.ring;
 	uint32_t dropped = 0;
@@ -155,9 +172,9 @@ void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp)
 		uint32_t counter = cq->consumed + left - 1;
 		const struct mlx4_cqe *cqe = mlx4_slot(ring, counter);
 
-		if ((be32toh(cqe->qp_num) & MLX4_24_BITS) == qp->mapped.uverbs.ibv.qp_num) {
-			if (qp->srq && !(cqe->kind & MLX4_CQE_OF_SEND))
-				mlx4_srq_complete(qp->srq, cqe);
+		if (belongs_to(cq->context, cqe, qp, srq)) {
+			if (srq && !(cqe->kind & MLX4_CQE_OF_SEND))
+				mlx4_srq_complete(srq, cqe);
 			dropped++;
 		} else if (dropped) {
 			put_entry(ring, counter + dropped, *cqe);

@@ -40,6 +40,7 @@ struct mlx4_control {
 	__be32 operation;
 	/* The QP's number << 8 for BlueFlame, the fence bit, and the size. */
 	__be32 shape;
+	/* With XRC, the remote SRQ's number << 8 too. */
 	__be32 flags;
 	__be32 immediate;
 };
@@ -120,15 +121,24 @@ struct mlx4_cqe {
 	__be32 qp_num;
 	/* Else an invalidated key, or a P_Key index. */
 	__be32 immediate;
-	/* The GRH bit, the path bits << 24, and the sender's QP. */
+	/* The GRH bit, the path bits << 24, and the sender's QP or, with XRC, our SRQ. */
 	__be32 source;
-	__be16 service_level, slid;
+	union {
+		struct {
+			__be16 service_level, slid;
+		};
+		/* In a CQ with timestamps. */
+		__be32 time_high;
+	};
 	__be32 reserved, length;
 	__be16 index;
 	uint8_t vendor_syndrome, syndrome;
-	uint8_t reserved_too[3];
+	uint8_t reserved_too, time_low[2];
 	uint8_t kind;
 };
+
+/* In the number of an XRC_RECV QP, and of no other. */
+#define MLX4_XRC_TARGET (1U << 23)
 
 /* In a CQE's kind. The owner bit alternates as the send queue's does. */
 #define MLX4_CQE_OWNER 0x80

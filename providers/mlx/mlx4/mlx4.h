@@ -29,10 +29,12 @@ struct mlx4_context {
 	struct ibv_device_attr limits;
 	uint32_t cqe_size;
 	struct mlx_records records;
-	/* Covers `ports`, and changes to `qps`. */
-	pthread_mutex_t mutex;
+	/* Covers `ports`. Nothing is locked under it, so a cursor's owner may take it. */
+	pthread_mutex_t ports_mutex;
 	struct mlx4_port ports[MLX4_MAX_PORTS];
-	struct mlx_table qps;
+	/* Covers changes to the tables, and keeps what is in them alive. */
+	pthread_mutex_t mutex;
+	struct mlx_table qps, xrc_srqs;
 	char *uar;
 	/* A register that takes a whole request, in two halves used in turn. The size may be 0. */
 	char *blueflame;
@@ -67,6 +69,8 @@ struct mlx4_cq {
 	uint32_t number;
 	struct mlx4_context *context;
 	struct mlx4_memory memory;
+	/* Under the cursor. The entry goes back to the adapter when that moves on. */
+	const struct mlx4_cqe *entry;
 	struct ibv_wc decoded;
 };
 
@@ -75,6 +79,9 @@ struct mlx4_srq {
 	/* The ends of the list of free entries. The last stays unused, to be linked from. */
 	uint32_t first_free, last_free;
 	uint16_t posted;
+	/* Only for XRC. */
+	uint32_t number;
+	struct mlx4_cq *cq;
 	struct mlx4_memory memory;
 	uint64_t ids[];
 };
@@ -88,6 +95,7 @@ struct mlx4_progress {
 	uint64_t *ids;
 };
 
+/* An XRC_RECV QP lives in the kernel, and has no memory here. */
 struct mlx4_qp {
 	struct mapped_qp mapped;
 	struct mlx4_progress sends;
@@ -96,6 +104,8 @@ struct mlx4_qp {
 	/* A control segment's flags, by IBV_SEND_SIGNALED and IBV_SEND_SOLICITED. */
 	__be32 control_flags[4];
 	__be32 doorbell;
+	/* Each request names its destination: a datagram's, or an SRQ. */
+	bool addressed;
 	struct mlx4_context *context;
 	struct mlx4_progress receives VB_ALIGNED(VB_CACHE_LINE);
 	struct mlx4_memory memory;
@@ -138,6 +148,15 @@ VB_INLINE struct mlx4_cqe *mlx4_cqe_at(const struct mapped_ring *ring, uint32_t 
 	return !(kind & MLX4_CQE_OWNER) == !(counter & (ring->mask + 1)) ? cqe : NULL;
 }
 
+/* The SRQ of a completion that came through an XRC_RECV QP, which may be another process's. */
+static inline struct mlx4_srq *mlx4_xrc_srq_of(struct mlx4_context *context,
+					       const struct mlx4_cqe *cqe)
+{
+	if (!(be32toh(cqe->qp_num) & MLX4_XRC_TARGET) || (cqe->kind & MLX4_CQE_OF_SEND))
+		return NULL;
+	return mlx_table_find(&context->xrc_srqs, be32toh(cqe->source));
+}
+
 int mlx4_context_start(struct vb_uverbs_context *uverbs);
 void mlx4_context_stop(struct vb_uverbs_context *uverbs);
 int mlx4_query_device(struct ibv_context *context, struct ibv_device_attr_ex *attr);
@@ -149,6 +168,9 @@ int mlx4_check_limit(const char *call, const char *name, uint32_t value, const c
 int mlx4_memory_alloc(const char *call, struct mlx4_context *context, size_t size,
 		      struct mlx4_memory *memory);
 void mlx4_memory_free(struct mlx4_context *context, struct mlx4_memory *memory);
+/* Takes a destroyed object, whose CQs have been cleaned, out of its table. */
+void mlx4_unlist(struct mlx4_context *context, struct mlx_table *table, uint32_t number,
+		 void *object);
 
 int mlx4_pd_alloc(struct ibv_context *context, struct ibv_pd **allocated);
 int mlx4_pd_dealloc(struct ibv_pd *pd);
@@ -160,8 +182,11 @@ int mlx4_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 int mlx4_cq_resize(struct ibv_cq *ibv, int entries);
 int mlx4_cq_destroy(struct ibv_cq *ibv);
 int mlx4_cq_arm(struct ibv_cq *ibv, int solicited_only);
-/* Drops the completions of a QP that makes no more. */
-void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp);
+/*
+ * Drops the completions of a QP that makes no more, and frees their entries if it has an SRQ. With
+ * no QP, drops those of an XRC SRQ. Does nothing once the object has lost its place in the table.
+ */
+void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp, struct mlx4_srq *srq);
 void mlx4_cq_offer_cursor(struct mlx4_cq *cq);
 int mlx4_poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc);
 
@@ -173,6 +198,7 @@ uint64_t mlx4_srq_complete(struct mlx4_srq *srq, const struct mlx4_cqe *cqe);
 
 int mlx4_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 		   struct ibv_qp **created);
+int mlx4_qp_open(struct ibv_xrcd *xrcd, uint32_t qp_num, struct ibv_qp **opened);
 int mlx4_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask);
 int mlx4_qp_destroy(struct ibv_qp *ibv);
 

@@ -48,7 +48,7 @@ VB_INLINE void decode_send(const struct mlx4_cqe *cqe, uint32_t opcode, struct i
 		wc->byte_len = sizeof(uint64_t);
 }
 
-VB_INLINE void decode_receive(const struct mlx4_qp *qp, const struct mlx4_cqe *cqe, uint32_t opcode,
+VB_INLINE void decode_receive(bool on_ethernet, const struct mlx4_cqe *cqe, uint32_t opcode,
 			      struct ibv_wc *wc)
 {
 	uint32_t source = be32toh(cqe->source);
@@ -71,7 +71,7 @@ VB_INLINE void decode_receive(const struct mlx4_qp *qp, const struct mlx4_cqe *c
 	wc->src_qp = source & MLX4_24_BITS;
 	wc->dlid_path_bits = source >> 24 & 0x7f;
 	/* On Ethernet these two fields hold a VLAN tag and the start of a MAC address. */
-	if (qp->on_ethernet) {
+	if (on_ethernet) {
 		wc->sl = be16toh(cqe->service_level) >> 13;
 	} else {
 		wc->sl = be16toh(cqe->service_level) >> 12;
@@ -116,7 +116,26 @@ VB_INLINE void decode(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, struct ibv
 	else if (kind & MLX4_CQE_OF_SEND)
 		decode_send(cqe, opcode, wc);
 	else
-		decode_receive(qp, cqe, opcode, wc);
+		decode_receive(qp->on_ethernet, cqe, opcode, wc);
+}
+
+/* For a completion of no QP in the table. False unless it is an XRC receive. */
+static VB_NOINLINE bool decode_foreign(struct mlx4_context *context, const struct mlx4_cqe *cqe,
+				       struct ibv_wc *wc)
+{
+	struct mlx4_srq *srq = mlx4_xrc_srq_of(context, cqe);
+	uint32_t opcode = cqe->kind & MLX4_CQE_OPCODE;
+
+	if (!srq)
+		return false;
+	*wc = (struct ibv_wc){ .wr_id = mlx4_srq_complete(srq, cqe),
+			       .qp_num = be32toh(cqe->qp_num) & MLX4_24_BITS };
+	if (opcode == MLX4_CQE_ERROR)
+		decode_error(cqe, wc);
+	else
+		decode_receive(false, cqe, opcode, wc);
+	wc->src_qp = 0;
+	return true;
 }
 
 VB_INLINE const struct mlx4_cqe *peek(struct mlx4_cq *cq)
@@ -125,7 +144,7 @@ VB_INLINE const struct mlx4_cqe *peek(struct mlx4_cq *cq)
 			   atomic_load_explicit(&cq->consumed, memory_order_relaxed));
 }
 
-/* Consumes the entry that peek() gave. False if it is of no QP of ours, and so tells nothing. */
+/* Consumes the entry that peek() gave. False if it is of no queue of ours, and so tells nothing. */
 VB_INLINE bool take(struct mlx4_cq *cq, const struct mlx4_cqe *cqe, struct ibv_wc *wc)
 {
 	uint32_t consumed = atomic_load_explicit(&cq->consumed, memory_order_relaxed);
@@ -136,7 +155,7 @@ VB_INLINE bool take(struct mlx4_cq *cq, const struct mlx4_cqe *cqe, struct ibv_w
 	vb_dma_consume();
 	qp = mlx_table_find(&cq->context->qps, be32toh(cqe->qp_num));
 	if (vb_unlikely(!qp))
-		return false;
+		return decode_foreign(cq->context, cqe, wc);
 	decode(qp, cqe, wc);
 	return true;
 }
@@ -145,6 +164,7 @@ static VB_NOINLINE const struct ibv_wc *take_for_cursor(struct mlx4_cq *cq,
 							const struct mlx4_cqe *cqe)
 {
 	for (; cqe; cqe = peek(cq)) {
+		cq->entry = cqe;
 		if (vb_likely(take(cq, cqe, &cq->decoded)))
 			return &cq->decoded;
 		decoder_release(&cq->mapped.ring);
@@ -214,7 +234,17 @@ int mlx4_poll_cq(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 	return 0;
 }
 
+/* As mlx4_en_get_cqe_ts() knows, the high part is one behind when the low part is 0. */
+static uint64_t read_completion_ts(struct ibv_cq_ex *ex)
+{
+	const struct mlx4_cqe *cqe = mlx4_cq_of(ex)->entry;
+	uint32_t low = (uint32_t)cqe->time_low[0] << 8 | cqe->time_low[1];
+
+	return (uint64_t)(be32toh(cqe->time_high) + !low) << 16 | low;
+}
+
 void mlx4_cq_offer_cursor(struct mlx4_cq *cq)
 {
 	mapped_offer_cursor(&cq->mapped);
+	cq->mapped.uverbs.ex.read_completion_ts = read_completion_ts;
 }

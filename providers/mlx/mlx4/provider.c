@@ -10,21 +10,14 @@ static int refuse_import(struct ibv_context *context, uint32_t handle VB_UNUSED,
 	return vb_fail(EOPNOTSUPP, "ibv_import_pd: not supported by %s", context->device->name);
 }
 
-static int refuse_xrcd(struct ibv_context *context, int fd VB_UNUSED, int oflags VB_UNUSED,
-		       struct ibv_xrcd **xrcd VB_UNUSED)
-{
-	return vb_fail(EOPNOTSUPP, "ibv_open_xrcd: the provider for %s has no XRC",
-		       context->device->name);
-}
-
 static const struct vb_ops ops = {
 	.device = { .query = mlx4_query_device },
 	.pd = { .alloc = mlx4_pd_alloc, .dealloc = mlx4_pd_dealloc, .import = refuse_import },
-	.xrcd = { .open = refuse_xrcd },
 	.cq = { .create = mlx4_cq_create, .resize = mlx4_cq_resize, .destroy = mlx4_cq_destroy },
 	.srq = { .create = mlx4_srq_create, .destroy = mlx4_srq_destroy },
 	.qp = {
 		.create = mlx4_qp_create,
+		.open = mlx4_qp_open,
 		.modify = mlx4_qp_modify,
 		.query = mapped_qp_query,
 		.destroy = mlx4_qp_destroy,

@@ -27,6 +27,7 @@ static const struct transport {
 	[IBV_QPT_RC] = { RC_OPCODES, ATOMIC_HEADER, WRITE_HEADER },
 	[IBV_QPT_UC] = { UC_OPCODES, WRITE_HEADER, WRITE_HEADER },
 	[IBV_QPT_UD] = { UD_OPCODES, DATAGRAM_HEADER, DATAGRAM_HEADER },
+	[IBV_QPT_XRC_SEND] = { RC_OPCODES, ATOMIC_HEADER, WRITE_HEADER },
 };
 
 struct plan {
@@ -34,6 +35,11 @@ struct plan {
 	uint32_t send_slots, send_stride, headroom;
 	uint32_t receive_slots, receive_stride;
 };
+
+static bool has_receive_ring(const struct ibv_qp_init_attr_ex *attr)
+{
+	return !attr->srq && attr->qp_type != IBV_QPT_XRC_SEND;
+}
 
 static int check(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *attr)
 {
@@ -53,7 +59,7 @@ static int check(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *attr
 	error = error
 			?: mlx4_check_limit(CALL, "cap.max_send_sge", cap->max_send_sge, "max_sge",
 					    most->max_sge);
-	if (error || attr->srq)
+	if (error || !has_receive_ring(attr))
 		return error;
 	error = mlx4_check_limit(CALL, "cap.max_recv_wr", cap->max_recv_wr, "max_qp_wr",
 				 most->max_qp_wr);
@@ -150,8 +156,10 @@ static void empty_queues(struct mlx4_qp *qp)
 
 static void note_state(struct mlx4_qp *qp, enum ibv_qp_state state)
 {
+	bool receives = qp->mapped.rq.depth && state != IBV_QPS_RESET;
+
 	qp->mapped.obstacles = (state < IBV_QPS_RTS ? MAPPED_CANNOT_SEND : 0) |
-			       (state == IBV_QPS_RESET || qp->srq ? MAPPED_CANNOT_RECEIVE : 0);
+			       (receives ? 0 : MAPPED_CANNOT_RECEIVE);
 }
 
 static void lay_out(struct mlx4_qp *qp, const struct plan *plan)
@@ -170,6 +178,8 @@ static void lay_out(struct mlx4_qp *qp, const struct plan *plan)
 	qp->headroom = plan->headroom;
 	qp->sends.ids = qp->ids;
 
+	if (!plan->receive_slots)
+		return;
 	rq->ring.slots = start + (receives_first ? 0 : send_bytes(plan));
 	rq->ring.mask = plan->receive_slots - 1;
 	rq->ring.stride = plan->receive_stride;
@@ -194,16 +204,9 @@ static void clean_cqs(struct mlx4_qp *qp)
 {
 	const struct ibv_qp *ibv = &qp->mapped.uverbs.ibv;
 
-	mlx4_cq_clean(mlx4_cq_of(ibv->recv_cq), qp);
-	if (ibv->send_cq != ibv->recv_cq)
-		mlx4_cq_clean(mlx4_cq_of(ibv->send_cq), qp);
-}
-
-/* Under the context's mutex, once the kernel has destroyed it. No poll sees it afterwards. */
-static void retire(struct mlx4_qp *qp)
-{
-	clean_cqs(qp);
-	mlx_table_remove(&qp->context->qps, qp->mapped.uverbs.ibv.qp_num, qp);
+	mlx4_cq_clean(mlx4_cq_of(ibv->send_cq), qp, qp->srq);
+	if (ibv->recv_cq && ibv->recv_cq != ibv->send_cq)
+		mlx4_cq_clean(mlx4_cq_of(ibv->recv_cq), qp, qp->srq);
 }
 
 static int enlist(struct mlx4_qp *qp)
@@ -218,7 +221,7 @@ static int enlist(struct mlx4_qp *qp)
 	 */
 	former = mlx_table_find(&context->qps, number);
 	if (former)
-		retire(former);
+		clean_cqs(former);
 	error = mlx_table_add(CALL, &context->qps, number, qp);
 	pthread_mutex_unlock(&context->mutex);
 	return error;
@@ -230,7 +233,7 @@ static int ask_kernel(struct ibv_context *ibv, struct ibv_qp_init_attr_ex attr,
 {
 	const struct mlx4_ib_create_qp request = {
 		.buf_addr = (uintptr_t)memory->buffer.start,
-		.db_addr = attr.srq ? 0 : (uintptr_t)memory->record,
+		.db_addr = plan->receive_slots ? (uintptr_t)memory->record : 0,
 		.log_sq_bb_count = (uint8_t)__builtin_ctz(plan->send_slots),
 		.log_sq_stride = (uint8_t)__builtin_ctz(plan->send_stride),
 	};
@@ -241,8 +244,8 @@ static int ask_kernel(struct ibv_context *ibv, struct ibv_qp_init_attr_ex attr,
 				sizeof(struct mlx4_qp) + ids * sizeof(uint64_t), created);
 }
 
-int mlx4_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
-		   struct ibv_qp **created)
+static int create_with_rings(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
+			     struct ibv_qp **created)
 {
 	struct mlx4_context *context = mlx4_context_of(ibv);
 	struct mlx4_memory memory;
@@ -253,7 +256,7 @@ int mlx4_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 
 	if (error)
 		return error;
-	if (!attr->srq)
+	if (has_receive_ring(attr))
 		plan_receives(&context->limits, &attr->cap, &plan);
 	error = mlx4_memory_alloc(CALL, context, send_bytes(&plan) + receive_bytes(&plan), &memory);
 	if (error)
@@ -267,6 +270,7 @@ int mlx4_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 	qp->srq = attr->srq ? mlx4_srq_of(attr->srq) : NULL;
 	lay_out(qp, &plan);
 	prepare_requests(qp, attr->sq_sig_all);
+	qp->addressed = attr->qp_type == IBV_QPT_UD || attr->qp_type == IBV_QPT_XRC_SEND;
 	empty_queues(qp);
 	note_state(qp, IBV_QPS_RESET);
 	error = enlist(qp);
@@ -282,6 +286,46 @@ destroy_qp:
 free_memory:
 	mlx4_memory_free(context, &memory);
 	return error;
+}
+
+static struct ibv_qp *start_target(struct ibv_context *ibv, struct mlx4_qp *qp)
+{
+	qp->context = mlx4_context_of(ibv);
+	note_state(qp, IBV_QPS_RESET);
+	return &qp->mapped.uverbs.ibv;
+}
+
+int mlx4_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
+		   struct ibv_qp **created)
+{
+	struct ibv_qp_init_attr_ex target = *attr;
+	struct mapped_qp *mapped;
+	int error;
+
+	if (attr->qp_type != IBV_QPT_XRC_RECV)
+		return create_with_rings(ibv, attr, created);
+	target.comp_mask &= ~IBV_QP_INIT_ATTR_XRCD;
+	target.cap = (struct ibv_qp_cap){ 0 };
+	error = mapped_qp_create(ibv, &target, 0, NULL, sizeof(struct mlx4_qp), &mapped);
+	if (error)
+		return error;
+	attr->cap = target.cap;
+	*created = start_target(ibv, mlx4_qp_of(&mapped->uverbs.ibv));
+	return 0;
+}
+
+int mlx4_qp_open(struct ibv_xrcd *xrcd, uint32_t qp_num, struct ibv_qp **opened)
+{
+	struct mlx4_qp *qp;
+	int error = mapped_allocate("ibv_open_qp", sizeof(*qp), (void **)&qp);
+
+	error = error ?: vb_uverbs_open_qp(xrcd, qp_num, &qp->mapped.uverbs);
+	if (error) {
+		free(qp);
+		return error;
+	}
+	*opened = start_target(xrcd->context, qp);
+	return 0;
 }
 
 int mlx4_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
@@ -300,7 +344,7 @@ int mlx4_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 	if (!(mask & IBV_QP_STATE))
 		return 0;
 	note_state(qp, attr->qp_state);
-	if (attr->qp_state == IBV_QPS_RESET) {
+	if (attr->qp_state == IBV_QPS_RESET && qp->memory.record) {
 		clean_cqs(qp);
 		empty_queues(qp);
 	}
@@ -315,10 +359,10 @@ int mlx4_qp_destroy(struct ibv_qp *ibv)
 
 	if (error)
 		return error;
-	pthread_mutex_lock(&context->mutex);
-	if (mlx_table_find(&context->qps, ibv->qp_num) == qp)
-		retire(qp);
-	pthread_mutex_unlock(&context->mutex);
+	if (qp->memory.record) {
+		clean_cqs(qp);
+		mlx4_unlist(context, &context->qps, ibv->qp_num, qp);
+	}
 	mlx4_memory_free(context, &qp->memory);
 	free(qp);
 	return 0;

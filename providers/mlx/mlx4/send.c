@@ -229,7 +229,7 @@ VB_INLINE int put_invalidate(const struct ibv_send_wr *wr, char *request, int si
 
 /* All but the first two words. The opcode suits the QP. */
 VB_INLINE int put_request(struct mlx4_qp *qp, const struct ibv_send_wr *wr, char *request,
-			  bool datagrams)
+			  bool addressed)
 {
 	struct mlx4_control *control = (struct mlx4_control *)request;
 	enum ibv_wr_opcode opcode = wr->opcode;
@@ -239,7 +239,9 @@ VB_INLINE int put_request(struct mlx4_qp *qp, const struct ibv_send_wr *wr, char
 	control->immediate = 0;
 	if (opcode == IBV_WR_SEND_WITH_IMM || opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
 		control->immediate = wr->imm_data;
-	if (datagrams) {
+	if (addressed && !qp->mapped.sq.addressing)
+		control->flags |= htobe32(wr->qp_type.xrc.remote_srqn << 8);
+	if (addressed && qp->mapped.sq.addressing) {
 		size = put_datagram(qp, wr, request, size);
 		if (vb_unlikely(size < 0))
 			return size;
@@ -358,7 +360,7 @@ static VB_COLD int end_early(struct mlx4_qp *qp, uint32_t counter, int error,
 }
 
 VB_INLINE int post(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
-		   bool datagrams)
+		   bool addressed)
 {
 	struct mapped_ring *ring = &qp->mapped.sq.ring;
 	uint32_t counter;
@@ -371,7 +373,7 @@ VB_INLINE int post(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_w
 			return end_early(qp, counter, refuse(qp, wr), wr, bad_wr);
 		request = mlx4_slot(ring, counter);
 		qp->sends.ids[counter & ring->mask] = wr->wr_id;
-		size = put_request(qp, wr, request, datagrams);
+		size = put_request(qp, wr, request, addressed);
 		if (vb_unlikely(size < 0))
 			return end_early(qp, counter, -size, wr, bad_wr);
 		if (!wr->next)
@@ -399,7 +401,7 @@ static VB_NOINLINE int post_connected(struct mlx4_qp *qp, struct ibv_send_wr *wr
 	return post(qp, wr, bad_wr, false);
 }
 
-static VB_NOINLINE int post_datagrams(struct mlx4_qp *qp, struct ibv_send_wr *wr,
+static VB_NOINLINE int post_addressed(struct mlx4_qp *qp, struct ibv_send_wr *wr,
 				      struct ibv_send_wr **bad_wr)
 {
 	return post(qp, wr, bad_wr, true);
@@ -407,8 +409,7 @@ static VB_NOINLINE int post_datagrams(struct mlx4_qp *qp, struct ibv_send_wr *wr
 
 VB_INLINE int post_by_type(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	return qp->mapped.sq.addressing ? post_datagrams(qp, wr, bad_wr)
-					: post_connected(qp, wr, bad_wr);
+	return qp->addressed ? post_addressed(qp, wr, bad_wr) : post_connected(qp, wr, bad_wr);
 }
 
 /* A QP that never reached RTS may have failed by itself, and then takes requests to flush. */

@@ -1,5 +1,6 @@
 /* The life of an SRQ, and of its list of free entries. */
 #include <rdma/mlx4-abi.h>
+#include <stdlib.h>
 
 #include "providers/mlx/mlx4/mlx4.h"
 
@@ -11,9 +12,8 @@ static int check(struct ibv_context *ibv, const struct ibv_srq_init_attr_ex *att
 	int error = mlx4_check_limit(CALL, "max_wr", attr->attr.max_wr, "max_srq_wr",
 				     limits->max_srq_wr);
 
-	if (attr->srq_type != IBV_SRQT_BASIC)
-		return vb_fail(EOPNOTSUPP, CALL "_ex: the provider for %s has only basic SRQs",
-			       ibv->device->name);
+	if (attr->srq_type == IBV_SRQT_TM)
+		return vb_fail(EOPNOTSUPP, CALL "_ex: %s has no tag matching", ibv->device->name);
 	return error
 		       ?: mlx4_check_limit(CALL, "max_sge", attr->attr.max_sge, "max_srq_sge",
 					   limits->max_srq_sge);
@@ -37,6 +37,21 @@ static void link_entries(const struct mapped_ring *ring)
 		for (uint32_t j = 0; j < ring->stride / MLX4_UNIT - 1; j++)
 			entry->list[j].key = htobe32(MLX4_NO_KEY);
 	}
+}
+
+/* As with a QP, the number's last owner may not have left yet. */
+static int enlist(struct mlx4_context *context, struct mlx4_srq *srq)
+{
+	struct mlx4_srq *former;
+	int error;
+
+	pthread_mutex_lock(&context->mutex);
+	former = mlx_table_find(&context->xrc_srqs, srq->number);
+	if (former)
+		mlx4_cq_clean(former->cq, NULL, former);
+	error = mlx_table_add(CALL, &context->xrc_srqs, srq->number, srq);
+	pthread_mutex_unlock(&context->mutex);
+	return error;
 }
 
 int mlx4_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
@@ -73,6 +88,15 @@ int mlx4_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 	mapped_ring_replace(&mapped->queue.ring, &ring);
 	srq->last_free = ring.mask;
 	srq->memory = memory;
+	if (attr->srq_type == IBV_SRQT_XRC) {
+		srq->number = response.srqn;
+		srq->cq = mlx4_cq_of(attr->cq);
+		error = enlist(context, srq);
+	}
+	if (error) {
+		mlx4_srq_destroy(&mapped->uverbs.ibv);
+		return error;
+	}
 	*created = &mapped->uverbs.ibv;
 	return 0;
 }
@@ -80,12 +104,18 @@ int mlx4_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 int mlx4_srq_destroy(struct ibv_srq *ibv)
 {
 	struct mlx4_context *context = mlx4_context_of(ibv->context);
-	struct mlx4_memory memory = mlx4_srq_of(ibv)->memory;
-	int error = mapped_srq_destroy(ibv);
+	struct mlx4_srq *srq = mlx4_srq_of(ibv);
+	int error = vb_uverbs_destroy_srq(&srq->mapped.uverbs);
 
-	if (!error)
-		mlx4_memory_free(context, &memory);
-	return error;
+	if (error)
+		return error;
+	if (srq->cq) {
+		mlx4_cq_clean(srq->cq, NULL, srq);
+		mlx4_unlist(context, &context->xrc_srqs, srq->number, srq);
+	}
+	mlx4_memory_free(context, &srq->memory);
+	free(srq);
+	return 0;
 }
 
 uint64_t mlx4_srq_complete(struct mlx4_srq *srq, const struct mlx4_cqe *cqe)

@@ -41,7 +41,7 @@ static struct ibv_xrcd *new_domain(void)
 }
 
 /* Each has a PD of its own, which is the one that a request's keys must be in. */
-static struct queue new_queue(struct ibv_xrcd *domain)
+static struct queue new_queue_on(struct ibv_xrcd *domain, struct ibv_cq *cq)
 {
 	struct ibv_srq_init_attr_ex attr = {
 		.attr = { .max_wr = 8, .max_sge = 1 },
@@ -50,7 +50,7 @@ static struct queue new_queue(struct ibv_xrcd *domain)
 		.srq_type = IBV_SRQT_XRC,
 		.pd = new_pd(),
 		.xrcd = domain,
-		.cq = new_cq(16, NULL),
+		.cq = cq,
 	};
 	struct queue queue = { .cq = attr.cq,
 			       .buffer = new_buffer_in(attr.pd, LARGE, FULL_ACCESS) };
@@ -58,6 +58,11 @@ static struct queue new_queue(struct ibv_xrcd *domain)
 	queue.srq = own(expect_created(ibv_create_srq_ex(device()->context, &attr)), destroy_srq);
 	expect_ok(ibv_get_srq_num(queue.srq, &queue.number));
 	return queue;
+}
+
+static struct queue new_queue(struct ibv_xrcd *domain)
+{
+	return new_queue_on(domain, new_cq(16, NULL));
 }
 
 static struct endpoint *new_end(struct ibv_qp_init_attr_ex attr)
@@ -170,4 +175,21 @@ PEER_TEST(an_srq_of_another_domain_is_out_of_reach, 1)
 	offer(&foreign, 1);
 	expect_result(&link, &foreign, WORK(IBV_WR_SEND), IBV_WC_REM_INV_REQ_ERR);
 	expect_empty(foreign.cq);
+}
+
+PEER_TEST(a_destroyed_srq_takes_only_its_own_completions, 1)
+{
+	struct link link = new_link();
+	struct queue stays = new_queue(link.domain), goes = new_queue_on(link.domain, stays.cq);
+
+	for (uint64_t id = 0; id < 5; id++) {
+		const struct queue *queue = id % 2 ? &goes : &stays;
+
+		offer(queue, id);
+		expect_result(&link, queue, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+	}
+	destroy(goes.srq);
+	for (uint64_t id = 0; id < 5; id += 2)
+		expect_completion(stays.cq, id, IBV_WC_SUCCESS);
+	expect_empty(stays.cq);
 }
