@@ -21,8 +21,9 @@ MLX5_UMR = 0x25
 
 
 def mlx5_fence(label, wqe, previous):
-    """The plain fence, unless the request before changed a key."""
-    if label == "mlx5 send" and wqe[11] & 0xe0 == 0x80 and previous[3:4] != bytes([MLX5_UMR]):
+    """The plain fence, unless the same QP's last request changed a key."""
+    follows_key = previous[3:7] == bytes([MLX5_UMR]) + wqe[4:7]
+    if label == "mlx5 send" and wqe[11] & 0xe0 == 0x80 and not follows_key:
         wqe[11] ^= 0x80 | 0x40
 
 
