@@ -12,8 +12,8 @@ from models import on_model
 
 SEGMENT = 16
 PLAIN = [f"streams/posted_{shape}" for shape in ("rc", "srq", "uc", "ud", "wide")]
-STREAMS = {"mlx5": ["streams/posted_", "streams/built_"], "mlx4": PLAIN, "hfi1": PLAIN,
-           "qib": PLAIN}
+STREAMS = {"mlx5": ["streams/posted_", "streams/built_"], "mlx4": ["streams/posted_"],
+           "hfi1": PLAIN, "qib": PLAIN}
 # Each stream has at least 150 rounds, of 4.5 requests on average.
 LEAST = 1000
 
