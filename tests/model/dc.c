@@ -125,6 +125,8 @@ static struct initiator new_initiator(size_t size)
 	attr.cap = (struct ibv_qp_cap){ .max_send_wr = DEPTH,
 					.max_send_sge = 2,
 					.max_inline_data = MAX_INLINE };
+	/* Which lets a short response come back inside a completion of 128 bytes. */
+	attr.sq_sig_all = 1;
 	attr.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	attr.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
 			      IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
