@@ -182,6 +182,7 @@ PEER_TEST(a_destroyed_srq_takes_only_its_own_completions, 1)
 	struct link link = new_link();
 	struct queue stays = new_queue(link.domain), goes = new_queue_on(link.domain, stays.cq);
 
+	skip_if_differs(COMPLETIONS_OUTLIVE_AN_XRC_SRQ);
 	for (uint64_t id = 0; id < 5; id++) {
 		const struct queue *queue = id % 2 ? &goes : &stays;
 

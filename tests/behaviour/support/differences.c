@@ -107,6 +107,8 @@ static const struct entry {
 	  "an atomic's SGE is given 8 bytes, whatever it has" },
 	{ STOCK(MLX5), SRQ_QUERY_OVERSTATES,
 	  "ibv_query_srq() counts places that the provider keeps back" },
+	{ STOCK(MLX5), COMPLETIONS_OUTLIVE_AN_XRC_SRQ,
+	  "they stay in the CQ, and a poll that meets one fails" },
 	{ STOCK(RDMAVT), NO_CREATION_FLAGS, "ibv_create_qp_ex() takes no attribute but the PD" },
 	{ STOCK(RDMAVT), RESET_KEEPS_RECEIVES, "the provider does not empty its ring at RESET" },
 	{ STOCK(RDMAVT), LATE_RECEIVES_ARE_NOT_FLUSHED,
