@@ -10,6 +10,8 @@
 	(MLX5DV_OBJ_QP | MLX5DV_OBJ_CQ | MLX5DV_OBJ_SRQ | MLX5DV_OBJ_AH | MLX5DV_OBJ_PD)
 #define SCATTER_FLAGS                                                                              \
 	(MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE | MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE)
+#define LOOPBACK_FLAGS                                                                             \
+	(MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_UC | MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_MC)
 
 int mlx5dv_init_obj_1_0(struct mlx5dv_obj *objects, uint64_t types);
 int mlx5dv_init_obj_1_2(struct mlx5dv_obj *objects, uint64_t types);
@@ -60,20 +62,56 @@ struct ibv_context *mlx5dv_open_device(struct ibv_device *device, struct mlx5dv_
 	return as_errno(error) ? NULL : ibv_open_device(device);
 }
 
-/* Completions are of version 0, and we offer none of the features that it can tell of. */
+static int require(const char *call, const char *name, const void *pointer)
+{
+	return pointer ? 0 : vb_fail(EINVAL, "%s: %s is NULL", call, name);
+}
+
+#define REQUIRE(pointer) require(__func__, #pointer, pointer)
+#define ASK(ibv, op, ...) mlx5_context_of(ibv)->direct->op(mlx5_context_of(ibv), __VA_ARGS__)
+
 int mlx5dv_query_device(struct ibv_context *context, struct mlx5dv_context *attr)
 {
-	int error = check_context(__func__, context);
+	int error = check_context(__func__, context) ?: REQUIRE(attr);
 
+	return as_errno(error ?: ASK(context, describe, attr));
+}
+
+int _mlx5dv_query_port(struct ibv_context *context, uint32_t port, struct mlx5dv_port *info,
+		       size_t size)
+{
+	struct mlx5dv_port newest = { 0 };
+	int error = check_context("mlx5dv_query_port", context) ?: REQUIRE(info);
+
+	error = error ?: ASK(context, query_port, port, &newest);
 	if (!error)
-		memset(attr, 0, offsetof(struct mlx5dv_context, cqe_comp_caps));
+		memcpy(memset(info, 0, size), &newest, vb_min(size, sizeof(newest)));
 	return as_errno(error);
+}
+
+int mlx5dv_set_context_attr(struct ibv_context *ibv, enum mlx5dv_set_ctx_attr_type type, void *attr)
+{
+	const struct mlx5dv_ctx_allocators *allocators = attr;
+	int error = check_context(__func__, ibv) ?: REQUIRE(attr);
+	struct mlx5_context *context;
+
+	if (!error && type != MLX5DV_CTX_ATTR_BUF_ALLOCATORS)
+		error = vb_fail(EOPNOTSUPP, "%s: type %d is unknown", __func__, type);
+	if (!error && !allocators->alloc != !allocators->free)
+		error = vb_fail(EINVAL, "%s: give both alloc and free, or neither", __func__);
+	if (error)
+		return as_errno(error);
+	context = mlx5_context_of(ibv);
+	pthread_mutex_lock(&context->mutex);
+	context->allocators = *allocators;
+	pthread_mutex_unlock(&context->mutex);
+	return 0;
 }
 
 int mlx5dv_get_clock_info(struct ibv_context *ibv, struct mlx5dv_clock_info *info)
 {
 	struct mlx5_ib_clock_info clock;
-	int error = check_context(__func__, ibv);
+	int error = check_context(__func__, ibv) ?: REQUIRE(info);
 
 	if (!error)
 		error = mlx5_context_of(ibv)->direct->read_clock(__func__, mlx5_context_of(ibv),
@@ -124,36 +162,75 @@ struct ibv_cq_ex *mlx5dv_create_cq(struct ibv_context *context, struct ibv_cq_in
 	return cq;
 }
 
-static int read_qp_options(const char *call, const struct mlx5dv_qp_init_attr *extra,
-			   struct mlx5_options *options)
+static int read_create_flags(const char *call, uint32_t flags, struct mlx5_options *options)
 {
-	const uint64_t has_flags = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
-	uint32_t flags = extra->comp_mask & has_flags ? extra->create_flags : 0;
-
-	if (flags == SCATTER_FLAGS)
+	if ((flags & SCATTER_FLAGS) == SCATTER_FLAGS)
 		return vb_fail(EINVAL, "%s: create_flags both allows and forbids scatter to CQE",
 			       call);
 	options->never_scatter = flags & MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
 	options->always_scatter = flags & MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE;
-	return check_bits(call, "comp_mask", extra->comp_mask, has_flags)
-		       ?: check_bits(call, "create_flags", flags, SCATTER_FLAGS);
+	if (flags & MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_UC)
+		options->qp_flags |= MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC;
+	if (flags & MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_MC)
+		options->qp_flags |= MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
+	return check_bits(call, "create_flags", flags, SCATTER_FLAGS | LOOPBACK_FLAGS);
+}
+
+static int read_dc(const char *call, enum ibv_qp_type type, const struct mlx5dv_dc_init_attr *dc,
+		   struct mlx5_options *options)
+{
+	if (type != IBV_QPT_DRIVER)
+		return vb_fail(EINVAL, "%s: a DC QP must have the qp_type IBV_QPT_DRIVER", call);
+	if (dc->dc_type == MLX5DV_DCTYPE_DCI) {
+		options->qp_flags |= MLX5_QP_FLAG_TYPE_DCI;
+	} else if (dc->dc_type == MLX5DV_DCTYPE_DCT) {
+		options->qp_flags |= MLX5_QP_FLAG_TYPE_DCT;
+		options->dc_key = dc->dct_access_key;
+	} else {
+		return vb_fail(EINVAL, "%s: dc_type is %d, neither DCI nor DCT", call, dc->dc_type);
+	}
+	return 0;
+}
+
+static int read_qp_options(const char *call, enum ibv_qp_type type,
+			   const struct mlx5dv_qp_init_attr *extra, struct mlx5_options *options)
+{
+	int error =
+		check_bits(call, "comp_mask", extra->comp_mask,
+			   MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS | MLX5DV_QP_INIT_ATTR_MASK_DC |
+				   MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS);
+
+	if (extra->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS)
+		error = error ?: read_create_flags(call, extra->create_flags, options);
+	if (extra->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_DC)
+		error = error ?: read_dc(call, type, &extra->dc_init_attr, options);
+	if (extra->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS)
+		error = error ?: check_bits(call, "send_ops_flags", extra->send_ops_flags, 0);
+	return error;
 }
 
 struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 				struct mlx5dv_qp_init_attr *extra)
 {
 	struct mlx5_options options = { 0 };
-	int error = check_context(__func__, context);
+	int error = check_context(__func__, context) ?: REQUIRE(attr);
 	struct ibv_qp *qp;
 
 	if (!error && extra)
-		error = read_qp_options(__func__, extra, &options);
+		error = read_qp_options(__func__, attr->qp_type, extra, &options);
 	if (as_errno(error))
 		return NULL;
 	set_options(context, options);
 	qp = ibv_create_qp_ex(context, attr);
 	set_options(context, (struct mlx5_options){ 0 });
 	return qp;
+}
+
+struct mlx5dv_qp_ex *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
+{
+	if (as_errno(check_context(__func__, qp ? qp->qp_base.context : NULL)))
+		return NULL;
+	return &mlx5_qp_of(qp)->direct;
 }
 
 #define SHOW_RING(queue)                                                                           \
@@ -167,7 +244,7 @@ static int show_qp(struct ibv_qp *ibv, struct mlx5dv_qp *out)
 	const struct mlx5_qp *qp = mlx5_qp_of(ibv);
 
 	if (!qp->doorbell)
-		return vb_fail(EINVAL, INIT_OBJ "(QP 0x%x): an XRC_RECV QP has no rings",
+		return vb_fail(EINVAL, INIT_OBJ "(QP 0x%x): an XRC or DC target has no rings",
 			       ibv->qp_num);
 	out->dbrec = (__be32 *)qp->record;
 	out->sq = (typeof(out->sq))SHOW_RING(qp->base.sq);
@@ -184,7 +261,7 @@ static int show_cq(struct ibv_cq *ibv, struct mlx5dv_cq *out)
 
 	cq->exposed = true;
 	*out = (struct mlx5dv_cq){
-		.buf = cq->buffer.start,
+		.buf = cq->buffer.memory.start,
 		.dbrec = (__be32 *)cq->record,
 		.cqe_cnt = cq->base.ring.mask + 1,
 		.cqe_size = cq->base.ring.stride,
@@ -199,7 +276,7 @@ static int show_srq(struct ibv_srq *ibv, struct mlx5dv_srq *out)
 {
 	const struct mlx5_srq *srq = mlx5_srq_of(ibv);
 
-	out->buf = srq->buffer.start;
+	out->buf = srq->buffer.memory.start;
 	out->dbrec = (__be32 *)srq->record;
 	out->stride = srq->base.queue.ring.stride;
 	out->head = srq->base.queue.ring.next;

@@ -8,10 +8,8 @@
 #include "providers/refusal.h"
 
 /* Devices. */
-VB_REFUSE_ERRNO(_mlx5dv_query_port)
 VB_REFUSE_ERRNO(mlx5dv_get_data_direct_sysfs_path)
 VB_REFUSE_NULL(mlx5dv_get_vfio_device_list)
-VB_REFUSE_ERRNO(mlx5dv_set_context_attr)
 VB_REFUSE_FD(mlx5dv_vfio_get_events_fd)
 VB_REFUSE_ERRNO(mlx5dv_vfio_process_events)
 
@@ -32,7 +30,6 @@ VB_REFUSE_ERRNO(mlx5dv_map_ah_to_qp)
 VB_REFUSE_ERRNO(mlx5dv_modify_qp_lag_port)
 VB_REFUSE_ERRNO(mlx5dv_modify_qp_udp_sport)
 VB_REFUSE_NEGATED(mlx5dv_qp_cancel_posted_send_wrs)
-VB_REFUSE_NULL(mlx5dv_qp_ex_from_ibv_qp_ex)
 VB_REFUSE_ERRNO(mlx5dv_query_qp_lag_port)
 VB_REFUSE_ERRNO(mlx5dv_reserved_qpn_alloc)
 VB_REFUSE_ERRNO(mlx5dv_reserved_qpn_dealloc)

@@ -1,4 +1,4 @@
-/* Address handles. Each descriptor carries its address; the kernel checks it, and finds a MAC. */
+/* Address handles. Each descriptor carries its address; on RoCE the kernel finds the MAC. */
 #include <stdlib.h>
 
 #include "libibverbs/ranges.h"

@@ -1,4 +1,4 @@
-/* From the adapter's cycles to the time of day, by a page that the kernel keeps up to date. */
+/* The adapter's cycles, and their time of day by a page that the kernel keeps up to date. */
 #include <sys/mman.h>
 
 #include "providers/mlx/mlx5/mlx5.h"
@@ -51,4 +51,39 @@ uint64_t mlx5_clock_nanoseconds(const struct mlx5_context *context, uint64_t tim
 	if (after <= before)
 		return clock.nsec + ((after * clock.mult + clock.frac) >> clock.shift);
 	return clock.nsec - ((before * clock.mult - clock.frac) >> clock.shift);
+}
+
+void *mlx5_clock_counter(struct mlx5_context *context)
+{
+	char *page;
+
+	if (!(context->limits.comp_mask & MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET))
+		return NULL;
+	pthread_mutex_lock(&context->mutex);
+	if (!context->counter_page)
+		mlx5_map_page("ibv_query_rt_values_ex", context, MLX5_IB_MMAP_CORE_CLOCK, 0,
+			      PROT_READ, &context->counter_page);
+	page = context->counter_page;
+	pthread_mutex_unlock(&context->mutex);
+	return page ? page + context->limits.hca_core_clock_offset % getpagesize() : NULL;
+}
+
+int mlx5_read_cycles(struct ibv_context *context, uint64_t *cycles)
+{
+	const __be32 *counter = mlx5_clock_counter(mlx5_context_of(context));
+	__be32 high, low;
+
+	if (!counter)
+		return vb_fail(EOPNOTSUPP,
+			       "ibv_query_rt_values_ex: the kernel does not show the clock of %s",
+			       context->device->name);
+	/* The low word may wrap between the reads. */
+	do {
+		high = vb_mmio_read32(counter);
+		vb_dma_consume();
+		low = vb_mmio_read32(counter + 1);
+		vb_dma_consume();
+	} while (high != vb_mmio_read32(counter));
+	*cycles = (uint64_t)be32toh(high) << 32 | be32toh(low);
+	return 0;
 }

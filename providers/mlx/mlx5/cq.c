@@ -11,8 +11,8 @@
 /* Counters have 24 bits. The kernel knows the device's own limit, which is lower. */
 #define MOST_ENTRIES (1U << 23)
 
-static int make_ring(const char *call, uint32_t entries, uint32_t stride, struct mlx_buffer *buffer,
-		     struct mapped_ring *ring)
+static int make_ring(const char *call, struct mlx5_context *context, uint32_t entries,
+		     uint32_t stride, struct mlx5_buffer *buffer, struct mapped_ring *ring)
 {
 	/* One slot is for the completion that marks a resize. */
 	uint64_t count = mlx5_power_of_two(entries + 1ULL);
@@ -20,12 +20,12 @@ static int make_ring(const char *call, uint32_t entries, uint32_t stride, struct
 
 	if (count > MOST_ENTRIES)
 		return vb_fail(EINVAL, "%s: cqe is %u, above the device's max_cqe", call, entries);
-	error = mlx_buffer_alloc(call, count * stride, buffer);
+	error = mlx5_buffer_alloc(call, context, count * stride, buffer);
 	if (error)
 		return error;
 	ring->mask = count - 1;
 	ring->stride = stride;
-	ring->slots = (char *)buffer->start + stride - sizeof(struct mlx5_cqe);
+	ring->slots = (char *)buffer->memory.start + stride - sizeof(struct mlx5_cqe);
 	for (uint32_t i = 0; i < count; i++)
 		mlx5_cq_slot(ring, i)->kind_owner = MLX5_CQE_UNUSED << MLX5_CQE_KIND_SHIFT;
 	return 0;
@@ -33,8 +33,8 @@ static int make_ring(const char *call, uint32_t entries, uint32_t stride, struct
 
 static void free_cq(struct mlx5_context *context, struct mlx5_cq *cq)
 {
-	mlx5_record_free(context, cq->record);
-	mlx_buffer_free(&cq->buffer);
+	mlx5_record_free(context, &cq->record_buffer, cq->record);
+	mlx5_buffer_free(&cq->buffer);
 	free(cq);
 }
 
@@ -42,7 +42,7 @@ static int create_in_kernel(struct mlx5_context *context, const struct ibv_cq_in
 			    struct mlx5_cq *cq)
 {
 	const struct mlx5_ib_create_cq request = {
-		.buf_addr = (uintptr_t)cq->buffer.start,
+		.buf_addr = (uintptr_t)cq->buffer.memory.start,
 		.db_addr = (uintptr_t)cq->record,
 		.cqe_size = cq->base.ring.stride,
 		.flags = (mlx5_chooses_uars(context) ? MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX : 0) |
@@ -82,9 +82,11 @@ int mlx5_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 	error = error ?: mapped_allocate(call, sizeof(*cq), (void **)&cq);
 	if (error)
 		return error;
-	error = make_ring(call, attr->cqe, mlx5_options()->cqe_size ?: context->cqe_size,
+	error = make_ring(call, context, attr->cqe, mlx5_options()->cqe_size ?: context->cqe_size,
 			  &cq->buffer, &cq->base.ring);
-	error = error ?: mlx5_record_alloc(call, context, &cq->record);
+	error = error ?: mlx5_record_alloc(call, context, &cq->record_buffer, &cq->record);
+	if (!error)
+		cq->record->cq.arm = htobe32(MLX5_NEVER_ARMED);
 	error = error ?: create_in_kernel(context, attr, cq);
 	if (error) {
 		free_cq(context, cq);
@@ -92,6 +94,8 @@ int mlx5_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 	}
 	cq->locked = context->locked && !(attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
 	cq->qps = &context->qps;
+	cq->key_offset = context->limits.cqe_version ? offsetof(struct mlx5_cqe, srq_num)
+						     : offsetof(struct mlx5_cqe, opcode_qp_num);
 	if (extended)
 		mlx5_offer_cursor(cq, attr->wc_flags);
 	*created = &cq->base.uverbs.ibv;
@@ -147,7 +151,7 @@ struct mlx5_srq *mlx5_cq_find_xrc(const struct mlx5_cq *cq, const struct mlx5_cq
 {
 	struct mlx5_srq *srq = used_a_receive(cqe) ? cq->srqs : NULL;
 
-	while (srq && srq->number != (be32toh(cqe->srq_num) & MLX5_24_BITS))
+	while (srq && srq->key != (be32toh(cqe->srq_num) & MLX5_24_BITS))
 		srq = srq->next;
 	return srq;
 }
@@ -159,10 +163,10 @@ void mlx5_cq_purge(struct mlx5_cq *cq, const struct mlx5_qp *qp, struct mlx5_srq
 
 	for (uint32_t i = cq->exposed ? 0 : count_waiting(cq); i--;) {
 		const struct mlx5_cqe *cqe = mlx5_cq_slot(&cq->base.ring, cq->consumed + i);
-		uint32_t qp_num = be32toh(cqe->opcode_qp_num) & MLX5_24_BITS;
+		uint32_t key = mlx5_cq_key(cq, cqe);
 
-		if (qp ? qp_num == qp->base.uverbs.ibv.qp_num
-		       : !mlx_table_find(cq->qps, qp_num) && mlx5_cq_find_xrc(cq, cqe) == srq) {
+		if (qp ? key == qp->key
+		       : !mlx_table_find(cq->qps, key) && mlx5_cq_find_xrc(cq, cqe) == srq) {
 			if (srq && used_a_receive(cqe))
 				mlx5_srq_recycle(srq,
 						 be16toh(cqe->counter) & srq->base.queue.ring.mask);
@@ -195,40 +199,44 @@ static void move_to_ring(struct mlx5_cq *cq, const struct mapped_ring *fresh)
 	skip_entries(cq, 1);
 }
 
-static int resize_locked(struct mlx5_cq *cq, int entries)
+/* Leaves in `buffer` the memory that is no longer needed. */
+static int resize_locked(struct mlx5_cq *cq, int entries, const struct mapped_ring *fresh,
+			 struct mlx5_buffer *buffer)
 {
-	struct mlx5_ib_resize_cq request = { .cqe_size = cq->base.ring.stride };
-	struct mlx_buffer buffer, old = cq->buffer;
+	const struct mlx5_ib_resize_cq request = { .buf_addr = (uintptr_t)buffer->memory.start,
+						   .cqe_size = fresh->stride };
+	struct mlx5_buffer old = cq->buffer;
 	uint32_t waiting = count_waiting(cq);
-	struct mapped_ring fresh;
 	int error;
 
 	if (waiting > (uint32_t)entries)
 		return vb_fail(EINVAL, "ibv_resize_cq(CQ 0x%x): cqe is %d, but %u completions wait",
 			       cq->base.uverbs.ibv.handle, entries, waiting);
-	if (mlx5_power_of_two(entries + 1ULL) == cq->base.ring.mask + 1)
+	if (fresh->mask == cq->base.ring.mask)
 		return 0;
-	error = make_ring("ibv_resize_cq", entries, request.cqe_size, &buffer, &fresh);
+	error = vb_uverbs_resize_cq(&cq->base.uverbs, entries, VB_UDATA_IN(request));
 	if (error)
 		return error;
-	request.buf_addr = (uintptr_t)buffer.start;
-	error = vb_uverbs_resize_cq(&cq->base.uverbs, entries, VB_UDATA_IN(request));
-	if (!error) {
-		move_to_ring(cq, &fresh);
-		cq->buffer = buffer;
-	}
-	mlx_buffer_free(error ? &buffer : &old);
-	return error;
+	move_to_ring(cq, fresh);
+	cq->buffer = *buffer;
+	*buffer = old;
+	return 0;
 }
 
 int mlx5_cq_resize(struct ibv_cq *ibv, int entries)
 {
 	struct mlx5_cq *cq = mlx5_cq_of(ibv);
-	int error;
+	struct mlx5_buffer buffer;
+	struct mapped_ring fresh;
+	int error = make_ring("ibv_resize_cq", mlx5_context_of(ibv->context), entries,
+			      cq->base.ring.stride, &buffer, &fresh);
 
+	if (error)
+		return error;
 	mlx5_lock(&cq->base.ring.lock, cq->locked);
-	error = resize_locked(cq, entries);
+	error = resize_locked(cq, entries, &fresh, &buffer);
 	vb_spin_unlock(&cq->base.ring.lock);
+	mlx5_buffer_free(&buffer);
 	return error;
 }
 

@@ -8,6 +8,7 @@
 
 /* A send descriptor is a series of 16-byte units, and starts a 64-byte block of its ring. */
 #define MLX5_UNIT 16U
+#define MLX5_UNITS(bytes) (((bytes) + MLX5_UNIT - 1) / MLX5_UNIT)
 #define MLX5_BLOCK 64U
 #define MLX5_MAX_UNITS 63U
 #define MLX5_MAX_READ_SIZE 512U
@@ -21,7 +22,7 @@
 #define MLX5_UAR_NUMBERS 4U
 
 #define MLX5_24_BITS 0xffffffU
-/* In place of a user index, asks for completions of version 0. */
+/* Where completions are of version 0, this stands for a user index. */
 #define MLX5_NO_USER_INDEX MLX5_24_BITS
 
 /* How far software has come, for the adapter to read. */
@@ -39,6 +40,8 @@ union mlx5_record {
 
 #define MLX5_ARM_SOLICITED (1U << 24)
 #define MLX5_ARM_SEQUENCE_SHIFT 28
+/* Firmware may read a record unasked, and would take zeroes for the first arming. */
+#define MLX5_NEVER_ARMED (2U << MLX5_ARM_SEQUENCE_SHIFT)
 
 enum mlx5_opcode {
 	MLX5_OP_SEND_INV = 0x01,
@@ -118,7 +121,9 @@ struct mlx5_inline {
 #define MLX5_ADDRESS_GID_SHIFT 20
 
 struct mlx5_address {
-	__be32 qkey, reserved0, qp_num;
+	/* A DC target's, or a Q_Key in the upper half. */
+	__be64 key;
+	__be32 qp_num;
 	uint8_t rate_sl, path_bits;
 	union {
 		__be16 lid, udp_port;
@@ -126,6 +131,17 @@ struct mlx5_address {
 	uint8_t reserved1[4], mac[6], traffic_class, hop_limit;
 	__be32 grh_gid_flow;
 	uint8_t gid[16];
+};
+
+/* An adapter may need a frame's addresses, VLAN tag and type inside its descriptor. */
+#define MLX5_FRAME_HEADER 18U
+#define MLX5_FRAME_CHECKSUMS 0xc0
+
+/* It starts a raw packet, and ends after one unit if `header_size` is 0. */
+struct mlx5_frame {
+	uint8_t reserved0[4], checksums, reserved1[7];
+	__be16 header_size;
+	uint8_t header[MLX5_FRAME_HEADER];
 };
 
 enum mlx5_umr_flag {
@@ -196,14 +212,19 @@ enum mlx5_cqe_kind {
 #define MLX5_CQE_GRH (3U << 28)
 #define MLX5_CQE_SL_SHIFT 24
 #define MLX5_CQE_HAS_VLAN 0x1
+#define MLX5_CQE_NETWORK 0xc
+#define MLX5_CQE_IPV4 0x8
+/* Those of the network and the transport layer. */
+#define MLX5_CQE_CHECKSUMS_OK 0x6
 
 /* The last 64 bytes of a CQ's slot. */
 struct mlx5_cqe {
 	uint8_t reserved0[17], path_bits, reserved1[4];
 	__be16 slid;
 	__be32 grh_sl_source;
-	uint8_t reserved2, headers;
+	uint8_t checks, headers;
 	__be16 vlan;
+	/* In version 1, the user index of its QP or XRC SRQ takes the place of `srq_num`. */
 	__be32 srq_num, operand, reserved3, length;
 	union {
 		__be64 timestamp;

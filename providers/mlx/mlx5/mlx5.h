@@ -9,6 +9,7 @@
 #define VB_MLX5_MLX5_H
 
 #include <endian.h>
+#include <infiniband/mlx5dv.h>
 #include <rdma/mlx5-abi.h>
 
 #include "common/mmio.h"
@@ -33,11 +34,26 @@ struct mlx5_doorbell {
 
 struct mlx5_context;
 
+/* Zeroed memory for the adapter: our own, or else a program's, to go back to `source`. */
+struct mlx5_buffer {
+	struct mlx_buffer memory;
+	struct mlx5dv_ctx_allocators source;
+};
+
+/* The user indexes below `count` are taken, but for a stack of those given back. */
+struct mlx5_indexes {
+	uint32_t *vacant;
+	uint32_t count, vacancies, room;
+};
+
 /* What mlx5dv_create_cq() and mlx5dv_create_qp() add to the call that they make. */
 struct mlx5_options {
 	/* 0 for the context's. */
 	uint32_t cqe_size;
 	bool pad_cqes, never_scatter, always_scatter;
+	/* Of MLX5_QP_FLAG_, among them the type of a DC QP. */
+	uint32_t qp_flags;
+	uint64_t dc_key;
 };
 
 /* All that libmlx5 calls. It reads our objects, and does not link to the provider. */
@@ -46,6 +62,8 @@ struct mlx5_direct_ops {
 	struct mlx5_options *(*options)(void);
 	int (*read_clock)(const char *call, struct mlx5_context *context,
 			  struct mlx5_ib_clock_info *clock);
+	int (*describe)(struct mlx5_context *context, struct mlx5dv_context *attr);
+	int (*query_port)(struct mlx5_context *context, uint32_t port, struct mlx5dv_port *info);
 };
 
 struct mlx5_context {
@@ -70,7 +88,10 @@ struct mlx5_context {
 	/* The first's page, through which CQs are armed. */
 	void *arm_page;
 	const struct mlx5_ib_clock_info *clock;
-	/* By number. A poll reads it without the mutex. */
+	void *counter_page;
+	struct mlx5dv_ctx_allocators allocators;
+	struct mlx5_indexes indexes;
+	/* By key: see table.c. A poll reads it without the mutex. */
 	struct mlx_table qps;
 };
 
@@ -112,12 +133,14 @@ struct mlx5_cq {
 	bool locked;
 	union mlx5_record *record;
 	struct mlx_table *qps;
+	/* Where a completion has its QP's key. */
+	size_t key_offset;
 	/* The XRC SRQs that complete here. */
 	struct mlx5_srq *srqs;
 	/* Under the cursor of ibv_start_poll(). */
 	struct ibv_wc wc;
 	__be64 timestamp;
-	struct mlx_buffer buffer;
+	struct mlx5_buffer buffer, record_buffer;
 	uint32_t number;
 	/* The program reads the ring itself, so we do not know how far it has come. */
 	bool exposed;
@@ -131,9 +154,10 @@ struct mlx5_srq {
 	bool locked;
 	uint64_t *ids;
 	union mlx5_record *record;
-	struct mlx_buffer buffer;
+	struct mlx5_buffer buffer, record_buffer;
 	uint32_t number;
-	/* For XRC: its CQ, and the next in that CQ's list. */
+	/* For XRC: its user index, what its completions call it, its CQ, and the next there. */
+	uint32_t index, key;
 	struct mlx5_cq *cq;
 	struct mlx5_srq *next;
 };
@@ -167,12 +191,34 @@ struct mlx5_draft {
 	struct mlx5_control *previous;
 };
 
-/* An XRC_RECV QP lives in the kernel, and has no rings, record or doorbell. */
+enum mlx5_transport {
+	MLX5_RC,
+	MLX5_UC,
+	MLX5_UD,
+	MLX5_DC_INITIATOR,
+	MLX5_DC_TARGET,
+	MLX5_XRC_TARGET,
+	/* These two have a segment of their own after the control segment. */
+	MLX5_XRC_INITIATOR,
+	MLX5_RAW_PACKET,
+};
+
+/* What a receive's completion tells of where it came from. */
+enum mlx5_origin {
+	MLX5_FROM_INFINIBAND,
+	MLX5_FROM_ROCE,
+	MLX5_FROM_ETHERNET,
+};
+
+/* An XRC_RECV QP and a DC target have no rings, record or doorbell. */
 struct mlx5_qp {
 	struct mapped_qp base;
 	uint64_t *receive_ids;
 	union mlx5_record *record;
-	bool locked, on_ethernet;
+	/* In the record, or `receives_held` while the adapter must not see them. */
+	__be32 *receive_count, receives_held;
+	bool locked;
+	enum mlx5_origin origin;
 
 	struct mlx5_draft draft VB_ALIGNED(VB_CACHE_LINE);
 	struct mlx5_request *requests;
@@ -180,8 +226,11 @@ struct mlx5_qp {
 	char *send_end;
 	struct mlx5_position next;
 	uint32_t sends_posted;
-	/* The units that every transfer starts with: control, and then an address or an SRQ. */
+	/* The units that every transfer starts with: control, and then any that `transport` has. */
 	uint32_t transport_units;
+	enum mlx5_transport transport;
+	/* How much of a raw packet goes in its struct mlx5_frame. */
+	uint32_t frame_header;
 	/* The IBV_WR_ values below this may take the short way: see put_plain(). */
 	uint32_t plain_opcodes;
 	__be32 control_qp_num;
@@ -192,7 +241,10 @@ struct mlx5_qp {
 	_Atomic uint32_t sends_done VB_ALIGNED(VB_CACHE_LINE);
 	_Atomic uint32_t receives_done;
 
-	struct mlx_buffer buffer;
+	struct mlx5_buffer buffer, record_buffer;
+	struct mlx5dv_qp_ex direct;
+	/* Its user index, and what its completions call it. */
+	uint32_t index, key;
 	/* The kernel has destroyed it, and has given its number to another. */
 	_Atomic bool superseded;
 };
@@ -202,6 +254,7 @@ struct mlx5_qp {
 #define mlx5_ah_of(ah) vb_container_of(ah, struct mlx5_ah, ibv)
 #define mlx5_cq_of(cq) vb_container_of(cq, struct mlx5_cq, base.uverbs.ibv)
 #define mlx5_qp_of(qp) vb_container_of(qp, struct mlx5_qp, base.uverbs.ibv)
+#define mlx5_qp_of_direct(ex) vb_container_of(ex, struct mlx5_qp, direct)
 #define mlx5_srq_of(srq) vb_container_of(srq, struct mlx5_srq, base.uverbs.ibv)
 
 /* Unlocking is a plain store, and needs no such condition. */
@@ -221,15 +274,14 @@ VB_INLINE uint32_t mlx5_pointer_length(const struct mlx5_pointer *pointer)
 	return be32toh(pointer->length) ?: MLX5_MAX_LENGTH;
 }
 
-static inline int mlx5_record_alloc(const char *call, struct mlx5_context *context,
-				    union mlx5_record **record)
+/* The draft's data is `length` bytes, which have been copied in. */
+VB_INLINE void mlx5_draft_end_inline(struct mlx5_draft *draft, uint32_t length)
 {
-	return mlx_record_alloc(call, &context->records, (__be32 **)record);
-}
+	struct mlx5_inline *segment = draft->data;
 
-static inline void mlx5_record_free(struct mlx5_context *context, union mlx5_record *record)
-{
-	mlx_record_free(&context->records, (__be32 *)record);
+	segment->length = htobe32(MLX5_INLINE | length);
+	draft->control->units =
+		draft->header + (length ? MLX5_UNITS(sizeof(*segment) + length) : 0);
 }
 
 /* ah.c */
@@ -237,7 +289,23 @@ int mlx5_port_link(struct ibv_context *context, uint8_t port, enum mlx5_link *li
 int mlx5_ah_create(struct ibv_pd *pd, const struct ibv_ah_attr *attr, struct ibv_ah **created);
 int mlx5_ah_destroy(struct ibv_ah *ah);
 
+/* buffer.c: a record fills `buffer` only if a program gave its memory. */
+int mlx5_buffer_alloc(const char *call, struct mlx5_context *context, size_t size,
+		      struct mlx5_buffer *buffer);
+void mlx5_buffer_free(struct mlx5_buffer *buffer);
+int mlx5_record_alloc(const char *call, struct mlx5_context *context, struct mlx5_buffer *buffer,
+		      union mlx5_record **record);
+void mlx5_record_free(struct mlx5_context *context, struct mlx5_buffer *buffer,
+		      union mlx5_record *record);
+
+/* builders.c */
+void mlx5_offer_direct_builders(struct mlx5_qp *qp);
+
 /* clock.c */
+/* The register of the adapter's cycles: two big-endian words. NULL if the kernel does not show it.
+ */
+void *mlx5_clock_counter(struct mlx5_context *context);
+int mlx5_read_cycles(struct ibv_context *context, uint64_t *cycles);
 int mlx5_clock_read(const char *call, struct mlx5_context *context,
 		    struct mlx5_ib_clock_info *clock);
 /* Only after that has succeeded once. */
@@ -266,6 +334,11 @@ struct mlx5_srq *mlx5_cq_find_xrc(const struct mlx5_cq *cq, const struct mlx5_cq
 VB_INLINE struct mlx5_cqe *mlx5_cq_slot(const struct mapped_ring *ring, uint32_t counter)
 {
 	return mapped_ring_slot(ring, counter & ring->mask);
+}
+
+VB_INLINE uint32_t mlx5_cq_key(const struct mlx5_cq *cq, const struct mlx5_cqe *cqe)
+{
+	return be32toh(*(const __be32 *)((const char *)cqe + cq->key_offset)) & MLX5_24_BITS;
 }
 
 VB_INLINE uint8_t mlx5_cq_owner(const struct mapped_ring *ring, uint32_t counter)
@@ -309,6 +382,10 @@ void mlx5_pd_count(struct ibv_pd *pd, int change);
 int mlx5_td_alloc(struct ibv_context *context, struct ibv_td **created);
 int mlx5_td_dealloc(struct ibv_td *td);
 
+/* frame.c: each moves a raw packet's header from the draft's data into its struct mlx5_frame. */
+int mlx5_lift_listed_header(const char *call, struct mlx5_qp *qp);
+void mlx5_lift_inline_header(struct mlx5_qp *qp, uint32_t length);
+
 /* mr.c */
 int mlx5_mr_reg(struct ibv_pd *pd, const struct ibv_mr_init_attr *attr, struct ibv_mr **created);
 int mlx5_mr_rereg(struct ibv_mr *mr, int change, struct ibv_pd *pd,
@@ -316,6 +393,20 @@ int mlx5_mr_rereg(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 int mlx5_mr_dereg(struct ibv_mr *mr);
 /* Where this process has the memory that `pointer` names, or NULL if it has not mapped it. */
 void *mlx5_mr_locate(struct mlx5_context *context, const struct mlx5_pointer *pointer);
+
+/* plan.c */
+
+/* What a QP has before the kernel makes it. */
+struct mlx5_plan {
+	enum mlx5_transport transport;
+	struct ibv_qp_cap cap;
+	uint32_t opcodes, transport_units, frame_header, send_blocks;
+	/* Its buffer is the receive ring, the send ring, and room to run past that. */
+	size_t send_offset, size;
+};
+
+int mlx5_plan_qp(const struct mlx5_context *context, const struct ibv_qp_init_attr_ex *attr,
+		 struct mlx5_plan *plan);
 
 /* poll.c */
 int mlx5_poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc);
@@ -332,10 +423,22 @@ int mlx5_qp_destroy(struct ibv_qp *qp);
 int mlx5_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 int mlx5_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
 
+VB_INLINE void mlx5_publish_receives(__be32 *record, uint16_t count)
+{
+	/*
+	 * The entries, then the record. As the wmb() in the kernel's mlx5_ib_post_recv() and
+	 * mlx5_ib_post_srq_recv().
+	 */
+	vb_dma_publish();
+	__atomic_store_n(record, htobe32(count), __ATOMIC_RELAXED);
+}
+
 /* send.c */
 int mlx5_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
 int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 void mlx5_send_init(struct mlx5_qp *qp, bool signal_all);
+void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
+		      uint64_t key);
 
 /* srq.c */
 int mlx5_srq_create(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
@@ -355,7 +458,11 @@ VB_INLINE void mlx5_srq_recycle(struct mlx5_srq *srq, uint32_t index)
 	vb_spin_unlock(&ring->lock);
 }
 
-/* table.c: both leave no completion of an earlier QP with that number. */
+/* table.c */
+/* Gives MLX5_NO_USER_INDEX where completions are of version 0. That may be freed too. */
+int mlx5_index_alloc(const char *call, struct mlx5_context *context, uint32_t *index);
+void mlx5_index_free(struct mlx5_context *context, uint32_t index);
+/* Both leave no completion of an earlier QP with that key. */
 int mlx5_table_add(struct mlx5_context *context, struct mlx5_qp *qp);
 void mlx5_table_remove(struct mlx5_context *context, struct mlx5_qp *qp);
 /* Drops its completions from both of its CQs. */

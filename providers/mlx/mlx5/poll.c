@@ -121,14 +121,24 @@ VB_INLINE void decode_send(struct mlx5_qp *qp, const struct mlx5_cqe *cqe, bool 
 	atomic_store_explicit(&qp->sends_done, request->ordinal, memory_order_release);
 }
 
-VB_INLINE void decode_sender(bool on_ethernet, const struct mlx5_cqe *cqe, struct ibv_wc *wc)
+/* The flag speaks of an IP header's checksum too, which only IPv4 has. */
+VB_INLINE void decode_frame(const struct mlx5_cqe *cqe, struct ibv_wc *wc)
+{
+	if ((cqe->checks & MLX5_CQE_CHECKSUMS_OK) == MLX5_CQE_CHECKSUMS_OK &&
+	    (cqe->headers & MLX5_CQE_NETWORK) == MLX5_CQE_IPV4)
+		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
+}
+
+VB_INLINE void decode_sender(enum mlx5_origin origin, const struct mlx5_cqe *cqe, struct ibv_wc *wc)
 {
 	uint32_t word = be32toh(cqe->grh_sl_source);
 
+	if (vb_unlikely(origin == MLX5_FROM_ETHERNET))
+		return decode_frame(cqe, wc);
 	wc->src_qp = word & MLX5_24_BITS;
 	if (word & MLX5_CQE_GRH)
 		wc->wc_flags |= IBV_WC_GRH;
-	if (!on_ethernet) {
+	if (origin == MLX5_FROM_INFINIBAND) {
 		wc->slid = be16toh(cqe->slid);
 		wc->sl = word >> MLX5_CQE_SL_SHIFT & 0xf;
 		wc->dlid_path_bits = cqe->path_bits & 0x7f;
@@ -138,7 +148,7 @@ VB_INLINE void decode_sender(bool on_ethernet, const struct mlx5_cqe *cqe, struc
 }
 
 /* `list` is the receive's. */
-VB_INLINE void decode_message(struct ibv_context *context, bool on_ethernet,
+VB_INLINE void decode_message(struct ibv_context *context, enum mlx5_origin origin,
 			      const struct mlx5_cqe *cqe, uint8_t kind,
 			      const struct mlx5_pointer *list, uint32_t count, struct ibv_wc *wc)
 {
@@ -158,12 +168,12 @@ VB_INLINE void decode_message(struct ibv_context *context, bool on_ethernet,
 	}
 	wc->byte_len = be32toh(cqe->length);
 	if (!(cqe->kind_owner & MLX5_CQE_DATA_WITHIN))
-		decode_sender(on_ethernet, cqe, wc);
+		decode_sender(origin, cqe, wc);
 	if (cqe->kind_owner & HAS_DATA)
 		scatter(context, cqe, list, count, wc);
 }
 
-static VB_NOINLINE void decode_shared_receive(struct mlx5_srq *srq, bool on_ethernet,
+static VB_NOINLINE void decode_shared_receive(struct mlx5_srq *srq, enum mlx5_origin origin,
 					      const struct mlx5_cqe *cqe, uint8_t kind,
 					      struct ibv_wc *wc)
 {
@@ -172,8 +182,8 @@ static VB_NOINLINE void decode_shared_receive(struct mlx5_srq *srq, bool on_ethe
 	const struct mlx5_srq_entry *entry = mapped_ring_slot(&queue->ring, index);
 
 	wc->wr_id = srq->ids[index];
-	decode_message(srq->base.uverbs.ibv.context, on_ethernet, cqe, kind, entry->list,
-		       queue->max_sge, wc);
+	decode_message(srq->base.uverbs.ibv.context, origin, cqe, kind, entry->list, queue->max_sge,
+		       wc);
 	mlx5_srq_recycle(srq, index);
 }
 
@@ -185,10 +195,10 @@ VB_INLINE void decode_receive(struct mlx5_qp *qp, const struct mlx5_cqe *cqe, ui
 	uint32_t index = done & queue->ring.mask;
 
 	if (qp->base.uverbs.ibv.srq)
-		return decode_shared_receive(mlx5_srq_of(qp->base.uverbs.ibv.srq), qp->on_ethernet,
-					     cqe, kind, wc);
+		return decode_shared_receive(mlx5_srq_of(qp->base.uverbs.ibv.srq), qp->origin, cqe,
+					     kind, wc);
 	wc->wr_id = qp->receive_ids[index];
-	decode_message(qp->base.uverbs.ibv.context, qp->on_ethernet, cqe, kind,
+	decode_message(qp->base.uverbs.ibv.context, qp->origin, cqe, kind,
 		       mapped_ring_slot(&queue->ring, index), queue->max_sge, wc);
 	/* Pairs with the acquire in mlx5_post_recv(): the entry may be reused. */
 	atomic_store_explicit(&qp->receives_done, done + 1, memory_order_release);
@@ -201,8 +211,9 @@ static VB_NOINLINE bool decode_foreign(const struct mlx5_cq *cq, const struct ml
 	struct mlx5_srq *srq = mlx5_cq_find_xrc(cq, cqe);
 	uint8_t kind = cqe->kind_owner >> MLX5_CQE_KIND_SHIFT;
 
+	*wc = (struct ibv_wc){ .qp_num = be32toh(cqe->opcode_qp_num) & MLX5_24_BITS };
 	if (srq)
-		decode_shared_receive(srq, false, cqe, kind, wc);
+		decode_shared_receive(srq, MLX5_FROM_INFINIBAND, cqe, kind, wc);
 	else
 		vb_log(VB_LOG_WARN, "CQ 0x%x: dropped a completion of kind %u for QP 0x%x",
 		       cq->base.uverbs.ibv.handle, kind, wc->qp_num);
@@ -212,22 +223,21 @@ static VB_NOINLINE bool decode_foreign(const struct mlx5_cq *cq, const struct ml
 /* Consumes `cqe`. False if it answers no request of ours. */
 VB_INLINE bool decode(struct mlx5_cq *cq, const struct mlx5_cqe *cqe, struct ibv_wc *wc)
 {
-	uint32_t qp_num = be32toh(cqe->opcode_qp_num) & MLX5_24_BITS;
-	struct mlx5_qp *qp = mlx_table_find(cq->qps, qp_num);
+	struct mlx5_qp *qp = mlx_table_find(cq->qps, mlx5_cq_key(cq, cqe));
 	uint8_t kind = cqe->kind_owner >> MLX5_CQE_KIND_SHIFT;
 
 	__atomic_store_n(&cq->consumed, cq->consumed + 1, __ATOMIC_RELAXED);
-	*wc = (struct ibv_wc){ .qp_num = qp_num };
-	if (vb_likely(qp) && kind == MLX5_CQE_SENT) {
-		decode_send(qp, cqe, false, wc);
-	} else if (vb_likely(qp) &&
-		   (vb_likely(kind <= MLX5_CQE_RECEIVED_INV) || kind == MLX5_CQE_RECEIVE_FAILED)) {
-		decode_receive(qp, cqe, kind, wc);
-	} else if (qp && kind == MLX5_CQE_SEND_FAILED) {
-		decode_send(qp, cqe, true, wc);
-	} else {
+	if (vb_unlikely(!qp))
 		return decode_foreign(cq, cqe, wc);
-	}
+	*wc = (struct ibv_wc){ .qp_num = qp->base.uverbs.ibv.qp_num };
+	if (kind == MLX5_CQE_SENT)
+		decode_send(qp, cqe, false, wc);
+	else if (vb_likely(kind <= MLX5_CQE_RECEIVED_INV) || kind == MLX5_CQE_RECEIVE_FAILED)
+		decode_receive(qp, cqe, kind, wc);
+	else if (kind == MLX5_CQE_SEND_FAILED)
+		decode_send(qp, cqe, true, wc);
+	else
+		return decode_foreign(cq, cqe, wc);
 	return true;
 }
 

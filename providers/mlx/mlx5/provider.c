@@ -2,7 +2,7 @@
 #include "providers/mlx/mlx5/mlx5.h"
 
 static const struct vb_ops ops = {
-	.device.query = mlx5_query_device,
+	.device = { .query = mlx5_query_device, .read_cycles = mlx5_read_cycles },
 	.pd = {
 		.alloc = mlx5_pd_alloc,
 		.dealloc = mlx5_pd_dealloc,

@@ -29,16 +29,6 @@ VB_INLINE void put_list(struct mlx5_pointer *out, uint32_t max_sge, const struct
 		*out = (struct mlx5_pointer){ .lkey = htobe32(MLX5_END_OF_LIST) };
 }
 
-VB_INLINE void publish(__be32 *record, uint16_t count)
-{
-	/*
-	 * The entries, then the record. As the wmb() in the kernel's mlx5_ib_post_recv() and
-	 * mlx5_ib_post_srq_recv().
-	 */
-	vb_dma_publish();
-	__atomic_store_n(record, htobe32(count), __ATOMIC_RELAXED);
-}
-
 /* `lone` says that there is one request, and that it has one SGE. */
 VB_INLINE int post_and_unlock(struct mlx5_qp *qp, struct ibv_recv_wr *wr,
 			      struct ibv_recv_wr **bad_wr, bool lone)
@@ -58,7 +48,7 @@ VB_INLINE int post_and_unlock(struct mlx5_qp *qp, struct ibv_recv_wr *wr,
 			 lone ? 1 : wr->num_sge);
 	}
 	queue->ring.next = next;
-	publish(&qp->record->qp.receives, next);
+	mlx5_publish_receives(qp->receive_count, next);
 	vb_spin_unlock(&queue->ring.lock);
 	return vb_unlikely(wr) ? mapped_refuse_receive(queue, false, wr, bad_wr) : 0;
 }
@@ -100,7 +90,7 @@ int mlx5_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_r
 		queue->ring.next = be16toh(entry->next);
 		put_list(entry->list, queue->max_sge, wr->sg_list, wr->num_sge);
 	}
-	publish(&srq->record->srq.receives, srq->posted);
+	mlx5_publish_receives(&srq->record->srq.receives, srq->posted);
 	vb_spin_unlock(&queue->ring.lock);
 	return vb_unlikely(wr) ? mapped_refuse_receive(queue, true, wr, bad_wr) : 0;
 }

@@ -12,7 +12,6 @@
 #include "providers/mapped/builders.h"
 
 #define FLAG_MIXES (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
-#define UNITS(bytes) (((bytes) + MLX5_UNIT - 1) / MLX5_UNIT)
 #define ATOMIC_SIZE 8U
 /* What a block has left after a write's header. Every connection allows that much. */
 #define PLAIN_INLINE (MLX5_BLOCK - 2 * MLX5_UNIT - sizeof(struct mlx5_inline))
@@ -129,6 +128,24 @@ VB_INLINE void put_srq_num(struct mlx5_control *control, uint32_t srq_num)
 	*(struct mlx5_xrc *)(control + 1) = (struct mlx5_xrc){ .srq_num = htobe32(srq_num) };
 }
 
+VB_INLINE void put_frame(const struct mlx5_qp *qp, struct mlx5_control *control, uint32_t flags)
+{
+	*(struct mlx5_frame *)(control + 1) = (struct mlx5_frame){
+		.checksums = flags & IBV_SEND_IP_CSUM ? MLX5_FRAME_CHECKSUMS : 0,
+		.header_size = htobe16(qp->frame_header),
+	};
+}
+
+VB_INLINE void put_address(struct mlx5_control *control, struct ibv_ah *ah, uint32_t qp_num,
+			   uint64_t key)
+{
+	struct mlx5_address *address = (void *)(control + 1);
+
+	*address = mlx5_ah_of(ah)->address;
+	address->key = htobe64(key);
+	address->qp_num = htobe32(MLX5_ADDRESS_IS_LONG | (qp_num & MLX5_24_BITS));
+}
+
 /* Notes it for its completion, and writes its control segment but for the size and operand. */
 VB_INLINE struct mlx5_control *start_request(struct mlx5_qp *qp, const struct ibv_send_wr *wr,
 					     uint32_t opcode, struct mlx5_position at,
@@ -160,8 +177,12 @@ VB_INLINE int encode_operation(const char *call, struct mapped_qp *base, void *e
 	if (vb_unlikely(wr->opcode == IBV_WR_BIND_MW))
 		return mlx5_encode_bind(call, qp, wr->bind_mw.mw, wr->bind_mw.rkey,
 					wr->bind_mw.bind_info);
-	if (vb_unlikely(qp->transport_units == MLX5_XRC_UNITS))
-		put_srq_num(control, wr->qp_type.xrc.remote_srqn);
+	if (vb_unlikely(qp->transport >= MLX5_XRC_INITIATOR)) {
+		if (qp->transport == MLX5_RAW_PACKET)
+			put_frame(qp, control, wr->send_flags);
+		else
+			put_srq_num(control, wr->qp_type.xrc.remote_srqn);
+	}
 	header = put_header(control, qp->transport_units, wr);
 	control->units = header;
 	draft->header = header;
@@ -171,11 +192,7 @@ VB_INLINE int encode_operation(const char *call, struct mapped_qp *base, void *e
 
 VB_INLINE void encode_destination(void *entry, struct ibv_ah *ah, uint32_t qp_num, uint32_t qkey)
 {
-	struct mlx5_address *address = (void *)(((struct mlx5_draft *)entry)->control + 1);
-
-	*address = mlx5_ah_of(ah)->address;
-	address->qkey = htobe32(qkey);
-	address->qp_num = htobe32(MLX5_ADDRESS_IS_LONG | (qp_num & MLX5_24_BITS));
+	put_address(((struct mlx5_draft *)entry)->control, ah, qp_num, (uint64_t)qkey << 32);
 }
 
 VB_INLINE void encode_sge(void *entry, uint32_t index, const struct ibv_sge *sge)
@@ -206,8 +223,8 @@ static VB_NOINLINE void tidy_list(struct mlx5_draft *draft, uint32_t count)
 	control->units = draft->header + kept;
 }
 
-VB_INLINE int encode_end_of_sges(const char *call VB_UNUSED, struct mapped_qp *qp VB_UNUSED,
-				 void *entry, uint32_t count, uint32_t length)
+VB_INLINE int encode_end_of_sges(const char *call, struct mapped_qp *qp, void *entry,
+				 uint32_t count, uint32_t length)
 {
 	struct mlx5_draft *draft = entry;
 	struct mlx5_control *control = draft->control;
@@ -216,7 +233,7 @@ VB_INLINE int encode_end_of_sges(const char *call VB_UNUSED, struct mapped_qp *q
 		control->units = draft->header + 1;
 	else
 		tidy_list(draft, count);
-	return 0;
+	return vb_unlikely(qp_of(qp)->frame_header) ? mlx5_lift_listed_header(call, qp_of(qp)) : 0;
 }
 
 VB_INLINE void encode_piece(void *entry, size_t offset, const void *data, size_t length)
@@ -226,13 +243,12 @@ VB_INLINE void encode_piece(void *entry, size_t offset, const void *data, size_t
 	vb_copy(segment->data + offset, data, length);
 }
 
-VB_INLINE void encode_end_of_pieces(struct mapped_qp *qp VB_UNUSED, void *entry, uint32_t length)
+VB_INLINE void encode_end_of_pieces(struct mapped_qp *qp, void *entry, uint32_t length)
 {
-	struct mlx5_draft *draft = entry;
-	struct mlx5_inline *segment = draft->data;
-
-	segment->length = htobe32(MLX5_INLINE | length);
-	draft->control->units = draft->header + (length ? UNITS(sizeof(*segment) + length) : 0);
+	if (vb_unlikely(qp_of(qp)->frame_header))
+		mlx5_lift_inline_header(qp_of(qp), length);
+	else
+		mlx5_draft_end_inline(entry, length);
 }
 
 /* A lone request that fits goes through the register whole, and the adapter need not fetch it. */
@@ -344,7 +360,7 @@ VB_INLINE bool put_plain(struct mlx5_qp *qp, const struct ibv_send_wr *wr, uint3
 				!sge->addr))
 			return false;
 		segment->length = htobe32(MLX5_INLINE | length);
-		control->units = units + UNITS(sizeof(*segment) + length);
+		control->units = units + MLX5_UNITS(sizeof(*segment) + length);
 		vb_copy_short(segment->data, (const void *)(uintptr_t)sge->addr, length);
 	} else {
 		if (vb_unlikely((int32_t)length <= 0))
@@ -359,6 +375,13 @@ VB_INLINE bool put_plain(struct mlx5_qp *qp, const struct ibv_send_wr *wr, uint3
 static VB_NOINLINE int post_any(struct ibv_qp *qp, struct ibv_send_wr *wr,
 				struct ibv_send_wr **bad_wr)
 {
+	if (vb_unlikely(mlx5_qp_of(qp)->transport == MLX5_DC_INITIATOR) && wr) {
+		if (bad_wr)
+			*bad_wr = wr;
+		return mapped_refuse(
+			EINVAL, "ibv_post_send", mapped_qp_of(qp),
+			"it cannot name a DC target; use ibv_wr_start and mlx5dv_wr_set_dc_addr");
+	}
 	return mapped_post_send("ibv_post_send", qp, wr, bad_wr);
 }
 
@@ -467,9 +490,25 @@ static void set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num)
 		put_srq_num(qp->draft.control, srq_num);
 }
 
+void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
+		      uint64_t key)
+{
+	const char *call = "mlx5dv_wr_set_dc_addr";
+	struct mlx5_qp *qp = mlx5_qp_of_direct(direct);
+
+	if (vb_unlikely(!qp->base.sq.batch.entry))
+		return mapped_refuse_setter(call, &qp->base);
+	if (vb_unlikely(!ah || !is_in_pd(ah, qp->base.uverbs.ibv.pd)))
+		return note(&qp->base, mapped_refuse_destination(call, &qp->base, ah));
+	qp->base.sq.batch.fault = 0;
+	put_address(qp->draft.control, ah, dct_num, key);
+}
+
 void mlx5_send_init(struct mlx5_qp *qp, bool signal_all)
 {
 	qp->control_qp_num = htobe32(qp->base.uverbs.ibv.qp_num << 8);
+	if (qp->transport == MLX5_DC_INITIATOR)
+		qp->base.sq.addressing = MAPPED_UNADDRESSED;
 	if (qp->transport_units == 1)
 		qp->plain_opcodes =
 			IBV_WR_RDMA_READ + !!(qp->base.sq.opcodes & MAPPED_OPCODE(RDMA_READ));
@@ -485,11 +524,12 @@ void mlx5_send_init(struct mlx5_qp *qp, bool signal_all)
 	if (!qp->base.uverbs.extended)
 		return;
 	mapped_offer_builders(&qp->base.uverbs.ex);
+	mlx5_offer_direct_builders(qp);
 	if (qp->plain_opcodes) {
 		qp->base.uverbs.ex.wr_send = plain_send;
 		qp->base.uverbs.ex.wr_rdma_write = plain_write;
 		qp->base.uverbs.ex.wr_set_sge = plain_sge;
 	}
-	if (qp->transport_units == MLX5_XRC_UNITS)
+	if (qp->transport == MLX5_XRC_INITIATOR)
 		qp->base.uverbs.ex.wr_set_xrc_srqn = set_xrc_srqn;
 }

@@ -23,17 +23,19 @@ static int check(const struct mlx5_context *context, const struct ibv_srq_init_a
 }
 
 /* The kernel works out the same shape from the same two numbers. */
-static int make_ring(struct mlx5_srq *srq, const struct ibv_srq_attr *attr)
+static int make_ring(struct mlx5_context *context, struct mlx5_srq *srq,
+		     const struct ibv_srq_attr *attr)
 {
 	struct mapped_receive_queue *queue = &srq->base.queue;
 	uint32_t count = mlx5_power_of_two(attr->max_wr + 1);
 	uint32_t units = mlx5_power_of_two((attr->max_sge ?: 1) + 1);
-	int error = mlx_buffer_alloc(CREATE, (size_t)count * units * MLX5_UNIT, &srq->buffer);
+	int error =
+		mlx5_buffer_alloc(CREATE, context, (size_t)count * units * MLX5_UNIT, &srq->buffer);
 
 	error = error ?: mapped_allocate(CREATE, count * sizeof(*srq->ids), (void **)&srq->ids);
 	if (error)
 		return error;
-	queue->ring.slots = srq->buffer.start;
+	queue->ring.slots = srq->buffer.memory.start;
 	queue->ring.stride = units * MLX5_UNIT;
 	queue->ring.mask = queue->depth = srq->last = count - 1;
 	queue->max_sge = units - 1;
@@ -49,9 +51,9 @@ static int create_in_kernel(struct ibv_context *context, struct ibv_srq_init_att
 			    struct mlx5_srq *srq)
 {
 	const struct mlx5_ib_create_srq request = {
-		.buf_addr = (uintptr_t)srq->buffer.start,
+		.buf_addr = (uintptr_t)srq->buffer.memory.start,
 		.db_addr = (uintptr_t)srq->record,
-		.uidx = MLX5_NO_USER_INDEX,
+		.uidx = srq->index,
 	};
 	struct mlx5_ib_create_srq_resp response = { 0 };
 	int error;
@@ -66,8 +68,9 @@ static int create_in_kernel(struct ibv_context *context, struct ibv_srq_init_att
 
 static void free_srq(struct mlx5_context *context, struct mlx5_srq *srq)
 {
-	mlx5_record_free(context, srq->record);
-	mlx_buffer_free(&srq->buffer);
+	mlx5_index_free(context, srq->index);
+	mlx5_record_free(context, &srq->record_buffer, srq->record);
+	mlx5_buffer_free(&srq->buffer);
 	free(srq->ids);
 	free(srq);
 }
@@ -102,13 +105,18 @@ int mlx5_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 
 	if (error)
 		return error;
-	error = make_ring(srq, &attr->attr) ?: mlx5_record_alloc(CREATE, context, &srq->record);
+	srq->index = MLX5_NO_USER_INDEX;
+	if (attr->srq_type == IBV_SRQT_XRC)
+		error = mlx5_index_alloc(CREATE, context, &srq->index);
+	error = error ?: make_ring(context, srq, &attr->attr);
+	error = error ?: mlx5_record_alloc(CREATE, context, &srq->record_buffer, &srq->record);
 	error = error ?: create_in_kernel(ibv, *attr, srq);
 	if (error) {
 		free_srq(context, srq);
 		return error;
 	}
 	srq->locked = context->locked;
+	srq->key = context->limits.cqe_version ? srq->index : srq->number;
 	if (attr->srq_type == IBV_SRQT_XRC)
 		join_cq(srq, mlx5_cq_of(attr->cq));
 	attr->attr.max_wr = srq->base.queue.depth;

@@ -23,7 +23,7 @@ static struct mlx5_umr *put_unbinding(struct mlx5_qp *qp, enum ibv_mw_type type,
 	control->operand = htobe32(key);
 	control->units = 2 * BLOCK_UNITS;
 	/* It ignores any data, which lands beyond all that the ring can use. */
-	qp->draft.data = (char *)qp->buffer.start + qp->buffer.size -
+	qp->draft.data = (char *)qp->buffer.memory.start + qp->buffer.memory.size -
 			 (size_t)qp->base.sq.max_sge * MLX5_UNIT;
 	*umr = (struct mlx5_umr){
 		.flags = MLX5_UMR_INLINE | MLX5_UMR_HAS_OFFSET | (tied ? MLX5_UMR_CHECK_QP : 0),
