@@ -1,4 +1,4 @@
-"""mlx5 and mlx4 with an Ethernet port: RoCE, and raw packets."""
+"""mlx5 and mlx4 with an Ethernet port: RoCE, and on mlx5 DC and raw packets."""
 
 import subprocess
 
@@ -8,8 +8,6 @@ from models import on_model
 
 # Indices in the model's GID table.
 V1_LINK_LOCAL, V2_IPV4, V2_IPV6 = 0, 3, 5
-# The sides whose mlx5 provider has DC and raw packet QPs.
-FULL_MLX5 = ("stock",)
 # The bits to flip in a byte, counted from the GID of rdma-core's vector, and the model's report.
 FAULTS = {
     "mlx5": [(-7, 1, "MAC that is not"), (-18, 0x80, "below RoCE v2's range"),
@@ -42,11 +40,12 @@ def behaves(box, kind, side, gid, stem):
     passes(box, kind, side, "behaviour_test", "-x", 20, "-g", gid, *cases)
 
 
-def vectors_equal_stocks(box, kind):
+def equal_stocks(box, kind, *command, **settings):
+    """Both sides pass, with the same send descriptors."""
     traces = []
     for side in ("stock", "ours"):
         path = box.dir / f"{side}.trace"
-        passes(box, kind, side, "roce_test", "!planted", MODEL_TRACE=str(path))
+        passes(box, kind, side, *command, MODEL_TRACE=str(path), **settings)
         traces.append([line for line in path.read_text().splitlines() if "send" in line])
     check(len(traces[0]) == len(traces[1]) >= 50, f"{list(map(len, traces))} descriptors")
     for number, (stock, ours) in enumerate(zip(*traces)):
@@ -67,15 +66,18 @@ def add_tests(suite):
             suite.record_skip("ethernet", "network namespaces are forbidden here")
         return
     for kind in FAULTS:
-        suite.add(f"{kind} ethernet vectors", vectors_equal_stocks, kind)
+        suite.add(f"{kind} ethernet vectors", equal_stocks, kind, "roce_test", "!planted")
         suite.add(f"{kind} ethernet planted faults", faults_are_reported, kind)
         for side in ("stock", "ours"):
             for gid, stem in ((V1_LINK_LOCAL, "datagram"), (V2_IPV4, "datagram"),
                               (V2_IPV6, "immediate")):
                 suite.add(f"{kind} {side} ethernet {stem}, GID {gid}", behaves, kind, side, gid,
                           stem)
-    for side in FULL_MLX5:
-        suite.add(f"mlx5 {side} ethernet dc", passes, "mlx5", side, "dc_test", "-g", V2_IPV4)
-        suite.add(f"mlx5 {side} ethernet raw", passes, "mlx5", side, "raw_test")
-        suite.add(f"mlx5 {side} ethernet raw, header inline", passes, "mlx5", side, "raw_test",
-                  MODEL_MLX5="inline-l2")
+    suite.add("mlx5 ethernet dc descriptors", equal_stocks, "mlx5", "dc_test", "-g", V2_IPV4,
+              "random")
+    for variant in ("", "inline-l2"):
+        suite.add(f"mlx5 ethernet raw descriptors {variant}".strip(), equal_stocks, "mlx5",
+                  "raw_test", "random", MODEL_MLX5=variant)
+        for side in ("stock", "ours"):
+            suite.add(f"mlx5 {side} ethernet raw {variant}".strip(), passes, "mlx5", side,
+                      "raw_test", "!random", MODEL_MLX5=variant)

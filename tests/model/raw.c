@@ -182,8 +182,6 @@ static void run_batches(bool builders)
 	struct station *from = new_station(builders);
 	struct station *to[] = { new_station(false), new_station(false), NULL };
 	struct random random = random_stream(0);
-	/* rdma-core's builders send a frame twice over if it is all inline header. */
-	size_t shortest = HEADER_BYTES + (builders && !library_is_ours());
 
 	steer(to[0], macs[0], exactly, 0);
 	steer(to[1], macs[1], exactly, 0);
@@ -193,7 +191,7 @@ static void run_batches(bool builders)
 
 		for (unsigned i = 0; i < count; i++) {
 			unsigned which = random_below(&random, 3);
-			size_t length = shortest + random_size(&random, 11);
+			size_t length = HEADER_BYTES + 1 + random_size(&random, 11);
 
 			frames[i] =
 				(struct frame){ .to = to[which],
@@ -220,6 +218,25 @@ PEER_TEST(random_posted_frames, 1)
 PEER_TEST(random_built_frames, 1)
 {
 	run_batches(true);
+}
+
+PEER_TEST(a_frame_may_be_all_header, 1)
+{
+	struct station *from = new_station(true), *to = new_station(false);
+	struct random random = random_stream(0);
+
+	steer(to, macs[0], exactly, 0);
+	for (int round = 0; round < 40; round++) {
+		struct frame frame = { .to = to, .length = HEADER_BYTES };
+
+		prepare(&random, from, macs[0], &frame);
+		/* Where the header goes inline, rdma-core's builders send it twice. */
+		if (round % 2 && library_is_ours())
+			build_frames(from, &frame, 1);
+		else
+			post_frames(from, &frame, 1);
+		check_frame(from, &frame);
+	}
 }
 
 static void send_one(const struct station *from, const uint8_t *mac, struct station *to)
