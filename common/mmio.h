@@ -25,10 +25,11 @@
 #define VB_FROM_DEVICE() VB_BARRIER("dmb oshld")
 #define VB_TO_REGISTERS() VB_BARRIER("dsb st")
 #elif defined(__powerpc64__)
-/* lwsync does not order cacheable memory against registers. */
+/* lwsync orders no access to a register. */
 #define VB_TO_DEVICE() VB_BARRIER("sync")
 #define VB_FROM_DEVICE() VB_BARRIER("lwsync")
 #define VB_TO_REGISTERS() VB_BARRIER("sync")
+#define VB_FROM_REGISTERS() VB_BARRIER("sync")
 #elif defined(__riscv)
 /* The compiler's full fence leaves out I/O. */
 #define VB_TO_DEVICE() VB_BARRIER("fence iorw, iorw")
@@ -40,14 +41,17 @@
 #define VB_TO_REGISTERS() __sync_synchronize()
 #endif
 
+#ifndef VB_FROM_REGISTERS
+#define VB_FROM_REGISTERS() VB_FROM_DEVICE()
+#endif
+
 /* The adapter sees earlier stores to memory before later ones: a descriptor, then its record. */
 VB_INLINE void vb_dma_publish(void)
 {
 	VB_TO_DEVICE();
 }
 
-/* Earlier loads are done before later loads and stores: an owner bit, then the rest of its entry.
- */
+/* Earlier loads are done before later loads and stores: an owner bit, then its entry. */
 VB_INLINE void vb_dma_consume(void)
 {
 	VB_FROM_DEVICE();
@@ -84,9 +88,13 @@ VB_INLINE void vb_mmio_write64(void *reg, __be64 value)
 #endif
 }
 
+/* It is done before later loads, of registers too, as the kernel's readl() is. */
 VB_INLINE __be32 vb_mmio_read32(const void *reg)
 {
-	return *(const volatile __be32 *)reg;
+	__be32 value = *(const volatile __be32 *)reg;
+
+	VB_FROM_REGISTERS();
+	return value;
 }
 
 /* One aligned block of 64 bytes, each stored once and in ascending order, unlike memcpy(). */

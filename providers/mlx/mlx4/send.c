@@ -343,6 +343,7 @@ VB_INLINE void ring_doorbell(struct mlx4_qp *qp)
 {
 	/* The last wmb() of _mlx4_ib_post_send(): the owner bits, then the doorbell. */
 	vb_mmio_begin();
+	/* It names only the QP, so those of two CPUs may cross, and need no flush. */
 	vb_mmio_write32(qp->context->uar + MLX4_UAR_SEND, qp->doorbell);
 }
 
