@@ -291,7 +291,7 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only VB_UNUSED)
 
 static const struct vb_ops all_ops = {
 	.device = { open_device, close_device, query_device, query_port, query_gid, query_pkey,
-		    get_async_event },
+		    .get_async_event = get_async_event },
 	.pd = { .alloc = alloc_pd, .dealloc = dealloc_pd },
 	.mr = { .reg = reg_mr, .dereg = dereg_mr },
 	.channel = { create_channel, destroy_channel, get_cq_event },
