@@ -67,9 +67,10 @@ static inline void _devx_set64(void *command, uint64_t value, size_t offset)
 #define DEVX_GET64(type, command, field) _devx_get64(command, __devx_bit_off(type, field))
 #define DEVX_SET64(type, command, field, value)                                                    \
 	_devx_set64(command, value, __devx_bit_off(type, field))
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `field` is a member's name. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` is a member's name. */
 #define DEVX_ARRAY_SET64(type, command, field, index, value)                                       \
 	DEVX_SET64(type, command, field[index], value)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #ifdef __cplusplus
 }
