@@ -28,6 +28,7 @@
 static struct ibv_context *context;
 static struct ibv_pd *pd;
 static struct ibv_mr *mr;
+static struct ibv_comp_channel *channel;
 static struct ibv_cq *sent, *received;
 static struct ibv_cq_ex *cursor;
 static struct ibv_srq *srq;
@@ -38,7 +39,8 @@ static bool has_extended = true, has_inline = true;
 static char buffer[2 * LARGE];
 
 static struct ibv_sge small, large;
-static struct ibv_send_wr sends[LIST], inline_send, large_write, datagram_send, *bad_send;
+static struct ibv_send_wr sends[LIST], inline_sends[LIST], large_writes[LIST], datagram_send;
+static struct ibv_send_wr large_send, *bad_send;
 static struct ibv_recv_wr receives[LIST], *bad_receive;
 static struct ibv_wc completions[LIST];
 static struct ibv_poll_cq_attr poll_attr;
@@ -60,12 +62,12 @@ ROW(post_send)
 
 ROW(post_send_inline)
 {
-	return !ibv_post_send(connected, &inline_send, &bad_send);
+	return !ibv_post_send(connected, &inline_sends[LIST - 1], &bad_send);
 }
 
 ROW(post_write)
 {
-	return !ibv_post_send(connected, &large_write, &bad_send);
+	return !ibv_post_send(connected, &large_writes[LIST - 1], &bad_send);
 }
 
 ROW(post_datagram)
@@ -76,6 +78,16 @@ ROW(post_datagram)
 ROW(post_send_list)
 {
 	return !ibv_post_send(connected, sends, &bad_send);
+}
+
+ROW(post_list_inline)
+{
+	return !ibv_post_send(connected, inline_sends, &bad_send);
+}
+
+ROW(post_write_list)
+{
+	return !ibv_post_send(connected, large_writes, &bad_send);
 }
 
 VB_INLINE int build_sends(int count)
@@ -132,6 +144,16 @@ ROW(post_srq_recv)
 ROW(poll_empty)
 {
 	return ibv_poll_cq(received, LIST, completions) == 0;
+}
+
+ROW(poll_send)
+{
+	return ibv_poll_cq(sent, 1, completions) == 1;
+}
+
+ROW(poll_receive)
+{
+	return ibv_poll_cq(received, 1, completions) == 1;
 }
 
 ROW(poll_one)
@@ -200,6 +222,35 @@ static void give_receives(struct ibv_qp *qp, int count)
 	REQUIRE(!ibv_post_recv(qp, &receives[LIST - count], &bad_receive));
 }
 
+/* Its event tells that the completion is there, without taking it. */
+static void send_and_wait(void)
+{
+	struct ibv_cq *cq;
+	void *unused;
+
+	give_receives(connected, 1);
+	REQUIRE(!ibv_req_notify_cq(sent, 0));
+	REQUIRE(!ibv_post_send(connected, &large_send, &bad_send));
+	REQUIRE(!ibv_get_cq_event(channel, &cq, &unused));
+	ibv_ack_cq_events(cq, 1);
+}
+
+static void run_list_rows(void)
+{
+	RUN(post_recv_list, LIST);
+	RUN(post_send_list, LIST);
+	drain(sent, LIST);
+	RUN(poll_list, LIST);
+	RUN(post_write_list, LIST);
+	drain(sent, LIST);
+	if (!has_inline)
+		return;
+	give_receives(connected, LIST);
+	RUN(post_list_inline, LIST);
+	drain(sent, LIST);
+	drain(received, LIST);
+}
+
 static void run_classic_rows(void)
 {
 	RUN(poll_empty, 1);
@@ -207,10 +258,9 @@ static void run_classic_rows(void)
 	RUN(post_send, 1);
 	drain(sent, 1);
 	RUN(poll_one, 1);
-	RUN(post_recv_list, LIST);
-	RUN(post_send_list, LIST);
-	drain(sent, LIST);
-	RUN(poll_list, LIST);
+	send_and_wait();
+	RUN(poll_send, 1);
+	RUN(poll_receive, 1);
 
 	give_receives(connected, 1);
 	give_receives(datagram, 1);
@@ -321,7 +371,8 @@ static void make_objects(void)
 	REQUIRE(pd = ibv_alloc_pd(context));
 	REQUIRE(mr = ibv_reg_mr(pd, buffer, sizeof(buffer),
 				IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE));
-	REQUIRE(sent = ibv_create_cq(context, 2 * LIST, NULL, NULL, 0));
+	REQUIRE(channel = ibv_create_comp_channel(context));
+	REQUIRE(sent = ibv_create_cq(context, 2 * LIST, NULL, channel, 0));
 	REQUIRE(received = ibv_create_cq(context, 2 * LIST, NULL, NULL, 0));
 	REQUIRE(srq = ibv_create_srq(pd, &(struct ibv_srq_init_attr){ .attr = { LIST, 1, 0 } }));
 	connected = make_qp(IBV_QPT_RC, received, NULL, 0);
@@ -346,19 +397,22 @@ static void make_requests(void)
 	small = (struct ibv_sge){ (uintptr_t)buffer, SMALL, mr->lkey };
 	large = (struct ibv_sge){ (uintptr_t)buffer, LARGE, mr->lkey };
 	for (int i = 0; i < LIST; i++) {
-		sends[i] = send;
+		sends[i] = inline_sends[i] = large_writes[i] = send;
+		inline_sends[i].send_flags |= IBV_SEND_INLINE;
+		large_writes[i].opcode = IBV_WR_RDMA_WRITE;
+		large_writes[i].sg_list = &large;
+		large_writes[i].wr.rdma.remote_addr = large.addr + LARGE;
+		large_writes[i].wr.rdma.rkey = mr->rkey;
 		receives[i] = (struct ibv_recv_wr){ .sg_list = &large, .num_sge = 1 };
 		if (i) {
 			sends[i - 1].next = &sends[i];
+			inline_sends[i - 1].next = &inline_sends[i];
+			large_writes[i - 1].next = &large_writes[i];
 			receives[i - 1].next = &receives[i];
 		}
 	}
-	inline_send = large_write = datagram_send = send;
-	inline_send.send_flags |= IBV_SEND_INLINE;
-	large_write.opcode = IBV_WR_RDMA_WRITE;
-	large_write.sg_list = &large;
-	large_write.wr.rdma.remote_addr = large.addr + LARGE;
-	large_write.wr.rdma.rkey = mr->rkey;
+	large_send = datagram_send = send;
+	large_send.sg_list = &large;
 	REQUIRE(datagram_send.wr.ud.ah = ibv_create_ah(pd, &address));
 	datagram_send.wr.ud.remote_qpn = datagram->qp_num;
 	datagram_send.wr.ud.remote_qkey = QKEY;
@@ -380,6 +434,7 @@ int main(int argc, char **argv)
 	make_requests();
 	for (int round = 0; round < ROUNDS; round++) {
 		run_classic_rows();
+		run_list_rows();
 		if (has_extended)
 			run_extended_rows();
 	}

@@ -93,6 +93,7 @@ int mlx5_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 		return error;
 	}
 	cq->locked = context->locked && !(attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED);
+	cq->order = __builtin_popcount(cq->base.ring.mask);
 	cq->qps = &context->qps;
 	cq->key_offset = context->limits.cqe_version ? offsetof(struct mlx5_cqe, srq_num)
 						     : offsetof(struct mlx5_cqe, opcode_qp_num);
@@ -116,7 +117,9 @@ static uint32_t count_waiting(const struct mlx5_cq *cq)
 {
 	uint32_t count = 0;
 
-	while (count <= cq->base.ring.mask && mlx5_cq_peek(&cq->base.ring, cq->consumed + count))
+	while (count <= cq->base.ring.mask &&
+	       mlx5_cq_has(cq, cq->consumed + count,
+			   mlx5_cq_slot(&cq->base.ring, cq->consumed + count)))
 		count++;
 	return count;
 }
@@ -196,6 +199,7 @@ static void move_to_ring(struct mlx5_cq *cq, const struct mapped_ring *fresh)
 	}
 	ring->mask = fresh->mask;
 	ring->slots = fresh->slots;
+	cq->order = __builtin_popcount(ring->mask);
 	skip_entries(cq, 1);
 }
 

@@ -130,6 +130,8 @@ struct mlx5_ah {
 struct mlx5_cq {
 	struct mapped_cq base;
 	uint32_t consumed;
+	/* The ring has 2 to this power of slots. */
+	uint32_t order;
 	bool locked;
 	union mlx5_record *record;
 	struct mlx_table *qps;
@@ -346,18 +348,17 @@ VB_INLINE uint8_t mlx5_cq_owner(const struct mapped_ring *ring, uint32_t counter
 	return !!(counter & (ring->mask + 1));
 }
 
-/* The completion with that counter, or NULL if the adapter has yet to write it. */
-VB_INLINE struct mlx5_cqe *mlx5_cq_peek(const struct mapped_ring *ring, uint32_t counter)
+/* Whether the adapter has written the completion with that counter, in its slot `cqe`. */
+VB_INLINE bool mlx5_cq_has(const struct mlx5_cq *cq, uint32_t counter, const struct mlx5_cqe *cqe)
 {
-	struct mlx5_cqe *cqe = mlx5_cq_slot(ring, counter);
 	uint8_t last = __atomic_load_n(&cqe->kind_owner, __ATOMIC_RELAXED);
 
-	if ((last & MLX5_CQE_OWNER) != mlx5_cq_owner(ring, counter) ||
-	    last >> MLX5_CQE_KIND_SHIFT == MLX5_CQE_UNUSED)
-		return NULL;
+	if (((last ^ counter >> cq->order) & MLX5_CQE_OWNER) ||
+	    last >= MLX5_CQE_UNUSED << MLX5_CQE_KIND_SHIFT)
+		return false;
 	/* The adapter writes that byte last. As the rmb() in the kernel's mlx5_poll_one(). */
 	vb_dma_consume();
-	return cqe;
+	return true;
 }
 
 /* Gives the adapter back the slots that have been consumed. */

@@ -79,10 +79,11 @@ VB_INLINE void scatter(struct ibv_context *ibv, const struct mlx5_cqe *cqe,
 		       const struct mlx5_pointer *list, uint32_t count, struct ibv_wc *wc)
 {
 	struct mlx5_context *context = mlx5_context_of(ibv);
+	uint32_t length = wc->byte_len;
 
-	if (vb_likely(count && wc->byte_len - 1 < be32toh(list->length) &&
+	if (vb_likely(count && length - 1 < be32toh(list->length) &&
 		      !atomic_load_explicit(&context->translates, memory_order_relaxed)))
-		vb_copy((void *)(uintptr_t)be64toh(list->address), data_of(cqe), wc->byte_len);
+		vb_copy((void *)(uintptr_t)be64toh(list->address), data_of(cqe), length);
 	else
 		scatter_widely(context, data_of(cqe), list, count, wc);
 }
@@ -116,8 +117,7 @@ VB_INLINE void decode_send(struct mlx5_qp *qp, const struct mlx5_cqe *cqe, bool 
 		decode_answer(qp, index, cqe, wc);
 	else if (opcode == MLX5_OP_WRITE_IMM || opcode == MLX5_OP_SEND_IMM)
 		wc->wc_flags = IBV_WC_WITH_IMM;
-	/* Pairs with the acquire in encoder_entry(): this and all earlier requests may be reused.
-	 */
+	/* Pairs with the acquire in has_room(): this and all earlier requests may be reused. */
 	atomic_store_explicit(&qp->sends_done, request->ordinal, memory_order_release);
 }
 
@@ -133,29 +133,30 @@ VB_INLINE void decode_sender(enum mlx5_origin origin, const struct mlx5_cqe *cqe
 {
 	uint32_t word = be32toh(cqe->grh_sl_source);
 
-	if (vb_unlikely(origin == MLX5_FROM_ETHERNET))
-		return decode_frame(cqe, wc);
-	wc->src_qp = word & MLX5_24_BITS;
-	if (word & MLX5_CQE_GRH)
-		wc->wc_flags |= IBV_WC_GRH;
-	if (origin == MLX5_FROM_INFINIBAND) {
+	if (vb_likely(origin == MLX5_FROM_INFINIBAND)) {
 		wc->slid = be16toh(cqe->slid);
 		wc->sl = word >> MLX5_CQE_SL_SHIFT & 0xf;
 		wc->dlid_path_bits = cqe->path_bits & 0x7f;
+	} else if (origin == MLX5_FROM_ETHERNET) {
+		return decode_frame(cqe, wc);
 	} else if (cqe->headers & MLX5_CQE_HAS_VLAN) {
 		wc->sl = be16toh(cqe->vlan) >> 13;
 	}
+	wc->src_qp = word & MLX5_24_BITS;
+	if (word & MLX5_CQE_GRH)
+		wc->wc_flags |= IBV_WC_GRH;
 }
 
-/* `list` is the receive's. */
-VB_INLINE void decode_message(struct ibv_context *context, enum mlx5_origin origin,
-			      const struct mlx5_cqe *cqe, uint8_t kind,
-			      const struct mlx5_pointer *list, uint32_t count, struct ibv_wc *wc)
+/* True if the payload came in the completion, and has yet to be scattered. */
+VB_INLINE bool decode_message(const enum mlx5_origin *origin, const struct mlx5_cqe *cqe,
+			      uint8_t kind, struct ibv_wc *wc)
 {
 	wc->opcode = IBV_WC_RECV;
 	if (vb_unlikely(kind != MLX5_CQE_RECEIVED)) {
-		if (kind == MLX5_CQE_RECEIVE_FAILED)
-			return decode_error(cqe, wc);
+		if (kind == MLX5_CQE_RECEIVE_FAILED) {
+			decode_error(cqe, wc);
+			return false;
+		}
 		if (kind == MLX5_CQE_RECEIVED_INV) {
 			wc->wc_flags = IBV_WC_WITH_INV;
 			wc->invalidated_rkey = be32toh(cqe->operand);
@@ -167,10 +168,10 @@ VB_INLINE void decode_message(struct ibv_context *context, enum mlx5_origin orig
 			wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
 	}
 	wc->byte_len = be32toh(cqe->length);
-	if (!(cqe->kind_owner & MLX5_CQE_DATA_WITHIN))
-		decode_sender(origin, cqe, wc);
-	if (cqe->kind_owner & HAS_DATA)
-		scatter(context, cqe, list, count, wc);
+	if (cqe->kind_owner & MLX5_CQE_DATA_WITHIN)
+		return true;
+	decode_sender(*origin, cqe, wc);
+	return cqe->kind_owner & MLX5_CQE_DATA_BEFORE;
 }
 
 static VB_NOINLINE void decode_shared_receive(struct mlx5_srq *srq, enum mlx5_origin origin,
@@ -182,8 +183,8 @@ static VB_NOINLINE void decode_shared_receive(struct mlx5_srq *srq, enum mlx5_or
 	const struct mlx5_srq_entry *entry = mapped_ring_slot(&queue->ring, index);
 
 	wc->wr_id = srq->ids[index];
-	decode_message(srq->base.uverbs.ibv.context, origin, cqe, kind, entry->list, queue->max_sge,
-		       wc);
+	if (decode_message(&origin, cqe, kind, wc))
+		scatter(srq->base.uverbs.ibv.context, cqe, entry->list, queue->max_sge, wc);
 	mlx5_srq_recycle(srq, index);
 }
 
@@ -198,9 +199,10 @@ VB_INLINE void decode_receive(struct mlx5_qp *qp, const struct mlx5_cqe *cqe, ui
 		return decode_shared_receive(mlx5_srq_of(qp->base.uverbs.ibv.srq), qp->origin, cqe,
 					     kind, wc);
 	wc->wr_id = qp->receive_ids[index];
-	decode_message(qp->base.uverbs.ibv.context, qp->origin, cqe, kind,
-		       mapped_ring_slot(&queue->ring, index), queue->max_sge, wc);
-	/* Pairs with the acquire in mlx5_post_recv(): the entry may be reused. */
+	if (decode_message(&qp->origin, cqe, kind, wc))
+		scatter(qp->base.uverbs.ibv.context, cqe, mapped_ring_slot(&queue->ring, index),
+			queue->max_sge, wc);
+	/* Pairs with the acquire in fill_ring(): the entry may be reused. */
 	atomic_store_explicit(&qp->receives_done, done + 1, memory_order_release);
 }
 
@@ -232,7 +234,9 @@ VB_INLINE bool decode(struct mlx5_cq *cq, const struct mlx5_cqe *cqe, struct ibv
 	*wc = (struct ibv_wc){ .qp_num = qp->base.uverbs.ibv.qp_num };
 	if (kind == MLX5_CQE_SENT)
 		decode_send(qp, cqe, false, wc);
-	else if (vb_likely(kind <= MLX5_CQE_RECEIVED_INV) || kind == MLX5_CQE_RECEIVE_FAILED)
+	else if (vb_likely(kind == MLX5_CQE_RECEIVED))
+		decode_receive(qp, cqe, MLX5_CQE_RECEIVED, wc);
+	else if (kind <= MLX5_CQE_RECEIVED_INV || kind == MLX5_CQE_RECEIVE_FAILED)
 		decode_receive(qp, cqe, kind, wc);
 	else if (kind == MLX5_CQE_SEND_FAILED)
 		decode_send(qp, cqe, true, wc);
@@ -241,9 +245,11 @@ VB_INLINE bool decode(struct mlx5_cq *cq, const struct mlx5_cqe *cqe, struct ibv
 	return true;
 }
 
-VB_INLINE const struct mlx5_cqe *peek(const struct mlx5_cq *cq)
+/* Finds the next slot, and tells whether it has been written. */
+VB_INLINE bool peek(const struct mlx5_cq *cq, const struct mlx5_cqe **cqe)
 {
-	return mlx5_cq_peek(&cq->base.ring, cq->consumed);
+	*cqe = mlx5_cq_slot(&cq->base.ring, cq->consumed);
+	return mlx5_cq_has(cq, cq->consumed, *cqe);
 }
 
 VB_INLINE void release_and_unlock(struct mlx5_cq *cq)
@@ -263,16 +269,16 @@ static VB_NOINLINE int take_and_unlock(struct mlx5_cq *cq, int wanted, struct ib
 			wc++;
 			count++;
 		}
-	} while (count < wanted && (cqe = peek(cq)));
+	} while (count < wanted && peek(cq, &cqe));
 	release_and_unlock(cq);
 	return count;
 }
 
 VB_INLINE int poll_and_unlock(struct mlx5_cq *cq, int wanted, struct ibv_wc *wc)
 {
-	const struct mlx5_cqe *cqe = peek(cq);
+	const struct mlx5_cqe *cqe;
 
-	if (cqe)
+	if (peek(cq, &cqe))
 		return take_and_unlock(cq, wanted, wc, cqe);
 	vb_spin_unlock(&cq->base.ring.lock);
 	return 0;
@@ -298,13 +304,25 @@ int mlx5_poll_cq(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 	return poll_and_unlock(cq, wanted, wc);
 }
 
-static VB_NOINLINE int move_cursor(struct mlx5_cq *cq, const struct mlx5_cqe *cqe)
+static void end_poll(struct ibv_cq_ex *ex)
 {
-	while (vb_unlikely(!decode(cq, cqe, &cq->wc))) {
-		cqe = peek(cq);
-		if (!cqe)
-			return ENOENT;
-	}
+	vb_spin_unlock(&mlx5_cq_of(ex)->base.ring.lock);
+}
+
+/* A start that finds nothing is also the end. */
+VB_INLINE int find_nothing(struct mlx5_cq *cq, bool starting)
+{
+	if (starting)
+		end_poll(&cq->base.uverbs.ex);
+	return ENOENT;
+}
+
+/* Apart, so that finding nothing saves no registers. */
+static VB_NOINLINE int move_cursor(struct mlx5_cq *cq, const struct mlx5_cqe *cqe, bool starting)
+{
+	while (vb_unlikely(!decode(cq, cqe, &cq->wc)))
+		if (!peek(cq, &cqe))
+			return find_nothing(cq, starting);
 	cq->timestamp = cqe->timestamp;
 	cq->base.uverbs.ex.wr_id = cq->wc.wr_id;
 	cq->base.uverbs.ex.status = cq->wc.status;
@@ -312,32 +330,37 @@ static VB_NOINLINE int move_cursor(struct mlx5_cq *cq, const struct mlx5_cqe *cq
 	return 0;
 }
 
-static int next_poll(struct ibv_cq_ex *ex)
+VB_INLINE int advance(struct mlx5_cq *cq, bool starting)
 {
-	struct mlx5_cq *cq = mlx5_cq_of(ex);
-	const struct mlx5_cqe *cqe = peek(cq);
+	const struct mlx5_cqe *cqe;
 
-	return cqe ? move_cursor(cq, cqe) : ENOENT;
+	if (!peek(cq, &cqe))
+		return find_nothing(cq, starting);
+	return move_cursor(cq, cqe, starting);
 }
 
-static void end_poll(struct ibv_cq_ex *ex)
+static int next_poll(struct ibv_cq_ex *ex)
 {
-	vb_spin_unlock(&mlx5_cq_of(ex)->base.ring.lock);
+	return advance(mlx5_cq_of(ex), false);
+}
+
+static VB_COLD int start_slowly(struct mlx5_cq *cq, const struct ibv_poll_cq_attr *attr)
+{
+	if (attr && attr->comp_mask)
+		return vb_fail(EINVAL, "ibv_start_poll(CQ %u): comp_mask is 0x%x; it must be 0",
+			       cq->base.uverbs.ibv.handle, attr->comp_mask);
+	vb_spin_wait(&cq->base.ring.lock);
+	return advance(cq, true);
 }
 
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	struct mlx5_cq *cq = mlx5_cq_of(ex);
-	int error;
 
-	if (vb_unlikely(attr && attr->comp_mask))
-		return vb_fail(EINVAL, "ibv_start_poll(CQ %u): comp_mask is 0x%x; it must be 0",
-			       ex->handle, attr->comp_mask);
-	mlx5_lock(&cq->base.ring.lock, cq->locked);
-	error = next_poll(ex);
-	if (error)
-		end_poll(ex);
-	return error;
+	if (vb_unlikely((attr && attr->comp_mask) ||
+			(cq->locked && !vb_spin_try(&cq->base.ring.lock))))
+		return start_slowly(cq, attr);
+	return advance(cq, true);
 }
 
 static unsigned int read_wc_flags(struct ibv_cq_ex *ex)

@@ -56,13 +56,19 @@ VB_INLINE void close_draft(struct mlx5_qp *qp)
 		wrap(qp, (char *)(control + units));
 }
 
-VB_INLINE bool encoder_entry(struct mapped_qp *base, uint32_t position, void **entry)
+VB_INLINE bool has_room(struct mlx5_qp *qp, uint32_t position)
 {
-	struct mlx5_qp *qp = qp_of(base);
 	/* Pairs with the release in decode_send(). */
 	uint32_t done = atomic_load_explicit(&qp->sends_done, memory_order_acquire);
 
-	if (vb_unlikely(qp->sends_posted + position - done >= base->sq.depth))
+	return qp->sends_posted + position - done < qp->base.sq.depth;
+}
+
+VB_INLINE bool encoder_entry(struct mapped_qp *base, uint32_t position, void **entry)
+{
+	struct mlx5_qp *qp = qp_of(base);
+
+	if (vb_unlikely(!has_room(qp, position)))
 		return false;
 	if (position)
 		close_draft(qp);
@@ -315,13 +321,13 @@ static VB_NOINLINE int publish_any(struct mlx5_qp *qp, uint32_t count)
 				   count == 1);
 }
 
-/* A request of one block cannot run past the ring's end, and changes no key. */
-VB_INLINE int publish_block(struct mlx5_qp *qp, uint32_t count, uint32_t counter,
-			    const struct mlx5_control *last)
+/* For a last request that neither runs past the ring's end nor changes a key. */
+VB_INLINE int publish_blocks(struct mlx5_qp *qp, uint32_t count, uint32_t counter,
+			     const struct mlx5_control *last, size_t blocks)
 {
 	qp->next = (struct mlx5_position){ counter, false };
 	qp->sends_posted += count;
-	return announce_and_unlock(qp, counter, last, MLX5_BLOCK, count == 1);
+	return announce_and_unlock(qp, counter, last, blocks * MLX5_BLOCK, count == 1);
 }
 
 VB_INLINE int encoder_publish_and_unlock(struct mapped_qp *base, uint32_t count)
@@ -330,28 +336,43 @@ VB_INLINE int encoder_publish_and_unlock(struct mapped_qp *base, uint32_t count)
 
 	if (qp->draft.place != count || qp->draft.control->units > MLX5_BLOCK / MLX5_UNIT)
 		return publish_any(qp, count);
-	return publish_block(qp, count, qp->draft.at.counter + 1, qp->draft.control);
+	return publish_blocks(qp, count, qp->draft.at.counter + 1, qp->draft.control, 1);
+}
+
+/* It must be a send, and its two blocks must not straddle the ring's end. */
+VB_INLINE bool is_plain_datagram(const struct mlx5_qp *qp, const struct ibv_send_wr *wr,
+				 uint32_t counter)
+{
+	return (wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM) && wr->wr.ud.ah &&
+	       wr->wr.ud.ah->pd == qp->base.uverbs.ibv.pd && (~counter & qp->base.sq.ring.mask);
 }
 
 /*
- * Most requests are plain: a send, write or read on a connection, with one SGE, that fills one
- * block. They need no draft. False if `wr` is anything else, or wrong.
+ * Most requests are plain, and need no draft: with one SGE, a send, write or read that fills one
+ * block on a connection, or a datagram that fills two. False if `wr` is anything else, or wrong.
  */
-VB_INLINE bool put_plain(struct mlx5_qp *qp, const struct ibv_send_wr *wr, uint32_t counter,
-			 uint32_t ordinal, struct mlx5_control **built)
+VB_INLINE bool put_plain(struct mlx5_qp *qp, const struct ibv_send_wr *wr, bool datagram,
+			 uint32_t counter, uint32_t ordinal, struct mlx5_control **built)
 {
 	const struct ibv_sge *sge = wr->sg_list;
 	uint32_t opcode = wr->opcode, flags = wr->send_flags, length, units = 1;
 	struct mlx5_control *control;
 
-	if (vb_unlikely(opcode >= qp->plain_opcodes || wr->num_sge != 1 || !sge))
+	if (vb_unlikely((datagram ? !is_plain_datagram(qp, wr, counter)
+				  : opcode >= qp->plain_opcodes) ||
+			wr->num_sge != 1 || !sge))
 		return false;
 	control = start_request(qp, wr, opcode, (struct mlx5_position){ counter, false }, ordinal);
 	control->operand = 0;
 	if (opcode == IBV_WR_RDMA_WRITE_WITH_IMM || opcode == IBV_WR_SEND_WITH_IMM)
 		control->operand = wr->imm_data;
-	if (opcode != IBV_WR_SEND && opcode != IBV_WR_SEND_WITH_IMM)
+	if (datagram) {
+		put_address(control, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+			    (uint64_t)wr->wr.ud.remote_qkey << 32);
+		units += MLX5_UNITS(sizeof(struct mlx5_address));
+	} else if (opcode != IBV_WR_SEND && opcode != IBV_WR_SEND_WITH_IMM) {
 		put_remote(control + units++, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
+	}
 	length = sge->length;
 	if (flags & IBV_SEND_INLINE) {
 		struct mlx5_inline *segment = (void *)(control + units);
@@ -386,15 +407,15 @@ static VB_NOINLINE int post_any(struct ibv_qp *qp, struct ibv_send_wr *wr,
 }
 
 /* Nothing has been published, so a list that is not all plain is simply built again. */
-int mlx5_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr)
+VB_INLINE int post_plain(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr,
+			 bool datagram)
 {
 	struct mlx5_qp *qp = mlx5_qp_of(ibv);
 	const struct ibv_send_wr *wr = first;
 	struct mlx5_control *last;
-	uint32_t counter, ordinal, full;
+	uint32_t counter, ordinal, full, blocks = datagram ? 2 : 1;
 
-	if (vb_unlikely(!wr || !qp->plain_opcodes ||
-			(qp->locked && !vb_spin_try(&qp->base.sq.ring.lock))))
+	if (vb_unlikely(!wr || (qp->locked && !vb_spin_try(&qp->base.sq.ring.lock))))
 		return post_any(ibv, first, bad_wr);
 	counter = qp->next.counter;
 	ordinal = qp->sends_posted;
@@ -402,14 +423,39 @@ int mlx5_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_sen
 	full = atomic_load_explicit(&qp->sends_done, memory_order_acquire) + qp->base.sq.depth;
 	if (vb_likely(!qp->next.follows_key && !mapped_qp_has(&qp->base, MAPPED_CANNOT_SEND))) {
 		while (vb_likely(ordinal++ != full &&
-				 put_plain(qp, wr, counter++, ordinal, &last))) {
+				 put_plain(qp, wr, datagram, counter, ordinal, &last))) {
+			counter += blocks;
 			wr = wr->next;
 			if (!wr)
-				return publish_block(qp, ordinal - qp->sends_posted, counter, last);
+				return publish_blocks(qp, ordinal - qp->sends_posted, counter, last,
+						      blocks);
 		}
 	}
 	vb_spin_unlock(&qp->base.sq.ring.lock);
 	return post_any(ibv, first, bad_wr);
+}
+
+static VB_NOINLINE int post_connected(struct ibv_qp *qp, struct ibv_send_wr *wr,
+				      struct ibv_send_wr **bad_wr)
+{
+	return post_plain(qp, wr, bad_wr, false);
+}
+
+static VB_NOINLINE int post_datagrams(struct ibv_qp *qp, struct ibv_send_wr *wr,
+				      struct ibv_send_wr **bad_wr)
+{
+	return post_plain(qp, wr, bad_wr, true);
+}
+
+int mlx5_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	const struct mlx5_qp *qp = mlx5_qp_of(ibv);
+
+	if (qp->plain_opcodes)
+		return post_connected(ibv, wr, bad_wr);
+	if (qp->transport == MLX5_UD)
+		return post_datagrams(ibv, wr, bad_wr);
+	return post_any(ibv, wr, bad_wr);
 }
 
 VB_COLD int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
@@ -427,36 +473,55 @@ VB_COLD int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bin
 	return error;
 }
 
-/* Opens a batch on a connection, where nothing can be wrong but a full ring. False if it cannot. */
-VB_INLINE bool open_first(struct mlx5_qp *qp, struct ibv_send_wr wr)
+VB_INLINE void open_at(struct mlx5_qp *qp, struct ibv_send_wr wr, struct mlx5_position at,
+		       uint32_t count)
 {
 	struct mapped_batch *batch = &qp->base.sq.batch;
 	struct mlx5_draft *draft = &qp->draft;
 	struct mlx5_control *control;
 	uint32_t header;
 
-	if (vb_unlikely(batch->count | batch->fault) || !encoder_entry(&qp->base, 0, &batch->entry))
-		return false;
-	batch->count = 1;
+	draft->at = at;
+	draft->place = batch->count = count;
+	batch->entry = draft;
 	batch->opcode = wr.opcode;
 	wr.wr_id = qp->base.uverbs.ex.wr_id;
 	wr.send_flags = qp->base.uverbs.ex.wr_flags;
-	control = start_request(qp, &wr, wr.opcode, qp->next, qp->sends_posted + 1);
+	control = start_request(qp, &wr, wr.opcode, at, qp->sends_posted + count);
 	header = put_header(control, 1, &wr);
 	control->units = header;
 	draft->control = control;
 	draft->header = header;
 	draft->data = control + header;
+}
+
+/*
+ * Starts a request on a connection, where nothing can be wrong but a full ring. False if it cannot,
+ * or if the one before is longer than a block.
+ */
+VB_INLINE bool open_plain(struct mlx5_qp *qp, struct ibv_send_wr wr)
+{
+	uint32_t count = qp->base.sq.batch.count;
+
+	if (vb_unlikely(qp->base.sq.batch.fault || !has_room(qp, count)))
+		return false;
+	if (!count)
+		open_at(qp, wr, qp->next, 1);
+	else if (vb_likely(qp->draft.control->units <= MLX5_BLOCK / MLX5_UNIT))
+		open_at(qp, wr, (struct mlx5_position){ qp->draft.at.counter + 1, false },
+			count + 1);
+	else
+		return false;
 	return true;
 }
 
-/* These three jump to the general builder for whatever is rare, and so save no registers. */
+/* These jump to the general builder for whatever is rare, and so save no registers. */
 
 static void plain_send(struct ibv_qp_ex *ex)
 {
 	struct mlx5_qp *qp = mlx5_qp_of(ex);
 
-	if (!open_first(qp, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }))
+	if (!open_plain(qp, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }))
 		wr_send(ex);
 }
 
@@ -464,7 +529,7 @@ static void plain_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address)
 {
 	struct mlx5_qp *qp = mlx5_qp_of(ex);
 
-	if (!open_first(qp, (struct ibv_send_wr){ .opcode = IBV_WR_RDMA_WRITE,
+	if (!open_plain(qp, (struct ibv_send_wr){ .opcode = IBV_WR_RDMA_WRITE,
 						  .wr.rdma = { address, rkey } }))
 		wr_rdma_write(ex, rkey, address);
 }
@@ -478,6 +543,19 @@ static void plain_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t address, uin
 		return wr_set_sge(ex, lkey, address, length);
 	qp->draft.control->units = qp->draft.header + 1;
 	put_pointer(qp->draft.data, &(struct ibv_sge){ address, length, lkey });
+}
+
+static void plain_inline(struct ibv_qp_ex *ex, void *data, size_t length)
+{
+	struct mlx5_qp *qp = mlx5_qp_of(ex);
+	const struct mapped_batch *batch = &qp->base.sq.batch;
+	struct mlx5_inline *segment = qp->draft.data;
+
+	if (vb_unlikely(!batch->entry || batch->opcode >= IBV_WR_RDMA_READ ||
+			length - 1 >= PLAIN_INLINE || !data))
+		return wr_set_inline_data(ex, data, length);
+	mlx5_draft_end_inline(&qp->draft, length);
+	vb_copy_short(segment->data, data, length);
 }
 
 static void set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num)
@@ -529,6 +607,7 @@ void mlx5_send_init(struct mlx5_qp *qp, bool signal_all)
 		qp->base.uverbs.ex.wr_send = plain_send;
 		qp->base.uverbs.ex.wr_rdma_write = plain_write;
 		qp->base.uverbs.ex.wr_set_sge = plain_sge;
+		qp->base.uverbs.ex.wr_set_inline_data = plain_inline;
 	}
 	if (qp->transport == MLX5_XRC_INITIATOR)
 		qp->base.uverbs.ex.wr_set_xrc_srqn = set_xrc_srqn;
