@@ -1,5 +1,6 @@
-/* Address handles. Each descriptor carries its address; on RoCE the kernel finds the MAC. */
+/* Address handles. Each descriptor carries its address; the kernel checks it, and finds a MAC. */
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "libibverbs/ranges.h"
 #include "providers/mlx/mlx5/mlx5.h"
@@ -62,6 +63,16 @@ static int put_infiniband(struct mlx5_address *address, const struct ibv_ah_attr
 	return 0;
 }
 
+/* Switches choose a path by it, so addresses without a flow label are spread at random. */
+static uint16_t udp_port(uint32_t flow_label)
+{
+	uint32_t drawn;
+
+	if (!flow_label && getrandom(&drawn, sizeof(drawn), GRND_NONBLOCK) == sizeof(drawn))
+		flow_label = drawn & FLOW_LABEL_MASK;
+	return ibv_flow_label_to_udp_sport(flow_label);
+}
+
 static int put_ethernet(struct ibv_pd *pd, struct mlx5_ah *ah, struct ibv_ah_attr attr)
 {
 	struct ibv_gid_entry source;
@@ -72,8 +83,7 @@ static int put_ethernet(struct ibv_pd *pd, struct mlx5_ah *ah, struct ibv_ah_att
 			       attr.grh.sgid_index, attr.port_num);
 	ah->address.rate_sl |= (attr.sl & PRIORITY_MASK) << 1;
 	if (source.gid_type == IBV_GID_TYPE_ROCE_V2)
-		ah->address.udp_port =
-			htobe16(ibv_flow_label_to_udp_sport(attr.grh.flow_label & FLOW_LABEL_MASK));
+		ah->address.udp_port = htobe16(udp_port(attr.grh.flow_label & FLOW_LABEL_MASK));
 	return 0;
 }
 

@@ -52,7 +52,12 @@ static int allocate_page(const char *call, struct mlx5_context *context, bool co
 	if (error)
 		return vb_fail(error, "%s: %s gives no page of doorbells: %s", call,
 			       ibv->device->name, strerror(error));
-	return vb_uverbs_map(call, ibv, offset, getpagesize(), PROT_WRITE, page);
+	error = vb_uverbs_map(call, ibv, offset, getpagesize(), PROT_WRITE, page);
+	if (error)
+		vb_run(ibv, .object = MLX5_IB_OBJECT_UAR, .method = MLX5_IB_METHOD_UAR_OBJ_DESTROY,
+		       .fields = &(struct vb_field)FIELD(DESTROY_HANDLE, OBJECT, .value = handle),
+		       .field_count = 1);
+	return error;
 }
 
 static int open_page_of(const char *call, struct mlx5_context *context, uint32_t index)
