@@ -1,4 +1,5 @@
 /* What our provider adds to rdmavt: lists of any length, reasons, inline data and late flushes. */
+#include <pthread.h>
 #include <string.h>
 
 #include "tests/behaviour/support/work.h"
@@ -166,7 +167,7 @@ PEER_TEST(a_forked_child_may_post, 1)
 /* From memory with no key, which is spoilt straight afterwards. */
 static int try_inline(const struct endpoint *endpoint, uint64_t id, size_t size)
 {
-	uint8_t bytes[2 * ROOM];
+	uint8_t bytes[2 * KIB];
 	struct ibv_sge list[] = { { (uintptr_t)bytes, 1, 0xbad },
 				  { (uintptr_t)(bytes + 1), size - 1, 0xbad } };
 	int error;
@@ -180,12 +181,12 @@ static int try_inline(const struct endpoint *endpoint, uint64_t id, size_t size)
 
 static void expect_inline(const struct endpoint *endpoint, uint64_t id, size_t size)
 {
-	struct buffer *in = new_buffer(size + header_bytes(endpoint));
+	struct buffer *in = new_buffer(size);
 
 	post_receive(endpoint, id, whole(in));
 	expect_received(endpoint, id, size);
 	expect_done(endpoint, id);
-	expect_pattern(in->bytes + header_bytes(endpoint), size, PATTERN(id));
+	expect_pattern(in->bytes, size, PATTERN(id));
 }
 
 /* With no receive posted, each waits in the kernel while later ones are copied, and refused. */
@@ -201,6 +202,61 @@ PEER_TEST(inline_data_is_copied, 1)
 		expect_error(try_inline(endpoint, 101, ROOM), ENOMEM);
 		expect_inline(endpoint, id, ROOM - id);
 		expect_ok(try_inline(endpoint, id + 3, ROOM - id - 3));
+	}
+}
+
+/* Beyond `room` the kernel is given the keys, which are wrong. */
+static void inline_room_follows_the_request(enum ibv_qp_type type, uint32_t asked, size_t room)
+{
+	struct endpoint *endpoint = new_endpoint(SETTINGS(type));
+	struct ibv_qp_init_attr attr = { .send_cq = endpoint->send_cq,
+					 .recv_cq = endpoint->recv_cq,
+					 .cap = { 4, 4, 2, 1, asked },
+					 .qp_type = type };
+
+	endpoint->qp = new_qp(device()->pd, &attr);
+	endpoint->self.qp_num = endpoint->peer.qp_num = endpoint->qp->qp_num;
+	bring_up(endpoint, IBV_QPS_RTS);
+	for (uint64_t id = 0; id < 6; id++) {
+		struct buffer *in = new_buffer(room + header_bytes(endpoint));
+
+		post_receive(endpoint, id, whole(in));
+		expect_ok(try_inline(endpoint, id, room));
+		expect_received(endpoint, id, room);
+		expect_done(endpoint, id);
+		expect_pattern(in->bytes + header_bytes(endpoint), room, PATTERN(id));
+	}
+	expect_error(try_inline(endpoint, 9, room + 1), EINVAL);
+}
+PEER_CASE(inline_room_follows_the_request, little, 1, IBV_QPT_UD, 16, ROOM);
+PEER_CASE(inline_room_follows_the_request, odd, 1, IBV_QPT_UC, 301, 301);
+PEER_CASE(inline_room_follows_the_request, most, 1, IBV_QPT_RC, UINT32_MAX, KIB);
+
+#define EACH_THREAD 16
+
+static void *post_inline_as_thread(void *endpoint)
+{
+	static _Atomic uint64_t next;
+
+	for (int i = 0; i < EACH_THREAD; i++)
+		expect_ok(try_inline(endpoint, next++, ROOM));
+	return NULL;
+}
+
+PEER_TEST(inline_data_of_threads_is_kept_apart, 1)
+{
+	struct endpoint *endpoint = new_loop(RC(.depth = 4 * EACH_THREAD, .sges = 2));
+	struct buffer *in = new_buffer(ROOM);
+	pthread_t threads[4];
+
+	for (int i = 0; i < 4; i++)
+		expect_ok(pthread_create(&threads[i], NULL, post_inline_as_thread, endpoint));
+	for (int i = 0; i < 4; i++)
+		expect_ok(pthread_join(threads[i], NULL));
+	for (int i = 0; i < 4 * EACH_THREAD; i++) {
+		post_receive(endpoint, i, whole(in));
+		expect_received(endpoint, i, ROOM);
+		expect_pattern(in->bytes, ROOM, PATTERN(next_completion(endpoint->send_cq).wr_id));
 	}
 }
 

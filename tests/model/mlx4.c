@@ -1,8 +1,8 @@
 /* What the behavioural suite cannot reach on mlx4. rdma-core's provider runs it too. */
 #include <endian.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -39,10 +39,10 @@ static const struct datagram_segment *find_address(void)
 	char line[512];
 
 	while (fgets(line, sizeof(line), maps)) {
-		uintptr_t at, end;
+		char *dash;
+		uintptr_t at = strtoull(line, &dash, 16), end = strtoull(dash + 1, NULL, 16);
 
-		if (!strstr(line, " rw-p ") ||
-		    sscanf(line, "%" SCNxPTR "-%" SCNxPTR, &at, &end) != 2)
+		if (!strstr(line, " rw-p "))
 			continue;
 		for (; at < end; at += page_size()) {
 			const struct datagram_segment *segment = (const void *)(at + UNIT);

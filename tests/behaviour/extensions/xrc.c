@@ -194,3 +194,27 @@ PEER_TEST(a_destroyed_srq_takes_only_its_own_completions, 1)
 		expect_completion(stays.cq, id, IBV_WC_SUCCESS);
 	expect_empty(stays.cq);
 }
+
+PEER_TEST(both_ends_work_after_a_reset, 1)
+{
+	struct link link = new_link();
+	struct queue queue = new_queue(link.domain);
+	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
+
+	for (uint64_t id = 0; id < 2; id++) {
+		offer(&queue, id);
+		expect_result(&link, &queue, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+		expect_completion(queue.cq, id, IBV_WC_SUCCESS);
+		/* rdma-core would use queues that these QPs do not have. */
+		if (library_is_ours()) {
+			assert_int_not_equal(try_post(link.target, WORK(IBV_WR_SEND)), 0);
+			assert_int_not_equal(try_post_receive(link.target, 9, NO_DATA), 0);
+			assert_int_not_equal(try_post_receive(link.sender, 9, NO_DATA), 0);
+		}
+		expect_ok(ibv_modify_qp(link.sender->qp, &reset, IBV_QP_STATE));
+		expect_ok(ibv_modify_qp(link.target->qp, &reset, IBV_QP_STATE));
+		assert_int_equal(state_of(link.target), IBV_QPS_RESET);
+		connect_end(link.sender, link.target);
+		connect_end(link.target, link.sender);
+	}
+}
