@@ -1,72 +1,127 @@
-/* The builders of struct mlx5dv_qp_ex. One that we lack fails its batch, where a NULL would crash.
+/* ibv_wr_*(), with a short way for the commonest requests on a connection. */
+#include "providers/mlx/mlx5/encoder.h"
+
+#include "providers/mapped/builders.h"
+
+VB_INLINE void open_at(struct mlx5_qp *qp, struct ibv_send_wr wr, struct mlx5_position at,
+		       uint32_t count)
+{
+	struct mapped_batch *batch = &qp->base.sq.batch;
+	struct mlx5_draft *draft = &qp->draft;
+	struct mlx5_control *control;
+	uint32_t header;
+
+	draft->at = at;
+	draft->place = batch->count = count;
+	batch->entry = draft;
+	batch->opcode = wr.opcode;
+	wr.wr_id = qp->base.uverbs.ex.wr_id;
+	wr.send_flags = qp->base.uverbs.ex.wr_flags;
+	control = start_request(qp, &wr, wr.opcode, at, qp->sends_posted + count);
+	header = put_header(control, 1, &wr);
+	control->units = header;
+	draft->control = control;
+	draft->header = header;
+	draft->data = control + header;
+}
+
+/*
+ * Starts a request on a connection, where nothing can be wrong but a full ring. False if it cannot,
+ * or if the one before is longer than a block.
  */
-#include "providers/mapped/refuse.h"
-#include "providers/mlx/mlx5/mlx5.h"
-
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
-static void refuse(struct mlx5dv_qp_ex *direct, int error, const char *call, const char *reason)
+VB_INLINE bool open_plain(struct mlx5_qp *qp, struct ibv_send_wr wr)
 {
-	struct mapped_qp *qp = &mlx5_qp_of_direct(direct)->base;
+	uint32_t count = qp->base.sq.batch.count;
 
-	if (qp->sq.batch.fault <= 0)
-		qp->sq.batch.fault = mapped_refuse(error, call, qp, "%s", reason);
-	qp->sq.batch.entry = NULL;
-}
-
-static void no_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
-		       uint64_t key)
-{
-	refuse(direct, EINVAL, "mlx5dv_wr_set_dc_addr", "it is no DC initiator");
-}
-
-static void no_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qp_num, uint32_t qkey)
-{
-	refuse(&mlx5_qp_of(ex)->direct, EINVAL, "ibv_wr_set_ud_addr",
-	       "a DC initiator needs mlx5dv_wr_set_dc_addr");
-}
-
-static void set_dc_addr_stream(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
-			       uint64_t key, uint16_t stream)
-{
-	if (stream)
-		refuse(direct, EINVAL, "mlx5dv_wr_set_dc_addr_stream", "it has only stream 0");
+	if (vb_unlikely(qp->base.sq.batch.fault || !has_room(qp, count)))
+		return false;
+	if (!count)
+		open_at(qp, wr, qp->next, 1);
+	else if (vb_likely(qp->draft.control->units <= MLX5_BLOCK / MLX5_UNIT))
+		open_at(qp, wr, (struct mlx5_position){ qp->draft.at.counter + 1, false },
+			count + 1);
 	else
-		direct->wr_set_dc_addr(direct, ah, dct_num, key);
+		return false;
+	return true;
 }
 
-/* clang-format off */
-#define EACH_LACKING(X) \
-	X(raw_wqe, const void *wqe) \
-	X(memcpy, uint32_t to_key, uint64_t to, uint32_t from_key, uint64_t from, size_t length) \
-	X(mr_list, struct mlx5dv_mkey *mkey, uint32_t access, uint16_t count, struct ibv_sge *list) \
-	X(mr_interleaved, struct mlx5dv_mkey *mkey, uint32_t access, uint32_t repeats, \
-	  uint16_t count, struct mlx5dv_mr_interleaved *list) \
-	X(mkey_configure, struct mlx5dv_mkey *mkey, uint8_t count, \
-	  struct mlx5dv_mkey_conf_attr *attr) \
-	X(set_mkey_access_flags, uint32_t access) \
-	X(set_mkey_layout_list, uint16_t count, const struct ibv_sge *list) \
-	X(set_mkey_layout_interleaved, uint32_t repeats, uint16_t count, \
-	  const struct mlx5dv_mr_interleaved *list) \
-	X(set_mkey_sig_block, const struct mlx5dv_sig_block_attr *attr) \
-	X(set_mkey_crypto, const struct mlx5dv_crypto_attr *attr)
-/* clang-format on */
+/* These jump to the general builder for whatever is rare, and so save no registers. */
 
-#define DEFINE(name, ...)                                                                          \
-	static void no_##name(struct mlx5dv_qp_ex *direct, __VA_ARGS__)                            \
-	{                                                                                          \
-		refuse(direct, EOPNOTSUPP, "mlx5dv_wr_" #name, "Verbena has no such request");     \
-	}
-EACH_LACKING(DEFINE)
-
-void mlx5_offer_direct_builders(struct mlx5_qp *qp)
+static void plain_send(struct ibv_qp_ex *ex)
 {
-#define OFFER(name, ...) qp->direct.wr_##name = no_##name;
-	EACH_LACKING(OFFER)
-	qp->direct.wr_set_dc_addr_stream = set_dc_addr_stream;
-	qp->direct.wr_set_dc_addr = no_dc_addr;
-	if (qp->transport == MLX5_DC_INITIATOR) {
-		qp->direct.wr_set_dc_addr = mlx5_set_dc_addr;
-		qp->base.uverbs.ex.wr_set_ud_addr = no_ud_addr;
+	struct mlx5_qp *qp = mlx5_qp_of(ex);
+
+	if (!open_plain(qp, (struct ibv_send_wr){ .opcode = IBV_WR_SEND }))
+		wr_send(ex);
+}
+
+static void plain_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address)
+{
+	struct mlx5_qp *qp = mlx5_qp_of(ex);
+
+	if (!open_plain(qp, (struct ibv_send_wr){ .opcode = IBV_WR_RDMA_WRITE,
+						  .wr.rdma = { address, rkey } }))
+		wr_rdma_write(ex, rkey, address);
+}
+
+static void plain_sge(struct ibv_qp_ex *ex, uint32_t lkey, uint64_t address, uint32_t length)
+{
+	struct mlx5_qp *qp = mlx5_qp_of(ex);
+	const struct mapped_batch *batch = &qp->base.sq.batch;
+
+	if (vb_unlikely(!batch->entry || batch->opcode > IBV_WR_RDMA_READ || (int32_t)length <= 0))
+		return wr_set_sge(ex, lkey, address, length);
+	qp->draft.control->units = qp->draft.header + 1;
+	put_pointer(qp->draft.data, &(struct ibv_sge){ address, length, lkey });
+}
+
+static void plain_inline(struct ibv_qp_ex *ex, void *data, size_t length)
+{
+	struct mlx5_qp *qp = mlx5_qp_of(ex);
+	const struct mapped_batch *batch = &qp->base.sq.batch;
+	struct mlx5_inline *segment = qp->draft.data;
+
+	if (vb_unlikely(!batch->entry || batch->opcode >= IBV_WR_RDMA_READ ||
+			length - 1 >= PLAIN_INLINE || !data))
+		return wr_set_inline_data(ex, data, length);
+	mlx5_draft_end_inline(&qp->draft, length);
+	vb_copy_short(segment->data, data, length);
+}
+
+static void set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num)
+{
+	struct mlx5_qp *qp = mlx5_qp_of(ex);
+
+	if (vb_unlikely(!qp->base.sq.batch.entry))
+		mapped_refuse_setter("ibv_wr_set_xrc_srqn", &qp->base);
+	else if (qp->draft.control->opcode != MLX5_OP_UMR)
+		put_srq_num(qp->draft.control, srq_num);
+}
+
+void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
+		      uint64_t key)
+{
+	const char *call = "mlx5dv_wr_set_dc_addr";
+	struct mlx5_qp *qp = mlx5_qp_of_direct(direct);
+
+	if (vb_unlikely(!qp->base.sq.batch.entry))
+		return mapped_refuse_setter(call, &qp->base);
+	if (vb_unlikely(!ah || !is_in_pd(ah, qp->base.uverbs.ibv.pd)))
+		return note(&qp->base, mapped_refuse_destination(call, &qp->base, ah));
+	qp->base.sq.batch.fault = 0;
+	put_address(qp->draft.control, ah, dct_num, key);
+}
+
+void mlx5_offer_builders(struct mlx5_qp *qp)
+{
+	mapped_offer_builders(&qp->base.uverbs.ex);
+	mlx5_offer_direct_builders(qp);
+	if (qp->plain_opcodes) {
+		qp->base.uverbs.ex.wr_send = plain_send;
+		qp->base.uverbs.ex.wr_rdma_write = plain_write;
+		qp->base.uverbs.ex.wr_set_sge = plain_sge;
+		qp->base.uverbs.ex.wr_set_inline_data = plain_inline;
 	}
+	if (qp->transport == MLX5_XRC_INITIATOR)
+		qp->base.uverbs.ex.wr_set_xrc_srqn = set_xrc_srqn;
 }

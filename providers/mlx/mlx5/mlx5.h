@@ -301,7 +301,9 @@ void mlx5_record_free(struct mlx5_context *context, struct mlx5_buffer *buffer,
 		      union mlx5_record *record);
 
 /* builders.c */
-void mlx5_offer_direct_builders(struct mlx5_qp *qp);
+void mlx5_offer_builders(struct mlx5_qp *qp);
+void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
+		      uint64_t key);
 
 /* clock.c */
 /* The register of the adapter's cycles: two big-endian words. NULL if the kernel does not show it.
@@ -373,6 +375,9 @@ VB_INLINE void mlx5_cq_release(struct mlx5_cq *cq)
 			 __ATOMIC_RELAXED);
 }
 
+/* direct_builders.c */
+void mlx5_offer_direct_builders(struct mlx5_qp *qp);
+
 /* domain.c */
 int mlx5_pd_alloc(struct ibv_context *context, struct ibv_pd **created);
 int mlx5_pd_import(struct ibv_context *context, uint32_t handle, struct ibv_pd **imported);
@@ -438,8 +443,6 @@ VB_INLINE void mlx5_publish_receives(__be32 *record, uint16_t count)
 int mlx5_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
 int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 void mlx5_send_init(struct mlx5_qp *qp, bool signal_all);
-void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
-		      uint64_t key);
 
 /* srq.c */
 int mlx5_srq_create(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
