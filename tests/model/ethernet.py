@@ -81,3 +81,5 @@ def add_tests(suite):
         for side in ("stock", "ours"):
             suite.add(f"mlx5 {side} ethernet raw {variant}".strip(), passes, "mlx5", side,
                       "raw_test", "!random", MODEL_MLX5=variant)
+    suite.add("mlx5 ours ethernet raw rings", passes, "mlx5", "ours", "direct_raw_test",
+              MODEL_MLX5="inline-l2")

@@ -122,6 +122,8 @@ struct adapter_cq {
 	/* `solicited` is what `produced` was just after the last solicited completion. */
 	uint32_t produced, consumed, solicited;
 	uint32_t events;
+	/* What its record says while it has never been armed. */
+	uint32_t never_armed;
 	enum {
 		UNARMED,
 		ARMED_SOLICITED,

@@ -4,7 +4,8 @@
 #define RING_ALIGNMENT 4096
 /*
  * A first arming is all zeros, like a new record. The model has to tell them apart when another
- * CQ's doorbell has replaced this one's, so it starts the record with a value that no arming has.
+ * CQ's doorbell has replaced this one's, so it starts the record with a value that no arming has,
+ * unless the provider has done so.
  */
 #define NEVER_ARMED UINT32_MAX
 
@@ -41,7 +42,7 @@ static struct uar *choose_uar(const struct cq *cq, const struct mlx5_ib_create_c
 
 int mlx5_create_cq(struct cq *cq, struct udata *udata)
 {
-	const uint32_t never_armed = NEVER_ARMED;
+	uint32_t never_armed;
 	struct mlx5_ib_create_cq request;
 	struct adapter_cq *own;
 	struct uar *uar;
@@ -61,13 +62,17 @@ int mlx5_create_cq(struct cq *cq, struct udata *udata)
 	uar = choose_uar(cq, &request);
 	if (!uar)
 		return EINVAL;
-	if (!memory_write(cq->context, request.db_addr + RECORD_ARM, &never_armed, 4))
+	if (!memory_read_be32(cq->context, request.db_addr + RECORD_ARM, &never_armed))
+		return EFAULT;
+	if (!never_armed &&
+	    !memory_write(cq->context, request.db_addr + RECORD_ARM, &(uint32_t){ NEVER_ARMED }, 4))
 		return EFAULT;
 
 	cq->own = own = allocate(sizeof(*own));
 	own->cq = cq;
 	own->uar = uar;
 	own->record = request.db_addr;
+	own->never_armed = never_armed ?: NEVER_ARMED;
 	use_ring(own, request.buf_addr, cq->entries, request.cqe_size);
 	vb_list_append(&uar->cqs, &own->node);
 	udata_give(udata, &cq->number, sizeof(cq->number));
@@ -192,13 +197,14 @@ void cq_hear_doorbell(struct uar *uar, uint32_t command, uint32_t number)
 		if (named) {
 			found = true;
 			check_arming(own, command);
-			if (record == NEVER_ARMED || age(own, record) > age(own, command) ||
+			if (record == own->never_armed || age(own, record) > age(own, command) ||
 			    lead(record, command) < 0)
 				malformed("mlx5: CQ %#x: doorbell %#x is ahead of its record, %#x",
 					  number, command, record);
 		}
-		if (record == NEVER_ARMED)
+		if (record == own->never_armed)
 			continue;
+		own->never_armed = NEVER_ARMED;
 		check_arming(own, record);
 		if (named)
 			arm(own, command);
