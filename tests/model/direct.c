@@ -34,10 +34,10 @@ static void send_to_self(struct endpoint *end, size_t size)
 
 #define SHOW(type, kind, object)                                                                   \
 	({                                                                                         \
-		struct mlx5dv_##kind shown = { 0 };                                                \
-		expect_ok(mlx5dv_init_obj(&(struct mlx5dv_obj){ .kind = { object, &shown } },      \
+		struct mlx5dv_##kind answer = { 0 };                                               \
+		expect_ok(mlx5dv_init_obj(&(struct mlx5dv_obj){ .kind = { object, &answer } },     \
 					  MLX5DV_OBJ_##type));                                     \
-		shown;                                                                             \
+		answer;                                                                            \
 	})
 
 PEER_TEST(a_query_fills_only_what_is_asked_for, 1)
@@ -161,7 +161,7 @@ static struct lender {
 /* What it lends is dirty. */
 static void *lend(size_t size, void *data)
 {
-	void *start;
+	void *start = NULL;
 
 	assert_ptr_equal(data, &lender);
 	if (lender.made == lender.limit)

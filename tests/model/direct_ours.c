@@ -2,6 +2,7 @@
 #include <infiniband/mlx5dv.h>
 #include <stdlib.h>
 
+#include "common/compiler.h"
 #include "tests/behaviour/support/traffic.h"
 
 static void expect_reason(const char *words)
@@ -92,12 +93,12 @@ PEER_TEST(a_request_without_a_proper_target_spoils_its_batch, 1)
 	assert_ptr_equal(bad, &wr);
 }
 
-static void *lend_askew(size_t size, void *data)
+static void *lend_askew(size_t size VB_UNUSED, void *data)
 {
 	return (char *)data + 8;
 }
 
-static void take_back(void *start, void *data)
+static void take_back(void *start VB_UNUSED, void *data)
 {
 	++*(uint8_t *)data;
 }
