@@ -184,9 +184,9 @@ struct mlx5_umr {
 
 /* An SRQ's entries form a list, in the order in which the adapter takes them. */
 struct mlx5_srq_entry {
-	uint8_t reserved0[2];
-	__be16 next;
-	uint8_t reserved1[12];
+	/* Of 16 bits. */
+	__be32 next;
+	uint8_t reserved[12];
 	struct mlx5_pointer list[];
 };
 

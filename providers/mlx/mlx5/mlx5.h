@@ -441,8 +441,11 @@ VB_INLINE void mlx5_publish_receives(__be32 *record, uint16_t count)
 
 /* send.c */
 int mlx5_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
-int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 void mlx5_send_init(struct mlx5_qp *qp, bool signal_all);
+
+/* send_any.c */
+int mlx5_post_any(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 
 /* srq.c */
 int mlx5_srq_create(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
@@ -457,7 +460,7 @@ VB_INLINE void mlx5_srq_recycle(struct mlx5_srq *srq, uint32_t index)
 
 	mlx5_lock(&ring->lock, srq->locked);
 	last = mapped_ring_slot(ring, srq->last);
-	last->next = htobe16(index);
+	last->next = htobe32(index);
 	srq->last = index;
 	vb_spin_unlock(&ring->lock);
 }

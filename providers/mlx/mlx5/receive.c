@@ -73,7 +73,7 @@ VB_INLINE struct ibv_recv_wr *fill_srq(struct mlx5_srq *srq, struct ibv_recv_wr 
 
 		put_list(entry->list, queue->max_sge, wr, plain);
 		srq->ids[index] = wr->wr_id;
-		index = be16toh(entry->next);
+		index = be32toh(entry->next);
 		srq->posted++;
 		wr = wr->next;
 		if (!wr)

@@ -55,19 +55,6 @@ VB_INLINE bool put_plain(struct mlx5_qp *qp, const struct ibv_send_wr *wr, bool 
 	return true;
 }
 
-static VB_NOINLINE int post_any(struct ibv_qp *qp, struct ibv_send_wr *wr,
-				struct ibv_send_wr **bad_wr)
-{
-	if (vb_unlikely(mlx5_qp_of(qp)->transport == MLX5_DC_INITIATOR) && wr) {
-		if (bad_wr)
-			*bad_wr = wr;
-		return mapped_refuse(
-			EINVAL, "ibv_post_send", mapped_qp_of(qp),
-			"it cannot name a DC target; use ibv_wr_start and mlx5dv_wr_set_dc_addr");
-	}
-	return mapped_post_send("ibv_post_send", qp, wr, bad_wr);
-}
-
 /* Nothing has been published, so a list that is not all plain is simply built again. */
 VB_INLINE int post_plain(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr,
 			 bool datagram)
@@ -78,7 +65,7 @@ VB_INLINE int post_plain(struct ibv_qp *ibv, struct ibv_send_wr *first, struct i
 	uint32_t counter, ordinal, full, blocks = datagram ? 2 : 1;
 
 	if (vb_unlikely(!wr || (qp->locked && !vb_spin_try(&qp->base.sq.ring.lock))))
-		return post_any(ibv, first, bad_wr);
+		return mlx5_post_any(ibv, first, bad_wr);
 	counter = qp->next.counter;
 	ordinal = qp->sends_posted;
 	/* Pairs with the release in decode_send(). */
@@ -94,7 +81,7 @@ VB_INLINE int post_plain(struct ibv_qp *ibv, struct ibv_send_wr *first, struct i
 		}
 	}
 	vb_spin_unlock(&qp->base.sq.ring.lock);
-	return post_any(ibv, first, bad_wr);
+	return mlx5_post_any(ibv, first, bad_wr);
 }
 
 static VB_NOINLINE int post_connected(struct ibv_qp *qp, struct ibv_send_wr *wr,
@@ -117,22 +104,7 @@ int mlx5_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_w
 		return post_connected(ibv, wr, bad_wr);
 	if (qp->transport == MLX5_UD)
 		return post_datagrams(ibv, wr, bad_wr);
-	return post_any(ibv, wr, bad_wr);
-}
-
-VB_COLD int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
-{
-	struct ibv_send_wr wr = {
-		.wr_id = bind->wr_id,
-		.opcode = IBV_WR_BIND_MW,
-		.send_flags = bind->send_flags & FLAG_MIXES,
-		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), bind->bind_info },
-	};
-	int error = mapped_post_send("ibv_bind_mw", qp, &wr, NULL);
-
-	if (!error)
-		mw->rkey = wr.bind_mw.rkey;
-	return error;
+	return mlx5_post_any(ibv, wr, bad_wr);
 }
 
 void mlx5_send_init(struct mlx5_qp *qp, bool signal_all)

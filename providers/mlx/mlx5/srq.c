@@ -42,7 +42,7 @@ static int make_ring(struct mlx5_context *context, struct mlx5_srq *srq,
 	for (uint32_t i = 0; i < count; i++) {
 		struct mlx5_srq_entry *entry = mapped_ring_slot(&queue->ring, i);
 
-		entry->next = htobe16((i + 1) % count);
+		entry->next = htobe32((i + 1) % count);
 	}
 	return 0;
 }
