@@ -104,9 +104,11 @@ int mapped_batch_error(struct mapped_qp *qp)
 	struct mapped_batch *batch = &qp->sq.batch;
 
 	if (batch->fault == MAPPED_UNADDRESSED)
-		batch->fault = mapped_refuse(EINVAL, "ibv_wr_complete", qp,
-					     "request %u of the batch lacks ibv_wr_set_ud_addr",
-					     batch->count);
+		batch->fault =
+			mapped_refuse(EINVAL, "ibv_wr_complete", qp,
+				      "request %u of the batch lacks %s", batch->count,
+				      qp->uverbs.ibv.qp_type == IBV_QPT_UD ? "ibv_wr_set_ud_addr"
+									   : "its destination");
 	return batch->fault;
 }
 

@@ -81,7 +81,7 @@ PEER_TEST(a_request_without_a_proper_target_spoils_its_batch, 1)
 	struct ibv_ah *ah = new_ah(device()->pd, &path);
 	struct ibv_send_wr wr = { .opcode = IBV_WR_RDMA_WRITE, .wr.rdma = { 1, 1 } }, *bad;
 
-	expect_spoilt(dc, (void)0, EINVAL, "request 1 of the batch lacks");
+	expect_spoilt(dc, (void)0, EINVAL, "lacks its destination");
 	expect_spoilt(dc, ibv_wr_set_ud_addr(dc, ah, 1, 1), EINVAL, "mlx5dv_wr_set_dc_addr");
 	expect_spoilt(dc, mlx5dv_wr_set_dc_addr(direct, NULL, 1, 1), EINVAL, "is NULL");
 	expect_spoilt(dc, mlx5dv_wr_set_dc_addr_stream(direct, ah, 1, 1, 1), EINVAL, "stream 0");

@@ -152,7 +152,7 @@ struct mlx5_cq {
 struct mlx5_srq {
 	struct mapped_srq base;
 	uint32_t last;
-	uint16_t posted;
+	uint32_t posted;
 	bool locked;
 	uint64_t *ids;
 	union mlx5_record *record;
