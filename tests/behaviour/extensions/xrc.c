@@ -76,18 +76,16 @@ static struct endpoint *new_end(struct ibv_qp_init_attr_ex attr)
 	return end;
 }
 
-/* Each end takes RC's attributes for its own half. */
+/* Each end takes RC's attributes, and ignores those of the other half. */
 static void connect_end(struct endpoint *end, const struct endpoint *other)
 {
 	bool sends = end->qp->qp_type == IBV_QPT_XRC_SEND;
-	int unused = sends ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0;
 
 	end->peer = other->self;
 	for (int state = IBV_QPS_INIT; state <= (sends ? IBV_QPS_RTS : IBV_QPS_RTR); state++) {
 		struct ibv_qp_attr attr = attributes_for(end, state);
 
-		expect_ok(
-			ibv_modify_qp(end->qp, &attr, required_mask(IBV_QPT_RC, state) & ~unused));
+		expect_ok(ibv_modify_qp(end->qp, &attr, required_mask(IBV_QPT_RC, state)));
 	}
 }
 

@@ -183,12 +183,20 @@ static int resolve(const struct qp *qp, int mask)
 	return path_resolve(&qp->attr.ah_attr, mac);
 }
 
+/* As the kernel's modify_qp_mask(): each end of XRC may be given the other's attributes too. */
+static int without_other_end(enum ibv_qp_type type, int mask)
+{
+	return mask & ~(type == IBV_QPT_XRC_SEND   ? RESPONDER
+			: type == IBV_QPT_XRC_RECV ? REQUESTER
+						   : 0);
+}
+
 int modify_qp(struct call *call)
 {
 	const struct ib_uverbs_modify_qp *request = call->request;
 	struct ib_uverbs_ex_modify_qp_resp *response = call->response;
 	struct object *object = object_find(call, QP, request->qp_handle);
-	int error = EINVAL, mask = request->attr_mask;
+	int error = EINVAL, mask;
 	struct ibv_qp_attr before;
 	enum ibv_qp_state from;
 	struct qp *qp;
@@ -196,6 +204,7 @@ int modify_qp(struct call *call)
 	if (!object)
 		return EINVAL;
 	qp = &object->qp;
+	mask = without_other_end(qp->type, request->attr_mask);
 	before = qp->attr;
 	from = mask & IBV_QP_CUR_STATE ? request->cur_qp_state : before.qp_state;
 	take(&qp->attr, request, mask);
