@@ -226,6 +226,9 @@ int vb_qp_check_modify(const struct ibv_qp *qp, enum ibv_qp_state state,
 
 	snprintf(call, sizeof(call), "ibv_modify_qp(QP 0x%x, %s->%s)", qp->qp_num,
 		 vb_qp_state_name(state), vb_qp_state_name(next));
+	/* Its provider knows its states. */
+	if (qp->qp_type == IBV_QPT_DRIVER)
+		return check_values(call, attr, mask);
 	if (!kind)
 		return vb_fail(EINVAL, "%s: QPs of type %d have no standard states", call,
 			       qp->qp_type);

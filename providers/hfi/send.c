@@ -143,9 +143,7 @@ static VB_COLD int post_slowly(struct mapped_qp *qp, struct ibv_send_wr *wr,
 {
 	/* The kernel refuses this too, but then names the wrong request. */
 	if (wr && mapped_qp_has(qp, MAPPED_CANNOT_SEND) && !mapped_qp_has_reached(qp, IBV_QPS_RTS))
-		return refuse(mapped_refuse(EINVAL, CALL, qp, "it is in %s; move it to RTS first",
-					    vb_qp_state_name(qp->uverbs.ibv.state)),
-			      wr, bad_wr);
+		return refuse(mapped_refuse_sender(CALL, qp), wr, bad_wr);
 	for (;; wr = wr->next) {
 		int error = post_run(qp, &wr, bad_wr);
 

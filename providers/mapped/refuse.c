@@ -54,6 +54,14 @@ int mapped_refuse_opcode(const char *call, const struct mapped_qp *qp, uint32_t 
 			     vb_qp_type_name(ibv->qp_type), ibv->context->device->name);
 }
 
+int mapped_refuse_sender(const char *call, const struct mapped_qp *qp)
+{
+	if (!qp->sq.opcodes)
+		return mapped_refuse(EINVAL, call, qp, "an XRC or DC target has no send queue");
+	return mapped_refuse(EINVAL, call, qp, "it is in %s; move it to RTS first",
+			     vb_qp_state_name(qp->uverbs.ibv.state));
+}
+
 int mapped_refuse_full(const char *call, const struct mapped_qp *qp)
 {
 	return mapped_refuse(ENOMEM, call, qp,
@@ -149,6 +157,8 @@ int mapped_refuse_receiver(const struct mapped_qp *qp, struct ibv_recv_wr *wr,
 	if (qp->uverbs.ibv.srq)
 		return mapped_refuse(EINVAL, call, qp,
 				     "it receives from an SRQ; use ibv_post_srq_recv");
+	if (qp->uverbs.ibv.qp_type >= IBV_QPT_XRC_SEND)
+		return mapped_refuse(EINVAL, call, qp, "an XRC or DC QP has no receive queue");
 	if (!qp->rq.ring.slots)
 		return mapped_refuse(ENOMEM, call, qp, "it was created with a max_recv_wr of 0");
 	return mapped_refuse(EINVAL, call, qp, "it is in RESET; move it to INIT first");

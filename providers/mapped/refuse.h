@@ -16,6 +16,8 @@ int mapped_refuse(int error, const char *call, const struct mapped_qp *qp, const
 	VB_PRINTF(4, 5) VB_COLD;
 
 int mapped_refuse_opcode(const char *call, const struct mapped_qp *qp, uint32_t opcode) VB_COLD;
+/* For a QP that has MAPPED_CANNOT_SEND. */
+int mapped_refuse_sender(const char *call, const struct mapped_qp *qp) VB_COLD;
 int mapped_refuse_full(const char *call, const struct mapped_qp *qp) VB_COLD;
 int mapped_refuse_list(const char *call, const struct mapped_qp *qp, int64_t count) VB_COLD;
 int mapped_refuse_length(const char *call, const struct mapped_qp *qp, uint64_t length) VB_COLD;

@@ -162,8 +162,13 @@ struct ibv_cq_ex *mlx5dv_create_cq(struct ibv_context *context, struct ibv_cq_in
 	return cq;
 }
 
-static int read_create_flags(const char *call, uint32_t flags, struct mlx5_options *options)
+static int read_create_flags(const char *call, enum ibv_qp_type type, uint32_t flags,
+			     struct mlx5_options *options)
 {
+	if ((flags & LOOPBACK_FLAGS) && type != IBV_QPT_RAW_PACKET)
+		return vb_fail(EINVAL,
+			       "%s: create_flags allows loopback, which is for raw packet QPs",
+			       call);
 	if ((flags & SCATTER_FLAGS) == SCATTER_FLAGS)
 		return vb_fail(EINVAL, "%s: create_flags both allows and forbids scatter to CQE",
 			       call);
@@ -201,7 +206,7 @@ static int read_qp_options(const char *call, enum ibv_qp_type type,
 				   MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS);
 
 	if (extra->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS)
-		error = error ?: read_create_flags(call, extra->create_flags, options);
+		error = error ?: read_create_flags(call, type, extra->create_flags, options);
 	if (extra->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_DC)
 		error = error ?: read_dc(call, type, &extra->dc_init_attr, options);
 	if (extra->comp_mask & MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS)
@@ -249,6 +254,8 @@ static int show_qp(struct ibv_qp *ibv, struct mlx5dv_qp *out)
 	out->dbrec = (__be32 *)qp->record;
 	out->sq = (typeof(out->sq))SHOW_RING(qp->base.sq);
 	out->rq = (typeof(out->rq))SHOW_RING(qp->base.rq);
+	/* With no receives too, programs take it for the start of the buffer. */
+	out->rq.buf = qp->buffer.memory.start;
 	out->bf.reg = qp->doorbell->reg;
 	out->bf.size = qp->doorbell->half;
 	out->comp_mask = 0;
@@ -303,15 +310,15 @@ static int show_pd(struct ibv_pd *ibv, struct mlx5dv_pd *out)
 	return 0;
 }
 
-#define SHOW(type, name)                                                                           \
-	(types & MLX5DV_OBJ_##type ? check_context(INIT_OBJ, objects->name.in->context)            \
-					     ?: show_##name(objects->name.in, objects->name.out)   \
-				   : 0)
+#define SHOW_ONE(name)                                                                             \
+	require(INIT_OBJ, #name ".in", objects->name.in) ?: require(INIT_OBJ, #name ".out", objects->name.out) ?: check_context(INIT_OBJ, objects->name.in->context) ?: show_##name(objects->name.in, objects->name.out)
+#define SHOW(type, name) (types & MLX5DV_OBJ_##type ? (SHOW_ONE(name)) : 0)
 
 int mlx5dv_init_obj_1_2(struct mlx5dv_obj *objects, uint64_t types)
 {
 	int error = check_bits(INIT_OBJ, "obj_type", types, KNOWN_OBJECTS);
 
+	error = error ?: require(INIT_OBJ, "obj", objects);
 	error = error ?: SHOW(QP, qp);
 	error = error ?: SHOW(CQ, cq);
 	error = error ?: SHOW(SRQ, srq);

@@ -89,7 +89,10 @@ static struct target new_idle_target(uint64_t key, size_t size)
 				 .key = key,
 				 .memory = new_buffer(size) };
 	struct ibv_qp_init_attr_ex attr = common_attributes(target.cq);
+	uint32_t number;
 
+	/* perftest asks, though it is no XRC SRQ. */
+	expect_ok(ibv_get_srq_num(target.srq, &number));
 	attr.srq = target.srq;
 	target.qp = own(expect_created(create(&attr, MLX5DV_DCTYPE_DCT, key)), end_qp);
 	return target;

@@ -63,6 +63,70 @@ PEER_TEST(dc_and_the_driver_type_go_together, 1)
 	expect_reason("IBV_QPT_DRIVER");
 }
 
+#define expect_refusal(call, words)                                                                \
+	do {                                                                                       \
+		expect_error(call, EINVAL);                                                        \
+		expect_reason(words);                                                              \
+	} while (0)
+
+static int move(struct ibv_qp *qp, enum ibv_qp_state state, int mask)
+{
+	return ibv_modify_qp(
+		qp, &(struct ibv_qp_attr){ .qp_state = state, .port_num = options.port }, mask);
+}
+
+PEER_TEST(dc_qps_say_what_they_take, 1)
+{
+	struct mlx5dv_qp_init_attr extra = { .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC,
+					     .dc_init_attr.dc_type = MLX5DV_DCTYPE_DCT };
+	struct ibv_qp *from = &new_builder(IBV_QPT_DRIVER, &initiator)->qp_base, *to;
+	struct ibv_qp_init_attr_ex attr = { .send_cq = from->send_cq,
+					    .recv_cq = from->send_cq,
+					    .srq = new_srq(device()->pd, 4, 1),
+					    .qp_type = IBV_QPT_DRIVER,
+					    .comp_mask = IBV_QP_INIT_ATTR_PD,
+					    .pd = device()->pd };
+	const int binding = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT;
+	struct ibv_send_wr send = { .opcode = IBV_WR_SEND }, *bad_send;
+	struct ibv_recv_wr receive = { 0 }, *bad_receive;
+
+	to = own(expect_created(mlx5dv_create_qp(device()->context, &attr, &extra)), end_qp);
+	expect_refusal(move(to, IBV_QPS_INIT, binding),
+		       "target takes only IBV_QP_STATE | IBV_QP_ACCESS_FLAGS");
+	expect_refusal(move(to, IBV_QPS_RTS, IBV_QP_STATE), "cannot go from RESET to RTS");
+	expect_refusal(move(from, IBV_QPS_INIT, binding | IBV_QP_ACCESS_FLAGS),
+		       "initiator takes only IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT");
+	expect_ok(move(from, IBV_QPS_INIT, binding));
+	expect_refusal(move(from, IBV_QPS_INIT, IBV_QP_PORT), "always needs IBV_QP_STATE");
+	expect_refusal(move(from, IBV_QPS_RTR, IBV_QP_STATE | IBV_QP_PATH_MTU), "path_mtu");
+	expect_refusal(ibv_post_send(to, &send, &bad_send), "no send queue");
+	expect_refusal(ibv_post_recv(from, &receive, &bad_receive), "no receive queue");
+}
+
+PEER_TEST(misfits_are_named, 1)
+{
+	struct mlx5dv_qp_init_attr loopback = {
+		.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS,
+		.create_flags = MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_UC
+	};
+	struct mlx5dv_cq_init_attr padded = { .comp_mask = MLX5DV_CQ_INIT_ATTR_MASK_FLAGS,
+					      .flags = MLX5DV_CQ_INIT_ATTR_FLAGS_CQE_PAD };
+	struct ibv_qp *qp = &new_builder(IBV_QPT_RC, NULL)->qp_base;
+	struct ibv_cq_init_attr_ex attr = { .cqe = 8 };
+	struct mlx5dv_obj objects = { .qp.in = qp };
+	struct ibv_recv_wr receive = { 0 }, *bad;
+
+	expect_not_created(try_qp(IBV_QPT_RC, &loopback), EINVAL);
+	expect_reason("for raw packet QPs");
+	expect_not_created(mlx5dv_create_cq(device()->context, &attr, &padded), EINVAL);
+	expect_reason("cqe_size of 128");
+	expect_refusal(mlx5dv_init_obj(NULL, MLX5DV_OBJ_QP), "obj is NULL");
+	expect_refusal(mlx5dv_init_obj(&objects, MLX5DV_OBJ_CQ), "cq.in is NULL");
+	expect_refusal(mlx5dv_init_obj(&objects, MLX5DV_OBJ_QP), "qp.out is NULL");
+	expect_error(ibv_post_recv(qp, &receive, &bad), ENOMEM);
+	expect_reason("max_recv_wr of 0");
+}
+
 #define expect_spoilt(qp, step, error, words)                                                      \
 	do {                                                                                       \
 		ibv_wr_start(qp);                                                                  \
@@ -84,7 +148,7 @@ PEER_TEST(a_request_without_a_proper_target_spoils_its_batch, 1)
 	expect_spoilt(dc, (void)0, EINVAL, "lacks its destination");
 	expect_spoilt(dc, ibv_wr_set_ud_addr(dc, ah, 1, 1), EINVAL, "mlx5dv_wr_set_dc_addr");
 	expect_spoilt(dc, mlx5dv_wr_set_dc_addr(direct, NULL, 1, 1), EINVAL, "is NULL");
-	expect_spoilt(dc, mlx5dv_wr_set_dc_addr_stream(direct, ah, 1, 1, 1), EINVAL, "stream 0");
+	expect_spoilt(dc, mlx5dv_wr_set_dc_addr_stream(direct, NULL, 1, 1, 1), EINVAL, "is NULL");
 	expect_spoilt(dc, mlx5dv_wr_raw_wqe(direct, &wr), EOPNOTSUPP, "mlx5dv_wr_raw_wqe");
 	expect_spoilt(rc, mlx5dv_wr_set_dc_addr(mlx5dv_qp_ex_from_ibv_qp_ex(rc), ah, 1, 1), EINVAL,
 		      "no DC initiator");

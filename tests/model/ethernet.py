@@ -17,6 +17,14 @@ FAULTS = {
              (-7, 4, "GID 7, which is empty"), (-4, 0x10, "fourth bit of priority"),
              (-16, 0x20, "another port or PD")],
 }
+# Both ends of a tool, in the model's network. 4853 is perftest's port, and 0A means listening.
+PAIR = """"$@" & server=$!
+until grep -qs ':4853 0*:0000 0A' /proc/net/tcp /proc/net/tcp6; do
+    kill -0 $server || exit 1
+    sleep 0.02
+done
+"$@" 127.0.0.1 || kill $server
+wait $server"""
 
 
 def on_ethernet(box, kind, side, program, *arguments, **settings):
@@ -52,6 +60,12 @@ def equal_stocks(box, kind, *command, **settings):
         check(stock == ours, f"descriptor {number}:\nstock {stock}\nours  {ours}")
 
 
+def perftest_runs(box, kind, side, transport):
+    command = ["sh", "-c", PAIR, "sh", "/usr/bin/ib_send_bw", "-c", transport, "-x", V2_IPV4,
+               "-n", 20, "-s", 64, "-F"]
+    on_model(box, kind, side, command, MODEL_LINK="ethernet").expect(r"^ 64 +20 ")
+
+
 def faults_are_reported(box, kind):
     passes(box, kind, "stock", "roce_test", "planted")
     for offset, bits, report in FAULTS[kind]:
@@ -73,6 +87,10 @@ def add_tests(suite):
                               (V2_IPV6, "immediate")):
                 suite.add(f"{kind} {side} ethernet {stem}, GID {gid}", behaves, kind, side, gid,
                           stem)
+    for kind, transport in (("mlx5", "DC"), ("mlx5", "XRC"), ("mlx4", "XRC")):
+        for side in ("stock", "ours"):
+            suite.add(f"{kind} {side} ethernet perftest {transport}", perftest_runs, kind, side,
+                      transport)
     suite.add("mlx5 ethernet dc descriptors", equal_stocks, "mlx5", "dc_test", "-g", V2_IPV4,
               "random")
     for variant in ("", "inline-l2"):

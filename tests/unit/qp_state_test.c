@@ -196,7 +196,7 @@ TEST(sentences_name_what_is_wrong)
 	assert_says(IBV_QPT_RC, RTR, &attr, 0,
 		    "RTR->RTR): no such transition (without IBV_QP_STATE");
 	assert_says(IBV_QPT_RC, SQD, &attr, CUR, "cur_qp_state is RTS, but the QP is in SQD");
-	assert_says(IBV_QPT_DRIVER, RESET, &attr, 0, "type 255");
+	assert_says(77, RESET, &attr, 0, "type 77");
 	attr.qp_state = IBV_QPS_UNKNOWN;
 	assert_says(IBV_QPT_RC, RTS, &attr, IBV_QP_STATE, "qp_state is 7; it must be 0 to 6");
 }

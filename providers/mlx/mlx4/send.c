@@ -423,8 +423,7 @@ static VB_COLD int post_unready(struct mlx4_qp *qp, struct ibv_send_wr *wr,
 		return post_by_type(qp, wr, bad_wr);
 	if (bad_wr)
 		*bad_wr = wr;
-	return mapped_refuse(EINVAL, call_of(wr), &qp->mapped, "it is in %s; move it to RTS first",
-			     vb_qp_state_name(qp->mapped.uverbs.ibv.state));
+	return mapped_refuse_sender(call_of(wr), &qp->mapped);
 }
 
 int mlx4_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)

@@ -76,14 +76,16 @@ int mlx5_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 {
 	const char *call = "ibv_create_cq";
 	struct mlx5_context *context = mlx5_context_of(ibv);
+	uint32_t stride = mlx5_options()->cqe_size ?: context->cqe_size;
 	struct mlx5_cq *cq;
 	int error = prepare_fields(ibv, attr->wc_flags);
 
+	if (!error && mlx5_options()->pad_cqes && stride != 128)
+		error = vb_fail(EINVAL, "mlx5dv_create_cq: padding needs a cqe_size of 128");
 	error = error ?: mapped_allocate(call, sizeof(*cq), (void **)&cq);
 	if (error)
 		return error;
-	error = make_ring(call, context, attr->cqe, mlx5_options()->cqe_size ?: context->cqe_size,
-			  &cq->buffer, &cq->base.ring);
+	error = make_ring(call, context, attr->cqe, stride, &cq->buffer, &cq->base.ring);
 	error = error ?: mlx5_record_alloc(call, context, &cq->record_buffer, &cq->record);
 	if (!error)
 		cq->record->cq.arm = htobe32(MLX5_NEVER_ARMED);

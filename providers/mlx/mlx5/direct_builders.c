@@ -26,13 +26,12 @@ static void no_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qp_num,
 	       "a DC initiator needs mlx5dv_wr_set_dc_addr");
 }
 
+/* Streams only loosen the order, so our one serves for all. perftest names some that it never made.
+ */
 static void set_dc_addr_stream(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
 			       uint64_t key, uint16_t stream)
 {
-	if (stream)
-		refuse(direct, EINVAL, "mlx5dv_wr_set_dc_addr_stream", "it has only stream 0");
-	else
-		direct->wr_set_dc_addr(direct, ah, dct_num, key);
+	direct->wr_set_dc_addr(direct, ah, dct_num, key);
 }
 
 /* clang-format off */

@@ -38,8 +38,7 @@ static const struct operation {
 
 static int encoder_admit(const char *call, struct mapped_qp *qp)
 {
-	return mapped_refuse(EINVAL, call, qp, "it is in %s; move it to RTS first",
-			     vb_qp_state_name(qp->uverbs.ibv.state));
+	return mapped_refuse_sender(call, qp);
 }
 
 static VB_COLD void wrap(struct mlx5_qp *qp, const char *end)

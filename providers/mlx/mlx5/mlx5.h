@@ -375,6 +375,9 @@ VB_INLINE void mlx5_cq_release(struct mlx5_cq *cq)
 			 __ATOMIC_RELAXED);
 }
 
+/* dc.c: says nothing if the states and the mask are right. */
+void mlx5_explain_dc_modify(const struct mlx5_qp *qp, enum ibv_qp_state to, int mask) VB_COLD;
+
 /* direct_builders.c */
 void mlx5_offer_direct_builders(struct mlx5_qp *qp);
 
@@ -451,6 +454,7 @@ int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 int mlx5_srq_create(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
 		    struct ibv_srq **created);
 int mlx5_srq_destroy(struct ibv_srq *srq);
+int mlx5_srq_number(struct ibv_srq *srq, uint32_t *number);
 
 /* Puts an entry that the adapter has finished with at the end of the free list. */
 VB_INLINE void mlx5_srq_recycle(struct mlx5_srq *srq, uint32_t index)

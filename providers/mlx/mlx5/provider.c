@@ -12,7 +12,7 @@ static const struct vb_ops ops = {
 	.td = { .alloc = mlx5_td_alloc, .dealloc = mlx5_td_dealloc },
 	.mr = { .reg = mlx5_mr_reg, .rereg = mlx5_mr_rereg, .dereg = mlx5_mr_dereg },
 	.cq = { .create = mlx5_cq_create, .resize = mlx5_cq_resize, .destroy = mlx5_cq_destroy },
-	.srq = { .create = mlx5_srq_create, .destroy = mlx5_srq_destroy },
+	.srq = { .create = mlx5_srq_create, .destroy = mlx5_srq_destroy, .number = mlx5_srq_number },
 	.qp = {
 		.create = mlx5_qp_create,
 		.open = mlx5_qp_open,

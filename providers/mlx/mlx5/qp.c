@@ -93,15 +93,14 @@ static int lay_out(struct mlx5_qp *qp, const struct mlx5_plan *plan)
 	rq->max_sge = plan->cap.max_recv_sge;
 	rq->ring.mask = receives - 1;
 	rq->ring.stride = rq->max_sge * MLX5_UNIT;
-	rq->ring.slots = qp->buffer.memory.start;
-	rq->ring.mapping = rq->depth ? rq->ring.slots : NULL;
+	rq->ring.slots = rq->depth ? qp->buffer.memory.start : NULL;
 
 	sq->depth = plan->cap.max_send_wr;
 	sq->max_sge = plan->cap.max_send_sge;
 	sq->max_inline = plan->cap.max_inline_data;
 	sq->ring.mask = blocks - 1;
 	sq->ring.stride = MLX5_BLOCK;
-	sq->ring.slots = rq->ring.slots + plan->send_offset;
+	sq->ring.slots = (char *)qp->buffer.memory.start + plan->send_offset;
 	qp->send_end = mapped_ring_slot(&sq->ring, plan->send_blocks);
 
 	error = mapped_allocate(CREATE, blocks * sizeof(*qp->requests), (void **)&qp->requests);
@@ -254,6 +253,8 @@ int mlx5_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 	int error = modify_in_kernel(qp, attr, mask);
 	enum mlx5_link link;
 
+	if (error == EINVAL && ibv->qp_type == IBV_QPT_DRIVER)
+		mlx5_explain_dc_modify(qp, attr->qp_state, mask);
 	if (error)
 		return error;
 	if ((mask & IBV_QP_PORT) && qp->transport != MLX5_RAW_PACKET &&

@@ -125,6 +125,13 @@ int mlx5_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 	return 0;
 }
 
+/* Not only for XRC: programs that use DC ask for a basic SRQ's. */
+int mlx5_srq_number(struct ibv_srq *srq, uint32_t *number)
+{
+	*number = mlx5_srq_of(srq)->number;
+	return 0;
+}
+
 int mlx5_srq_destroy(struct ibv_srq *ibv)
 {
 	struct mlx5_srq *srq = mlx5_srq_of(ibv);

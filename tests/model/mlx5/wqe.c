@@ -297,7 +297,10 @@ static struct control_segment *read_control(struct reader *reader)
 	struct request *request = reader->request;
 	uint8_t fence = control->flags & CONTROL_FENCES;
 
-	if (control->modifier || control->reserved[0] || control->reserved[1] ||
+	/* A DC initiator has its stream there. perftest sets it without having asked for streams.
+	 */
+	if (control->modifier ||
+	    (!is_dc(reader->qp) && (control->reserved[0] || control->reserved[1])) ||
 	    fence > CONTROL_LAST_FENCE ||
 	    control->flags & ~(CONTROL_FENCES | CONTROL_COMPLETE | CONTROL_SOLICITED))
 		refuse(reader, "has reserved bits set in its control segment");
