@@ -1,46 +1,21 @@
 #include "providers/soft/local/execute.h"
 
-#include <endian.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "providers/soft/local/credits.h"
+#include "providers/soft/local/deliver.h"
 #include "providers/soft/local/numbers.h"
-
-static VB_COLD uint8_t damaged(struct local_peer *peer)
-{
-	local_peer_damaged(peer);
-	return SOFT_INVALID_REQUEST;
-}
-
-VB_INLINE uint8_t refuse(struct local_call *call, uint8_t verdict, uint32_t found)
-{
-	call->found = found;
-	return verdict;
-}
-
-VB_INLINE struct soft_part describe(const struct local_request *request)
-{
-	return (struct soft_part){
-		.length = request->length,
-		.last = request->flags & LOCAL_LAST,
-		.solicited = request->flags & LOCAL_SOLICITED,
-		.actions = request->actions,
-		.service_level = request->source >> 24,
-		.immediate = request->immediate,
-		.source_qp = request->source & SOFT_24_BITS,
-	};
-}
 
 VB_INLINE uint8_t execute_send(struct local_peer *peer, const struct local_slot *slot,
 			       struct local_call *call)
 {
 	const struct local_request *request = &call->request;
-	struct soft_part part = describe(request);
+	struct soft_part part = local_describe(request);
 
 	if (vb_likely(request->flags & LOCAL_INLINE)) {
 		if (vb_unlikely(part.length > LOCAL_INLINE_SEND))
-			return damaged(peer);
+			return local_damaged(peer);
 		part.data = slot->body.bytes;
 	} else {
 		part.data = &peer->in.ring->arena[request->data_at];
@@ -88,7 +63,7 @@ static uint8_t execute_transfer(struct local_peer *peer, struct local_slot *slot
 {
 	const struct local_request *request = &call->request;
 	struct soft_qp *qp = &call->qp->soft;
-	struct soft_part part = describe(request);
+	struct soft_part part = local_describe(request);
 	bool write = request->actions & SOFT_WRITES;
 	bool in_slot = request->flags & LOCAL_INLINE;
 	uint8_t *data =
@@ -100,7 +75,7 @@ static uint8_t execute_transfer(struct local_peer *peer, struct local_slot *slot
 	part.offset = in_slot ? 0 : body->transfer.offset;
 	if (vb_unlikely((in_slot && part.length > LOCAL_INLINE_WRITE) ||
 			(uint64_t)part.offset + part.length > body->transfer.length))
-		return damaged(peer);
+		return local_damaged(peer);
 
 	/* An empty last piece follows data that went directly, under a key that was good then. */
 	verdict = soft_responder_resolve(
@@ -129,13 +104,13 @@ static VB_NOINLINE uint8_t execute_one_sided(struct local_peer *peer, struct loc
 
 	atomic_signal_fence(memory_order_seq_cst);
 	if ((actions & SOFT_FETCHES) && call->request.kind != LOCAL_RC)
-		return damaged(peer);
+		return local_damaged(peer);
 	if (call->request.kind == LOCAL_RC)
 		local_node_set_debt(true);
 	if (actions & (SOFT_WRITES | SOFT_READS))
 		return execute_transfer(peer, slot, call, &body);
 	if (!(actions & SOFT_ATOMIC))
-		return damaged(peer);
+		return local_damaged(peer);
 
 	verdict = soft_responder_atomic(&call->qp->soft, actions, body.transfer.key,
 					body.transfer.address, &body.transfer.operand,
@@ -178,12 +153,13 @@ VB_INLINE uint8_t execute_connected(struct local_peer *peer, struct local_slot *
 	uint8_t verdict;
 
 	if (vb_unlikely((request->source & SOFT_24_BITS) != qp->listens_to))
-		return qp->listens_to ? refuse(call, LOCAL_WRONG_PEER, qp->listens_to)
-				      : refuse(call, LOCAL_WRONG_ADDRESS, soft->attr.ah_attr.dlid);
+		return qp->listens_to
+			       ? local_refuse(call, LOCAL_WRONG_PEER, qp->listens_to)
+			       : local_refuse(call, LOCAL_WRONG_ADDRESS, soft->attr.ah_attr.dlid);
 	/* IBA 9.8.2.2: on UC, any first packet is in sequence. */
 	if (vb_unlikely((request->psn ^ soft->attr.rq_psn) & SOFT_24_BITS) &&
 	    (reliable || (request->actions && !(request->flags & LOCAL_FIRST))))
-		return refuse(call, LOCAL_WRONG_PSN, soft->attr.rq_psn);
+		return local_refuse(call, LOCAL_WRONG_PSN, soft->attr.rq_psn);
 	if (vb_unlikely(!soft->contacted))
 		soft_responder_first_contact(soft);
 	if (vb_unlikely(mtu != soft->attr.path_mtu) &&
@@ -198,51 +174,13 @@ VB_INLINE uint8_t execute_connected(struct local_peer *peer, struct local_slot *
 		return state_terms(qp, slot, mtu == soft->attr.path_mtu);
 
 	if (vb_unlikely(verdict))
-		return refuse(call, verdict, soft->attr.min_rnr_timer);
+		return local_refuse(call, verdict, soft->attr.min_rnr_timer);
 	soft->attr.rq_psn = request->psn + 1;
 	/* A send without a credit may mean that a deregistration has voided them. */
 	if (vb_unlikely(!(request->flags & LOCAL_EAGER)) && reliable && !soft->srq &&
 	    (request->actions & SOFT_SENDS) && qp->offered_epoch != local_epoch(local_node.segment))
 		local_credits_offer(soft);
 	return SOFT_ACCEPTED;
-}
-
-/* IBA 8.3. The length covers the transport headers, the padded payload and the ICRC. */
-static void build_grh(struct ibv_grh *grh, const struct local_slot *slot,
-		      const struct local_request *request)
-{
-	uint32_t overhead = (request->actions & SOFT_IMMEDIATE) ? 28 : 24;
-
-	grh->version_tclass_flow =
-		htobe32(6U << 28 | (uint32_t)slot->body.datagram.traffic_class << 20 |
-			(slot->body.datagram.flow_label & 0xfffff));
-	grh->paylen = htobe16(overhead + VB_ALIGN_UP(request->length, 4U));
-	grh->next_hdr = 0x1b;
-	grh->hop_limit = slot->body.datagram.hop_limit;
-	grh->sgid = local_node.engine.port.gid;
-	grh->dgid = local_node.engine.port.gid;
-}
-
-static uint8_t execute_datagram(struct local_peer *peer, const struct local_slot *slot,
-				struct local_call *call)
-{
-	const struct local_request *request = &call->request;
-	struct soft_qp *qp = &call->qp->soft;
-	struct soft_part part = describe(request);
-	bool in_slot = request->flags & LOCAL_INLINE;
-	struct ibv_grh grh;
-
-	if (vb_unlikely(!part.last ||
-			part.length > (in_slot ? LOCAL_INLINE_DATAGRAM : qp->max_message)))
-		return damaged(peer);
-	if (vb_unlikely(request->qkey != qp->attr.qkey))
-		return refuse(call, LOCAL_WRONG_QKEY, qp->attr.qkey);
-	part.data = in_slot ? slot->body.datagram.bytes : &peer->in.ring->arena[request->data_at];
-	if (request->flags & LOCAL_GLOBAL) {
-		build_grh(&grh, slot, request);
-		part.grh = &grh;
-	}
-	return soft_responder_receive(qp, &part);
 }
 
 uint8_t local_execute(struct local_peer *peer, struct local_slot *slot, struct local_call *call)
@@ -255,10 +193,10 @@ uint8_t local_execute(struct local_peer *peer, struct local_slot *slot, struct l
 	if (vb_unlikely(!qp))
 		return LOCAL_NO_QP;
 	if (vb_unlikely(qp->soft.type != request->kind))
-		return refuse(call, LOCAL_WRONG_TYPE, qp->soft.type);
+		return local_refuse(call, LOCAL_WRONG_TYPE, qp->soft.type);
 	if (vb_unlikely(!can_receive(&qp->soft, request)))
-		return refuse(call, LOCAL_WRONG_STATE, qp->soft.state);
+		return local_refuse(call, LOCAL_WRONG_STATE, qp->soft.state);
 	if (request->kind == LOCAL_UD)
-		return execute_datagram(peer, slot, call);
+		return local_deliver_datagram(peer, slot, call);
 	return execute_connected(peer, slot, call);
 }

@@ -13,6 +13,31 @@ struct local_call {
 	uint32_t found;
 };
 
+static inline uint8_t local_damaged(struct local_peer *peer)
+{
+	local_peer_damaged(peer);
+	return SOFT_INVALID_REQUEST;
+}
+
+VB_INLINE uint8_t local_refuse(struct local_call *call, uint8_t verdict, uint32_t found)
+{
+	call->found = found;
+	return verdict;
+}
+
+VB_INLINE struct soft_part local_describe(const struct local_request *request)
+{
+	return (struct soft_part){
+		.length = request->length,
+		.last = request->flags & LOCAL_LAST,
+		.solicited = request->flags & LOCAL_SOLICITED,
+		.actions = request->actions,
+		.service_level = request->source >> 24,
+		.immediate = request->immediate,
+		.source_qp = request->source & SOFT_24_BITS,
+	};
+}
+
 /* Returns an enum soft_verdict or local_verdict, and writes any result into the ring. */
 uint8_t local_execute(struct local_peer *peer, struct local_slot *slot, struct local_call *call);
 

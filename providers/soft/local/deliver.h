@@ -1,0 +1,11 @@
+/* The responder of a UD QP. */
+#ifndef VB_SOFT_LOCAL_DELIVER_H
+#define VB_SOFT_LOCAL_DELIVER_H
+
+#include "providers/soft/local/execute.h"
+
+/* As local_execute(), once `call` has its QP. */
+uint8_t local_deliver_datagram(struct local_peer *peer, const struct local_slot *slot,
+			       struct local_call *call);
+
+#endif
