@@ -32,6 +32,10 @@ PACKAGES='
     guest    program  /usr/bin/strace              strace             strace
     guest    program  /usr/bin/rdma                iproute2           iproute
     ucx      program  /usr/bin/ucx_perftest        ucx-utils          ucx
+    mpi      program  /usr/bin/mpirun.openmpi      openmpi-bin        openmpi
+    mpi      module   ompi-c                       libopenmpi-dev     openmpi-devel
+    mpi      program  /usr/bin/mpiexec.hydra       mpich              mpich
+    mpi      module   mpich                        libmpich-dev       mpich-devel
     valgrind program   /usr/bin/valgrind      valgrind            valgrind
     cross    program  aarch64-linux-gnu-gcc        gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu
     cross    file     /usr/aarch64-linux-gnu/include/stdio.h libc6-dev-arm64-cross sysroot-aarch64-glibc
