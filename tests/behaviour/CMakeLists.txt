@@ -15,8 +15,9 @@ add_executable(behaviour_test
   progress.c order.c model.c threads.c fork.c peer_loss.c stopped_peer.c)
 target_link_libraries(behaviour_test PRIVATE behaviour_support)
 
-# What soft0 lacks. It is a program of its own, so that the first may be required to skip nothing.
-add_executable(extensions_test extensions/windows.c extensions/xrc.c)
+# What a device may lack, one feature to a file.
+file(GLOB extensions CONFIGURE_DEPENDS extensions/*.c)
+add_executable(extensions_test ${extensions})
 target_link_libraries(extensions_test PRIVATE behaviour_support)
 
 add_executable(planted_test planted.c ../lib/peer.c)
