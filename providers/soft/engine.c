@@ -140,6 +140,7 @@ int soft_engine_init(struct soft_engine *engine, const struct soft_link_ops *lin
 	soft_lock_init(&engine->lock);
 	pthread_mutex_init(&engine->lifecycle, NULL);
 	engine->link = link;
+	engine->traffic = &engine->own_traffic;
 	vb_list_init(&engine->failing);
 	vb_list_init(&engine->contexts);
 	soft_timers_init(&engine->timers);

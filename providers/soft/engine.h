@@ -12,6 +12,7 @@
 #include "providers/soft/link.h"
 #include "providers/soft/lock.h"
 #include "providers/soft/timer.h"
+#include "providers/soft/traffic.h"
 
 enum soft_kind {
 	SOFT_QP,
@@ -38,6 +39,8 @@ struct soft_engine {
 	/* QPs that have entered ERR and are flushed before the lock is dropped. */
 	struct vb_list failing;
 	struct soft_keys keys;
+	/* `own_traffic`, unless the link keeps the counters where others can see them. */
+	struct soft_traffic *traffic;
 
 	struct soft_timers timers;
 	struct soft_port port;
@@ -50,6 +53,7 @@ struct soft_engine {
 	struct vb_list node;
 	/* Why the request in hand fails. The function that finds the fault writes it. */
 	char cause[VB_SENTENCE_MAX];
+	struct soft_traffic own_traffic;
 	struct vb_device device;
 };
 

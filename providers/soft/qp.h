@@ -31,6 +31,8 @@ struct soft_qp {
 	bool orphaned;
 	/* It is the parent process's, and the link here knows nothing of it. */
 	bool inherited;
+	/* Some entry of `tallies` is set. */
+	bool tallied;
 	struct soft_send_queue sq;
 	struct soft_recv_queue own_rq;
 
@@ -41,6 +43,7 @@ struct soft_qp {
 	struct vb_list starved;
 	/* On the engine's list, between entering ERR and being flushed. */
 	struct vb_list failing;
+	struct soft_tally *tallies[SOFT_TALLIES];
 	struct soft_pd *pd;
 	struct soft_object object;
 };

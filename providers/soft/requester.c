@@ -24,6 +24,16 @@ VB_INLINE const struct ibv_wc *complete(struct soft_qp *qp, const struct soft_se
 	return &entry->wc;
 }
 
+static VB_NOINLINE void tally(struct soft_qp *qp, const struct soft_send *send, bool succeeded)
+{
+	if (send->actions & SOFT_SENDS)
+		soft_tally_add(qp->tallies[SOFT_TALLY_SEND], succeeded, send->length);
+	else if (send->actions & SOFT_WRITES)
+		soft_tally_add(qp->tallies[SOFT_TALLY_WRITE], succeeded, send->length);
+	else if (send->actions & SOFT_READS)
+		soft_tally_add(qp->tallies[SOFT_TALLY_READ], succeeded, send->length);
+}
+
 void soft_requester_retire(struct soft_qp *qp)
 {
 	struct soft_send_queue *queue = &qp->sq;
@@ -34,6 +44,9 @@ void soft_requester_retire(struct soft_qp *qp)
 		if (!send->done)
 			break;
 		queue->completed++;
+		soft_amount_add(&qp->engine->traffic->requests[send->wc_opcode], send->length);
+		if (vb_unlikely(qp->tallied))
+			tally(qp, send, true);
 		if (send->flags & IBV_SEND_SIGNALED)
 			complete(qp, send, IBV_WC_SUCCESS);
 	}
@@ -52,8 +65,11 @@ void soft_requester_check_drained(struct soft_qp *qp)
 
 static void complete_oldest(struct soft_qp *qp, enum ibv_wc_status status, const char *cause)
 {
-	const struct ibv_wc *wc = complete(qp, soft_send_at(&qp->sq, qp->sq.completed++), status);
+	const struct soft_send *send = soft_send_at(&qp->sq, qp->sq.completed++);
+	const struct ibv_wc *wc = complete(qp, send, status);
 
+	soft_traffic_fail(qp->engine->traffic, status);
+	tally(qp, send, false);
 	qp->sq.sent = qp->sq.completed;
 	qp->sq.offset = 0;
 	if (wc && cause)

@@ -49,12 +49,16 @@ VB_INLINE struct ibv_wc *start_completion(struct soft_qp *qp, const struct soft_
 }
 
 VB_INLINE enum soft_verdict complete(struct soft_qp *qp, const struct soft_recv *recv,
-				     const struct soft_part *part, uint32_t length)
+				     const struct soft_part *part, uint32_t length, bool has_data)
 {
 	struct ibv_wc *wc = start_completion(qp, recv);
+	uint32_t received = has_data ? part->offset + part->length : 0;
 
 	if (vb_unlikely(!wc))
 		return SOFT_OPERATION_ERROR;
+	soft_amount_add(&qp->engine->traffic->receives, received);
+	if (vb_unlikely(qp->tallied))
+		soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], true, received);
 	wc->byte_len = length;
 	wc->src_qp = part->source_qp;
 	wc->slid = qp->engine->port.lid;
@@ -76,6 +80,8 @@ static void complete_in_error(struct soft_qp *qp, const struct soft_recv *recv,
 {
 	struct ibv_wc *wc = start_completion(qp, recv);
 
+	soft_traffic_fail(qp->engine->traffic, status);
+	soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], false, 0);
 	if (!wc)
 		return;
 	wc->status = status;
@@ -139,7 +145,7 @@ enum soft_verdict soft_responder_receive(struct soft_qp *qp, const struct soft_p
 		return fail_receive(qp, recv, IBV_WC_LOC_PROT_ERR);
 
 	if (vb_likely(part->last))
-		return complete(qp, recv, part, (uint32_t)at + part->length);
+		return complete(qp, recv, part, (uint32_t)at + part->length, true);
 	/* An SRQ's entry can be posted over before this message ends. */
 	if (!qp->landing_held)
 		memcpy(qp->landing, recv, sizeof(*recv) + recv->sge_count * sizeof(recv->sge[0]));
@@ -151,7 +157,19 @@ enum soft_verdict soft_responder_announce(struct soft_qp *qp, const struct soft_
 {
 	const struct soft_recv *recv = take(qp);
 
-	return recv ? complete(qp, recv, part, part->offset + part->length) : SOFT_NO_RECEIVE;
+	if (!recv)
+		return SOFT_NO_RECEIVE;
+	return complete(qp, recv, part, part->offset + part->length, false);
+}
+
+void soft_responder_tally(struct soft_qp *qp, bool write, enum soft_verdict verdict,
+			  uint32_t length)
+{
+	/* A request that found no receive comes again, or was never there. */
+	if (verdict != SOFT_NO_RECEIVE)
+		soft_tally_add(
+			qp->tallies[write ? SOFT_TALLY_REMOTE_WRITE : SOFT_TALLY_REMOTE_READ],
+			verdict == SOFT_ACCEPTED, length);
 }
 
 /*
@@ -187,11 +205,18 @@ enum soft_verdict soft_responder_wrong_mtu(struct soft_qp *qp, enum ibv_mtu thei
 	return refuse(qp, SOFT_INVALID_REQUEST, IBV_EVENT_QP_ACCESS_ERR);
 }
 
-uint32_t soft_responder_rights(const struct soft_qp *qp)
+static uint32_t rights_of(const struct soft_qp *qp)
 {
 	uint32_t rights = qp->attr.qp_access_flags;
 
 	return qp->attr.max_dest_rd_atomic ? rights : rights & IBV_ACCESS_REMOTE_WRITE;
+}
+
+uint32_t soft_responder_unseen_rights(const struct soft_qp *qp)
+{
+	return rights_of(qp) &
+	       ~((qp->tallies[SOFT_TALLY_REMOTE_WRITE] ? IBV_ACCESS_REMOTE_WRITE : 0U) |
+		 (qp->tallies[SOFT_TALLY_REMOTE_READ] ? IBV_ACCESS_REMOTE_READ : 0U));
 }
 
 enum soft_verdict soft_responder_resolve(struct soft_qp *qp, uint32_t access, uint32_t key,
@@ -200,7 +225,7 @@ enum soft_verdict soft_responder_resolve(struct soft_qp *qp, uint32_t access, ui
 	struct soft_engine *engine = qp->engine;
 	const struct soft_key *found;
 
-	if (vb_unlikely(!(soft_responder_rights(qp) & access)))
+	if (vb_unlikely(!(rights_of(qp) & access)))
 		return refuse_operation(qp, access);
 
 	/* IBA C9-88: an empty transfer needs no valid key. */

@@ -51,8 +51,12 @@ enum soft_verdict soft_responder_fault(struct soft_qp *qp, uint32_t key, const v
 enum soft_verdict soft_responder_atomic(struct soft_qp *qp, uint8_t actions, uint32_t key,
 					uint64_t iova, uint64_t *value, uint64_t swap);
 
-/* The rights that the QP gives its peer. */
-uint32_t soft_responder_rights(const struct soft_qp *qp);
+/* For a QP that is tallied: a write or a read of `length` bytes in all has ended so. */
+void soft_responder_tally(struct soft_qp *qp, bool write, enum soft_verdict verdict,
+			  uint32_t length);
+
+/* The rights that the QP's peer may use without the responder seeing the request. */
+uint32_t soft_responder_unseen_rights(const struct soft_qp *qp);
 
 /* The first request has arrived since the QP was reset. */
 void soft_responder_first_contact(struct soft_qp *qp) VB_COLD;

@@ -67,6 +67,7 @@ void local_log_loss(uint32_t source, uint32_t target)
 
 	losses = now - last_at < VB_SECOND ? losses + 1 : 1;
 	last_at = now;
+	local_node.engine.traffic->dropped++;
 	if (losses <= LOSSES_LOGGED)
 		vb_log(VB_LOG_WARN, "dropped a message from QP 0x%x to QP 0x%x: %s", source, target,
 		       local_node.engine.cause);

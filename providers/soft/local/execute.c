@@ -107,8 +107,14 @@ static VB_NOINLINE uint8_t execute_one_sided(struct local_peer *peer, struct loc
 		return local_damaged(peer);
 	if (call->request.kind == LOCAL_RC)
 		local_node_set_debt(true);
-	if (actions & (SOFT_WRITES | SOFT_READS))
-		return execute_transfer(peer, slot, call, &body);
+	if (actions & (SOFT_WRITES | SOFT_READS)) {
+		verdict = execute_transfer(peer, slot, call, &body);
+		if (vb_unlikely(call->qp->soft.tallied) &&
+		    (verdict || (call->request.flags & LOCAL_LAST)))
+			soft_responder_tally(&call->qp->soft, actions & SOFT_WRITES, verdict,
+					     body.transfer.length);
+		return verdict;
+	}
 	if (!(actions & SOFT_ATOMIC))
 		return local_damaged(peer);
 
@@ -127,7 +133,7 @@ static VB_COLD uint8_t state_terms(struct local_qp *qp, struct local_slot *slot,
 		.gate = qp->gate,
 		.generation = atomic_load(&local_node.segment->generations[qp->gate]),
 		.pd = soft->pd_number,
-		.rights = same_mtu ? soft_responder_rights(soft) : 0,
+		.rights = same_mtu ? soft_responder_unseen_rights(soft) : 0,
 		.taken = (uint16_t)(soft->own_rq.taken - soft->landing_held),
 		.no_credits = soft->srq || !same_mtu,
 	};
