@@ -3,8 +3,11 @@ add_library(tool STATIC tool/options.c tool/tool.c)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 add_executable(verbena
   verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c verbena/run.c)
+foreach(name json report report_json report_text status survey survey_kernel survey_soft)
+  target_sources(verbena PRIVATE verbena/status/${name}.c)
+endforeach()
 target_compile_definitions(verbena PRIVATE VERBENA_BIN_TO_LIB="${bin_to_lib}")
-target_link_libraries(verbena PRIVATE tool ${CMAKE_DL_LIBS})
+target_link_libraries(verbena PRIVATE common tool ${CMAKE_DL_LIBS})
 
 add_library(verbs_tool STATIC tool/device.c tool/verbs.c tool/wait.c)
 target_link_libraries(verbs_tool PUBLIC tool ibverbs)

@@ -2,6 +2,9 @@
 #ifndef VB_UTILS_VERBENA_COMMANDS_H
 #define VB_UTILS_VERBENA_COMMANDS_H
 
+#define EXIT_USAGE 2
+
 int command_run(int argc, char **argv);
+int command_status(int argc, char **argv);
 
 #endif

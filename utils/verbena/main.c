@@ -6,14 +6,13 @@
 #include "utils/tool/tool.h"
 #include "utils/verbena/commands.h"
 
-#define EXIT_USAGE 2
-
 static const struct command {
 	const char *name;
 	const char *summary;
 	int (*main)(int argc, char **argv);
 } commands[] = {
 	{ "run", "run a program on Verbena's libraries and software device", command_run },
+	{ "status", "show the devices, and the traffic that they have carried", command_status },
 };
 
 static void print_usage(FILE *stream)

@@ -13,18 +13,9 @@
 #include "common/descriptor.h"
 #include "common/random.h"
 #include "libibverbs/explain.h"
-#include "providers/soft/local/layout.h"
+#include "providers/soft/local/files.h"
 
-/* An id's low bits number its socket. */
-#define SOCKETS (1U << 16)
 #define SOCKET_NAME "node-%u"
-
-/*
- * The registry is an id for each block, locked by its owner. Block 0 has the special QPs, so its
- * place holds where the search for a block starts. The sockets' locks lie past the end.
- */
-#define BLOCK_AT(block) ((off_t)(block) * (off_t)sizeof(uint64_t))
-#define SOCKET_AT(number) (BLOCK_AT(LOCAL_BLOCKS) + (off_t)(number))
 
 /* The last block has the multicast QP number. */
 #define USABLE_BLOCKS (LOCAL_BLOCKS - 2)
@@ -93,7 +84,7 @@ int local_fabric_find(struct local_fabric *fabric, const char *call)
 	int error;
 
 	if (!path || !*path) {
-		snprintf(usual, sizeof(usual), "/tmp/verbena-%u", geteuid());
+		snprintf(usual, sizeof(usual), LOCAL_USUAL_FABRIC, geteuid());
 		path = usual;
 	}
 	if (mkdir(path, S_IRWXU) && errno != EEXIST)
@@ -149,26 +140,26 @@ static int claim_socket(struct local_fabric *fabric, uint64_t *id, const char *c
 	uint32_t number;
 
 	fabric->registry =
-		vb_fd_keep(openat(fabric->directory, "registry",
+		vb_fd_keep(openat(fabric->directory, LOCAL_REGISTRY,
 				  O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR));
 	if (fabric->registry < 0)
 		return registry_failure(fabric, errno, call);
 
-	for (number = 0; number < SOCKETS; number++) {
-		error = set_lock(fabric, SOCKET_AT(number), 1, F_WRLCK);
+	for (number = 0; number < LOCAL_SOCKETS; number++) {
+		error = set_lock(fabric, LOCAL_SOCKET_AT(number), 1, F_WRLCK);
 		if (!held_by_another(error))
 			break;
 	}
 	if (!error) {
-		*id = (vb_random() | 1) * SOCKETS + number;
+		*id = (vb_random() | 1) * LOCAL_SOCKETS + number;
 		/* What a killed process left. */
 		local_fabric_unlink(fabric, *id);
 		return 0;
 	}
-	if (number < SOCKETS)
+	if (number < LOCAL_SOCKETS)
 		return registry_failure(fabric, error, call);
 	return vb_fail(ENOMEM, "%s: the fabric %s already has %u processes, the most it can", call,
-		       fabric->path, SOCKETS);
+		       fabric->path, LOCAL_SOCKETS);
 }
 
 int local_fabric_join(struct local_fabric *fabric, uint64_t *id, const char *call)
@@ -192,13 +183,14 @@ static uint64_t read_word(const struct local_fabric *fabric, uint32_t block)
 {
 	uint64_t word;
 
-	return pread(fabric->registry, &word, sizeof(word), BLOCK_AT(block)) == sizeof(word) ? word
-											     : 0;
+	return pread(fabric->registry, &word, sizeof(word), LOCAL_BLOCK_AT(block)) == sizeof(word)
+		       ? word
+		       : 0;
 }
 
 static int write_word(const struct local_fabric *fabric, uint32_t block, uint64_t word)
 {
-	ssize_t written = pwrite(fabric->registry, &word, sizeof(word), BLOCK_AT(block));
+	ssize_t written = pwrite(fabric->registry, &word, sizeof(word), LOCAL_BLOCK_AT(block));
 
 	if (written < 0)
 		return errno;
@@ -217,7 +209,7 @@ int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*ow
 		*block = 1 + (uint32_t)(turn++ % USABLE_BLOCKS);
 		if (owned(*block))
 			continue;
-		error = set_lock(fabric, BLOCK_AT(*block), sizeof(id), F_WRLCK);
+		error = set_lock(fabric, LOCAL_BLOCK_AT(*block), sizeof(id), F_WRLCK);
 		if (held_by_another(error))
 			continue;
 		if (!error)
@@ -234,12 +226,12 @@ int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*ow
 
 void local_fabric_release_block(struct local_fabric *fabric, uint32_t block)
 {
-	set_lock(fabric, BLOCK_AT(block), sizeof(uint64_t), F_UNLCK);
+	set_lock(fabric, LOCAL_BLOCK_AT(block), sizeof(uint64_t), F_UNLCK);
 }
 
 uint64_t local_fabric_block_owner(struct local_fabric *fabric, uint32_t block)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_start = BLOCK_AT(block), .l_len = 1 };
+	struct flock lock = { .l_type = F_WRLCK, .l_start = LOCAL_BLOCK_AT(block), .l_len = 1 };
 
 	if (fcntl(fabric->registry, F_OFD_GETLK, &lock) || lock.l_type == F_UNLCK)
 		return 0;
@@ -250,7 +242,7 @@ void local_fabric_address(const struct local_fabric *fabric, uint64_t id,
 			  struct sockaddr_un *address)
 {
 	const size_t room = sizeof(address->sun_path);
-	unsigned int number = id % SOCKETS;
+	unsigned int number = id % LOCAL_SOCKETS;
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	if ((size_t)snprintf(address->sun_path, room, "%s/" SOCKET_NAME, fabric->path, number) >=
@@ -263,6 +255,6 @@ void local_fabric_unlink(const struct local_fabric *fabric, uint64_t id)
 {
 	char name[16];
 
-	snprintf(name, sizeof(name), SOCKET_NAME, (unsigned int)(id % SOCKETS));
+	snprintf(name, sizeof(name), SOCKET_NAME, (unsigned int)(id % LOCAL_SOCKETS));
 	unlinkat(fabric->directory, name, 0);
 }

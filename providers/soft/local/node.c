@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "providers/soft/local/account.h"
 #include "providers/soft/local/attention.h"
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/helper.h"
@@ -31,6 +32,7 @@ static void dismantle(bool forked)
 	local_peers_forget(forked);
 	local_sockets_forget(forked);
 	local_numbers_forget();
+	local_account_close(forked);
 	soft_timers_init(&node->engine.timers);
 	if (!forked) {
 		local_fabric_unlink(&node->fabric, node->id);
@@ -88,6 +90,7 @@ int local_node_join(const char *call)
 		dismantle(false);
 		return error;
 	}
+	local_account_open();
 	local_grants_publish_all();
 	vb_log(VB_LOG_INFO, "soft0: joined the fabric %s", node->fabric.path);
 	return 0;

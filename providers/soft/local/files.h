@@ -1,0 +1,51 @@
+/* The files of a fabric's directory. `verbena status` reads them too, without joining. */
+#ifndef VB_SOFT_LOCAL_FILES_H
+#define VB_SOFT_LOCAL_FILES_H
+
+#include "providers/soft/local/layout.h"
+#include "providers/soft/traffic.h"
+
+/* By effective user id, unless VERBENA_FABRIC names another. */
+#define LOCAL_USUAL_FABRIC "/tmp/verbena-%u"
+
+/* The low bits of a process's id number its socket. */
+#define LOCAL_SOCKETS (1U << 16)
+
+/*
+ * The registry is an id for each block, locked by its owner. Block 0 has the special QPs, so its
+ * place holds where the search for a block starts. The sockets' locks lie past the end.
+ */
+#define LOCAL_REGISTRY "registry"
+#define LOCAL_BLOCK_AT(block) ((off_t)(block) * (off_t)sizeof(uint64_t))
+#define LOCAL_SOCKET_AT(number) (LOCAL_BLOCK_AT(LOCAL_BLOCKS) + (off_t)(number))
+
+/*
+ * The counters are an account for each socket number. Only the number's owner writes it, and adds
+ * to what earlier owners left. An account that was never used is all zeros.
+ */
+#define LOCAL_COUNTERS "counters"
+#define LOCAL_ACCOUNT_MAGIC 0x746e6376U
+/* Raised when a field moves. One added at the end of struct soft_traffic moves none. */
+#define LOCAL_ACCOUNT_VERSION 1U
+#define LOCAL_ACCOUNT_AT(number) ((off_t)(number) * (off_t)sizeof(struct local_account))
+
+struct local_account {
+	uint32_t magic;
+	uint32_t version;
+	/* The latest owner, as its own PID namespace knows it. */
+	int32_t pid;
+	char name[52];
+	/* What `total` was when that process joined. */
+	_Alignas(64) struct soft_traffic before;
+	_Alignas(512) struct soft_traffic total;
+};
+
+static_assert(sizeof(struct local_account) == 1024, "an account lies within one page");
+static_assert(offsetof(struct soft_traffic, dropped) == 192, "raise LOCAL_ACCOUNT_VERSION");
+
+static inline bool local_account_is_valid(const struct local_account *account)
+{
+	return account->magic == LOCAL_ACCOUNT_MAGIC && account->version == LOCAL_ACCOUNT_VERSION;
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* `verbena status`: shows the devices, and what has gone over them. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "utils/tool/options.h"
+#include "utils/verbena/commands.h"
+#include "utils/verbena/status/report.h"
+
+static const char usage[] =
+	"Usage: verbena status [OPTIONS]\n"
+	"\n"
+	"Shows soft0 and the kernel's RDMA devices, and the traffic that they have carried.\n";
+
+static const char notes[] =
+	"The exit status is 1 if soft0's fabric or counters cannot be read, and 2 for a bad\n"
+	"command line.\n";
+
+static bool parse_options(bool *json, int argc, char **argv)
+{
+	const char *fabric = NULL;
+	const struct tool_option table[] = {
+		{ 0, "json", NULL, "print one JSON object", TOOL_FLAG(*json) },
+		{ 0, "fabric", "DIR", "the directory through which soft0's processes meet",
+		  TOOL_TEXT(fabric) },
+		{ 0 },
+	};
+	/* Otherwise getopt would move the subcommand's name among the operands. */
+	const struct tool_command command = {
+		.usage = usage, .notes = notes, .options = table, .in_order = true
+	};
+
+	if (tool_parse_options(&command, argc, argv) != TOOL_PARSED)
+		return false;
+	if (optind < argc)
+		return tool_complain("unexpected argument '%s'", argv[optind]);
+	if (fabric && !*fabric)
+		return tool_complain("--fabric takes a directory, not ''");
+	return !fabric || !setenv("VERBENA_FABRIC", fabric, 1) || tool_complain("out of memory");
+}
+
+int command_status(int argc, char **argv)
+{
+	struct survey survey = { 0 };
+	bool json = false;
+	int status;
+
+	if (!parse_options(&json, argc, argv)) {
+		fputs("Try 'verbena status --help'.\n", stderr);
+		return EXIT_USAGE;
+	}
+	survey_soft(&survey);
+	survey_kernel(&survey);
+	if (json)
+		report_json(&survey);
+	else
+		report_text(&survey);
+	if (survey.problem)
+		tool_complain("%s", survey.problem);
+	status = survey.problem ? EXIT_FAILURE : EXIT_SUCCESS;
+	survey_free(&survey);
+	return tool_finish(status);
+}

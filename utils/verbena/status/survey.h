@@ -1,0 +1,70 @@
+/* What `verbena status` finds. Looking changes nothing. A string that is not known is empty. */
+#ifndef VB_UTILS_VERBENA_STATUS_SURVEY_H
+#define VB_UTILS_VERBENA_STATUS_SURVEY_H
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "providers/soft/local/files.h"
+
+#define SURVEY_SOFT_NAME "soft0"
+#define SURVEY_WORD 64
+
+struct survey_counter {
+	char name[NAME_MAX + 1];
+	uint64_t value;
+};
+
+/* One of a port's folders of counters in sysfs. */
+struct survey_counters {
+	struct survey_counter *all;
+	size_t count;
+};
+
+struct survey_port {
+	uint32_t number;
+	uint32_t lid;
+	char state[SURVEY_WORD], link_layer[SURVEY_WORD], gid[SURVEY_WORD];
+	struct survey_counters counters, hw_counters;
+};
+
+struct survey_device {
+	char name[NAME_MAX + 1];
+	char guid[SURVEY_WORD];
+	struct survey_port *ports;
+	size_t port_count;
+};
+
+struct survey_process {
+	/* Is the rest known? */
+	bool counted;
+	uint32_t pid;
+	char name[SURVEY_WORD];
+	struct soft_traffic traffic;
+};
+
+struct survey {
+	/* soft0 has a port only if its fabric exists. */
+	struct survey_device soft;
+	char *fabric;
+	bool fabric_exists;
+	/* The first reason why what is said of soft0 is incomplete, or NULL. */
+	char *problem;
+	struct soft_traffic traffic;
+	struct survey_process *processes;
+	size_t process_count;
+
+	struct survey_device *kernel;
+	size_t kernel_count;
+};
+
+void survey_soft(struct survey *survey);
+void survey_kernel(struct survey *survey);
+void survey_free(struct survey *survey);
+
+/* Appends a zeroed element to an array and gives its address. Exits when memory runs out. */
+#define survey_append(array, count)                                                                \
+	((array) = survey_grow(array, count, sizeof(*(array))), &(array)[(count)++])
+void *survey_grow(void *array, size_t count, size_t size);
+
+#endif

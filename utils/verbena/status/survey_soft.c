@@ -1,0 +1,218 @@
+/* soft0's address comes from the library, and the rest from the files of its fabric. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <infiniband/verbena.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/descriptor.h"
+#include "utils/tool/tool.h"
+#include "utils/verbena/libraries.h"
+#include "utils/verbena/status/survey.h"
+
+#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+
+/* Takes over `text`. */
+static void note_problem(struct survey *survey, char *text)
+{
+	if (survey->problem)
+		free(text);
+	else
+		survey->problem = text;
+}
+
+/* As sysfs writes GUIDs and GIDs. */
+static void format_address(char *text, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i += 2)
+		text += sprintf(text, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
+}
+
+/* A process joins the fabric only at its first QP. */
+static bool query_device(struct survey_device *soft, void *library, struct ibv_device *device)
+{
+	struct ibv_context *context = LOOK_UP(library, ibv_open_device)(device);
+	struct ibv_port_attr attr = { 0 };
+	struct survey_port *port;
+	union ibv_gid gid;
+	int error;
+
+	if (!context)
+		return false;
+	error = LOOK_UP(library, ibv_query_port)(context, 1, (void *)&attr)
+			?: LOOK_UP(library, ibv_query_gid)(context, 1, 0, &gid);
+	LOOK_UP(library, ibv_close_device)(context);
+	if (error)
+		return false;
+	port = survey_append(soft->ports, soft->port_count);
+	*port = (struct survey_port){ .number = 1, .lid = attr.lid, .link_layer = "InfiniBand" };
+	strcpy(port->state, attr.state == IBV_PORT_ACTIVE ? "ACTIVE" : "DOWN");
+	format_address(port->gid, gid.raw, sizeof(gid));
+	format_address(soft->guid, gid.raw + sizeof(gid) / 2, sizeof(gid) / 2);
+	return true;
+}
+
+static void ask_library(struct survey *survey, void *library)
+{
+	struct ibv_device **list = LOOK_UP(library, ibv_get_device_list)(NULL);
+
+	/* Devices that were asked for come first. */
+	if (!list || !list[0] || !query_device(&survey->soft, library, list[0]))
+		note_problem(survey, tool_format("%s", LOOK_UP(library, verbena_last_error)()));
+	if (list)
+		LOOK_UP(library, ibv_free_device_list)(list);
+}
+
+/* False if the library refuses the fabric, or cannot be asked. */
+static bool find_address(struct survey *survey)
+{
+	char *bin = libraries_own_directory();
+	char *directory = bin ? libraries_find(bin) : NULL;
+	char *path = directory ? tool_format("%s/" LIBRARIES_CORE, directory) : NULL;
+	void *library;
+
+	setenv("VERBENA_DEVICES", "local", 1);
+	unsetenv("VERBENA_COPY");
+	unsetenv("VERBENA_LOG");
+	library = path ? dlopen(path, RTLD_NOW) : NULL;
+	if (!library)
+		note_problem(survey, tool_format("%s", path ? dlerror() : "no " LIBRARIES_CORE));
+	else if (!LOOK_UP(library, verbena_last_error))
+		note_problem(survey, tool_format("%s is not Verbena's", path));
+	else
+		ask_library(survey, library);
+	free(path);
+	free(directory);
+	free(bin);
+	return !survey->problem;
+}
+
+static void cannot_read(struct survey *survey, const char *name, const char *why)
+{
+	note_problem(survey, tool_format("cannot read %s/%s: %s", survey->fabric, name, why));
+}
+
+/* A fabric that nobody has joined has no files. */
+static int open_file(struct survey *survey, const char *name)
+{
+	char *path = tool_format("%s/%s", survey->fabric, name);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct stat status;
+
+	if (fd < 0 && errno != ENOENT)
+		cannot_read(survey, name, strerror(errno));
+	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode))) {
+		cannot_read(survey, name, "it is not a regular file");
+		vb_fd_close(&fd);
+	}
+	free(path);
+	return fd;
+}
+
+/* `sign` is 1 or -1. */
+static void add_traffic(struct soft_traffic *sum, const struct soft_traffic *part, int sign)
+{
+	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[VB_ARRAY_SIZE(sums)];
+
+	memcpy(sums, sum, sizeof(sums));
+	memcpy(parts, part, sizeof(parts));
+	for (size_t i = 0; i < VB_ARRAY_SIZE(sums); i++)
+		sums[i] += (uint64_t)sign * parts[i];
+	memcpy(sum, sums, sizeof(sums));
+}
+
+/* False past the end of the file. An account that cannot be trusted comes back as unused. */
+static bool read_account(struct survey *survey, int fd, uint32_t number,
+			 struct local_account *account)
+{
+	static const struct soft_traffic none;
+	ssize_t length =
+		fd < 0 ? 0 : pread(fd, account, sizeof(*account), LOCAL_ACCOUNT_AT(number));
+
+	if (length == sizeof(*account) && local_account_is_valid(account))
+		return true;
+	if (length < 0)
+		cannot_read(survey, LOCAL_COUNTERS, strerror(errno));
+	else if (length &&
+		 (length != sizeof(*account) || memcmp(&account->total, &none, sizeof(none)) != 0))
+		cannot_read(survey, LOCAL_COUNTERS,
+			    "part of it is damaged or of another version, and is left out; "
+			    "remove it to start from zero");
+	memset(account, 0, sizeof(*account));
+	return length > 0;
+}
+
+/* Does any process have one of these socket numbers? Asking takes no lock. */
+static bool any_claimed(int registry, uint32_t first, uint32_t count)
+{
+	struct flock lock = { .l_type = F_WRLCK,
+			      .l_start = LOCAL_SOCKET_AT(first),
+			      .l_len = count };
+
+	return count && !fcntl(registry, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+}
+
+static void add_process(struct survey *survey, const struct local_account *account)
+{
+	struct survey_process *process = survey_append(survey->processes, survey->process_count);
+
+	process->counted = local_account_is_valid(account);
+	process->pid = (uint32_t)account->pid;
+	memcpy(process->name, account->name, sizeof(account->name));
+	process->traffic = account->total;
+	add_traffic(&process->traffic, &account->before, -1);
+}
+
+static void read_files(struct survey *survey)
+{
+	int registry = open_file(survey, LOCAL_REGISTRY);
+	int counters = open_file(survey, LOCAL_COUNTERS);
+	struct local_account account;
+
+	for (uint32_t number = 0; number < LOCAL_SOCKETS; number++) {
+		if (!read_account(survey, counters, number, &account) &&
+		    !any_claimed(registry, number, LOCAL_SOCKETS - number))
+			break;
+		add_traffic(&survey->traffic, &account.total, 1);
+		if (any_claimed(registry, number, 1))
+			add_process(survey, &account);
+	}
+	vb_fd_close(&counters);
+	vb_fd_close(&registry);
+}
+
+/* Absolute, and without links if it exists. */
+static char *fabric_path(void)
+{
+	const char *chosen = getenv("VERBENA_FABRIC");
+	char *path, *here;
+
+	if (!chosen || !*chosen)
+		return tool_format(LOCAL_USUAL_FABRIC, geteuid());
+	path = realpath(chosen, NULL);
+	if (path)
+		return path;
+	here = chosen[0] == '/' ? NULL : getcwd(NULL, 0);
+	path = here ? tool_format("%s/%s", strcmp(here, "/") ? here : "", chosen)
+		    : tool_format("%s", chosen);
+	free(here);
+	return path;
+}
+
+void survey_soft(struct survey *survey)
+{
+	struct stat status;
+
+	strcpy(survey->soft.name, SURVEY_SOFT_NAME);
+	survey->fabric = fabric_path();
+	survey->fabric_exists = !lstat(survey->fabric, &status);
+	/* The library would create a missing one. */
+	if (!survey->fabric_exists && errno != ENOENT)
+		note_problem(survey, tool_format("cannot open the fabric directory %s: %m",
+						 survey->fabric));
+	if (survey->fabric_exists && find_address(survey))
+		read_files(survey);
+}
