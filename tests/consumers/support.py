@@ -30,9 +30,18 @@ def run(box, program, *arguments, env=None, timeout=harness.TIMEOUT):
 
 
 def counters(box):
-    """soft0's totals in the box's fabric, ended processes included, by name."""
+    """soft0's totals in the box's fabric, ended processes included.
+
+    The names are those of `verbena status --json`, joined: requests_bytes, send_operations, errors.
+    """
     status = json.loads(box.run([box.bin / "verbena", "status", "--json"]).expect().output)
-    return status["devices"][0]["counters"]
+    flat = {}
+    for name, value in status["devices"][0]["traffic"].items():
+        if isinstance(value, dict):
+            flat.update({f"{name}_{unit}": amount for unit, amount in value.items()})
+        else:
+            flat[name] = value
+    return flat
 
 
 @contextlib.contextmanager
