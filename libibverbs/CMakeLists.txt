@@ -2,7 +2,7 @@ verbena_library(ibverbs SOVERSION 1 ABI_VERSION 1.18
   PRIVATE_LIBS -lnl-route-3 -lnl-3 SOURCES
   ah.c buffer.c cq.c device.c device_list.c events.c explain.c explain_wc.c fork.c gid.c loader.c
   log.c marshal.c mr.c names.c pd.c qp.c qp_state.c query.c rate.c sentence.c srq.c sysfs.c
-  unsupported.c counters.c dm.c flow.c import.c multicast.c mw.c wq.c xrcd.c
+  unsupported.c comp_cntr.c counters.c dm.c flow.c import.c multicast.c mw.c wq.c xrcd.c
   uverbs/ah.c uverbs/command.c uverbs/context.c uverbs/cq.c uverbs/diagnose.c uverbs/domain.c
   uverbs/events.c uverbs/flow.c uverbs/mr.c uverbs/qp.c uverbs/qp_attr.c uverbs/query.c
   uverbs/dm.c uverbs/mw.c uverbs/post.c uverbs/srq.c uverbs/wq.c)

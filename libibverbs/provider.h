@@ -140,6 +140,8 @@ struct vb_qp_ops {
 	int (*open)(struct ibv_xrcd *xrcd, uint32_t qp_num, struct ibv_qp **qp);
 	/* Whether it is a whole struct ibv_qp_ex, made with IBV_QP_INIT_ATTR_SEND_OPS_FLAGS. */
 	bool (*is_extended)(struct ibv_qp *qp);
+	/* The IBV_QUERY_QP_DATA_IN_ORDER_ caps of a send, write or read. Left NULL, it is none. */
+	uint32_t (*data_order)(struct ibv_qp *qp, enum ibv_wr_opcode opcode, bool device_only);
 	/* Enhanced connection establishment. Setting writes back the options that were taken. */
 	int (*query_ece)(struct ibv_qp *qp, struct ibv_ece *ece);
 	int (*set_ece)(struct ibv_qp *qp, struct ibv_ece *ece);
@@ -190,6 +192,23 @@ struct vb_counters_ops {
 	int (*destroy)(struct ibv_counters *counters);
 };
 
+enum vb_count {
+	VB_COUNT_SUCCESSES,
+	VB_COUNT_ERRORS
+};
+
+struct vb_comp_cntr_ops {
+	int (*query_caps)(struct ibv_context *context, struct ibv_comp_cntr_caps *caps);
+	int (*create)(struct ibv_context *context, enum ibv_comp_cntr_type type,
+		      struct ibv_comp_cntr **counter);
+	/* `operations` has at least one bit of enum ibv_qp_attach_comp_cntr_op, and no others. */
+	int (*attach)(struct ibv_qp *qp, struct ibv_comp_cntr *counter, uint32_t operations);
+	int (*read)(struct ibv_comp_cntr *counter, enum vb_count which, uint64_t *value);
+	int (*set)(struct ibv_comp_cntr *counter, enum vb_count which, uint64_t value);
+	int (*add)(struct ibv_comp_cntr *counter, enum vb_count which, uint64_t amount);
+	int (*destroy)(struct ibv_comp_cntr *counter);
+};
+
 struct vb_ah_ops {
 	int (*create)(struct ibv_pd *pd, const struct ibv_ah_attr *attr, struct ibv_ah **ah);
 	int (*destroy)(struct ibv_ah *ah);
@@ -221,6 +240,7 @@ struct vb_ops {
 	struct vb_wq_ops wq;
 	struct vb_flow_ops flow;
 	struct vb_counters_ops counters;
+	struct vb_comp_cntr_ops comp_cntr;
 	struct vb_ah_ops ah;
 	struct vb_data_ops data;
 };

@@ -296,6 +296,28 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 	return vb_as_errno(error ?: vb_invoke(__func__, qp->context, qp.destroy, qp));
 }
 
+/* It has no way to fail: 0 promises no order. */
+int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op, uint32_t flags)
+{
+	const uint32_t defined =
+		IBV_QUERY_QP_DATA_IN_ORDER_RETURN_CAPS | IBV_QUERY_QP_DATA_IN_ORDER_DEVICE_ONLY;
+	const struct vb_qp_ops *ops;
+	uint32_t caps;
+
+	if (vb_require(__func__, qp) || vb_check_flags(__func__, "flags", flags, defined))
+		return 0;
+	ops = &vb_context_of(qp->context)->ops->qp;
+	if (!ops->data_order ||
+	    (op != IBV_WR_SEND && op != IBV_WR_RDMA_WRITE && op != IBV_WR_RDMA_READ))
+		return 0;
+	caps = ops->data_order(qp, op, flags & IBV_QUERY_QP_DATA_IN_ORDER_DEVICE_ONLY);
+	if (!(flags & IBV_QUERY_QP_DATA_IN_ORDER_RETURN_CAPS))
+		return !!(caps & IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG);
+	if (caps & IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG)
+		caps |= IBV_QUERY_QP_DATA_IN_ORDER_ALIGNED_128_BYTES;
+	return (int)caps;
+}
+
 void vb_offer_qp(struct verbs_context *verbs)
 {
 	verbs->create_qp_ex = create_qp_ex;

@@ -48,35 +48,11 @@ REFUSE_VOID(ibv_unimport_dm, CONTEXT_OF(dm), struct ibv_dm *dm)
 REFUSE_OBJECT(ibv_dmah, ibv_alloc_dmah, context,
 	      struct ibv_context *context, struct ibv_dmah_init_attr *attr)
 REFUSE(ibv_dealloc_dmah, CONTEXT_OF(dmah), struct ibv_dmah *dmah)
-
-REFUSE_OBJECT(ibv_comp_cntr, ibv_create_comp_cntr, context,
-	      struct ibv_context *context, struct ibv_comp_cntr_init_attr *cc_attr)
-REFUSE(ibv_destroy_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr)
-REFUSE(ibv_set_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr, uint64_t value)
-REFUSE(ibv_set_err_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr, uint64_t value)
-REFUSE(ibv_inc_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr, uint64_t amount)
-REFUSE(ibv_inc_err_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr, uint64_t amount)
-REFUSE(ibv_read_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr, uint64_t *value)
-REFUSE(ibv_read_err_comp_cntr, NULL, struct ibv_comp_cntr *comp_cntr, uint64_t *value)
-REFUSE(ibv_qp_attach_comp_cntr, CONTEXT_OF(qp), struct ibv_qp *qp, struct ibv_comp_cntr *comp_cntr,
-       struct ibv_qp_attach_comp_cntr_attr *attr)
 /* clang-format on */
-
-int _ibv_query_comp_cntr_caps(struct ibv_context *context, struct ibv_comp_cntr_caps *caps,
-			      size_t caps_size)
-{
-	return refuse("ibv_query_comp_cntr_caps", context);
-}
 
 int ibv_dm_export_dmabuf_fd(struct ibv_dm *dm)
 {
 	return vb_as_minus_one(vb_unsupported(__func__, CONTEXT_OF(dm)));
-}
-
-/* It has no way to fail: 0 promises no order. */
-int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op, uint32_t flags)
-{
-	return 0;
 }
 
 /* Table slots, each named no_VERB for the inline ibv_VERB that calls it. */

@@ -7,6 +7,7 @@
 #define SOFT_MAX_CQ (1U << 20)
 #define SOFT_MAX_SRQ (1U << 20)
 #define SOFT_MAX_PD (1U << 20)
+#define SOFT_MAX_COMP_CNTR (1U << 20)
 #define SOFT_MAX_AH (1U << 24)
 #define SOFT_MAX_WR (1U << 15)
 #define SOFT_MAX_CQE ((1U << 22) - 1)
@@ -14,6 +15,9 @@
 #define SOFT_MAX_INLINE 512U
 #define SOFT_MAX_MESSAGE (1U << 31)
 #define SOFT_MAX_RD_ATOMIC 16U
+/* Multicast: the groups that a process is in, and its QPs in one. */
+#define SOFT_MAX_GROUPS 8192U
+#define SOFT_MAX_GROUP_QPS 240U
 #define SOFT_COMP_VECTORS 16
 
 /* The one port, its one GID and its one partition. */

@@ -21,7 +21,10 @@ static const struct {
 	[SOFT_CHANNEL] = { "channel", SOFT_MAX_CQ, "CQs" },
 	[SOFT_MR] = { "MR", SOFT_MAX_MR, "objects" },
 	[SOFT_AH] = { "AH", SOFT_MAX_AH, "objects" },
-	[SOFT_PD] = { "PD", SOFT_MAX_PD, "QPs, SRQs, MRs or AHs" },
+	[SOFT_COMP_CNTR] = { "counter", SOFT_MAX_COMP_CNTR, "QPs' operations" },
+	[SOFT_PARENT] = { "parent domain", SOFT_MAX_PD, "QPs, SRQs, CQs, MRs or AHs" },
+	[SOFT_TD] = { "thread domain", SOFT_MAX_PD, "parent domains" },
+	[SOFT_PD] = { "PD", SOFT_MAX_PD, "QPs, SRQs, MRs, AHs or parent domains" },
 };
 
 int soft_no_memory(const char *call, size_t bytes)
@@ -162,6 +165,8 @@ void soft_context_forked(struct soft_context *context)
 	soft_events_forked(context);
 	vb_list_for_each(object, &context->objects[SOFT_CHANNEL], node)
 		soft_channel_forked(vb_container_of(object, struct soft_channel, object));
+	vb_list_for_each(object, &context->objects[SOFT_CQ], node)
+		soft_cursor_forked(&vb_container_of(object, struct soft_cq, object)->cursor);
 	vb_list_for_each(object, &context->objects[SOFT_QP], node)
 		soft_qp_forked(vb_container_of(object, struct soft_qp, object));
 }

@@ -6,33 +6,88 @@
 #include "providers/soft/events.h"
 #include "providers/soft/qp.h"
 
-/* The memory is left untouched, so only the part that fills is ever committed. */
-static int allocate(const char *call, uint32_t wanted, struct soft_completion **entries,
-		    uint32_t *mask)
-{
-	size_t bytes;
+#define CLOCKS (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 
+struct ring {
+	struct soft_completion *entries;
+	struct soft_stamp *stamps;
+	uint32_t mask;
+};
+
+/* The memory is left untouched, so only the part that fills is ever committed. */
+static int allocate(const char *call, uint32_t wanted, bool stamped, struct ring *ring)
+{
+	size_t slots, bytes;
+
+	*ring = (struct ring){ 0 };
 	if (wanted < 1 || wanted > SOFT_MAX_CQE)
 		return vb_fail(EINVAL, "%s: cqe is %d; it must be from 1 to %u", call, (int)wanted,
 			       SOFT_MAX_CQE);
-	*mask = soft_power_of_two(wanted + 1) - 1;
-	bytes = (*mask + 1) * sizeof(**entries);
-	*entries = aligned_alloc(VB_CACHE_LINE, VB_ALIGN_UP(bytes, (size_t)VB_CACHE_LINE));
-	return *entries ? 0 : soft_no_memory(call, bytes);
+	slots = soft_power_of_two(wanted + 1);
+	ring->mask = (uint32_t)slots - 1;
+	bytes = slots * sizeof(*ring->entries);
+	ring->entries = aligned_alloc(VB_CACHE_LINE, VB_ALIGN_UP(bytes, (size_t)VB_CACHE_LINE));
+	if (!ring->entries)
+		return soft_no_memory(call, bytes);
+	if (!stamped)
+		return 0;
+	bytes = slots * sizeof(*ring->stamps);
+	ring->stamps = malloc(bytes);
+	return ring->stamps ? 0 : soft_no_memory(call, bytes);
+}
+
+static void free_ring(const struct ring *ring)
+{
+	free(ring->entries);
+	free(ring->stamps);
+}
+
+static struct ring ring_of(const struct soft_cq *cq)
+{
+	return (struct ring){ cq->entries, cq->stamps, cq->mask };
+}
+
+static void adopt(struct soft_cq *cq, const struct ring *ring)
+{
+	cq->entries = ring->entries;
+	cq->stamps = ring->stamps;
+	cq->mask = ring->mask;
+	cq->first = 0;
+	cq->ibv.cqe = (int)ring->mask;
+}
+
+/* Copies the CQ's completion that is `age` from its oldest. */
+static void copy_entry(const struct ring *to, uint32_t place, const struct soft_cq *cq,
+		       uint32_t age)
+{
+	uint32_t from = (cq->first + age) & cq->mask;
+
+	to->entries[place & to->mask] = cq->entries[from];
+	if (cq->stamped)
+		to->stamps[place & to->mask] = cq->stamps[from];
+}
+
+static void count_uses(struct soft_cq *cq, int change)
+{
+	if (cq->channel)
+		cq->channel->object.users += change;
+	if (cq->parent)
+		cq->parent->object.users += change;
 }
 
 static void detach(struct soft_cq *cq)
 {
-	if (cq->channel) {
+	if (cq->channel)
 		soft_channel_withdraw(cq);
-		cq->channel->object.users--;
-	}
+	count_uses(cq, -1);
 	soft_object_remove(&cq->object);
 }
 
 static void release(struct soft_cq *cq)
 {
-	free(cq->entries);
+	const struct ring ring = ring_of(cq);
+
+	free_ring(&ring);
 	free(cq);
 }
 
@@ -44,30 +99,54 @@ static void discard(struct soft_object *object)
 	release(cq);
 }
 
+static int check_request(const char *call, const char *device,
+			 const struct ibv_cq_init_attr_ex *attr)
+{
+	uint32_t others = (uint32_t)attr->wc_flags & ~(uint32_t)(IBV_WC_STANDARD_FLAGS | CLOCKS);
+
+	if (others)
+		return vb_fail(EOPNOTSUPP,
+			       "%s: wc_flags has 0x%x, but %s has no VLANs, flow tags or tag "
+			       "matching",
+			       call, others, device);
+	if (attr->parent_domain && !soft_pd_of(attr->parent_domain)->inner)
+		return vb_fail(EINVAL,
+			       "%s: parent_domain is PD %u, not one from ibv_alloc_parent_domain",
+			       call, attr->parent_domain->handle);
+	return 0;
+}
+
 int soft_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *attr, bool extended,
 		   struct ibv_cq **created)
 {
-	static const char call[] = "ibv_create_cq";
+	const char *call = extended ? "ibv_create_cq_ex" : "ibv_create_cq";
 	struct soft_context *context = soft_context_of(ibv);
+	int error = check_request(call, ibv->device->name, attr);
 	struct soft_cq *cq;
-	int error;
+	struct ring ring;
 
-	if (extended)
-		return vb_fail(EOPNOTSUPP, "ibv_create_cq_ex: %s has no extended CQs; use %s",
-			       ibv->device->name, call);
+	if (error)
+		return error;
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return soft_no_memory(call, sizeof(*cq));
 	cq->engine = context->engine;
 	cq->channel = attr->channel ? soft_channel_of(attr->channel) : NULL;
+	cq->parent = attr->parent_domain ? soft_pd_of(attr->parent_domain) : NULL;
+	cq->clocks = attr->wc_flags & CLOCKS;
+	cq->stamped = cq->clocks;
+	/* SINGLE_THREADED needs nothing: a thread that is alone takes both locks for free. */
+	cq->ignores_overrun = attr->flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
 	vb_list_init(&cq->ready);
+	soft_cursor_install(&cq->ex);
 
-	error = allocate(call, attr->cqe, &cq->entries, &cq->mask);
+	error = allocate(call, attr->cqe, cq->stamped, &ring);
+	adopt(cq, &ring);
 	if (!error) {
 		soft_enter(cq->engine);
 		error = soft_object_add(&cq->object, context, SOFT_CQ, discard, call);
-		if (!error && cq->channel)
-			cq->channel->object.users++;
+		if (!error)
+			count_uses(cq, 1);
 		soft_leave(cq->engine);
 	}
 	if (error) {
@@ -75,38 +154,40 @@ int soft_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 		return error;
 	}
 	cq->ibv.handle = cq->object.handle;
-	cq->ibv.cqe = (int)cq->mask;
 	*created = &cq->ibv;
+	return 0;
+}
+
+/* On success, `ring` becomes the CQ's old one. */
+static int exchange(struct soft_cq *cq, struct ring *ring, int entries)
+{
+	struct ring old;
+
+	cq->engine->link->catch_up(cq->engine, false);
+	if (cq->count > (uint32_t)entries)
+		return vb_fail(EINVAL,
+			       "ibv_resize_cq(CQ %u): cqe is %d, but it holds %u completions",
+			       cq->ibv.handle, entries, cq->count);
+	for (uint32_t i = 0; i < cq->count; i++)
+		copy_entry(ring, i, cq, i);
+	old = ring_of(cq);
+	adopt(cq, ring);
+	*ring = old;
 	return 0;
 }
 
 int soft_cq_resize(struct ibv_cq *ibv, int entries)
 {
 	struct soft_cq *cq = soft_cq_of(ibv);
-	struct soft_completion *fresh = NULL;
-	uint32_t mask = 0;
-	int error = allocate("ibv_resize_cq", (uint32_t)entries, &fresh, &mask);
+	struct ring ring;
+	int error = allocate("ibv_resize_cq", (uint32_t)entries, cq->clocks, &ring);
 
-	if (error)
-		return error;
-
-	soft_enter(cq->engine);
-	cq->engine->link->catch_up(cq->engine, false);
-	if (cq->count > (uint32_t)entries) {
-		error = vb_fail(EINVAL,
-				"ibv_resize_cq(CQ %u): cqe is %d, but it holds %u completions",
-				ibv->handle, entries, cq->count);
-		free(fresh);
-	} else {
-		for (uint32_t i = 0; i < cq->count; i++)
-			fresh[i] = cq->entries[(cq->first + i) & cq->mask];
-		free(cq->entries);
-		cq->entries = fresh;
-		cq->mask = mask;
-		cq->first = 0;
-		ibv->cqe = (int)mask;
+	if (!error) {
+		soft_enter(cq->engine);
+		error = exchange(cq, &ring, entries);
+		soft_leave(cq->engine);
 	}
-	soft_leave(cq->engine);
+	free_ring(&ring);
 	return error;
 }
 
@@ -128,8 +209,38 @@ int soft_cq_destroy(struct ibv_cq *ibv)
 	return 0;
 }
 
-void soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp)
+static void stamp(struct soft_cq *cq)
 {
+	struct soft_stamp *stamp = &cq->stamps[(cq->first + cq->count - 1) & cq->mask];
+	struct timespec wall = { 0 };
+
+	if (cq->clocks & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+		clock_gettime(CLOCK_REALTIME, &wall);
+	stamp->wall_clock = (uint64_t)wall.tv_sec * VB_SECOND + (uint64_t)wall.tv_nsec;
+	stamp->cycles = (cq->clocks & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP) ? vb_now() : 0;
+}
+
+void soft_cq_announce(struct soft_cq *cq, bool urgent)
+{
+	if (cq->stamped)
+		stamp(cq);
+	if (cq->armed == SOFT_ARMED || (cq->armed && urgent))
+		soft_channel_notify(cq);
+}
+
+static struct soft_completion *lose_oldest(struct soft_cq *cq)
+{
+	const struct soft_completion *oldest = &cq->entries[cq->first];
+
+	*oldest->freed += oldest->frees;
+	soft_cq_consume(cq, 1);
+	return &cq->entries[(cq->first + cq->count) & cq->mask];
+}
+
+struct soft_completion *soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp)
+{
+	if (cq->ignores_overrun)
+		return lose_oldest(cq);
 	if (!cq->overrun) {
 		cq->overrun = true;
 		soft_events_raise(&cq->object, &cq->ibv, IBV_EVENT_CQ_ERR);
@@ -138,14 +249,16 @@ void soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp)
 			soft_channel_notify(cq);
 	}
 	if (qp->state == IBV_QPS_ERR)
-		return;
+		return NULL;
 	soft_because(cq->engine, "CQ %u overran: it holds only %u completions", cq->ibv.handle,
 		     cq->mask);
 	soft_qp_abort(qp, IBV_EVENT_QP_FATAL);
+	return NULL;
 }
 
 void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num)
 {
+	const struct ring ring = ring_of(cq);
 	uint32_t kept = 0;
 
 	for (uint32_t i = 0; i < cq->count; i++) {
@@ -154,17 +267,17 @@ void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num)
 		if (entry->wc.qp_num == qp_num)
 			*entry->freed += entry->frees;
 		else if (kept++ != i)
-			cq->entries[(cq->first + kept - 1) & cq->mask] = *entry;
+			copy_entry(&ring, cq->first + kept - 1, cq, i);
 	}
 	cq->count = kept;
 }
 
-static VB_COLD int report_overrun(const struct soft_cq *cq)
+int soft_cq_report_overrun(const struct soft_cq *cq, const char *call)
 {
-	return -vb_fail(EOVERFLOW,
-			"ibv_poll_cq(CQ %u): it overran, as more than %u completions were waiting; "
-			"create it larger or poll it sooner",
-			cq->ibv.handle, cq->mask);
+	return vb_fail(EOVERFLOW,
+		       "%s(CQ %u): it overran, as more than %u completions were waiting; create it "
+		       "larger or poll it sooner",
+		       call, cq->ibv.handle, cq->mask);
 }
 
 int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
@@ -192,11 +305,9 @@ int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 			wc[i] = entry->wc;
 			*entry->freed += entry->frees;
 		}
-		cq->count -= taken;
-		/* Starting again from the top keeps a large CQ in a few cache lines. */
-		cq->first = cq->count ? (cq->first + taken) & cq->mask : 0;
+		soft_cq_consume(cq, taken);
 	} else if (vb_unlikely(cq->overrun) && !cq->count) {
-		result = report_overrun(cq);
+		result = -soft_cq_report_overrun(cq, "ibv_poll_cq");
 	}
 	soft_unlock(engine);
 	return result;

@@ -3,6 +3,7 @@
 #define VB_SOFT_CQ_H
 
 #include "providers/soft/channel.h"
+#include "providers/soft/cursor.h"
 
 enum soft_arming {
 	SOFT_UNARMED,
@@ -18,15 +19,33 @@ struct soft_completion {
 };
 
 struct soft_cq {
-	struct ibv_cq ibv;
+	union {
+		struct ibv_cq ibv;
+		struct ibv_cq_ex ex;
+	};
 	struct soft_engine *engine;
 	struct soft_completion *entries;
 	/* The capacity, and the mask of the ring, which is one larger. */
 	uint32_t mask;
 	uint32_t first;
 	uint32_t count;
-	enum soft_arming armed;
+	union {
+		struct {
+			/* enum soft_arming */
+			uint8_t armed;
+			bool stamped;
+		};
+		/* Either, so that a plain CQ pays for one test. */
+		uint16_t watched;
+	};
 	bool overrun;
+	bool ignores_overrun;
+
+	struct soft_cursor cursor;
+	/* If `stamped`: a ring beside `entries`, and the IBV_WC_EX_WITH_ flags of its clocks. */
+	struct soft_stamp *stamps;
+	uint32_t clocks;
+	struct soft_pd *parent;
 
 	struct soft_channel *channel;
 	struct vb_list ready;
@@ -49,8 +68,16 @@ int soft_cq_arm(struct ibv_cq *ibv, int solicited_only);
 
 /* The rest need the lock. */
 
-/* The CQ has no room for a completion of `qp`: both fail. */
-void soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp) VB_COLD;
+/*
+ * The CQ has no room for a completion of `qp`: both fail, and this returns NULL. A CQ that ignores
+ * overruns loses its oldest completion instead.
+ */
+struct soft_completion *soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp) VB_COLD;
+/* EOVERFLOW, explained. */
+int soft_cq_report_overrun(const struct soft_cq *cq, const char *call) VB_COLD;
+
+/* Stamps the newest completion, and raises its event. */
+void soft_cq_announce(struct soft_cq *cq, bool urgent);
 
 /* Removes a QP's completions, as if they had been polled. */
 void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num);
@@ -58,10 +85,8 @@ void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num);
 /* The place for the next completion, or NULL after an overrun. */
 VB_INLINE struct soft_completion *soft_cq_reserve(struct soft_cq *cq, struct soft_qp *qp)
 {
-	if (vb_unlikely(cq->count == cq->mask || cq->overrun)) {
-		soft_cq_overrun(cq, qp);
-		return NULL;
-	}
+	if (vb_unlikely(cq->count == cq->mask || cq->overrun))
+		return soft_cq_overrun(cq, qp);
 	return &cq->entries[(cq->first + cq->count) & cq->mask];
 }
 
@@ -69,8 +94,16 @@ VB_INLINE struct soft_completion *soft_cq_reserve(struct soft_cq *cq, struct sof
 VB_INLINE void soft_cq_commit(struct soft_cq *cq, bool urgent)
 {
 	cq->count++;
-	if (vb_unlikely(cq->armed) && (urgent || cq->armed == SOFT_ARMED))
-		soft_channel_notify(cq);
+	if (vb_unlikely(cq->watched))
+		soft_cq_announce(cq, urgent);
+}
+
+/* Removes the oldest completions, whose queue entries the caller has freed. */
+VB_INLINE void soft_cq_consume(struct soft_cq *cq, uint32_t count)
+{
+	cq->count -= count;
+	/* Starting again from the top keeps a large CQ in a few cache lines. */
+	cq->first = cq->count ? (cq->first + count) & cq->mask : 0;
 }
 
 #endif

@@ -4,8 +4,12 @@
 
 #include "providers/soft/context.h"
 
+/* A PD, or a parent domain: that has its PD's handle, but counts its own users. */
 struct soft_pd {
 	struct ibv_pd ibv;
+	/* Set only in a parent domain, and `td` not always. */
+	struct soft_pd *inner;
+	struct soft_td *td;
 	struct soft_object object;
 };
 
@@ -26,8 +30,18 @@ static inline struct soft_ah *soft_ah_of(struct ibv_ah *ah)
 	return vb_container_of(ah, struct soft_ah, ibv);
 }
 
+/* Whether they protect alike, as a parent domain and its PD do. */
+static inline bool soft_pd_same(const struct ibv_pd *one, const struct ibv_pd *other)
+{
+	return one->context == other->context && one->handle == other->handle;
+}
+
 int soft_pd_alloc(struct ibv_context *ibv, struct ibv_pd **created);
+int soft_pd_alloc_parent(const struct ibv_parent_domain_init_attr *attr, struct ibv_pd **created);
 int soft_pd_dealloc(struct ibv_pd *ibv);
+
+int soft_td_alloc(struct ibv_context *ibv, struct ibv_td **created);
+int soft_td_dealloc(struct ibv_td *ibv);
 
 int soft_mr_reg(struct ibv_pd *ibv, const struct ibv_mr_init_attr *attr, struct ibv_mr **created);
 int soft_mr_dereg(struct ibv_mr *ibv);

@@ -19,8 +19,11 @@ enum soft_kind {
 	SOFT_SRQ,
 	SOFT_CQ,
 	SOFT_CHANNEL,
+	SOFT_COMP_CNTR,
 	SOFT_MR,
 	SOFT_AH,
+	SOFT_PARENT,
+	SOFT_TD,
 	SOFT_PD,
 	SOFT_KINDS
 };
@@ -47,6 +50,9 @@ struct soft_engine {
 	struct vb_list contexts;
 	uint32_t objects[SOFT_KINDS];
 	uint32_t last_handle;
+	/* Multicast: see groups.c. */
+	struct soft_groups *groups;
+	uint64_t last_attachment;
 	int cancel_state;
 	/* Taken before the lock. Covers opening and closing the link. */
 	pthread_mutex_t lifecycle;

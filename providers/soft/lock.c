@@ -32,7 +32,7 @@ void soft_lock_wake(_Atomic uint32_t *latch)
 	syscall(SYS_futex, latch, FUTEX_WAKE_PRIVATE, 1);
 }
 
-static void sleep_on(_Atomic uint32_t *latch)
+void soft_lock_sleep(_Atomic uint32_t *latch)
 {
 	int saved_errno = errno;
 
@@ -57,7 +57,7 @@ static VB_COLD void await_held(struct soft_lock *lock)
 	pthread_mutex_lock(&lock->queue);
 	atomic_fetch_add(&lock->sleepers, 1);
 	while (atomic_exchange_explicit(&lock->held, 1, memory_order_acquire))
-		sleep_on(&lock->held);
+		soft_lock_sleep(&lock->held);
 	atomic_fetch_sub(&lock->sleepers, 1);
 	pthread_mutex_unlock(&lock->queue);
 }
@@ -73,10 +73,10 @@ static VB_COLD void depose(struct soft_lock *lock, struct soft_seat *seat)
 	if (!fenced) {
 		/* A seccomp filter has come since. No store stays in a CPU's buffer this long. */
 		for (uint64_t until = vb_now() + 20 * VB_MILLISECOND; vb_now() < until;)
-			sleep_on(&lock->held);
+			soft_lock_sleep(&lock->held);
 	}
 	while (atomic_load_explicit(&seat->inside, memory_order_acquire))
-		sleep_on(&seat->inside);
+		soft_lock_sleep(&seat->inside);
 	atomic_fetch_sub(&lock->sleepers, 1);
 	lock->may_favour = fenced;
 	errno = saved_errno;

@@ -47,6 +47,8 @@ void soft_lock_init(struct soft_lock *lock);
 void soft_lock_allow_favourites(struct soft_lock *lock);
 
 void soft_lock_take_shared(struct soft_lock *lock);
+/* Sleeps while the latch is 1, for a millisecond at most. */
+void soft_lock_sleep(_Atomic uint32_t *latch) VB_COLD;
 void soft_lock_wake(_Atomic uint32_t *latch) VB_COLD;
 
 VB_INLINE uintptr_t soft_thread(void)

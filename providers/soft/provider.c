@@ -1,5 +1,7 @@
 /* The software provider as the core sees it. */
+#include "providers/soft/comp_cntr.h"
 #include "providers/soft/events.h"
+#include "providers/soft/groups.h"
 #include "providers/soft/local/device.h"
 #include "providers/soft/qp.h"
 #include "providers/soft/query.h"
@@ -12,9 +14,15 @@ const struct vb_ops soft_ops = {
 		.query_port = soft_query_port,
 		.query_gid = soft_query_gid,
 		.query_pkey = soft_query_pkey,
+		.read_cycles = soft_query_cycles,
 		.get_async_event = soft_events_get,
 	},
-	.pd = { .alloc = soft_pd_alloc, .dealloc = soft_pd_dealloc },
+	.pd = {
+		.alloc = soft_pd_alloc,
+		.alloc_parent = soft_pd_alloc_parent,
+		.dealloc = soft_pd_dealloc,
+	},
+	.td = { .alloc = soft_td_alloc, .dealloc = soft_td_dealloc },
 	.mr = { .reg = soft_mr_reg, .dereg = soft_mr_dereg },
 	.channel = {
 		.create = soft_channel_create,
@@ -32,7 +40,19 @@ const struct vb_ops soft_ops = {
 		.create = soft_qp_create,
 		.modify = soft_qp_modify,
 		.query = soft_qp_query,
+		.data_order = soft_query_data_order,
 		.destroy = soft_qp_destroy,
+		.attach = soft_group_attach,
+		.detach = soft_group_detach,
+	},
+	.comp_cntr = {
+		.query_caps = soft_comp_cntr_query_caps,
+		.create = soft_comp_cntr_create,
+		.attach = soft_comp_cntr_attach,
+		.read = soft_comp_cntr_read,
+		.set = soft_comp_cntr_set,
+		.add = soft_comp_cntr_add,
+		.destroy = soft_comp_cntr_destroy,
 	},
 	.ah = { .create = soft_ah_create, .destroy = soft_ah_destroy },
 	.data = {

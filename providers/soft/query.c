@@ -42,6 +42,9 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.max_qp_init_rd_atom = SOFT_MAX_RD_ATOMIC,
 		/* Atomics are the CPU's own instructions. */
 		.atomic_cap = IBV_ATOMIC_GLOB,
+		.max_mcast_grp = SOFT_MAX_GROUPS,
+		.max_mcast_qp_attach = SOFT_MAX_GROUP_QPS,
+		.max_total_mcast_qp_attach = SOFT_MAX_GROUPS * SOFT_MAX_GROUP_QPS,
 		.max_ah = SOFT_MAX_AH,
 		.max_srq = SOFT_MAX_SRQ,
 		.max_srq_wr = SOFT_MAX_WR,
@@ -50,6 +53,9 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.local_ca_ack_delay = 15,
 		.phys_port_cnt = 1,
 	};
+	/* In kHz: a cycle is a nanosecond of vb_now(). */
+	attr->hca_core_clock = VB_SECOND / 1000;
+	attr->completion_timestamp_mask = UINT64_MAX;
 	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%s", VERBENA_VERSION);
 	return 0;
 }
@@ -108,4 +114,20 @@ int soft_query_pkey(struct ibv_context *context, uint32_t port, uint32_t index, 
 	if (!error)
 		*pkey = htobe16(SOFT_PKEY);
 	return error;
+}
+
+int soft_query_cycles(struct ibv_context *context VB_UNUSED, uint64_t *cycles)
+{
+	*cycles = vb_now();
+	return 0;
+}
+
+/*
+ * The bytes are stored by memcpy or by the kernel's string copies, and neither keeps any order,
+ * even within 128 bytes. That a write's last word lands last is less than either cap promises.
+ */
+uint32_t soft_query_data_order(struct ibv_qp *qp VB_UNUSED, enum ibv_wr_opcode opcode VB_UNUSED,
+			       bool device_only VB_UNUSED)
+{
+	return 0;
 }

@@ -117,13 +117,13 @@ TEST(exported_verbs_refuse_in_their_own_conventions)
 	assert_refused(IBV_REREG_MR_ERR_INPUT, ibv_rereg_mr, AN(ibv_mr), 0, NULL, NULL, 0, 0);
 	assert_refused(EOPNOTSUPP, ibv_query_comp_cntr_caps, the.context, NULL);
 	assert_refused(NULL, ibv_create_comp_cntr, the.context, NULL);
-	assert_refused(EOPNOTSUPP, ibv_destroy_comp_cntr, NULL);
-	assert_refused(EOPNOTSUPP, ibv_set_comp_cntr, NULL, 0);
-	assert_refused(EOPNOTSUPP, ibv_set_err_comp_cntr, NULL, 0);
-	assert_refused(EOPNOTSUPP, ibv_inc_comp_cntr, NULL, 0);
-	assert_refused(EOPNOTSUPP, ibv_inc_err_comp_cntr, NULL, 0);
-	assert_refused(EOPNOTSUPP, ibv_read_comp_cntr, NULL, NULL);
-	assert_refused(EOPNOTSUPP, ibv_read_err_comp_cntr, NULL, NULL);
+	assert_refused(EOPNOTSUPP, ibv_destroy_comp_cntr, AN(ibv_comp_cntr));
+	assert_refused(EOPNOTSUPP, ibv_set_comp_cntr, AN(ibv_comp_cntr), 0);
+	assert_refused(EOPNOTSUPP, ibv_set_err_comp_cntr, AN(ibv_comp_cntr), 0);
+	assert_refused(EOPNOTSUPP, ibv_inc_comp_cntr, AN(ibv_comp_cntr), 0);
+	assert_refused(EOPNOTSUPP, ibv_inc_err_comp_cntr, AN(ibv_comp_cntr), 0);
+	assert_refused(EOPNOTSUPP, ibv_read_comp_cntr, AN(ibv_comp_cntr), &(uint64_t){ 0 });
+	assert_refused(EOPNOTSUPP, ibv_read_err_comp_cntr, AN(ibv_comp_cntr), &(uint64_t){ 0 });
 	assert_refused(EOPNOTSUPP, ibv_qp_attach_comp_cntr, the.qp, NULL, NULL);
 	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_SEND, 0), 0);
 
