@@ -17,6 +17,12 @@ struct soft_engine;
 struct soft_key;
 struct soft_qp;
 
+/* A multicast group. The LID is 0 on a port that has none. */
+struct soft_group_name {
+	union ibv_gid gid;
+	uint16_t lid;
+};
+
 struct soft_link_ops {
 	/* The first context opens, and the last has closed. Neither holds the lock. */
 	int (*open)(struct soft_engine *engine);
@@ -52,6 +58,12 @@ struct soft_link_ops {
 	void (*qp_changed)(struct soft_qp *qp, int mask);
 	/* Returns once no peer still acts on the QP's old rights. May drop the lock meanwhile. */
 	void (*qp_quiesce)(struct soft_qp *qp);
+
+	/* A group gets its first QP here. Whatever is sent to it from now on must arrive. */
+	int (*join)(struct soft_engine *engine, const struct soft_group_name *name,
+		    const char *call);
+	/* It has lost its last. */
+	void (*leave)(struct soft_engine *engine, const struct soft_group_name *name);
 
 	/* The send queue may have requests to start. */
 	void (*transmit)(struct soft_qp *qp);

@@ -44,6 +44,9 @@ struct soft_qp {
 	/* On the engine's list, between entering ERR and being flushed. */
 	struct vb_list failing;
 	struct soft_tally *tallies[SOFT_TALLIES];
+	/* Its multicast groups, and whether it gets no copy of what it sends to them. */
+	struct soft_attachment *attachments;
+	bool blocks_own_multicast;
 	struct soft_pd *pd;
 	struct soft_object object;
 };

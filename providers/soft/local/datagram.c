@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "providers/soft/groups.h"
+#include "providers/soft/local/roster.h"
 #include "providers/soft/requester.h"
 
 static void finish(struct soft_qp *soft)
@@ -35,11 +37,13 @@ static struct local_peer *route(struct soft_qp *soft, const struct soft_send *se
 	return NULL;
 }
 
-static bool put(struct local_peer *peer, const struct soft_qp *soft, const struct soft_send *send,
-		const struct soft_buffers *buffers)
+/* `group` is NULL for a datagram to one QP. False if the ring is full. */
+VB_INLINE bool put(struct local_peer *peer, const struct soft_qp *soft,
+		   const struct soft_send *send, const struct soft_buffers *buffers,
+		   const struct soft_group_name *group)
 {
 	const struct ibv_ah_attr *address = &send->datagram.address;
-	bool in_slot = send->length <= LOCAL_INLINE_DATAGRAM;
+	bool in_slot = !group && send->length <= LOCAL_INLINE_DATAGRAM;
 	uint32_t bytes = in_slot ? 0 : send->length;
 	uint32_t data_at;
 	struct local_slot *slot = local_outbox_claim(&peer->out, bytes, &data_at);
@@ -52,7 +56,9 @@ static bool put(struct local_peer *peer, const struct soft_qp *soft, const struc
 	}
 	soft_buffers_gather(buffers,
 			    in_slot ? slot->body.datagram.bytes : &peer->out.ring->arena[data_at]);
-	slot->request.kind = LOCAL_UD;
+	if (group)
+		slot->body.datagram.group = *group;
+	slot->request.kind = group ? LOCAL_MULTICAST : LOCAL_UD;
 	slot->request.actions = send->actions;
 	slot->request.target = send->datagram.qp_num;
 	slot->request.source = soft->ibv.qp_num | (uint32_t)address->sl << 24;
@@ -72,6 +78,75 @@ static bool put(struct local_peer *peer, const struct soft_qp *soft, const struc
 	return true;
 }
 
+static VB_COLD void miss(struct soft_qp *soft, const struct local_peer *peer, int error)
+{
+	struct soft_engine *engine = soft->engine;
+
+	if (peer)
+		soft_because(engine, "a process of the group %s", peer->doom);
+	else if (error == EBADMSG)
+		soft_because(engine, "%s/groups has been overwritten", local_node.fabric.path);
+	else
+		soft_because(engine, "cannot connect to a process of the group: %s",
+			     strerror(error));
+	local_log_loss(soft->ibv.qp_num, SOFT_MULTICAST_QP);
+}
+
+/* NULL, with the engine's cause set, if the datagram can go nowhere. */
+static const struct local_roster *route_to_group(struct soft_qp *soft, const struct soft_send *send,
+						 struct soft_group_name *group)
+{
+	const struct local_roster *roster;
+
+	if (!soft_group_addressed(soft->engine, send, group))
+		return NULL;
+	roster = local_roster_of(group);
+	if (!roster)
+		soft_because(soft->engine, "cannot use %s/groups: %m", local_node.fabric.path);
+	else if (!roster->count && !soft->sq.offset)
+		soft_group_because_empty(soft->engine, group);
+	else
+		return roster;
+	return NULL;
+}
+
+/*
+ * One copy goes to each process. False if it must wait for one. The queue's `offset` is then that
+ * one's seat, from which it goes on whoever has joined or left by then.
+ */
+static VB_NOINLINE bool multicast(struct local_qp *qp, const struct soft_send *send,
+				  const struct soft_buffers *buffers)
+{
+	struct soft_qp *soft = &qp->soft;
+	struct soft_group_name group;
+	const struct local_roster *roster = route_to_group(soft, send, &group);
+
+	if (!roster)
+		local_log_loss(soft->ibv.qp_num, send->datagram.qp_num);
+	for (uint32_t i = 0; roster && i < roster->count; i++) {
+		const struct local_member *member = &roster->members[i];
+		struct local_peer *peer = member->peer;
+
+		if (member->seat < soft->sq.offset)
+			continue;
+		if (!peer || peer->doom) {
+			miss(soft, peer, member->error);
+		} else if (!peer->segment || !put(peer, soft, send, buffers, &group)) {
+			soft->sq.offset = member->seat;
+			local_qp_wait(qp, peer);
+			return false;
+		}
+	}
+	soft->sq.offset = 0;
+	finish(soft);
+	return true;
+}
+
+VB_INLINE bool is_multicast(const struct soft_send *send)
+{
+	return soft_is_multicast_lid(send->datagram.address.dlid);
+}
+
 void local_datagram_transmit(struct local_qp *qp)
 {
 	struct soft_qp *soft = &qp->soft;
@@ -89,10 +164,15 @@ void local_datagram_transmit(struct local_qp *qp)
 			soft_requester_fail(soft, status);
 			return;
 		}
+		if (vb_unlikely(is_multicast(send))) {
+			if (!multicast(qp, send, &buffers))
+				return;
+			continue;
+		}
 		peer = route(soft, send);
 		if (vb_unlikely(!peer)) {
 			drop(soft);
-		} else if (vb_likely(peer->segment && put(peer, soft, send, &buffers))) {
+		} else if (vb_likely(peer->segment && put(peer, soft, send, &buffers, NULL))) {
 			finish(soft);
 		} else {
 			local_qp_wait(qp, peer);
@@ -103,10 +183,17 @@ void local_datagram_transmit(struct local_qp *qp)
 
 void local_datagram_give_up(struct local_qp *qp)
 {
+	struct soft_qp *soft = &qp->soft;
+
 	vb_list_remove(&qp->waiting);
-	if (!soft_requester_has_work(&qp->soft))
+	if (!soft_requester_has_work(soft))
 		return;
-	soft_because(qp->soft.engine, "its process has ended");
-	drop(&qp->soft);
+	soft_because(soft->engine, "its process has ended");
+	if (is_multicast(soft_send_at(&soft->sq, soft->sq.sent))) {
+		local_log_loss(soft->ibv.qp_num, SOFT_MULTICAST_QP);
+		soft->sq.offset++;
+	} else {
+		drop(soft);
+	}
 	local_datagram_transmit(qp);
 }

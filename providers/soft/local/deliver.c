@@ -4,7 +4,7 @@
 
 /* IBA 8.3. The length covers the transport headers, the padded payload and the ICRC. */
 static void build_grh(struct ibv_grh *grh, const struct local_slot *slot,
-		      const struct local_request *request)
+		      const struct local_request *request, const union ibv_gid *destination)
 {
 	uint32_t overhead = (request->actions & SOFT_IMMEDIATE) ? 28 : 24;
 
@@ -15,11 +15,11 @@ static void build_grh(struct ibv_grh *grh, const struct local_slot *slot,
 	grh->next_hdr = 0x1b;
 	grh->hop_limit = slot->body.datagram.hop_limit;
 	grh->sgid = local_node.engine.port.gid;
-	grh->dgid = local_node.engine.port.gid;
+	grh->dgid = *destination;
 }
 
-uint8_t local_deliver_datagram(struct local_peer *peer, const struct local_slot *slot,
-			       struct local_call *call)
+VB_INLINE uint8_t deliver(struct local_peer *peer, const struct local_slot *slot,
+			  struct local_call *call, const union ibv_gid *destination)
 {
 	const struct local_request *request = &call->request;
 	struct soft_qp *qp = &call->qp->soft;
@@ -34,8 +34,24 @@ uint8_t local_deliver_datagram(struct local_peer *peer, const struct local_slot 
 		return local_refuse(call, LOCAL_WRONG_QKEY, qp->attr.qkey);
 	part.data = in_slot ? slot->body.datagram.bytes : &peer->in.ring->arena[request->data_at];
 	if (request->flags & LOCAL_GLOBAL) {
-		build_grh(&grh, slot, request);
+		build_grh(&grh, slot, request, destination);
 		part.grh = &grh;
 	}
 	return soft_responder_receive(qp, &part);
+}
+
+uint8_t local_deliver_datagram(struct local_peer *peer, const struct local_slot *slot,
+			       struct local_call *call)
+{
+	return deliver(peer, slot, call, &local_node.engine.port.gid);
+}
+
+uint8_t local_deliver_copy(struct local_peer *peer, const struct local_slot *slot,
+			   struct local_call *call, const union ibv_gid *group)
+{
+	enum ibv_qp_state state = call->qp->soft.state;
+
+	if (state < IBV_QPS_RTR || state == IBV_QPS_ERR)
+		return local_refuse(call, LOCAL_WRONG_STATE, state);
+	return deliver(peer, slot, call, group);
 }

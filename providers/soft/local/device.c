@@ -10,6 +10,7 @@
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/progress.h"
+#include "providers/soft/local/roster.h"
 #include "providers/soft/local/transmit.h"
 
 /* IBA 4.1.3: unicast LIDs run from 1 to 0xbfff. */
@@ -80,6 +81,8 @@ static const struct soft_link_ops link_ops = {
 	.qp_connect = local_qp_connect,
 	.qp_changed = local_qp_changed,
 	.qp_quiesce = local_grants_quiesce,
+	.join = local_roster_join,
+	.leave = local_roster_leave,
 	.transmit = local_transmit,
 	.receives_posted = local_credits_offer,
 	.resume = local_qp_resume,

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 
 #include "providers/soft/keys.h"
+#include "providers/soft/link.h"
 
 #define LOCAL_MAGIC 0x6e627276U
 /* Raised with every change to this file or to the connection manager's messages. */
@@ -111,6 +112,8 @@ enum local_kind {
 	/* The receiver of RC QP `target` has a receive again. */
 	LOCAL_RESUME,
 	LOCAL_MAIL,
+	/* A datagram for each QP of a group. Its data is never in the slot. */
+	LOCAL_MULTICAST,
 };
 
 enum local_flags {
@@ -183,7 +186,10 @@ struct local_request {
 union local_body {
 	uint8_t bytes[LOCAL_INLINE_SEND];
 	struct {
-		uint8_t bytes[LOCAL_INLINE_DATAGRAM];
+		union {
+			uint8_t bytes[LOCAL_INLINE_DATAGRAM];
+			struct soft_group_name group;
+		};
 		uint32_t flow_label;
 		uint8_t traffic_class;
 		uint8_t hop_limit;

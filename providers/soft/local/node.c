@@ -12,6 +12,7 @@
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/peer.h"
+#include "providers/soft/local/roster.h"
 #include "providers/soft/local/shared_memory.h"
 #include "providers/soft/local/socket.h"
 
@@ -29,6 +30,7 @@ static void dismantle(bool forked)
 	struct local_node *node = &local_node;
 
 	local_cm_forget();
+	local_rosters_forget(forked);
 	local_peers_forget(forked);
 	local_sockets_forget(forked);
 	local_numbers_forget();

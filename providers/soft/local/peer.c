@@ -8,6 +8,7 @@
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/qp.h"
+#include "providers/soft/local/roster.h"
 #include "providers/soft/local/serve.h"
 #include "providers/soft/local/shared_memory.h"
 #include "providers/soft/local/socket.h"
@@ -70,6 +71,7 @@ static void release(struct local_peer *peer, bool forked)
 	int saved_errno = errno;
 
 	delist(peer);
+	local_rosters_lose_peer(peer);
 	vb_list_remove(&peer->node);
 	soft_timer_cancel(&peer->greeting);
 	soft_timer_cancel(&peer->hold);

@@ -18,6 +18,8 @@ struct local_inbox {
 	/* The next request is a datagram that waits for a receive; or one has waited too long. */
 	bool holding;
 	bool impatient;
+	/* If the next request is for a group: which of its QPs have had their turn. */
+	uint64_t group_place;
 };
 
 enum local_copy {

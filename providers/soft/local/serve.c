@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-#include "providers/soft/local/execute.h"
+#include "providers/soft/groups.h"
+#include "providers/soft/local/deliver.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/reap.h"
 
@@ -77,8 +78,58 @@ static VB_NOINLINE void deliver_mail(struct local_peer *peer, const struct local
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
-static bool serve_control(struct local_peer *peer, const struct local_request *request)
+struct multicast {
+	struct local_peer *peer;
+	struct local_slot *slot;
+	struct local_call call;
+	struct soft_group_name group;
+	bool wholly;
+};
+
+static bool give_copy(struct soft_qp *qp, void *message)
 {
+	struct multicast *multicast = message;
+	struct local_peer *peer = multicast->peer;
+	struct local_call *call = &multicast->call;
+	uint8_t verdict;
+
+	call->qp = local_qp_of(qp);
+	call->request.target = qp->ibv.qp_num;
+	verdict = local_deliver_copy(peer, multicast->slot, call, &multicast->group.gid);
+	if (peer->damaged ||
+	    (verdict == SOFT_NO_RECEIVE && hold(peer, call->qp, multicast->wholly)))
+		return false;
+	if (verdict)
+		refuse(peer, multicast->slot, call, verdict);
+	return true;
+}
+
+static VB_NOINLINE bool serve_multicast(struct local_peer *peer, struct local_slot *slot,
+					const struct local_request *request, bool wholly)
+{
+	struct multicast multicast = {
+		.peer = peer,
+		.slot = slot,
+		.call.request = *request,
+		.group = slot->body.datagram.group,
+		.wholly = wholly,
+	};
+
+	if (!soft_group_distribute(&local_node.engine, &multicast.group,
+				   request->source & SOFT_24_BITS, &peer->in.group_place, give_copy,
+				   &multicast))
+		return false;
+	peer->in.group_place = 0;
+	if (peer->in.holding)
+		stop_holding(peer);
+	return true;
+}
+
+static bool serve_control(struct local_peer *peer, struct local_slot *slot,
+			  const struct local_request *request, bool wholly)
+{
+	if (request->kind == LOCAL_MULTICAST)
+		return serve_multicast(peer, slot, request, wholly);
 	if (request->kind == LOCAL_MAIL && request->length <= LOCAL_MAIL_MAX)
 		deliver_mail(peer, request);
 	else if (request->kind == LOCAL_RESUME)
@@ -101,7 +152,7 @@ VB_INLINE bool serve_one(struct local_peer *peer, struct local_slot *slot, struc
 		return false;
 	}
 	if (vb_unlikely(request->kind < LOCAL_RC || request->kind > LOCAL_UD))
-		return serve_control(peer, request);
+		return serve_control(peer, slot, request, wholly);
 
 	verdict = local_execute(peer, slot, call);
 	if (vb_likely(verdict == SOFT_ACCEPTED)) {
