@@ -4,3 +4,7 @@ foreach(preload fake_devices fake_events fake_features fake_xrc meddler)
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(${preload} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
+
+add_executable(known_traffic known_traffic.c)
+set_target_properties(known_traffic PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(known_traffic PRIVATE behaviour_support)

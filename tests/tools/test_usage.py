@@ -8,7 +8,7 @@ from support import cases, tool
 PINGPONGS = tuple(f"ibv_{kind}_pingpong" for kind in ("rc", "uc", "ud", "srq", "xsrq"))
 WITH_OPTIONS = ("ibv_devinfo", "ibv_asyncwatch", *PINGPONGS, "rping", "ucmatose", "udaddy", "mckey",
                 "rdma_server", "rdma_client")
-TOOLS = ("verbena", "verbena run", "ibv_devices", *WITH_OPTIONS)
+TOOLS = ("verbena", "verbena run", "verbena status", "ibv_devices", *WITH_OPTIONS)
 
 
 @cases(*TOOLS)
@@ -40,6 +40,9 @@ def test_every_stock_option_is_offered(box, name):
     ("verbena", 2, "Usage: verbena"),
     ("verbena walk", 2, "unknown command 'walk'"),
     ("verbena --walk", 2, "unknown option '--walk'"),
+    ("verbena status soft0", 2, "unexpected argument 'soft0'"),
+    ("verbena status --walk", 2, "--walk"),
+    ("verbena status --fabric=", 2, "--fabric takes a directory"),
     ("verbena run", 125, "no command to run"),
     ("verbena run --", 125, "no command to run"),
     ("verbena run --walk true", 125, "--walk"),
