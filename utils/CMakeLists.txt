@@ -9,6 +9,9 @@ endforeach()
 target_compile_definitions(verbena PRIVATE VERBENA_BIN_TO_LIB="${bin_to_lib}")
 target_link_libraries(verbena PRIVATE common tool ${CMAKE_DL_LIBS})
 
+add_subdirectory(preload)
+add_dependencies(verbena verbena-files)
+
 add_library(verbs_tool STATIC tool/device.c tool/verbs.c tool/wait.c)
 target_link_libraries(verbs_tool PUBLIC tool ibverbs)
 

@@ -1,10 +1,13 @@
 /* Chooses between netlink and sysfs. */
 #include "libibverbs/uverbs/scan.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "libibverbs/undeclared.h"
 
@@ -13,13 +16,19 @@ static bool sysfs_is_chosen(void)
 	return *(secure_getenv("SYSFS_PATH") ?: "");
 }
 
+bool vb_kernel_has_path(int directory, const char *path)
+{
+	return !syscall(SYS_faccessat, directory, path, F_OK);
+}
+
 /* A netlink socket would make the kernel run modprobe. A container may hide either folder. */
 bool vb_kernel_has_rdma(void)
 {
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/class/infiniband", ibv_get_sysfs_path());
-	return !access(path, F_OK) || (!sysfs_is_chosen() && !access("/dev/infiniband", F_OK));
+	return vb_kernel_has_path(AT_FDCWD, path) ||
+	       (!sysfs_is_chosen() && vb_kernel_has_path(AT_FDCWD, "/dev/infiniband"));
 }
 
 int vb_scan_add(struct vb_scan *scan, const struct vb_sighting *device)

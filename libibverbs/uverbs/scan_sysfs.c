@@ -61,7 +61,8 @@ static int for_each_entry(const char *class, int (*visit)(struct vb_scan *, cons
 		return vb_is_shortage(errno) ? errno : 0;
 	while (!vb_is_shortage(error) && (entry = readdir(folder))) {
 		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
-		    strlen(entry->d_name) >= IBV_SYSFS_NAME_MAX)
+		    strlen(entry->d_name) >= IBV_SYSFS_NAME_MAX ||
+		    !vb_kernel_has_path(dirfd(folder), entry->d_name))
 			continue;
 		error = visit(scan, entry->d_name);
 		errno = error;

@@ -5,10 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/soft_files.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/libraries.h"
 
 #define ASAN_ORDER_CHECK "verify_asan_link_order"
+
+#define FILES_LIBRARY "libverbena-files.so"
 
 /* All or none: rdma-core's libmlx5 and libefa load only beside its own libibverbs. */
 static const char *const replaced_libraries[] = {
@@ -98,28 +101,35 @@ void environment_run_last(const char *directory)
 
 bool environment_drop_preloads(void)
 {
-	bool dropped = false;
+	bool dropped = list_remove("LD_PRELOAD", ": ", has_file_name, FILES_LIBRARY);
 
 	for (size_t i = 0; i < VB_ARRAY_SIZE(replaced_libraries); i++)
 		dropped |= list_remove("LD_PRELOAD", ": ", has_file_name, replaced_libraries[i]);
 	return dropped;
 }
 
+/* After the user's own, so that one of those can still wrap our functions. */
+static void preload(const char *directory, const char *name)
+{
+	char *path = tool_format("%s/%s", directory, name);
+
+	/* A package may leave some of them out. */
+	if (access(path, R_OK) == 0)
+		list_join("LD_PRELOAD", list_get("LD_PRELOAD"), path);
+	free(path);
+}
+
 void environment_preload(const char *directory)
 {
-	/* After the user's own, so that one of those can still wrap our functions. */
-	for (size_t i = 0; i < VB_ARRAY_SIZE(replaced_libraries); i++) {
-		char *path = tool_format("%s/%s", directory, replaced_libraries[i]);
-
-		/* A package may leave some of them out. */
-		if (access(path, R_OK) == 0)
-			list_join("LD_PRELOAD", list_get("LD_PRELOAD"), path);
-		free(path);
-	}
+	for (size_t i = 0; i < VB_ARRAY_SIZE(replaced_libraries); i++)
+		preload(directory, replaced_libraries[i]);
+	/* A job on real adapters has no use for it. */
+	if (vb_files_exist())
+		preload(directory, FILES_LIBRARY);
 
 	/*
 	 * ASan refuses to start unless it is the first library, lest an earlier one hide its
-	 * interceptors. Ours define nothing that it intercepts.
+	 * interceptors. Ours pass on every call that it intercepts.
 	 */
 	if (!strstr(list_get("ASAN_OPTIONS"), ASAN_ORDER_CHECK "="))
 		list_join("ASAN_OPTIONS", ASAN_ORDER_CHECK "=0", list_get("ASAN_OPTIONS"));

@@ -16,10 +16,13 @@ void environment_search_first(const char *directory);
 /* Adds `directory` to the end of PATH, unless it is there or PATH cannot hold its name. */
 void environment_run_last(const char *directory);
 
-/* Takes any copy of the libraries that we replace out of LD_PRELOAD. Was there one? */
+/* Takes any copy of the libraries that we preload out of LD_PRELOAD. Was there one? */
 bool environment_drop_preloads(void);
 
-/* Adds the libraries in `directory` to LD_PRELOAD, which also wins over a program's DT_RPATH. */
+/*
+ * Adds the libraries in `directory` to LD_PRELOAD, which also wins over a program's DT_RPATH. If
+ * VERBENA_DEVICES asks for soft0, that includes the one that shows it in /dev and /sys.
+ */
 void environment_preload(const char *directory);
 
 #endif
