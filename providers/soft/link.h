@@ -49,7 +49,10 @@ struct soft_link_ops {
 	int (*qp_create)(struct soft_qp *qp);
 	/* The QP is in RESET. */
 	void (*qp_destroy)(struct soft_qp *qp);
-	/* Before INIT->RTR on a connected QP: finds the way to the peer. */
+	/*
+	 * Before a connected QP takes an address vector, in INIT or a drained SQD: finds the way to
+	 * the peer. In SQD it may make progress, and so the QP may fail meanwhile.
+	 */
 	int (*qp_connect)(struct soft_qp *qp, const struct ibv_qp_attr *attr);
 	/*
 	 * The state, or the attributes in `mask`, have changed. This may be called from inside any

@@ -6,7 +6,8 @@
 #include "providers/soft/requester.h"
 #include "providers/soft/responder.h"
 
-#define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_MAX_DEST_RD_ATOMIC)
+/* What decides whether a peer may reach the QP's memory. */
+#define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_AV)
 
 static const char inherited[] = "the QP was inherited through fork; only the parent can use it";
 
@@ -178,9 +179,9 @@ static int modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 		engine->link->qp_quiesce(qp);
 		return 0;
 	}
-	if (to == IBV_QPS_RTR && qp->type != IBV_QPT_UD) {
+	if (mask & IBV_QP_AV) {
 		error = engine->link->qp_connect(qp, attr);
-		if (error)
+		if (error || qp->state != from)
 			return error;
 	}
 

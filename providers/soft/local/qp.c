@@ -57,33 +57,6 @@ void local_qp_destroy(struct soft_qp *soft)
 		local_numbers_release(local_qp_of(soft));
 }
 
-int local_qp_connect(struct soft_qp *soft, const struct ibv_qp_attr *attr)
-{
-	struct local_qp *qp = local_qp_of(soft);
-	uint32_t target = attr->dest_qp_num & SOFT_24_BITS;
-
-	qp->window = LOCAL_SLOTS;
-	qp->no_way = NULL;
-	qp->lingers = false;
-	if (!local_address_reaches(&attr->ah_attr))
-		return 0;
-	qp->peer = local_peer_of_qp(target);
-	if (!qp->peer && errno != ESRCH)
-		return vb_fail(
-			errno,
-			"ibv_modify_qp(QP 0x%x, INIT->RTR): cannot connect to the process of "
-			"QP 0x%x: %m",
-			soft->ibv.qp_num, target);
-	qp->listens_to = target;
-	if (qp->peer) {
-		qp->last_position = qp->peer->out.reaped;
-		vb_list_append(&qp->peer->qps, &qp->node);
-	} else {
-		qp->no_way = "is not in this fabric: it has ended, or the number is wrong";
-	}
-	return 0;
-}
-
 uint64_t local_qp_linger(const struct local_qp *qp)
 {
 	return vb_min(soft_requester_patience(&qp->soft), LONGEST_LINGER);
@@ -124,6 +97,66 @@ static void end_generation(const struct local_qp *qp)
 	atomic_fetch_add(&local_node.segment->generations[qp->gate], 1);
 }
 
+static int find_way(struct local_qp *qp, const struct ibv_ah_attr *address, uint32_t target)
+{
+	qp->window = LOCAL_SLOTS;
+	qp->no_way = NULL;
+	qp->lingers = false;
+	if (!local_address_reaches(address))
+		return 0;
+	qp->peer = local_peer_of_qp(target);
+	if (!qp->peer && errno != ESRCH)
+		return vb_fail(errno,
+			       "ibv_modify_qp(QP 0x%x, %s): cannot connect to the process of QP "
+			       "0x%x: %m",
+			       qp->soft.ibv.qp_num,
+			       qp->soft.state == IBV_QPS_SQD ? "SQD->SQD" : "INIT->RTR", target);
+	qp->listens_to = target;
+	if (qp->peer) {
+		qp->last_position = qp->peer->out.reaped;
+		vb_list_append(&qp->peer->qps, &qp->node);
+	} else {
+		qp->no_way = "is not in this fabric: it has ended, or the number is wrong";
+	}
+	return 0;
+}
+
+static void forget_way(struct local_qp *qp)
+{
+	vb_list_remove(&qp->node);
+	qp->peer = NULL;
+	qp->listens_to = 0;
+	qp->synced = false;
+	qp->heard = false;
+}
+
+/* Stops listening, once the sends that their sender has seen succeed have landed. */
+static void turn_away(struct local_qp *qp)
+{
+	local_credits_clear(qp);
+	end_generation(qp);
+	local_progress(true);
+	/* That may have told the peer of the new generation. */
+	end_generation(qp);
+	stop_sending(qp);
+	forget_way(qp);
+}
+
+int local_qp_connect(struct soft_qp *soft, const struct ibv_qp_attr *attr)
+{
+	struct local_qp *qp = local_qp_of(soft);
+	bool reached = local_address_reaches(&soft->attr.ah_attr);
+
+	if (soft->state != IBV_QPS_SQD)
+		return find_way(qp, &attr->ah_attr, attr->dest_qp_num & SOFT_24_BITS);
+	/* The fabric has one port, so all the addresses that reach it are the same way. */
+	if (reached == local_address_reaches(&attr->ah_attr))
+		return 0;
+	if (reached)
+		turn_away(qp);
+	return find_way(qp, &attr->ah_attr, soft->attr.dest_qp_num);
+}
+
 void local_qp_changed(struct soft_qp *soft, int mask)
 {
 	struct local_qp *qp = local_qp_of(soft);
@@ -132,11 +165,7 @@ void local_qp_changed(struct soft_qp *soft, int mask)
 		return;
 	switch (soft->state) {
 	case IBV_QPS_RESET:
-		vb_list_remove(&qp->node);
-		qp->peer = NULL;
-		qp->listens_to = 0;
-		qp->synced = false;
-		qp->heard = false;
+		forget_way(qp);
 		local_credits_clear(qp);
 		break;
 	case IBV_QPS_ERR:
