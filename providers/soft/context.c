@@ -8,6 +8,7 @@
 #include "common/event_fd.h"
 #include "providers/soft/channel.h"
 #include "providers/soft/events.h"
+#include "providers/soft/loans.h"
 #include "providers/soft/qp.h"
 
 static const struct {
@@ -55,6 +56,7 @@ int soft_object_add(struct soft_object *object, struct soft_context *context, en
 void soft_object_remove(struct soft_object *object)
 {
 	soft_events_withdraw(object);
+	soft_loans_recall(object);
 	vb_list_remove(&object->node);
 	object->context->engine->objects[object->kind]--;
 }
@@ -146,6 +148,7 @@ void soft_context_close(struct vb_context *core)
 				vb_list_first(&context->objects[kind], struct soft_object, node);
 
 			object->discard(object);
+			soft_loans_forget(engine);
 		}
 	}
 	vb_list_remove(&context->node);

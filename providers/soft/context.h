@@ -25,6 +25,7 @@ struct soft_object {
 	uint32_t users;
 	uint32_t events_queued;
 	uint32_t events_read;
+	struct soft_loan *loans;
 };
 
 static inline struct soft_context *soft_context_of(struct ibv_context *context)

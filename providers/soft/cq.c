@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "providers/soft/events.h"
+#include "providers/soft/loans.h"
 #include "providers/soft/qp.h"
 
 #define CLOCKS (IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
@@ -12,10 +13,12 @@ struct ring {
 	struct soft_completion *entries;
 	struct soft_stamp *stamps;
 	uint32_t mask;
+	/* What is to stand in for `entries`, until that has begun. */
+	struct soft_loan *loan;
 };
 
 /* The memory is left untouched, so only the part that fills is ever committed. */
-static int allocate(const char *call, uint32_t wanted, bool stamped, struct ring *ring)
+static int allocate(const struct soft_cq *cq, const char *call, uint32_t wanted, struct ring *ring)
 {
 	size_t slots, bytes;
 
@@ -29,22 +32,24 @@ static int allocate(const char *call, uint32_t wanted, bool stamped, struct ring
 	ring->entries = aligned_alloc(VB_CACHE_LINE, VB_ALIGN_UP(bytes, (size_t)VB_CACHE_LINE));
 	if (!ring->entries)
 		return soft_no_memory(call, bytes);
-	if (!stamped)
-		return 0;
-	bytes = slots * sizeof(*ring->stamps);
-	ring->stamps = malloc(bytes);
-	return ring->stamps ? 0 : soft_no_memory(call, bytes);
+	if (cq->clocks) {
+		ring->stamps = malloc(slots * sizeof(*ring->stamps));
+		if (!ring->stamps)
+			return soft_no_memory(call, slots * sizeof(*ring->stamps));
+	}
+	return soft_loan_request(cq->parent, SOFT_RESOURCE_CQ, bytes, call, &ring->loan);
 }
 
 static void free_ring(const struct ring *ring)
 {
 	free(ring->entries);
 	free(ring->stamps);
+	soft_loan_repay(ring->loan);
 }
 
 static struct ring ring_of(const struct soft_cq *cq)
 {
-	return (struct ring){ cq->entries, cq->stamps, cq->mask };
+	return (struct ring){ cq->entries, cq->stamps, cq->mask, NULL };
 }
 
 static void adopt(struct soft_cq *cq, const struct ring *ring)
@@ -54,6 +59,7 @@ static void adopt(struct soft_cq *cq, const struct ring *ring)
 	cq->mask = ring->mask;
 	cq->first = 0;
 	cq->ibv.cqe = (int)ring->mask;
+	soft_loan_start(ring->loan, &cq->object, &cq->entries, cq->count * sizeof(*cq->entries));
 }
 
 /* Copies the CQ's completion that is `age` from its oldest. */
@@ -140,17 +146,19 @@ int soft_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 	vb_list_init(&cq->ready);
 	soft_cursor_install(&cq->ex);
 
-	error = allocate(call, attr->cqe, cq->stamped, &ring);
-	adopt(cq, &ring);
+	error = allocate(cq, call, attr->cqe, &ring);
 	if (!error) {
 		soft_enter(cq->engine);
 		error = soft_object_add(&cq->object, context, SOFT_CQ, discard, call);
-		if (!error)
+		if (!error) {
+			adopt(cq, &ring);
 			count_uses(cq, 1);
+		}
 		soft_leave(cq->engine);
 	}
 	if (error) {
-		release(cq);
+		free_ring(&ring);
+		free(cq);
 		return error;
 	}
 	cq->ibv.handle = cq->object.handle;
@@ -170,6 +178,7 @@ static int exchange(struct soft_cq *cq, struct ring *ring, int entries)
 			       cq->ibv.handle, entries, cq->count);
 	for (uint32_t i = 0; i < cq->count; i++)
 		copy_entry(ring, i, cq, i);
+	soft_loans_recall(&cq->object);
 	old = ring_of(cq);
 	adopt(cq, ring);
 	*ring = old;
@@ -180,7 +189,7 @@ int soft_cq_resize(struct ibv_cq *ibv, int entries)
 {
 	struct soft_cq *cq = soft_cq_of(ibv);
 	struct ring ring;
-	int error = allocate("ibv_resize_cq", (uint32_t)entries, cq->clocks, &ring);
+	int error = allocate(cq, "ibv_resize_cq", (uint32_t)entries, &ring);
 
 	if (!error) {
 		soft_enter(cq->engine);

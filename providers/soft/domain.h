@@ -10,6 +10,13 @@ struct soft_pd {
 	/* Set only in a parent domain, and `td` not always. */
 	struct soft_pd *inner;
 	struct soft_td *td;
+	/* See loans.h. */
+	struct {
+		void *(*alloc)(struct ibv_pd *pd, void *context, size_t size, size_t alignment,
+			       uint64_t resource);
+		void (*free)(struct ibv_pd *pd, void *context, void *memory, uint64_t resource);
+		void *context;
+	} allocator;
 	struct soft_object object;
 };
 

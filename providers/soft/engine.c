@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "providers/soft/context.h"
+#include "providers/soft/loans.h"
 #include "providers/soft/qp.h"
 
 static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,7 +26,10 @@ void soft_leave(struct soft_engine *engine)
 {
 	int state = engine->cancel_state;
 
-	soft_unlock(engine);
+	if (vb_list_empty(&engine->recalled))
+		soft_unlock(engine);
+	else
+		soft_loans_settle(engine);
 	pthread_setcancelstate(state, NULL);
 }
 
@@ -88,6 +92,7 @@ static void before_fork(void)
 	vb_list_for_each(engine, &engines, node) {
 		pthread_mutex_lock(&engine->lifecycle);
 		soft_enter(engine);
+		soft_loans_before_fork(engine);
 	}
 }
 
@@ -114,6 +119,7 @@ static void in_child(void)
 		soft_lock(engine);
 		if (!vb_list_empty(&engine->contexts))
 			soft_lock_allow_favourites(&engine->lock);
+		soft_loans_forked(engine);
 		engine->link->forked(engine);
 		soft_timers_init(&engine->timers);
 		vb_list_for_each(context, &engine->contexts, node)
@@ -143,6 +149,8 @@ int soft_engine_init(struct soft_engine *engine, const struct soft_link_ops *lin
 	engine->traffic = &engine->own_traffic;
 	vb_list_init(&engine->failing);
 	vb_list_init(&engine->contexts);
+	vb_list_init(&engine->loans);
+	vb_list_init(&engine->recalled);
 	soft_timers_init(&engine->timers);
 
 	engine->device.ops = &soft_ops;

@@ -48,6 +48,9 @@ struct soft_engine {
 	struct soft_timers timers;
 	struct soft_port port;
 	struct vb_list contexts;
+	/* See loans.h. */
+	struct vb_list loans;
+	struct vb_list recalled;
 	uint32_t objects[SOFT_KINDS];
 	uint32_t last_handle;
 	/* Multicast: see groups.c. */

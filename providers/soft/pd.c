@@ -73,9 +73,15 @@ int soft_pd_alloc_parent(const struct ibv_parent_domain_init_attr *attr, struct 
 		.td = attr->td ? td_of(attr->td) : NULL,
 	};
 
-	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS)
-		return vb_fail(EOPNOTSUPP, "%s: %s takes no allocators", call,
-			       attr->pd->context->device->name);
+	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS) {
+		if (!attr->alloc || !attr->free)
+			return vb_fail(EINVAL, "%s: comp_mask asks for allocators, but %s is NULL",
+				       call, attr->alloc ? "free" : "alloc");
+		model.allocator.alloc = attr->alloc;
+		model.allocator.free = attr->free;
+	}
+	if (attr->comp_mask & IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT)
+		model.allocator.context = attr->pd_context;
 	return add_pd(given->object.context, &model, call, created);
 }
 

@@ -2,6 +2,7 @@
 #include "providers/soft/comp_cntr.h"
 #include "providers/soft/events.h"
 #include "providers/soft/groups.h"
+#include "providers/soft/loans.h"
 #include "providers/soft/local/device.h"
 #include "providers/soft/qp.h"
 #include "providers/soft/query.h"
@@ -31,13 +32,13 @@ const struct vb_ops soft_ops = {
 	},
 	.cq = { .create = soft_cq_create, .resize = soft_cq_resize, .destroy = soft_cq_destroy },
 	.srq = {
-		.create = soft_srq_create,
+		.create = soft_loans_create_srq,
 		.modify = soft_srq_modify,
 		.query = soft_srq_query,
 		.destroy = soft_srq_destroy,
 	},
 	.qp = {
-		.create = soft_qp_create,
+		.create = soft_loans_create_qp,
 		.modify = soft_qp_modify,
 		.query = soft_qp_query,
 		.data_order = soft_query_data_order,
