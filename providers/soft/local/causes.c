@@ -62,12 +62,17 @@ void local_because_unreachable(const struct ibv_ah_attr *address)
 
 void local_log_loss(uint32_t source, uint32_t target)
 {
+	local_node.engine.traffic->dropped++;
+	local_log_lost_piece(source, target);
+}
+
+void local_log_lost_piece(uint32_t source, uint32_t target)
+{
 	static uint64_t losses, last_at;
 	uint64_t now = vb_now();
 
 	losses = now - last_at < VB_SECOND ? losses + 1 : 1;
 	last_at = now;
-	local_node.engine.traffic->dropped++;
 	if (losses <= LOSSES_LOGGED)
 		vb_log(VB_LOG_WARN, "dropped a message from QP 0x%x to QP 0x%x: %s", source, target,
 		       local_node.engine.cause);

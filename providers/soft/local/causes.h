@@ -13,5 +13,7 @@ void local_because_unreachable(const struct ibv_ah_attr *address) VB_COLD;
 
 /* Warns that an unreliable message is lost for the engine's cause; in a flood, ever more rarely. */
 void local_log_loss(uint32_t source, uint32_t target) VB_COLD;
+/* The same, but not counted: the message's last piece will be refused too. */
+void local_log_lost_piece(uint32_t source, uint32_t target) VB_COLD;
 
 #endif

@@ -53,9 +53,14 @@ static VB_COLD void refuse(struct local_peer *peer, struct local_slot *slot,
 	const char *cause = local_node.engine.cause;
 
 	if (request->kind != LOCAL_RC && request->actions) {
-		local_because_refused(request->target & SOFT_24_BITS, verdict, request->psn,
-				      call->found);
-		local_log_loss(request->source & SOFT_24_BITS, request->target & SOFT_24_BITS);
+		uint32_t source = request->source & SOFT_24_BITS;
+		uint32_t target = request->target & SOFT_24_BITS;
+
+		local_because_refused(target, verdict, request->psn, call->found);
+		if (request->kind == LOCAL_UC && !(request->flags & LOCAL_LAST))
+			local_log_lost_piece(source, target);
+		else
+			local_log_loss(source, target);
 		return;
 	}
 	if (verdict > SOFT_NO_RECEIVE && verdict < LOCAL_NO_QP)
