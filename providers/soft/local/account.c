@@ -81,32 +81,36 @@ static bool reserve(int fd, off_t size)
 	return !fallocate(fd, 0, 0, size) || errno == EOPNOTSUPP;
 }
 
-static bool take_over(int fd, off_t at)
+/* What the next owner starts from. It is read before the file grows, which would hide a cut. */
+static void inherit(int fd, off_t at, struct local_account *next)
 {
-	struct local_account fresh;
-	ssize_t written;
+	if (pread(fd, next, sizeof(*next), at) != sizeof(*next) || !local_account_is_valid(next))
+		memset(next, 0, sizeof(*next));
+	next->magic = LOCAL_ACCOUNT_MAGIC;
+	next->version = LOCAL_ACCOUNT_VERSION;
+	next->pid = local_node.pid;
+	strncpy(next->name, program_invocation_short_name, sizeof(next->name) - 1);
+	next->before = next->total;
+}
 
-	if (pread(fd, &fresh, sizeof(fresh), at) != sizeof(fresh) ||
-	    !local_account_is_valid(&fresh))
-		memset(&fresh, 0, sizeof(fresh));
-	fresh.magic = LOCAL_ACCOUNT_MAGIC;
-	fresh.version = LOCAL_ACCOUNT_VERSION;
-	fresh.pid = local_node.pid;
-	strncpy(fresh.name, program_invocation_short_name, sizeof(fresh.name) - 1);
-	fresh.before = fresh.total;
-	written = pwrite(fd, &fresh, sizeof(fresh), at);
+static bool store(int fd, off_t at, const struct local_account *next)
+{
+	ssize_t written = pwrite(fd, next, sizeof(*next), at);
+
 	if (written >= 0)
 		errno = ENOSPC;
-	return written == sizeof(fresh);
+	return written == sizeof(*next);
 }
 
 static struct local_account *map_account(int fd, off_t at)
 {
 	size_t size = page_size();
 	off_t start = at - at % (off_t)size;
+	struct local_account next;
 	char *page;
 
-	if (!reserve(fd, start + (off_t)size) || !take_over(fd, at))
+	inherit(fd, at, &next);
+	if (!reserve(fd, start + (off_t)size) || !store(fd, at, &next))
 		return NULL;
 	page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
 	if (page == MAP_FAILED)
