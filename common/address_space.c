@@ -208,3 +208,40 @@ enum vb_range_fault vb_range_check(uintptr_t start, size_t length, bool write, u
 	errno = saved_errno;
 	return walk.fault;
 }
+
+/* MADV_POPULATE_READ and _WRITE, which older system headers lack. */
+#define POPULATE_READ 22
+#define POPULATE_WRITE 23
+
+enum vb_range_fault vb_range_populate(uintptr_t start, size_t length, bool write, uintptr_t *where)
+{
+	uintptr_t offset = start & ((uintptr_t)sysconf(_SC_PAGESIZE) - 1);
+	int saved_errno = errno;
+	enum vb_range_fault fault;
+	bool unbacked;
+
+	*where = start;
+	if (length > UINTPTR_MAX - start)
+		return VB_RANGE_UNMAPPED;
+	if (!length || !syscall(SYS_madvise, start - offset, length + offset,
+				write ? POPULATE_WRITE : POPULATE_READ))
+		return VB_RANGE_OK;
+	/* EINVAL may be a protection, a device's mapping or an old kernel. */
+	unbacked = errno == EFAULT || errno == EHWPOISON;
+	errno = saved_errno;
+	fault = vb_range_check(start, length, write, where);
+	return fault == VB_RANGE_OK && unbacked ? VB_RANGE_UNBACKED : fault;
+}
+
+const char *vb_range_fault_text(enum vb_range_fault fault)
+{
+	static const char *const texts[] = {
+		[VB_RANGE_OK] = "is usable",
+		[VB_RANGE_UNMAPPED] = "is not mapped",
+		[VB_RANGE_UNREADABLE] = "is not readable",
+		[VB_RANGE_UNWRITABLE] = "is not writable",
+		[VB_RANGE_UNBACKED] = "or a later page has nothing behind it, as past a file's end",
+	};
+
+	return texts[fault];
+}

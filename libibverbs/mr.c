@@ -165,6 +165,20 @@ struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd, struct ibv_buf *buf, void *addr
 	return register_mr(__func__, pd, &attr);
 }
 
+static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
+{
+	struct ibv_mr *mr = NULL;
+	int error = vb_invoke("ibv_alloc_null_mr", pd->context, mr.alloc_null, pd, &mr);
+
+	if (error)
+		return vb_as_pointer(error, NULL);
+	mr->context = pd->context;
+	mr->pd = pd;
+	mr->addr = NULL;
+	mr->length = SIZE_MAX;
+	return mr;
+}
+
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	int error = vb_require(__func__, mr);
@@ -236,4 +250,5 @@ void vb_offer_mr(struct verbs_context *verbs)
 {
 	verbs->reg_mr_ex = ibv_reg_mr_ex;
 	verbs->advise_mr = advise_mr;
+	verbs->alloc_null_mr = alloc_null_mr;
 }

@@ -19,7 +19,7 @@
 #include "libibverbs/explain.h"
 
 /* Raised with every change to this interface. The core refuses a provider built for another. */
-#define VB_PROVIDER_ABI 4
+#define VB_PROVIDER_ABI 5
 
 struct vb_cm_ops;
 struct vb_context;
@@ -71,6 +71,7 @@ struct vb_mr_ops {
 	 */
 	int (*rereg)(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 		     const struct ibv_mr_init_attr *attr, enum ibv_rereg_mr_err_code *verdict);
+	int (*alloc_null)(struct ibv_pd *pd, struct ibv_mr **mr);
 	int (*dereg)(struct ibv_mr *mr);
 	int (*advise)(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
 		      const struct ibv_sge *list, uint32_t count);

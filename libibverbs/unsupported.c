@@ -89,8 +89,6 @@ SLOT(modify_qp_rate_limit, qp->context, struct ibv_qp *qp, struct ibv_qp_rate_li
 
 SLOT(bind_mw, mw->context, struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 
-SLOT_OBJECT(ibv_mr, alloc_null_mr, pd->context, struct ibv_pd *pd)
-
 SLOT_OBJECT(ibv_flow_action, create_flow_action_esp, context,
 	    struct ibv_context *context, struct ibv_flow_action_esp_attr *attr)
 SLOT(modify_flow_action_esp, action->context,
@@ -116,7 +114,6 @@ void vb_refuse_all(struct verbs_context *verbs)
 
 	verbs->post_srq_ops = no_post_srq_ops;
 	verbs->modify_qp_rate_limit = no_modify_qp_rate_limit;
-	verbs->alloc_null_mr = no_alloc_null_mr;
 	verbs->create_flow_action_esp = no_create_flow_action_esp;
 	verbs->modify_flow_action_esp = no_modify_flow_action_esp;
 	verbs->destroy_flow_action = no_destroy_flow_action;

@@ -13,11 +13,7 @@
 
 #define MAPPED_MAX_MESSAGE (1ULL << 31)
 
-/*
- * struct ibv_send_wr has no fields for a flush or an atomic write, so only builders make them. Both
- * use wr.atomic: `compare_add` has the value to write or the length to flush, and `swap` a flush's
- * placement, with its selectivity in the next byte.
- */
+/* Only builders make a flush or an atomic write: see providers/builders.h. */
 #define MAPPED_LAST_CLASSIC_OPCODE IBV_WR_DRIVER1
 
 /* An encoder defines this first if a program can promise to post from one thread at a time. */

@@ -175,7 +175,7 @@ VB_INLINE int encoder_publish_and_unlock(struct mapped_qp *qp, uint32_t count)
 
 void rxe_offer_builders(struct ibv_qp_ex *qp)
 {
-	mapped_offer_builders(qp);
+	vb_offer_builders(qp);
 }
 
 int rxe_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)

@@ -1,29 +1,52 @@
 #include "providers/soft/buffers.h"
 
+#include "providers/soft/paging.h"
+
+/* The null MR's memory, committed as it is used. Nothing writes the one or reads the other. */
+static char zeros[SOFT_MOST_MAPPED], sink[SOFT_MOST_MAPPED];
+
+/* Finds an entry's bytes from `offset`, as many as `part` says. */
+static bool map_entry(struct soft_engine *engine, uint32_t pd, const struct ibv_sge *sge,
+		      uint64_t offset, uint32_t access, struct iovec *part)
+{
+	const struct soft_key *key = soft_keys_find(&engine->keys, sge->lkey);
+
+	if (key && (key->region.access & SOFT_KEY_WINDOW)) {
+		soft_because(engine, "lkey 0x%x is a window's key, which only a peer can use",
+			     sge->lkey);
+		return false;
+	}
+	if (key && (key->region.access & SOFT_KEY_NULL) && key->region.pd == pd) {
+		part->iov_base = access ? sink : zeros;
+		return true;
+	}
+	if (!key || !soft_region_grants(&key->region, pd, sge->addr, sge->length, access)) {
+		soft_keys_explain(engine, "lkey", sge->lkey, pd, sge->addr, sge->length, access);
+		return false;
+	}
+	part->iov_base = soft_region_at(&key->region, sge->addr + offset);
+	return (key->region.access & SOFT_KEY_PLAIN) ||
+	       soft_paging_fault_in(engine, key, part->iov_base, part->iov_len, access);
+}
+
 bool soft_buffers_map_list(struct soft_engine *engine, struct soft_buffers *buffers, uint32_t pd,
 			   const struct ibv_sge *sge, uint64_t offset, uint32_t length,
 			   uint32_t access)
 {
 	buffers->count = 0;
 	for (unsigned int i = 0; length; i++) {
-		const struct soft_key *key;
 		struct iovec *part;
 
 		if (offset >= sge[i].length) {
 			offset -= sge[i].length;
 			continue;
 		}
-		key = soft_keys_check(&engine->keys, sge[i].lkey, pd, sge[i].addr, sge[i].length,
-				      access);
-		if (!key) {
-			soft_keys_explain(engine, "lkey", sge[i].lkey, pd, sge[i].addr,
-					  sge[i].length, access);
+		part = &buffers->parts[buffers->count++];
+		part->iov_len = vb_min(sge[i].length - offset, (uint64_t)length);
+		if (!map_entry(engine, pd, &sge[i], offset, access, part)) {
 			soft_because(engine, "sg_list[%u]: %s", i, engine->cause);
 			return false;
 		}
-		part = &buffers->parts[buffers->count++];
-		part->iov_base = soft_region_at(&key->region, sge[i].addr + offset);
-		part->iov_len = vb_min(sge[i].length - offset, (uint64_t)length);
 		length -= part->iov_len;
 		offset = 0;
 	}

@@ -7,6 +7,9 @@
 #include "common/copy.h"
 #include "providers/soft/engine.h"
 
+/* The most that may be mapped at once and then touched. The null MR has no more behind it. */
+#define SOFT_MOST_MAPPED (1024U * 1024)
+
 struct soft_buffers {
 	int count;
 	/* One spare, for soft_buffers_split_tail(). */
@@ -33,8 +36,9 @@ VB_INLINE bool soft_buffers_map(struct soft_engine *engine, struct soft_buffers 
 				uint32_t length, uint32_t access)
 {
 	if (vb_likely(length && offset + length <= sge->length)) {
-		const struct soft_key *key = soft_keys_check(&engine->keys, sge->lkey, pd,
-							     sge->addr, sge->length, access);
+		const struct soft_key *key =
+			soft_keys_check(&engine->keys, sge->lkey, pd, sge->addr, sge->length,
+					access | SOFT_KEY_PLAIN);
 
 		if (vb_likely(key)) {
 			buffers->count = 1;

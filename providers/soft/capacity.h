@@ -3,7 +3,9 @@
 #define VB_SOFT_CAPACITY_H
 
 #define SOFT_MAX_QP (1U << 17)
+/* Regions and windows together. */
 #define SOFT_MAX_MR ((1U << 18) - 1)
+#define SOFT_MAX_DM (256U * 1024)
 #define SOFT_MAX_CQ (1U << 20)
 #define SOFT_MAX_SRQ (1U << 20)
 #define SOFT_MAX_PD (1U << 20)

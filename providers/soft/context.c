@@ -20,12 +20,14 @@ static const struct {
 	[SOFT_SRQ] = { "SRQ", SOFT_MAX_SRQ, "QPs" },
 	[SOFT_CQ] = { "CQ", SOFT_MAX_CQ, "QPs' queues" },
 	[SOFT_CHANNEL] = { "channel", SOFT_MAX_CQ, "CQs" },
-	[SOFT_MR] = { "MR", SOFT_MAX_MR, "objects" },
+	[SOFT_MW] = { "MW", SOFT_MAX_MR, "objects" },
+	[SOFT_MR] = { "MR", SOFT_MAX_MR, "bound windows" },
+	[SOFT_DM] = { "DM", SOFT_MAX_DM, "MRs" },
 	[SOFT_AH] = { "AH", SOFT_MAX_AH, "objects" },
 	[SOFT_COMP_CNTR] = { "counter", SOFT_MAX_COMP_CNTR, "QPs' operations" },
 	[SOFT_PARENT] = { "parent domain", SOFT_MAX_PD, "QPs, SRQs, CQs, MRs or AHs" },
 	[SOFT_TD] = { "thread domain", SOFT_MAX_PD, "parent domains" },
-	[SOFT_PD] = { "PD", SOFT_MAX_PD, "QPs, SRQs, MRs, AHs or parent domains" },
+	[SOFT_PD] = { "PD", SOFT_MAX_PD, "QPs, SRQs, MRs, MWs, AHs or parent domains" },
 };
 
 int soft_no_memory(const char *call, size_t bytes)

@@ -1,4 +1,4 @@
-/* Protection domains, and the passive objects in them: memory regions and address handles. */
+/* Protection domains, and the address handles in them. */
 #ifndef VB_SOFT_DOMAIN_H
 #define VB_SOFT_DOMAIN_H
 
@@ -49,9 +49,6 @@ int soft_pd_dealloc(struct ibv_pd *ibv);
 
 int soft_td_alloc(struct ibv_context *ibv, struct ibv_td **created);
 int soft_td_dealloc(struct ibv_td *ibv);
-
-int soft_mr_reg(struct ibv_pd *ibv, const struct ibv_mr_init_attr *attr, struct ibv_mr **created);
-int soft_mr_dereg(struct ibv_mr *ibv);
 
 int soft_ah_create(struct ibv_pd *ibv, const struct ibv_ah_attr *attr, struct ibv_ah **created);
 int soft_ah_destroy(struct ibv_ah *ibv);

@@ -20,7 +20,9 @@ enum soft_kind {
 	SOFT_CQ,
 	SOFT_CHANNEL,
 	SOFT_COMP_CNTR,
+	SOFT_MW,
 	SOFT_MR,
+	SOFT_DM,
 	SOFT_AH,
 	SOFT_PARENT,
 	SOFT_TD,
@@ -53,6 +55,8 @@ struct soft_engine {
 	struct vb_list recalled;
 	uint32_t objects[SOFT_KINDS];
 	uint32_t last_handle;
+	/* Bytes of device memory. */
+	uint32_t dm_used;
 	/* Multicast: see groups.c. */
 	struct soft_groups *groups;
 	uint64_t last_attachment;

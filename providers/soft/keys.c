@@ -1,10 +1,11 @@
 #include "providers/soft/keys.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "common/random.h"
-#include "providers/soft/engine.h"
+#include "providers/soft/context.h"
 
 /* No index is reused until this many are free. */
 #define QUARANTINE 256
@@ -36,21 +37,25 @@ static uint32_t new_index(struct soft_keys *keys)
 	return index;
 }
 
-struct soft_key *soft_keys_add(struct soft_keys *keys, const struct soft_region *region)
+int soft_keys_add(struct soft_keys *keys, const struct soft_region *region,
+		  struct soft_object *owner, uint32_t *value, const char *call)
 {
 	bool reuse = keys->free_count > QUARANTINE || keys->used > SOFT_MAX_MR;
-	uint32_t index = reuse ? reuse_index(keys) : new_index(keys);
 	struct soft_key *key;
+	uint32_t index;
 
+	if (reuse && !keys->free_count)
+		return vb_fail(ENOMEM,
+			       "%s: this process already has %u MRs and MWs, the most allowed",
+			       call, SOFT_MAX_MR);
+	index = reuse ? reuse_index(keys) : new_index(keys);
 	if (!index)
-		return NULL;
+		return soft_no_memory(call, 2 * sizeof(*key) * keys->capacity);
 	key = &keys->entries[index];
-	key->turn++;
+	*key = (struct soft_key){ .region = *region, .owner = owner, .turn = key->turn + 1 };
 	key->value = (uint32_t)(key->turn >> 8) << 26 | index << 8 | (key->turn & 0xff);
-	key->region = *region;
-	key->promised = false;
-	key->dying = false;
-	return key;
+	*value = key->value;
+	return 0;
 }
 
 void soft_keys_remove(struct soft_keys *keys, uint32_t value)
@@ -70,6 +75,8 @@ void soft_keys_explain(struct soft_engine *engine, const char *what, uint32_t va
 		       uint64_t iova, uint64_t length, uint32_t access)
 {
 	const struct soft_key *key = soft_keys_find(&engine->keys, value);
+	bool window = key && (key->region.access & SOFT_KEY_WINDOW);
+	const char *noun = window ? "window" : "region";
 
 	if (!key)
 		soft_because(engine, "%s 0x%x names no memory region: it is wrong or deregistered",
@@ -77,27 +84,34 @@ void soft_keys_explain(struct soft_engine *engine, const char *what, uint32_t va
 	else if (key->region.pd != pd)
 		soft_because(engine, "%s 0x%x belongs to PD %u, but the queue to PD %u", what,
 			     value, key->region.pd, pd);
+	else if (window && !key->region.length)
+		soft_because(engine, "%s 0x%x names a window that is not bound", what, value);
 	else if ((key->region.access & access) != access)
-		soft_because(engine, "the region of %s 0x%x was registered without %s", what, value,
-			     soft_access_name(access));
+		soft_because(engine, "the %s of %s 0x%x was %s without %s", noun, what, value,
+			     window ? "bound" : "registered",
+			     soft_access_name(access & ~key->region.access));
 	else
 		soft_because(engine,
-			     "%" PRIu64 " bytes at 0x%" PRIx64
-			     " are outside the region of %s 0x%x, "
+			     "%" PRIu64 " bytes at 0x%" PRIx64 " are outside the %s of %s 0x%x, "
 			     "which is %" PRIu64 " bytes at 0x%" PRIx64,
-			     length, iova, what, value, key->region.length, key->region.iova);
+			     length, iova, noun, what, value, key->region.length, key->region.iova);
 }
 
 const char *soft_access_name(uint32_t access)
 {
-	switch (access) {
-	case IBV_ACCESS_REMOTE_WRITE:
-		return "IBV_ACCESS_REMOTE_WRITE";
-	case IBV_ACCESS_REMOTE_READ:
-		return "IBV_ACCESS_REMOTE_READ";
-	case IBV_ACCESS_REMOTE_ATOMIC:
-		return "IBV_ACCESS_REMOTE_ATOMIC";
+#define NAME(flag)                                                                                 \
+	case flag:                                                                                 \
+		return #flag
+	switch (access & -access) {
+		NAME(IBV_ACCESS_REMOTE_WRITE);
+		NAME(IBV_ACCESS_REMOTE_READ);
+		NAME(IBV_ACCESS_REMOTE_ATOMIC);
+		NAME(IBV_ACCESS_MW_BIND);
+		NAME(IBV_ACCESS_ON_DEMAND);
+		NAME(IBV_ACCESS_FLUSH_GLOBAL);
+		NAME(IBV_ACCESS_FLUSH_PERSISTENT);
 	default:
 		return "IBV_ACCESS_LOCAL_WRITE";
 	}
+#undef NAME
 }

@@ -12,6 +12,14 @@
 #include "common/compiler.h"
 #include "providers/soft/capacity.h"
 
+/* Bits of a region's `access` that enum ibv_access_flags leaves free. */
+enum soft_key_kind {
+	/* Memory that an lkey may simply touch: neither of the others, nor on demand. */
+	SOFT_KEY_PLAIN = 1 << 16,
+	SOFT_KEY_WINDOW = 1 << 17,
+	SOFT_KEY_NULL = 1 << 18,
+};
+
 /* What a key grants. Requests name bytes from `iova`; they are at `address` in the process. */
 struct soft_region {
 	uint64_t iova;
@@ -23,9 +31,12 @@ struct soft_region {
 
 struct soft_key {
 	struct soft_region region;
+	struct soft_object *owner;
 	/* 0 while the entry is free. */
 	uint32_t value;
 	uint32_t next_free;
+	/* For a bound window of type 2, the number of the QP that it is for; or 0. */
+	uint32_t tied_to;
 	uint16_t turn;
 	/* A link has vouched for a receive in this region. */
 	bool promised;
@@ -43,15 +54,16 @@ struct soft_keys {
 
 struct soft_engine;
 
-/* Returns the new entry, or NULL if memory is short. */
-struct soft_key *soft_keys_add(struct soft_keys *keys, const struct soft_region *region);
+/* A failure is explained in the name of `call`. */
+int soft_keys_add(struct soft_keys *keys, const struct soft_region *region,
+		  struct soft_object *owner, uint32_t *value, const char *call);
 void soft_keys_remove(struct soft_keys *keys, uint32_t value);
 
 /* Sets the engine's cause to why soft_keys_check() refused. `what` is "lkey" or "rkey". */
 void soft_keys_explain(struct soft_engine *engine, const char *what, uint32_t value, uint32_t pd,
 		       uint64_t iova, uint64_t length, uint32_t access) VB_COLD;
 
-/* The name of one access flag. */
+/* The name of the lowest of these access flags. */
 const char *soft_access_name(uint32_t access);
 
 static inline uint32_t soft_key_index(uint32_t value)

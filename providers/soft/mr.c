@@ -1,49 +1,31 @@
-/* Memory regions. Nothing is pinned or touched: a key follows the addresses, not the pages. */
+#include "providers/soft/mr.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/address_space.h"
-#include "providers/soft/domain.h"
 
-static const char call[] = "ibv_reg_mr";
-
-struct soft_mr {
-	struct ibv_mr ibv;
-	struct soft_pd *pd;
-	uint32_t key;
-	struct soft_object object;
-};
-
-static int check_request(const struct ibv_mr_init_attr *attr, const char *device)
+static struct soft_mr *mr_of(struct ibv_mr *ibv)
 {
-	static const struct {
-		int flags;
-		const char *name;
-	} lacking[] = {
-		{ IBV_ACCESS_ON_DEMAND, "IBV_ACCESS_ON_DEMAND" },
-		{ IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT, "IBV_ACCESS_FLUSH_*" },
-	};
-
-	if (attr->comp_mask & IBV_REG_MR_MASK_FD)
-		return vb_fail(EOPNOTSUPP, "%s: %s registers only ordinary addresses, not dma-bufs",
-			       call, device);
-	for (size_t i = 0; i < VB_ARRAY_SIZE(lacking); i++) {
-		if (attr->access & lacking[i].flags)
-			return vb_fail(EOPNOTSUPP, "%s: access has %s, which %s does not support",
-				       call, lacking[i].name, device);
-	}
-	return 0;
+	return vb_container_of(ibv, struct soft_mr, ibv);
 }
 
-static int check_range(const struct soft_region *region)
+static struct soft_region describe(uint64_t address, uint64_t length, uint64_t iova,
+				   uint32_t access)
 {
-	static const char *const faults[] = {
-		[VB_RANGE_UNMAPPED] = "is not mapped",
-		[VB_RANGE_UNREADABLE] = "is not readable",
-		[VB_RANGE_UNWRITABLE] = "is not writable, and access has IBV_ACCESS_LOCAL_WRITE",
+	return (struct soft_region){
+		/* The flag wins, since ibv_reg_mr() passes the address as an iova anyway. */
+		.iova = (access & IBV_ACCESS_ZERO_BASED) ? 0 : iova,
+		.length = length,
+		.address = address,
+		.access = (access & IBV_ACCESS_ON_DEMAND) ? access : access | SOFT_KEY_PLAIN,
 	};
+}
+
+static int check_range(const char *call, const struct soft_region *region)
+{
 	uint64_t page_mask = (uint64_t)sysconf(_SC_PAGESIZE) - 1;
 	enum vb_range_fault fault;
 	uintptr_t where;
@@ -56,77 +38,84 @@ static int check_range(const struct soft_region *region)
 			       "%s(0x%" PRIx64 "): iova 0x%" PRIx64
 			       " must have the same offset in its page as the address",
 			       call, region->address, region->iova);
+	if (region->access & IBV_ACCESS_ON_DEMAND)
+		return 0;
 
 	fault = vb_range_check(region->address, region->length,
 			       region->access & IBV_ACCESS_LOCAL_WRITE, &where);
 	if (fault == VB_RANGE_OK)
 		return 0;
-	return vb_fail(EFAULT, "%s(0x%" PRIx64 ", %" PRIu64 " bytes): 0x%" PRIxPTR " %s", call,
-		       region->address, region->length, where, faults[fault]);
+	return vb_fail(EFAULT, "%s(0x%" PRIx64 ", %" PRIu64 " bytes): 0x%" PRIxPTR " %s%s", call,
+		       region->address, region->length, where, vb_range_fault_text(fault),
+		       fault == VB_RANGE_UNWRITABLE ? ", and access has IBV_ACCESS_LOCAL_WRITE"
+						    : "");
 }
 
-static void discard(struct soft_object *object)
+/* Returns the entry once no peer uses the region unseen. May drop the lock meanwhile. */
+static struct soft_key *withdraw(const struct soft_mr *mr)
 {
-	struct soft_mr *mr = vb_container_of(object, struct soft_mr, object);
-	struct soft_engine *engine = object->context->engine;
+	struct soft_engine *engine = mr->object.context->engine;
 	struct soft_key *entry = soft_keys_find(&engine->keys, mr->key);
 	/* A copy, since the table may move while the link waits. */
 	const struct soft_key key = *entry;
 
 	entry->dying = true;
 	engine->link->revoke(engine, &key);
-	soft_keys_remove(&engine->keys, mr->key);
-	mr->pd->object.users--;
+	return soft_keys_find(&engine->keys, mr->key);
+}
+
+static void count_uses(const struct soft_mr *mr, int change)
+{
+	mr->pd->object.users += change;
+	if (mr->backing)
+		mr->backing->users += change;
+}
+
+static void discard(struct soft_object *object)
+{
+	struct soft_mr *mr = vb_container_of(object, struct soft_mr, object);
+
+	withdraw(mr);
+	soft_keys_remove(&object->context->engine->keys, mr->key);
+	count_uses(mr, -1);
 	soft_object_remove(object);
 	free(mr);
 }
 
-static int add(struct soft_mr *mr, const struct soft_region *region)
+static int add(const char *call, struct soft_mr *mr, const struct soft_region *region)
 {
 	struct soft_context *context = mr->pd->object.context;
 	struct soft_engine *engine = context->engine;
 	int error = soft_object_add(&mr->object, context, SOFT_MR, discard, call);
-	const struct soft_key *key;
 
 	if (error)
 		return error;
-	key = soft_keys_add(&engine->keys, region);
-	if (!key) {
+	error = soft_keys_add(&engine->keys, region, &mr->object, &mr->key, call);
+	if (error) {
 		soft_object_remove(&mr->object);
-		return soft_no_memory(call, 2 * sizeof(*key) * engine->keys.capacity);
+		return error;
 	}
-	mr->key = key->value;
-	mr->pd->object.users++;
-	engine->link->publish(engine, key);
+	count_uses(mr, 1);
+	engine->link->publish(engine, soft_keys_find(&engine->keys, mr->key));
 	return 0;
 }
 
-int soft_mr_reg(struct ibv_pd *ibv, const struct ibv_mr_init_attr *attr, struct ibv_mr **created)
+int soft_mr_create(const char *call, struct ibv_pd *ibv, struct soft_region region,
+		   struct soft_object *backing, struct ibv_mr **created)
 {
 	struct soft_pd *pd = soft_pd_of(ibv);
 	struct soft_engine *engine = pd->object.context->engine;
-	const struct soft_region region = {
-		/* The flag wins, since ibv_reg_mr() passes the address as an iova anyway. */
-		.iova = (attr->access & IBV_ACCESS_ZERO_BASED) ? 0 : attr->iova,
-		.length = attr->length,
-		.address = (uintptr_t)attr->addr,
-		.pd = pd->object.handle,
-		.access = (uint32_t)attr->access,
-	};
-	int error = check_request(attr, engine->device.ibv.name);
-	struct soft_mr *mr;
+	struct soft_mr *mr = calloc(1, sizeof(*mr));
+	int error;
 
-	if (!error)
-		error = check_range(&region);
-	if (error)
-		return error;
-	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return soft_no_memory(call, sizeof(*mr));
 	mr->pd = pd;
+	mr->backing = backing;
+	region.pd = pd->object.handle;
 
 	soft_enter(engine);
-	error = add(mr, &region);
+	error = add(call, mr, &region);
 	soft_leave(engine);
 	if (error) {
 		free(mr);
@@ -134,13 +123,85 @@ int soft_mr_reg(struct ibv_pd *ibv, const struct ibv_mr_init_attr *attr, struct 
 	}
 	mr->ibv.handle = mr->object.handle;
 	mr->ibv.lkey = mr->key;
-	mr->ibv.rkey = mr->key;
+	mr->ibv.rkey = (region.access & SOFT_KEY_NULL) ? 0 : mr->key;
 	*created = &mr->ibv;
 	return 0;
 }
 
+int soft_mr_reg(struct ibv_pd *ibv, const struct ibv_mr_init_attr *attr, struct ibv_mr **created)
+{
+	static const char call[] = "ibv_reg_mr";
+	const struct soft_region region =
+		describe((uintptr_t)attr->addr, attr->length, attr->iova, (uint32_t)attr->access);
+	int error;
+
+	if (attr->comp_mask & IBV_REG_MR_MASK_FD)
+		return vb_fail(EOPNOTSUPP, "%s: %s registers only ordinary addresses, not dma-bufs",
+			       call, ibv->context->device->name);
+	error = check_range(call, &region) ?: soft_mr_create(call, ibv, region, NULL, created);
+	if (!error)
+		mr_of(*created)->iova = attr->iova;
+	return error;
+}
+
+int soft_mr_alloc_null(struct ibv_pd *ibv, struct ibv_mr **created)
+{
+	const struct soft_region everything = { .length = UINT64_MAX,
+						.access = IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_NULL };
+
+	return soft_mr_create("ibv_alloc_null_mr", ibv, everything, NULL, created);
+}
+
+/* The keys stay, as on an adapter. Every failure leaves the region as it was. */
+static int replace(struct soft_mr *mr, int change, struct soft_pd *pd,
+		   const struct ibv_mr_init_attr *attr)
+{
+	static const char call[] = "ibv_rereg_mr";
+	struct soft_engine *engine = pd->object.context->engine;
+	struct soft_key *entry = soft_keys_find(&engine->keys, mr->key);
+	uint64_t iova = (change & IBV_REREG_MR_CHANGE_TRANSLATION) ? attr->iova : mr->iova;
+	uint32_t access = (change & IBV_REREG_MR_CHANGE_ACCESS) ? (uint32_t)attr->access
+								: entry->region.access;
+	struct soft_region region = describe((uintptr_t)attr->addr, attr->length, iova, access);
+	int error;
+
+	if (mr->backing || (entry->region.access & SOFT_KEY_NULL))
+		return vb_fail(EINVAL, "%s(MR %u): %s cannot be changed", call, mr->object.handle,
+			       mr->backing ? "a region of device memory" : "the null MR");
+	error = soft_object_check_unused(&mr->object, call) ?: check_range(call, &region);
+	if (error)
+		return error;
+
+	entry = withdraw(mr);
+	count_uses(mr, -1);
+	mr->pd = pd;
+	mr->iova = iova;
+	count_uses(mr, 1);
+	region.pd = pd->object.handle;
+	entry->region = region;
+	entry->promised = false;
+	entry->dying = false;
+	engine->link->publish(engine, entry);
+	return 0;
+}
+
+int soft_mr_rereg(struct ibv_mr *ibv, int change, struct ibv_pd *pd,
+		  const struct ibv_mr_init_attr *attr,
+		  enum ibv_rereg_mr_err_code *verdict VB_UNUSED)
+{
+	struct soft_mr *mr = mr_of(ibv);
+	struct soft_engine *engine = mr->object.context->engine;
+	int error;
+
+	soft_enter(engine);
+	/* What has arrived meets the region as it was then. */
+	engine->link->catch_up(engine, false);
+	error = replace(mr, change, soft_pd_of(pd), attr);
+	soft_leave(engine);
+	return error;
+}
+
 int soft_mr_dereg(struct ibv_mr *ibv)
 {
-	return soft_object_destroy(&vb_container_of(ibv, struct soft_mr, ibv)->object,
-				   "ibv_dereg_mr");
+	return soft_object_destroy(&mr_of(ibv)->object, "ibv_dereg_mr");
 }

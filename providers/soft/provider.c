@@ -1,11 +1,16 @@
 /* The software provider as the core sees it. */
 #include "providers/soft/comp_cntr.h"
+#include "providers/soft/dm.h"
 #include "providers/soft/events.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/loans.h"
 #include "providers/soft/local/device.h"
+#include "providers/soft/mr.h"
+#include "providers/soft/paging.h"
+#include "providers/soft/post.h"
 #include "providers/soft/qp.h"
 #include "providers/soft/query.h"
+#include "providers/soft/window.h"
 
 const struct vb_ops soft_ops = {
 	.device = {
@@ -24,7 +29,15 @@ const struct vb_ops soft_ops = {
 		.dealloc = soft_pd_dealloc,
 	},
 	.td = { .alloc = soft_td_alloc, .dealloc = soft_td_dealloc },
-	.mr = { .reg = soft_mr_reg, .dereg = soft_mr_dereg },
+	.mr = {
+		.reg = soft_mr_reg,
+		.rereg = soft_mr_rereg,
+		.alloc_null = soft_mr_alloc_null,
+		.dereg = soft_mr_dereg,
+		.advise = soft_paging_advise,
+	},
+	.mw = { .alloc = soft_window_alloc, .dealloc = soft_window_dealloc },
+	.dm = { .alloc = soft_dm_alloc, .reg = soft_dm_reg, .free = soft_dm_free },
 	.channel = {
 		.create = soft_channel_create,
 		.destroy = soft_channel_destroy,
@@ -43,6 +56,7 @@ const struct vb_ops soft_ops = {
 		.query = soft_qp_query,
 		.data_order = soft_query_data_order,
 		.destroy = soft_qp_destroy,
+		.is_extended = soft_qp_is_extended,
 		.attach = soft_group_attach,
 		.detach = soft_group_detach,
 	},
@@ -60,6 +74,7 @@ const struct vb_ops soft_ops = {
 		.post_send = soft_post_send,
 		.post_recv = soft_post_recv,
 		.post_srq_recv = soft_post_srq_recv,
+		.bind_mw = soft_post_bind,
 		.poll_cq = soft_cq_poll,
 		.req_notify_cq = soft_cq_arm,
 	},

@@ -2,7 +2,12 @@
 #include "providers/soft/qp.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "providers/soft/comp_cntr.h"
+#include "providers/soft/groups.h"
+#include "providers/soft/post.h"
 
 static const char call[] = "ibv_create_qp";
 
@@ -29,20 +34,24 @@ static int check_capacities(const struct ibv_qp_cap *cap)
 
 static int check_request(const struct ibv_qp_init_attr_ex *attr, const char *device)
 {
-	uint32_t extras = attr->comp_mask & ~(uint32_t)IBV_QP_INIT_ATTR_PD;
+	uint32_t extras =
+		attr->comp_mask & ~(uint32_t)(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
+					      IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
 
 	if (attr->qp_type != IBV_QPT_RC && attr->qp_type != IBV_QPT_UC &&
 	    attr->qp_type != IBV_QPT_UD)
 		return vb_fail(EOPNOTSUPP, "%s: qp_type is %s (%d); %s has RC, UC and UD", call,
 			       vb_qp_type_name(attr->qp_type), attr->qp_type, device);
-	if (extras & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-		return vb_fail(
-			EOPNOTSUPP,
-			"%s_ex: comp_mask has IBV_QP_INIT_ATTR_SEND_OPS_FLAGS, but %s has no "
-			"ibv_wr_* interface; use ibv_post_send",
-			call, device);
-	if ((extras & IBV_QP_INIT_ATTR_CREATE_FLAGS) && !attr->create_flags)
-		extras &= ~(uint32_t)IBV_QP_INIT_ATTR_CREATE_FLAGS;
+	if (attr->send_ops_flags & ~soft_send_ops(attr->qp_type))
+		return vb_fail(EOPNOTSUPP,
+			       "%s_ex: send_ops_flags has 0x%" PRIx64 ", which a %s QP of %s lacks",
+			       call, attr->send_ops_flags & ~soft_send_ops(attr->qp_type),
+			       vb_qp_type_name(attr->qp_type), device);
+	if (attr->create_flags & ~(uint32_t)IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
+		return vb_fail(EOPNOTSUPP,
+			       "%s_ex: create_flags is 0x%x; %s has only "
+			       "IBV_QP_CREATE_BLOCK_SELF_MCAST_LB",
+			       call, attr->create_flags, device);
 	if (extras)
 		return vb_fail(EOPNOTSUPP, "%s_ex: %s does not support the comp_mask bits 0x%x",
 			       call, device, extras);
@@ -73,6 +82,7 @@ static void count_uses(struct soft_qp *qp, int change)
 static void detach(struct soft_qp *qp)
 {
 	soft_qp_reset(qp);
+	soft_comp_cntr_detach(qp);
 	qp->engine->link->qp_destroy(qp);
 	count_uses(qp, -1);
 	soft_object_remove(&qp->object);
@@ -82,6 +92,7 @@ static void discard(struct soft_object *object)
 {
 	struct soft_qp *qp = vb_container_of(object, struct soft_qp, object);
 
+	soft_groups_detach_all(qp);
 	detach(qp);
 	release(qp);
 }
@@ -100,8 +111,11 @@ static int build(struct soft_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 	qp->recv_cq = soft_cq_of(attr->recv_cq);
 	qp->srq = attr->srq ? soft_srq_of(attr->srq) : NULL;
 	qp->rq = qp->srq ? &qp->srq->queue : &qp->own_rq;
+	qp->blocks_own_multicast = attr->create_flags & IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
 	vb_list_init(&qp->starved);
 	vb_list_init(&qp->failing);
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		soft_offer_builders(&qp->ex);
 
 	*cap = attr->cap;
 	cap->max_recv_wr = qp->srq ? 0 : cap->max_recv_wr;
@@ -190,13 +204,23 @@ int soft_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask VB_UNUS
 	return 0;
 }
 
+bool soft_qp_is_extended(struct ibv_qp *ibv)
+{
+	return soft_qp_of(ibv)->ex.wr_start;
+}
+
 int soft_qp_destroy(struct ibv_qp *ibv)
 {
 	struct soft_qp *qp = soft_qp_of(ibv);
+	int error;
 
 	soft_enter(qp->engine);
-	detach(qp);
+	error = soft_groups_check_detached(qp);
+	if (!error)
+		detach(qp);
 	soft_leave(qp->engine);
+	if (error)
+		return error;
 
 	vb_qp_await_acks(ibv, qp->object.events_read);
 	release(qp);

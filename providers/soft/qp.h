@@ -10,7 +10,10 @@
 #define SOFT_24_BITS 0xffffffU
 
 struct soft_qp {
-	struct ibv_qp ibv;
+	union {
+		struct ibv_qp ibv;
+		struct ibv_qp_ex ex;
+	};
 	struct soft_engine *engine;
 	enum ibv_qp_state state;
 	enum ibv_qp_type type;
@@ -35,6 +38,7 @@ struct soft_qp {
 	bool tallied;
 	struct soft_send_queue sq;
 	struct soft_recv_queue own_rq;
+	struct soft_batch batch;
 
 	/* The link advances sq_psn and rq_psn. */
 	struct ibv_qp_attr attr;
@@ -62,6 +66,7 @@ int soft_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 		  struct ibv_qp_init_attr *init_attr);
 int soft_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask);
 int soft_qp_destroy(struct ibv_qp *ibv);
+bool soft_qp_is_extended(struct ibv_qp *ibv);
 
 /* The rest need the lock. */
 

@@ -50,6 +50,8 @@ void soft_qp_flush(struct soft_qp *qp)
 void soft_qp_forked(struct soft_qp *qp)
 {
 	qp->inherited = true;
+	if (qp->sq.builder != soft_thread())
+		qp->sq.builder = 0;
 	soft_because(qp->engine, "%s", inherited);
 	soft_qp_fail(qp);
 }

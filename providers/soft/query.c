@@ -16,6 +16,12 @@
 #define SPEED_EDR 32
 #define PHYSICAL_LINK_UP 5
 
+#define ODP_UD (IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV)
+#define ODP_UC (ODP_UD | IBV_ODP_SUPPORT_WRITE)
+#define ODP_RC                                                                                     \
+	(ODP_UC | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC | IBV_ODP_SUPPORT_FLUSH |          \
+	 IBV_ODP_SUPPORT_ATOMIC_WRITE)
+
 int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *attr)
 {
 	const struct soft_engine *engine = soft_context_of(context)->engine;
@@ -30,12 +36,14 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.max_qp = SOFT_MAX_QP,
 		.max_qp_wr = SOFT_MAX_WR,
 		.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
-				    IBV_DEVICE_RC_RNR_NAK_GEN,
+				    IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW |
+				    IBV_DEVICE_MEM_WINDOW_TYPE_2B,
 		.max_sge = SOFT_MAX_SGE,
 		.max_sge_rd = SOFT_MAX_SGE,
 		.max_cq = SOFT_MAX_CQ,
 		.max_cqe = SOFT_MAX_CQE,
 		.max_mr = SOFT_MAX_MR,
+		.max_mw = SOFT_MAX_MR,
 		.max_pd = SOFT_MAX_PD,
 		.max_qp_rd_atom = SOFT_MAX_RD_ATOMIC,
 		.max_res_rd_atom = SOFT_MAX_RD_ATOMIC * SOFT_MAX_QP,
@@ -53,6 +61,9 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.local_ca_ack_delay = 15,
 		.phys_port_cnt = 1,
 	};
+	attr->max_dm_size = SOFT_MAX_DM;
+	attr->odp_caps = (struct ibv_odp_caps){ IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
+						{ ODP_RC, ODP_UC, ODP_UD } };
 	/* In kHz: a cycle is a nanosecond of vb_now(). */
 	attr->hca_core_clock = VB_SECOND / 1000;
 	attr->completion_timestamp_mask = UINT64_MAX;

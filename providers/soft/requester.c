@@ -1,6 +1,7 @@
 #include "providers/soft/requester.h"
 
 #include "providers/soft/events.h"
+#include "providers/soft/window.h"
 
 VB_INLINE const struct ibv_wc *complete(struct soft_qp *qp, const struct soft_send *send,
 					enum ibv_wc_status status)
@@ -24,14 +25,26 @@ VB_INLINE const struct ibv_wc *complete(struct soft_qp *qp, const struct soft_se
 	return &entry->wc;
 }
 
-static VB_NOINLINE void tally(struct soft_qp *qp, const struct soft_send *send, bool succeeded)
+static struct soft_tally *tally_of(const struct soft_qp *qp, const struct soft_send *send)
 {
 	if (send->actions & SOFT_SENDS)
-		soft_tally_add(qp->tallies[SOFT_TALLY_SEND], succeeded, send->length);
-	else if (send->actions & SOFT_WRITES)
-		soft_tally_add(qp->tallies[SOFT_TALLY_WRITE], succeeded, send->length);
-	else if (send->actions & SOFT_READS)
-		soft_tally_add(qp->tallies[SOFT_TALLY_READ], succeeded, send->length);
+		return qp->tallies[SOFT_TALLY_SEND];
+	if (send->actions & (SOFT_WRITES | SOFT_STORES))
+		return qp->tallies[SOFT_TALLY_WRITE];
+	return (send->actions & SOFT_READS) ? qp->tallies[SOFT_TALLY_READ] : NULL;
+}
+
+/* A counter stands in for the CQ, so what it counts is freed without being polled. */
+static VB_NOINLINE void count_done(struct soft_qp *qp, const struct soft_send *send)
+{
+	struct soft_send_queue *queue = &qp->sq;
+	struct soft_tally *tally = tally_of(qp, send);
+
+	if (!tally)
+		return;
+	soft_tally_add(tally, true, send->length);
+	queue->freed += queue->completed - queue->reported;
+	queue->reported = queue->completed;
 }
 
 void soft_requester_retire(struct soft_qp *qp)
@@ -46,7 +59,7 @@ void soft_requester_retire(struct soft_qp *qp)
 		queue->completed++;
 		soft_amount_add(&qp->engine->traffic->requests[send->wc_opcode], send->length);
 		if (vb_unlikely(qp->tallied))
-			tally(qp, send, true);
+			count_done(qp, send);
 		if (send->flags & IBV_SEND_SIGNALED)
 			complete(qp, send, IBV_WC_SUCCESS);
 	}
@@ -69,7 +82,7 @@ static void complete_oldest(struct soft_qp *qp, enum ibv_wc_status status, const
 	const struct ibv_wc *wc = complete(qp, send, status);
 
 	soft_traffic_fail(qp->engine->traffic, status);
-	tally(qp, send, false);
+	soft_tally_add(tally_of(qp, send), false, 0);
 	qp->sq.sent = qp->sq.completed;
 	qp->sq.offset = 0;
 	if (wc && cause)
@@ -103,6 +116,17 @@ void soft_requester_flush(struct soft_qp *qp)
 	}
 	while (qp->sq.completed != qp->sq.posted)
 		complete_oldest(qp, IBV_WC_WR_FLUSH_ERR, NULL);
+}
+
+enum ibv_wc_status soft_requester_do_local(struct soft_qp *qp, struct soft_send *send)
+{
+	/* Whatever data the program gave it goes nowhere. */
+	send->length = 0;
+	if (send->actions & SOFT_UNBINDS)
+		return soft_window_invalidate(qp, qp->pd_number, send->invalidate_key, false)
+			       ? IBV_WC_SUCCESS
+			       : IBV_WC_MW_BIND_ERR;
+	return soft_window_bind(qp, &send->bind) ? IBV_WC_SUCCESS : IBV_WC_MW_BIND_ERR;
 }
 
 void soft_requester_explain_length(struct soft_qp *qp, const struct soft_send *send)

@@ -17,6 +17,18 @@ void soft_requester_check_drained(struct soft_qp *qp) VB_COLD;
 
 void soft_requester_explain_length(struct soft_qp *qp, const struct soft_send *send) VB_COLD;
 
+/* Carries out the oldest request, one of SOFT_LOCAL, which the link has not yet moved past. */
+enum ibv_wc_status soft_requester_do_local(struct soft_qp *qp, struct soft_send *send);
+
+/* Requests have been posted to a QP that is past RTR. */
+VB_INLINE void soft_requester_start(struct soft_qp *qp)
+{
+	if (vb_likely(qp->state == IBV_QPS_RTS))
+		qp->engine->link->transmit(qp);
+	else if (qp->state != IBV_QPS_SQD)
+		soft_requester_flush(qp);
+}
+
 /* May request `sent` go? */
 VB_INLINE bool soft_requester_has_work(const struct soft_qp *qp)
 {

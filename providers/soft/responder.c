@@ -1,11 +1,15 @@
 #include "providers/soft/responder.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/barrier.h"
 #include "providers/soft/events.h"
+#include "providers/soft/window.h"
 
 #define GRH_BYTES ((uint32_t)sizeof(struct ibv_grh))
 
@@ -57,14 +61,18 @@ VB_INLINE enum soft_verdict complete(struct soft_qp *qp, const struct soft_recv 
 	if (vb_unlikely(!wc))
 		return SOFT_OPERATION_ERROR;
 	soft_amount_add(&qp->engine->traffic->receives, received);
-	if (vb_unlikely(qp->tallied))
+	if (vb_unlikely(qp->tallied) && qp->tallies[SOFT_TALLY_RECEIVE]) {
 		soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], true, received);
+		/* A counter stands in for the CQ, so the entry is freed without being polled. */
+		vb_container_of(wc, struct soft_completion, wc)->frees = 0;
+		qp->rq->freed++;
+	}
 	wc->byte_len = length;
 	wc->src_qp = part->source_qp;
 	wc->slid = qp->engine->port.lid;
 	wc->sl = part->service_level;
-	if (part->actions & SOFT_IMMEDIATE) {
-		wc->wc_flags = IBV_WC_WITH_IMM;
+	if (part->actions & (SOFT_IMMEDIATE | SOFT_INVALIDATES)) {
+		wc->wc_flags = (part->actions & SOFT_IMMEDIATE) ? IBV_WC_WITH_IMM : IBV_WC_WITH_INV;
 		wc->imm_data = part->immediate;
 		if (part->actions & SOFT_WRITES)
 			wc->opcode = IBV_WC_RECV_RDMA_WITH_IMM;
@@ -95,6 +103,8 @@ static VB_COLD enum soft_verdict fail_receive(struct soft_qp *qp, const struct s
 {
 	complete_in_error(qp, recv, status);
 	soft_qp_fail(qp);
+	if (status == IBV_WC_LOC_ACCESS_ERR)
+		return SOFT_ACCESS_ERROR;
 	return status == IBV_WC_LOC_LEN_ERR ? SOFT_INVALID_REQUEST : SOFT_OPERATION_ERROR;
 }
 
@@ -144,8 +154,12 @@ enum soft_verdict soft_responder_receive(struct soft_qp *qp, const struct soft_p
 	    (vb_unlikely(part->grh) && !place(qp, recv, 0, part->grh, GRH_BYTES)))
 		return fail_receive(qp, recv, IBV_WC_LOC_PROT_ERR);
 
-	if (vb_likely(part->last))
+	if (vb_likely(part->last)) {
+		if (vb_unlikely(part->actions & SOFT_INVALIDATES) &&
+		    !soft_window_invalidate(qp, qp->pd_number, part->invalidate_key, true))
+			return fail_receive(qp, recv, IBV_WC_LOC_ACCESS_ERR);
 		return complete(qp, recv, part, (uint32_t)at + part->length, true);
+	}
 	/* An SRQ's entry can be posted over before this message ends. */
 	if (!qp->landing_held)
 		memcpy(qp->landing, recv, sizeof(*recv) + recv->sge_count * sizeof(recv->sge[0]));
@@ -188,11 +202,11 @@ static VB_COLD enum soft_verdict refuse_operation(struct soft_qp *qp, uint32_t a
 {
 	if (qp->attr.qp_access_flags & access) {
 		soft_because(qp->engine,
-			     "max_dest_rd_atomic is 0, which forbids reads and atomics");
+			     "max_dest_rd_atomic is 0, which forbids reads, atomics and flushes");
 		return refuse(qp, SOFT_INVALID_REQUEST, IBV_EVENT_QP_ACCESS_ERR);
 	}
 	soft_because(qp->engine, "qp_access_flags lacks %s%s", soft_access_name(access),
-		     access == IBV_ACCESS_REMOTE_WRITE
+		     !(access & (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC))
 			     ? ""
 			     : "; rdma_cm sets it if responder_resources is above 0");
 	return refuse(qp, SOFT_INVALID_REQUEST, IBV_EVENT_QP_REQ_ERR);
@@ -219,35 +233,98 @@ uint32_t soft_responder_unseen_rights(const struct soft_qp *qp)
 		 (qp->tallies[SOFT_TALLY_REMOTE_READ] ? IBV_ACCESS_REMOTE_READ : 0U));
 }
 
+/* The region that grants the access. After a refusal it is NULL. */
+static enum soft_verdict find_region(struct soft_qp *qp, uint32_t access, uint32_t key,
+				     uint64_t iova, uint64_t length,
+				     const struct soft_region **region)
+{
+	struct soft_engine *engine = qp->engine;
+	const struct soft_key *found =
+		soft_keys_check(&engine->keys, key, qp->pd_number, iova, length, access);
+
+	*region = NULL;
+	if (vb_unlikely(!found)) {
+		soft_keys_explain(engine, "rkey", key, qp->pd_number, iova, length, access);
+	} else if (vb_unlikely(found->tied_to) && found->tied_to != qp->ibv.qp_num) {
+		soft_because(engine, "rkey 0x%x is a window of type 2 that was bound for QP 0x%x",
+			     key, found->tied_to);
+	} else {
+		*region = &found->region;
+		return SOFT_ACCEPTED;
+	}
+	return refuse(qp, SOFT_ACCESS_ERROR, IBV_EVENT_QP_ACCESS_ERR);
+}
+
 enum soft_verdict soft_responder_resolve(struct soft_qp *qp, uint32_t access, uint32_t key,
 					 uint64_t iova, uint32_t length, char **address)
 {
-	struct soft_engine *engine = qp->engine;
-	const struct soft_key *found;
+	const struct soft_region *region;
+	enum soft_verdict verdict;
 
+	*address = NULL;
 	if (vb_unlikely(!(rights_of(qp) & access)))
 		return refuse_operation(qp, access);
-
 	/* IBA C9-88: an empty transfer needs no valid key. */
-	*address = NULL;
 	if (!length)
 		return SOFT_ACCEPTED;
-	found = soft_keys_check(&engine->keys, key, qp->pd_number, iova, length, access);
-	if (vb_unlikely(!found)) {
-		soft_keys_explain(engine, "rkey", key, qp->pd_number, iova, length, access);
-		return refuse(qp, SOFT_ACCESS_ERROR, IBV_EVENT_QP_ACCESS_ERR);
+	verdict = find_region(qp, access, key, iova, length, &region);
+	if (vb_likely(region))
+		*address = soft_region_at(region, iova);
+	return verdict;
+}
+
+/* Earlier writes are in memory already. What outlasts the process is a mapped file's. */
+static bool persist(char *address, uint64_t length, bool whole_region)
+{
+	uintptr_t offset = (uintptr_t)address & ((uintptr_t)sysconf(_SC_PAGESIZE) - 1);
+
+	/* The kernel rounds the length up, and would take the whole address space for nothing. */
+	length = vb_min(length, (uint64_t)INTPTR_MAX);
+	/* An on-demand region may have holes, which the call reports after it has done the rest. */
+	return !syscall(SYS_msync, address - offset, (size_t)length + offset, MS_SYNC) ||
+	       (errno == ENOMEM && whole_region);
+}
+
+enum soft_verdict soft_responder_place(struct soft_qp *qp, uint32_t key, uint64_t iova,
+				       uint64_t length, uint8_t placement, bool whole_region)
+{
+	uint32_t access = ((placement & IBV_FLUSH_GLOBAL) ? IBV_ACCESS_FLUSH_GLOBAL : 0) |
+			  ((placement & IBV_FLUSH_PERSISTENT) ? IBV_ACCESS_FLUSH_PERSISTENT : 0);
+	const struct soft_key *named = soft_keys_find(&qp->engine->keys, key);
+	const struct soft_region *region;
+	enum soft_verdict verdict;
+
+	if (access & ~rights_of(qp))
+		return refuse_operation(qp, access & ~rights_of(qp));
+	if (whole_region && named) {
+		iova = named->region.iova;
+		length = named->region.length;
 	}
-	*address = soft_region_at(&found->region, iova);
-	return SOFT_ACCEPTED;
+	if (!length && !whole_region)
+		return SOFT_ACCEPTED;
+	verdict = find_region(qp, access, key, iova, length, &region);
+	if (!region)
+		return verdict;
+
+	vb_fence();
+	if (!(placement & IBV_FLUSH_PERSISTENT) ||
+	    persist(soft_region_at(region, iova), length, whole_region))
+		return SOFT_ACCEPTED;
+	soft_because(qp->engine, "msync failed in the region of rkey 0x%x: %m", key);
+	return refuse(qp, errno == ENOMEM ? SOFT_ACCESS_ERROR : SOFT_OPERATION_ERROR,
+		      IBV_EVENT_QP_ACCESS_ERR);
 }
 
 enum soft_verdict soft_responder_fault(struct soft_qp *qp, uint32_t key, const void *address,
 				       uint32_t length)
 {
-	soft_because(qp->engine,
-		     "the %u bytes at %p, in the region of rkey 0x%x, were unmapped or protected "
-		     "after it was registered",
-		     length, address, key);
+	const struct soft_key *named = soft_keys_find(&qp->engine->keys, key);
+
+	soft_because(qp->engine, "the %u bytes at %p, in the region of rkey 0x%x, %s", length,
+		     address, key,
+		     named && !(named->region.access & SOFT_KEY_PLAIN)
+			     ? "are not mapped, or are protected"
+			     : "were unmapped or protected after it was registered");
 	return refuse(qp, SOFT_ACCESS_ERROR, IBV_EVENT_QP_ACCESS_ERR);
 }
 
@@ -261,32 +338,37 @@ static bool writable(void *word)
 }
 
 /* An adapter's access, whose ordering with the program's own a race detector cannot see. */
-__attribute__((no_sanitize("thread"))) static uint64_t apply(uint64_t *word, uint8_t actions,
+__attribute__((no_sanitize("thread"))) static uint64_t apply(uint64_t *word, uint16_t actions,
 							     uint64_t value, uint64_t swap)
 {
+	if (actions & SOFT_STORES) {
+		__atomic_store_n(word, value, __ATOMIC_SEQ_CST);
+		return 0;
+	}
 	if (actions & SOFT_ADDS)
 		return __atomic_fetch_add(word, value, __ATOMIC_SEQ_CST);
 	__atomic_compare_exchange_n(word, &value, swap, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 	return value;
 }
 
-enum soft_verdict soft_responder_atomic(struct soft_qp *qp, uint8_t actions, uint32_t key,
+enum soft_verdict soft_responder_atomic(struct soft_qp *qp, uint16_t actions, uint32_t key,
 					uint64_t iova, uint64_t *value, uint64_t swap)
 {
+	uint32_t access =
+		(actions & SOFT_STORES) ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_ATOMIC;
 	char *address = NULL;
 	enum soft_verdict verdict = SOFT_ACCEPTED;
 
 	if (!(iova % sizeof(*value)))
-		verdict = soft_responder_resolve(qp, IBV_ACCESS_REMOTE_ATOMIC, key, iova,
-						 sizeof(*value), &address);
+		verdict = soft_responder_resolve(qp, access, key, iova, sizeof(*value), &address);
 	if (verdict)
 		return verdict;
-	if (!address || (uintptr_t)address % sizeof(*value)) {
+	if (iova % sizeof(*value) || (uintptr_t)address % sizeof(*value)) {
 		soft_because(qp->engine,
 			     "the atomic's target 0x%" PRIx64 " is not aligned to 8 bytes", iova);
 		return refuse(qp, SOFT_INVALID_REQUEST, IBV_EVENT_QP_ACCESS_ERR);
 	}
-	if (!writable(address))
+	if (!address || !writable(address))
 		return soft_responder_fault(qp, key, address, sizeof(*value));
 	*value = apply((uint64_t *)address, actions, *value, swap);
 	return SOFT_ACCEPTED;

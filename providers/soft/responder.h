@@ -23,9 +23,12 @@ struct soft_part {
 	bool last;
 	bool solicited;
 	/* enum soft_action */
-	uint8_t actions;
+	uint16_t actions;
 	uint8_t service_level;
-	__be32 immediate;
+	union {
+		__be32 immediate;
+		uint32_t invalidate_key;
+	};
 	uint32_t source_qp;
 	/* UD only, and then only if the sender's address was global. */
 	const struct ibv_grh *grh;
@@ -47,9 +50,13 @@ enum soft_verdict soft_responder_wrong_mtu(struct soft_qp *qp, enum ibv_mtu thei
 enum soft_verdict soft_responder_fault(struct soft_qp *qp, uint32_t key, const void *address,
 				       uint32_t length) VB_COLD;
 
-/* `actions` is SOFT_ADDS or SOFT_SWAPS. `*value` is the operand, and gets the original. */
-enum soft_verdict soft_responder_atomic(struct soft_qp *qp, uint8_t actions, uint32_t key,
+/* SOFT_ADDS, SOFT_SWAPS or SOFT_STORES. `*value` is the operand, and gets the original. */
+enum soft_verdict soft_responder_atomic(struct soft_qp *qp, uint16_t actions, uint32_t key,
 					uint64_t iova, uint64_t *value, uint64_t swap);
+
+/* Carries out a flush request. `placement` has bits of enum ibv_placement_type. */
+enum soft_verdict soft_responder_place(struct soft_qp *qp, uint32_t key, uint64_t iova,
+				       uint64_t length, uint8_t placement, bool whole_region);
 
 /* For a QP that is tallied: a write or a read of `length` bytes in all has ended so. */
 void soft_responder_tally(struct soft_qp *qp, bool write, enum soft_verdict verdict,

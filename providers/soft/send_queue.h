@@ -16,20 +16,41 @@ enum soft_action {
 	SOFT_ADDS = 1 << 3,
 	SOFT_SWAPS = 1 << 4,
 	SOFT_IMMEDIATE = 1 << 5,
+	/* An atomic write. */
+	SOFT_STORES = 1 << 6,
+	SOFT_FLUSHES = 1 << 7,
+	/* With SOFT_SENDS: the receiver closes a window. */
+	SOFT_INVALIDATES = 1 << 8,
+	SOFT_BINDS = 1 << 9,
+	SOFT_UNBINDS = 1 << 10,
 
 	SOFT_ATOMIC = SOFT_ADDS | SOFT_SWAPS,
 	SOFT_FETCHES = SOFT_READS | SOFT_ATOMIC,
 	SOFT_TAKES_RECEIVE = SOFT_SENDS | SOFT_IMMEDIATE,
+	/* These never leave the requester. */
+	SOFT_LOCAL = SOFT_BINDS | SOFT_UNBINDS,
+};
+
+struct soft_bind {
+	uint64_t address;
+	uint64_t length;
+	uint32_t access;
+	uint32_t region_key;
+	/* The window's key to be. */
+	uint32_t key;
 };
 
 struct soft_send {
 	uint64_t wr_id;
 	/* The sum of the lengths, or UINT32_MAX if that is larger. */
 	uint32_t length;
-	__be32 immediate;
+	union {
+		__be32 immediate;
+		uint32_t invalidate_key;
+	};
 	/* How many earlier requests took a receive. */
 	uint16_t ordinal;
-	uint8_t actions;
+	uint16_t actions;
 	/* enum ibv_send_flags */
 	uint8_t flags;
 	uint8_t wc_opcode;
@@ -38,10 +59,14 @@ struct soft_send {
 	union {
 		struct {
 			uint64_t address;
+			/* A flush uses these two as providers/builders.h says. */
 			uint64_t compare_add;
 			uint64_t swap;
 			uint32_t key;
+			/* XRC only, and for sends too. */
+			uint32_t srq_num;
 		} remote;
+		struct soft_bind bind;
 		struct {
 			struct ibv_ah_attr address;
 			uint32_t qp_num;
@@ -78,15 +103,32 @@ struct soft_send_queue {
 	uint16_t ordinal;
 	/* IBV_SEND_SIGNALED if every request is, or 0. */
 	uint8_t always;
+	/* The thread that is between ibv_wr_start() and its end, or 0. */
+	uintptr_t builder;
 };
+
+/* That thread's, without the lock. */
+struct soft_batch {
+	/* The request that setters are for, or NULL. */
+	struct soft_send *last;
+	uint32_t count;
+	uint32_t room;
+	/* The first refusal, which spoils the batch. */
+	int fault;
+	uint16_t ordinal;
+	uint8_t opcode;
+};
+
+/* `opcode` is one that some type of QP has. */
+const char *soft_opcode_name(uint32_t opcode);
+/* The bits of send_ops_flags that a QP of this type may have. */
+uint64_t soft_send_ops(enum ibv_qp_type type);
 
 /* Rounds the send capacities in `cap` up. */
 int soft_send_queue_init(struct soft_send_queue *queue, struct ibv_qp_cap *cap,
 			 enum ibv_qp_type type, bool signal_all, const char *call);
 void soft_send_queue_clear(struct soft_send_queue *queue);
 void soft_send_queue_release(struct soft_send_queue *queue);
-
-int soft_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
 
 VB_INLINE struct soft_send *soft_send_at(const struct soft_send_queue *queue, uint32_t counter)
 {

@@ -114,7 +114,7 @@ void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t d
 
 void mlx5_offer_builders(struct mlx5_qp *qp)
 {
-	mapped_offer_builders(&qp->base.uverbs.ex);
+	vb_offer_builders(&qp->base.uverbs.ex);
 	mlx5_offer_direct_builders(qp);
 	if (qp->plain_opcodes) {
 		qp->base.uverbs.ex.wr_send = plain_send;

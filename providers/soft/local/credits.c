@@ -38,7 +38,7 @@ VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv)
 		if (!sge->length)
 			continue;
 		key = soft_keys_check(&soft->engine->keys, sge->lkey, soft->pd_number, sge->addr,
-				      sge->length, IBV_ACCESS_LOCAL_WRITE);
+				      sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
 		if (vb_unlikely(!key || key->dying))
 			return false;
 		key->promised = true;

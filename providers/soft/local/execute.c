@@ -98,12 +98,13 @@ static uint8_t execute_transfer(struct local_peer *peer, struct local_slot *slot
 static VB_NOINLINE uint8_t execute_one_sided(struct local_peer *peer, struct local_slot *slot,
 					     struct local_call *call)
 {
-	uint8_t actions = call->request.actions;
+	uint16_t actions = call->request.actions;
 	union local_body body = slot->body;
 	uint8_t verdict;
 
 	atomic_signal_fence(memory_order_seq_cst);
-	if ((actions & SOFT_FETCHES) && call->request.kind != LOCAL_RC)
+	if ((actions & (SOFT_FETCHES | SOFT_STORES | SOFT_FLUSHES)) &&
+	    call->request.kind != LOCAL_RC)
 		return local_damaged(peer);
 	if (call->request.kind == LOCAL_RC)
 		local_node_set_debt(true);
@@ -115,13 +116,20 @@ static VB_NOINLINE uint8_t execute_one_sided(struct local_peer *peer, struct loc
 					     body.transfer.length);
 		return verdict;
 	}
-	if (!(actions & SOFT_ATOMIC))
+	if (actions & SOFT_FLUSHES)
+		return soft_responder_place(&call->qp->soft, body.transfer.key,
+					    body.transfer.address, body.transfer.operand,
+					    (uint8_t)body.transfer.swap,
+					    body.transfer.swap >> 8 == IBV_FLUSH_MR);
+	if (!(actions & (SOFT_ATOMIC | SOFT_STORES)))
 		return local_damaged(peer);
 
 	verdict = soft_responder_atomic(&call->qp->soft, actions, body.transfer.key,
 					body.transfer.address, &body.transfer.operand,
 					body.transfer.swap);
 	slot->body.transfer.operand = body.transfer.operand;
+	if ((actions & SOFT_STORES) && call->qp->soft.tallied)
+		soft_responder_tally(&call->qp->soft, true, verdict, sizeof(uint64_t));
 	return verdict;
 }
 

@@ -9,7 +9,8 @@
 
 static struct local_grant *grant_of(const struct soft_key *key)
 {
-	if (!local_node.segment || !local_node.may_copy || !(key->region.access & DIRECT))
+	if (!local_node.segment || !local_node.may_copy || !(key->region.access & DIRECT) ||
+	    (key->region.access & SOFT_KEY_WINDOW))
 		return NULL;
 	return &local_node.segment->grants[soft_key_index(key->value)];
 }

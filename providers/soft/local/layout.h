@@ -17,7 +17,7 @@
 
 #define LOCAL_MAGIC 0x6e627276U
 /* Raised with every change to this file or to the connection manager's messages. */
-#define LOCAL_VERSION 2U
+#define LOCAL_VERSION 3U
 
 /* A process claims QP numbers a block at a time. */
 #define LOCAL_BLOCK_BITS 8
@@ -161,8 +161,6 @@ struct local_terms {
 
 struct local_request {
 	uint8_t kind;
-	/* enum soft_action */
-	uint8_t actions;
 	uint8_t flags;
 	/* 0 until the responder refuses. */
 	uint8_t verdict;
@@ -178,8 +176,10 @@ struct local_request {
 		__be32 immediate;
 		uint32_t found;
 	};
+	/* enum soft_action */
+	uint16_t actions;
 	/* The data of this request: how much, and where in the arena. */
-	uint32_t length;
+	uint16_t length;
 	uint32_t data_at;
 } VB_ALIGNED(4);
 
@@ -204,7 +204,7 @@ union local_body {
 			uint32_t offset;
 			uint8_t bytes[LOCAL_INLINE_WRITE];
 			struct {
-				/* Comes back as the original value. */
+				/* As in struct soft_send. It comes back as the original value. */
 				uint64_t operand;
 				uint64_t swap;
 			};

@@ -18,6 +18,7 @@ struct local_shadow {
 	uint32_t psn;
 	uint32_t data_at;
 	uint16_t length;
+	/* The low byte of the actions, which only a request for terms has empty. */
 	uint8_t actions;
 	uint8_t flags;
 };

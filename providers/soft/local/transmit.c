@@ -12,7 +12,7 @@
 /* From this size on, a direct copy is worth waiting for. */
 #define BULK (16U * 1024)
 /* The most in one direct copy, which a deregistration may wait for, and in one hold of the lock. */
-#define DIRECT_CHUNK (1024U * 1024)
+#define DIRECT_CHUNK SOFT_MOST_MAPPED
 #define DIRECT_BUDGET (4 * DIRECT_CHUNK)
 /* So many small one-sided requests, each this soon after the last, are a burst. */
 #define BURST 4
@@ -42,8 +42,9 @@ VB_INLINE void await(struct local_qp *qp, struct local_shadow *shadow)
 }
 
 /* Field by field: a structure built first would stall on its way from the stack to the slot. */
-VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *slot, uint8_t actions,
-				      uint8_t flags, uint32_t length, uint32_t data_at)
+VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *slot,
+				      uint16_t actions, uint8_t flags, uint32_t length,
+				      uint32_t data_at)
 {
 	const struct soft_qp *soft = &qp->soft;
 	struct local_outbox *out = &qp->peer->out;
@@ -55,7 +56,7 @@ VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *sl
 	slot->request.target = qp->target;
 	slot->request.source = qp->source;
 	slot->request.psn = psn;
-	slot->request.length = length;
+	slot->request.length = (uint16_t)length;
 	slot->request.data_at = data_at;
 	shadow = local_outbox_commit(out, slot, flags);
 
@@ -64,7 +65,7 @@ VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *sl
 	shadow->psn = psn;
 	shadow->data_at = data_at;
 	shadow->length = (uint16_t)length;
-	shadow->actions = actions;
+	shadow->actions = (uint8_t)actions;
 	qp->last_position = out->tail;
 	return shadow;
 }
@@ -113,7 +114,7 @@ VB_INLINE void describe_transfer(union local_body *body, const struct soft_send 
 }
 
 /* Puts the next piece of a request in the ring. `actions` is constant where that pays. */
-VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint8_t actions,
+VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint16_t actions,
 			      bool eager)
 {
 	struct local_qp *qp = pass->qp;
@@ -147,7 +148,7 @@ VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint8_t
 		if (!(actions & SOFT_READS))
 			soft_buffers_gather(&buffers, &out->ring->arena[data_at]);
 		slot->body.transfer.offset = offset;
-	} else if (actions & SOFT_ATOMIC) {
+	} else if (actions & (SOFT_ATOMIC | SOFT_FLUSHES)) {
 		slot->body.transfer.operand = send->remote.compare_add;
 		slot->body.transfer.swap = send->remote.swap;
 	} else {
@@ -191,7 +192,9 @@ VB_INLINE enum step step_send(struct pass *pass, struct soft_send *send)
 		credit = local_credits_check(qp, send);
 	if (vb_unlikely(must_wait_for_receive(qp, credit)))
 		return BEHIND;
-	return put_piece(pass, send, SOFT_SENDS, credit == LOCAL_CREDIT_SURE);
+	/* A credit says nothing of a window. */
+	return put_piece(pass, send, SOFT_SENDS,
+			 credit == LOCAL_CREDIT_SURE && !(send->actions & SOFT_INVALIDATES));
 }
 
 /* A system call each is the quickest way for one small request, but not for a stream. */
@@ -247,13 +250,32 @@ static enum step copy_directly(struct pass *pass, struct soft_send *send)
 	return GO_ON;
 }
 
+/* A bind or an invalidation, which waits for all before it to complete. */
+static enum step step_local(struct local_qp *qp, struct soft_send *send)
+{
+	struct soft_qp *soft = &qp->soft;
+	enum ibv_wc_status status;
+
+	if (soft->sq.completed != soft->sq.sent)
+		return BEHIND;
+	status = soft_requester_do_local(soft, send);
+	if (status)
+		return fail_locally(soft, status);
+	move_on(qp, send, true);
+	soft_requester_retire(soft);
+	return GO_ON;
+}
+
 static VB_NOINLINE enum step step_one_sided(struct pass *pass, struct soft_send *send)
 {
 	struct local_qp *qp = pass->qp;
 	bool bulk = send->length >= BULK;
 	bool could = !qp->ring_only && !qp->in_ring && send->length != qp->soft.sq.offset &&
-		     !(send->actions & SOFT_ATOMIC) && (bulk || !(send->actions & SOFT_IMMEDIATE));
+		     (send->actions & (SOFT_WRITES | SOFT_READS)) &&
+		     (bulk || !(send->actions & SOFT_IMMEDIATE));
 
+	if (vb_unlikely(send->actions & SOFT_LOCAL))
+		return step_local(qp, send);
 	if ((send->actions & SOFT_IMMEDIATE) && qp->soft.type == IBV_QPT_RC &&
 	    must_wait_for_receive(qp, local_credits_check(qp, send)))
 		return BEHIND;
@@ -278,6 +300,7 @@ VB_INLINE enum step step(struct pass *pass)
 	if (vb_unlikely(!qp->synced || !terms_hold(qp))) {
 		qp->synced = false;
 		if (!qp->syncing && !qp->ring_only && !soft->sq.offset &&
+		    !(send->actions & SOFT_LOCAL) &&
 		    (soft->type == IBV_QPT_RC || !(send->actions & SOFT_SENDS)))
 			return put_sync(qp);
 	}
@@ -351,9 +374,14 @@ static VB_COLD void transmit_nowhere(struct local_qp *qp)
 	while (soft_requester_has_work(soft)) {
 		struct soft_send *send = soft_send_at(&soft->sq, soft->sq.sent);
 		struct soft_buffers buffers;
-		enum ibv_wc_status status =
-			soft_requester_map(soft, send, 0, send->length, &buffers);
+		enum ibv_wc_status status;
 
+		if (send->actions & SOFT_LOCAL) {
+			if (step_local(qp, send) != GO_ON)
+				return;
+			continue;
+		}
+		status = soft_requester_map(soft, send, 0, send->length, &buffers);
 		if (status) {
 			soft_requester_fail(soft, status);
 			return;

@@ -1,0 +1,16 @@
+/* The ways to put requests in a send queue. */
+#ifndef VB_SOFT_POST_H
+#define VB_SOFT_POST_H
+
+#include <infiniband/verbs.h>
+
+/* The only call that may bind a type 1 window. The encoder knows it by this address. */
+extern const char soft_bind_call[];
+
+int soft_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+int soft_post_bind(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind);
+
+/* Gives the QP its ibv_wr_*() functions. */
+void soft_offer_builders(struct ibv_qp_ex *ex);
+
+#endif
