@@ -9,6 +9,7 @@
 
 #include "common/compiler.h"
 #include "common/soft_identity.h"
+#include "common/span.h"
 
 #define DEVICE "/sys/class/infiniband/soft0"
 #define PORT DEVICE "/ports/1"
@@ -66,10 +67,15 @@ const struct vb_file vb_files[] = {
 
 const size_t vb_file_count = VB_ARRAY_SIZE(vb_files);
 
-/* No other kind of device has that word in its name. */
 bool vb_files_exist(void)
 {
-	return strcasestr(secure_getenv("VERBENA_DEVICES") ?: "", "local");
+	const char *item = secure_getenv("VERBENA_DEVICES") ?: "";
+
+	for (; *item; item += strcspn(item, ",") ?: 1) {
+		if (vb_span_is(vb_span_trimmed(item, strcspn(item, ",:")), "local"))
+			return true;
+	}
+	return false;
 }
 
 /* A place is an entry, or some levels below one in directories that are not in the table. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/line_file.h"
+#include "common/soft_files.h"
 #include "libibverbs/core.h"
 #include "libibverbs/undeclared.h"
 
@@ -34,10 +35,31 @@ const char *ibv_get_sysfs_path(void)
 	return sysfs_path;
 }
 
+/* soft0's files, for a program that runs without the preloaded library. */
+static int read_soft_file(const char *dir, const char *name, char *buf, size_t size)
+{
+	char text[VB_FILE_TEXT_MAX];
+	const struct vb_file *file;
+	int error = *dir == '/' && vb_files_exist() ? vb_files_find(dir, name, &file) : ENOENT;
+
+	if (!error && !vb_file_is_regular(file))
+		error = vb_file_is_directory(file) ? EISDIR : ENOENT;
+	error = error ?: vb_file_read(file, text);
+	if (error)
+		return errno = error;
+	*strchr(text, '\n') = '\0';
+	if (strlen(text) >= size)
+		return EOVERFLOW;
+	strcpy(buf, text);
+	return 0;
+}
+
 static int read_file(const char *call, const char *dir, const char *file, char *buf, size_t size)
 {
 	int error = vb_read_line(buf, vb_min(size, (size_t)INT_MAX), "%s/%s", dir, file);
 
+	if (error == ENOENT)
+		error = read_soft_file(dir, file, buf, size);
 	if (error == ENAMETOOLONG)
 		return vb_fail(error, "%s: the path is too long: %s", call, dir);
 	if (error == EOVERFLOW)

@@ -1,5 +1,5 @@
 add_library(verbena-files MODULE
-  listing.c names.c open.c paths.c search.c status.c wrap.c
+  changes.c listing.c names.c open.c paths.c search.c status.c wrap.c
   ${PROJECT_SOURCE_DIR}/common/soft_files.c)
 set_target_properties(verbena-files PROPERTIES C_VISIBILITY_PRESET hidden)
 verbena_shared_object(verbena-files ${CMAKE_CURRENT_SOURCE_DIR}/files.map)

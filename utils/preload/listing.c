@@ -17,10 +17,11 @@ struct listing {
 	DIR *_Atomic stream;
 	const struct vb_file *directory;
 	size_t position;
+	/* Not reused: ThreadSanitizer cannot see our atomics, and would report a race on it. */
 	union {
 		struct dirent dirent;
 		struct dirent64 dirent64;
-	};
+	} *entry;
 };
 
 static struct listing *_Atomic listings;
@@ -55,21 +56,27 @@ WRAP(int, closedir, DIR *stream)
 {
 	struct listing *listing = stream ? listing_of(stream) : NULL;
 
-	if (listing)
+	if (listing) {
+		free(listing->entry);
 		listing->stream = NULL;
+	}
 	return NEXT(closedir)(stream);
 }
 
 /* Fails only for want of memory. */
 static bool watch(DIR *stream, const struct vb_file *directory)
 {
-	struct listing *listing = directory ? listing_claim(stream) : NULL;
+	struct listing *listing = listing_claim(stream);
 
-	if (listing) {
-		listing->directory = directory;
-		listing->position = 0;
-	}
-	return listing || !directory;
+	if (!listing)
+		return false;
+	listing->directory = directory;
+	listing->position = 0;
+	listing->entry = calloc(1, sizeof(*listing->entry));
+	if (listing->entry)
+		return true;
+	listing->stream = NULL;
+	return false;
 }
 
 WRAP(DIR *, opendir, const char *path)
@@ -96,9 +103,10 @@ WRAP(DIR *, opendir, const char *path)
 WRAP(DIR *, fdopendir, int fd)
 {
 	DIR *stream = NEXT(fdopendir)(fd);
+	const struct vb_file *directory = stream ? paths_of_descriptor(fd) : NULL;
 
-	if (stream)
-		watch(stream, paths_of_descriptor(fd));
+	if (directory)
+		watch(stream, directory);
 	return stream;
 }
 
@@ -131,11 +139,11 @@ static unsigned char type_of(const struct vb_file *file)
                                                                                                    \
 		if (!file)                                                                         \
 			return NULL;                                                               \
-		listing->type = (struct type){ .d_ino = paths_inode(file),                         \
-					       .d_reclen = sizeof(struct type),                    \
-					       .d_type = type_of(file) };                          \
-		strcpy(listing->type.d_name, file->name);                                          \
-		return &listing->type;                                                             \
+		listing->entry->type.d_ino = paths_inode(file); \
+		listing->entry->type.d_reclen = sizeof(struct type); \
+		listing->entry->type.d_type = type_of(file); \
+		strcpy(listing->entry->type.d_name, file->name); \
+		return &listing->entry->type; \
 	}                                                                                          \
 	WRAP(struct type *, plain, DIR *stream)                                                    \
 	{                                                                                          \

@@ -59,15 +59,10 @@ static int open_entry(const struct vb_file *file, int flags)
 	return fd;
 }
 
-/* From within the skeleton, creating a file of ours would succeed, and hide it ever after. */
-static bool would_hide(int directory, const char *path, int flags)
+/* Such a call is treated as having missed: there a new file would hide ours ever after. */
+static bool would_litter(int directory, const char *path, int flags)
 {
-	const struct vb_file *file;
-
-	if (!(flags & O_CREAT) || !paths_visited())
-		return false;
-	file = paths_find(directory, path);
-	return file && vb_file_is_regular(file);
+	return (flags & O_CREAT) && paths_in_skeleton(directory, path);
 }
 
 static int after_open(int fd, int directory, const char *path, int flags, int before)
@@ -85,7 +80,7 @@ static int after_open(int fd, int directory, const char *path, int flags, int be
 #define OPEN(directory, call)                                                                      \
 	({                                                                                         \
 		int before = errno;                                                                \
-		int fd = would_hide(directory, path, flags) ? paths_fail(ENOENT) : (call);         \
+		int fd = would_litter(directory, path, flags) ? paths_fail(ENOENT) : (call);         \
                                                                                                    \
 		after_open(fd, directory, path, flags, before);                                    \
 	})
@@ -142,7 +137,7 @@ static FILE *open_stream(FILE *(*next)(const char *, const char *), const char *
 	int before = errno, flags = stream_flags(mode), fd;
 	FILE *stream = NULL;
 
-	if (would_hide(AT_FDCWD, path, flags))
+	if (would_litter(AT_FDCWD, path, flags))
 		errno = ENOENT;
 	else
 		stream = next(path, mode);

@@ -159,6 +159,21 @@ const struct vb_file *paths_of_descriptor(int fd)
 	return ours ? file : NULL;
 }
 
+static VB_NOINLINE bool is_skeleton(int directory)
+{
+	char name[BASE_MAX];
+	int before = errno;
+	bool is = name_directory(directory, name, sizeof(name)) && outside_skeleton(name) != name;
+
+	errno = before;
+	return is;
+}
+
+bool paths_in_skeleton(int directory, const char *path)
+{
+	return paths_visited() && path && *path != '/' && is_skeleton(directory);
+}
+
 void paths_entered(void)
 {
 	char here[BASE_MAX];

@@ -37,6 +37,9 @@ void paths_entered(void);
 /* Has this process been in one of our directories? If not, it has no descriptor for one. */
 bool paths_visited(void);
 
+/* Would a change to `path` fall on the skeleton, which every later program needs as it is? */
+bool paths_in_skeleton(int directory, const char *path);
+
 /* Our directory that is open as `fd`, or NULL. */
 const struct vb_file *paths_of_descriptor(int fd);
 

@@ -17,6 +17,7 @@ void *wrap_find(void *_Atomic *next, const char *name, const char *version)
 #ifdef WRAP_OLDEST
 	/* Since glibc 2.33, __xstat and its kin may have no default version. */
 	found = found ?: dlvsym(RTLD_NEXT, name, WRAP_OLDEST);
+	/* That of __fxstatat. */
 	found = found ?: dlvsym(RTLD_NEXT, name, "GLIBC_2.4");
 #endif
 	if (!found) {

@@ -52,7 +52,7 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		  "off, warn, info or debug; warn prints the reason for each failure",
 		  TOOL_CHOICE(options->log, log_levels) },
 		{ 0, "no-preload", NULL,
-		  "leave LD_PRELOAD out; a program with an RPATH keeps its own libraries",
+		  "leave LD_PRELOAD out: an RPATH wins, and soft0 is not in /dev or /sys",
 		  TOOL_FLAG(options->no_preload) },
 		{ 0 },
 	};
