@@ -8,3 +8,10 @@ endforeach()
 add_executable(known_traffic known_traffic.c)
 set_target_properties(known_traffic PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(known_traffic PRIVATE behaviour_support)
+
+# It passes bad pointers on purpose, and must call each function by the name that it is given.
+add_executable(ways_in ways_in.c)
+set_target_properties(ways_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_compile_options(ways_in PRIVATE -O0 -U_FORTIFY_SOURCE -fno-sanitize=all)
+target_link_options(ways_in PRIVATE -fno-sanitize=all)
+target_link_libraries(ways_in PRIVATE ${CMAKE_DL_LIBS})
