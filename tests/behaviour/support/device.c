@@ -263,6 +263,24 @@ struct ibv_qp *new_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	return own(check_created(qp, "ibv_create_qp"), destroy_qp);
 }
 
+struct ibv_qp *new_built_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, uint64_t send_ops)
+{
+	struct ibv_qp_init_attr_ex extended = {
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = pd,
+		.send_ops_flags = send_ops,
+	};
+	struct ibv_qp *qp;
+
+	/* The one starts with the other's fields. */
+	memcpy(&extended, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = ibv_create_qp_ex(pd->context, &extended);
+	if (!qp && errno == EOPNOTSUPP)
+		peer_skip("the device lacks some of send_ops_flags 0x%jx", (uintmax_t)send_ops);
+	attr->cap = extended.cap;
+	return own(check_created(qp, "ibv_create_qp_ex"), destroy_qp);
+}
+
 struct ibv_ah *new_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	return own(expect_created(ibv_create_ah(pd, attr)), destroy_ah);

@@ -64,6 +64,8 @@ struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth, uint32_t sges);
 struct ibv_mr *new_mr(struct ibv_pd *pd, void *address, size_t length, int access);
 struct ibv_mr *new_mr_at(void *address, size_t length, uint64_t iova, int access);
 struct ibv_qp *new_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+/* For ibv_wr_*. Skips the test if the device lacks one of the operations. */
+struct ibv_qp *new_built_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, uint64_t send_ops);
 struct ibv_ah *new_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 struct ibv_ah *new_ah_from_wc(struct ibv_wc *wc, void *route_header);
 /* Zeroed heap memory. */

@@ -73,6 +73,7 @@ static const struct entry {
 	  "on InfiniBand the provider makes an address handle by itself" },
 	{ MLX, ARMING_NEEDS_THE_LAST_EVENT_READ,
 	  "an arming carries the count of events read, and the adapter ignores a repeat" },
+	{ MLX4 | RDMAVT, NO_BUILDERS, "the provider has no ibv_wr_* calls" },
 	{ STOCK(MLX5), SGE_LIMIT_IS_NOT_ENFORCED, "a descriptor's size is the limit, not max_sge" },
 	{ STOCK(MLX5), SMALL_RECEIVES_IGNORE_THE_IOVA,
 	  "a small message comes in its completion, and the provider copies it to the SGE's "

@@ -33,7 +33,13 @@ struct endpoint *(new_endpoint)(const struct settings *settings)
 		skip_if_differs(NO_INLINE_DATA);
 	endpoint->settings = *settings;
 	endpoint->settings.pd = settings->pd ?: device()->pd;
-	endpoint->qp = new_qp(endpoint->settings.pd, &attr);
+	if (settings->send_ops) {
+		skip_if_differs(NO_BUILDERS);
+		endpoint->qp = new_built_qp(endpoint->settings.pd, &attr, settings->send_ops);
+		endpoint->builder = expect_created(ibv_qp_to_qp_ex(endpoint->qp));
+	} else {
+		endpoint->qp = new_qp(endpoint->settings.pd, &attr);
+	}
 	endpoint->send_cq = attr.send_cq;
 	endpoint->recv_cq = attr.recv_cq;
 	endpoint->cap = attr.cap;

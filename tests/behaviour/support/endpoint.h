@@ -25,6 +25,8 @@ struct settings {
 	uint32_t sges;
 	uint32_t max_inline;
 	bool signal_all;
+	/* If not 0, the send_ops_flags of a QP that posts through ibv_wr_*. */
+	uint64_t send_ops;
 	/* Left NULL: the device's PD, new CQs, no SRQ, and no channel for the new CQs. */
 	struct ibv_pd *pd;
 	struct ibv_cq *send_cq;
@@ -72,6 +74,8 @@ struct address {
 struct endpoint {
 	struct settings settings;
 	struct ibv_qp *qp;
+	/* NULL without send_ops. */
+	struct ibv_qp_ex *builder;
 	struct ibv_cq *send_cq;
 	struct ibv_cq *recv_cq;
 	/* As written back by the device. */

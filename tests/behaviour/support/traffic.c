@@ -60,7 +60,7 @@ void(trade_everything)(const struct endpoint *endpoint, int rank)
 		trade_atomics(endpoint, rank);
 }
 
-static void fill(const struct transfer *transfer)
+void transfer_fill(const struct transfer *transfer)
 {
 	if (transfer->is_destination)
 		fill_blank(transfer->buffer->bytes, transfer->buffer->size);
@@ -78,13 +78,30 @@ struct transfer *(new_transfer)(const struct settings *settings, enum ibv_wr_opc
 	transfer->is_destination = is_requester() == fetches(opcode);
 	transfer->buffer =
 		new_buffer(size + (is_requester() ? 0 : header_bytes(transfer->endpoint)));
-	fill(transfer);
+	transfer_fill(transfer);
 	transfer->work = (struct work){ .opcode = opcode,
 					.id = 1,
 					.local = whole(transfer->buffer),
 					.remote = swap_buffers(transfer->buffer),
 					.compare_add = 1 };
 	return transfer;
+}
+
+void transfer_use(struct transfer *transfer, uint8_t *bytes, struct ibv_mr *mr)
+{
+	struct buffer *buffer = transfer->buffer;
+
+	if (bytes) {
+		buffer = new_memory(sizeof(*buffer));
+		buffer->bytes = bytes;
+		buffer->size = transfer->buffer->size;
+		buffer->mr = mr;
+		transfer->buffer = buffer;
+	}
+	transfer->work.local =
+		(struct ibv_sge){ (uintptr_t)buffer->bytes, buffer->size, buffer->mr->lkey };
+	transfer->work.remote = trade_remote(
+		peer_rank() ^ 1, (struct remote){ (uintptr_t)buffer->bytes, buffer->mr->rkey });
 }
 
 void transfer_post_receive(const struct transfer *transfer)
@@ -127,7 +144,7 @@ void(transfer_rehearse)(struct transfer *transfer)
 	keep_step(peer_rank() ^ 1);
 	transfer_start(transfer);
 	transfer_finish(transfer);
-	fill(transfer);
+	transfer_fill(transfer);
 	keep_step(peer_rank() ^ 1);
 }
 
@@ -155,6 +172,31 @@ void(transfer_expect_refusal)(struct transfer *transfer)
 	expect_quiet(transfer->endpoint);
 	expect_state(transfer->endpoint, IBV_QPS_RTS);
 	transfer_expect_untouched(transfer);
+}
+
+size_t nth_size(enum ibv_wr_opcode opcode, unsigned index)
+{
+	static const size_t sizes[] = { SMALL, MEDIUM, LARGE };
+
+	return index < (is_atomic(opcode) ? 1 : 3) ? sizes[index] : 0;
+}
+
+static enum ibv_wc_status denial_status(struct role role)
+{
+	if (role.owner == REQUESTER)
+		return fetches(role.opcode) ? IBV_WC_LOC_PROT_ERR : bad_source_status();
+	return is_send(role.opcode) ? inaccessible_receive().sender : IBV_WC_REM_ACCESS_ERR;
+}
+
+void(transfer_expect_denial)(struct transfer *transfer, struct role role)
+{
+	keep_step(peer_rank() ^ 1);
+	transfer_start(transfer);
+	if (is_requester())
+		expect_send_status(transfer->endpoint, 1, denial_status(role));
+	else if (role.owner == RESPONDER && is_send(role.opcode))
+		expect_receive_status(transfer->endpoint, 1, inaccessible_receive().receiver);
+	keep_step(peer_rank() ^ 1);
 }
 
 enum ibv_wc_status(stream_until_failure)(const struct endpoint *endpoint, struct work work,

@@ -26,6 +26,10 @@ struct transfer {
 /* Both peers call this. It posts no receive. */
 struct transfer *new_transfer(const struct settings *settings, enum ibv_wr_opcode opcode,
 			      size_t size);
+/* Both: has the transfer use these bytes, as they are, or with NULL the ones that it has. */
+void transfer_use(struct transfer *transfer, uint8_t *bytes, struct ibv_mr *mr);
+/* Gives its memory the first contents. */
+void transfer_fill(const struct transfer *transfer);
 /* The responder's step, if the operation needs a receive. */
 void transfer_post_receive(const struct transfer *transfer);
 /* The requester's step. */
@@ -48,6 +52,31 @@ void transfer_expect_untouched(const struct transfer *transfer);
 enum ibv_wc_status stream_until_failure(const struct endpoint *endpoint, struct work work,
 					unsigned depth, void (*started)(void));
 
+/* The uses of registered memory: in which operation, and at which end. */
+struct role {
+	enum ibv_wr_opcode opcode;
+	int owner;
+};
+
+/* Declares a test for each, which calls function(role). */
+#define ROLE_CASE(function, variant, ...)                                                          \
+	PEER_CASE(function, variant, 2, (struct role){ __VA_ARGS__ })
+#define FOR_EACH_ROLE(function)                                                                    \
+	ROLE_CASE(function, send_source, IBV_WR_SEND, REQUESTER);                                  \
+	ROLE_CASE(function, receive, IBV_WR_SEND, RESPONDER);                                      \
+	ROLE_CASE(function, write_source, IBV_WR_RDMA_WRITE, REQUESTER);                           \
+	ROLE_CASE(function, write_target, IBV_WR_RDMA_WRITE, RESPONDER);                           \
+	ROLE_CASE(function, read_source, IBV_WR_RDMA_READ, RESPONDER);                             \
+	ROLE_CASE(function, read_target, IBV_WR_RDMA_READ, REQUESTER);                             \
+	ROLE_CASE(function, atomic_result, IBV_WR_ATOMIC_FETCH_AND_ADD, REQUESTER);                \
+	ROLE_CASE(function, atomic_target, IBV_WR_ATOMIC_FETCH_AND_ADD, RESPONDER)
+
+/* SMALL, MEDIUM and LARGE, as far as the operation has them, and 0 after that. */
+size_t nth_size(enum ibv_wr_opcode opcode, unsigned index);
+/* Both: the transfer fails as it should when the memory in that role may not be used. */
+void transfer_expect_denial(struct transfer *transfer, struct role role);
+
+#define transfer_expect_denial(...) PEER_HERE(transfer_expect_denial(__VA_ARGS__))
 #define trade_messages(...) PEER_HERE(trade_messages(__VA_ARGS__))
 #define trade_everything(...) PEER_HERE(trade_everything(__VA_ARGS__))
 #define new_transfer(...) PEER_HERE(new_transfer(__VA_ARGS__))

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "batch.h"
+
 bool is_atomic(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_ATOMIC_FETCH_AND_ADD || opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
@@ -42,6 +44,10 @@ enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode)
 		return IBV_WC_COMP_SWAP;
 	case IBV_WR_ATOMIC_FETCH_AND_ADD:
 		return IBV_WC_FETCH_ADD;
+	case IBV_WR_BIND_MW:
+		return IBV_WC_BIND_MW;
+	case IBV_WR_LOCAL_INV:
+		return IBV_WC_LOCAL_INV;
 	default:
 		return IBV_WC_SEND;
 	}
@@ -70,6 +76,13 @@ struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *wor
 		.imm_data = htobe32(work->immediate),
 	};
 
+	if (work->opcode == IBV_WR_SEND_WITH_INV || work->opcode == IBV_WR_LOCAL_INV)
+		request.invalidate_rkey = work->key;
+	if (work->opcode == IBV_WR_BIND_MW) {
+		request.bind_mw.mw = work->window;
+		request.bind_mw.rkey = work->key;
+		request.bind_mw.bind_info = work->range;
+	}
 	if (endpoint->settings.type == IBV_QPT_UD) {
 		request.wr.ud.ah = endpoint->ah;
 		request.wr.ud.remote_qpn = endpoint->peer.qp_num;
@@ -100,7 +113,8 @@ int try_post(const struct endpoint *endpoint, struct work *work)
 {
 	struct ibv_send_wr request = request_for(endpoint, work);
 
-	return try_post_request(endpoint, &request);
+	return endpoint->builder ? try_batch(endpoint, work, 1)
+				 : try_post_request(endpoint, &request);
 }
 
 void(post_chain)(const struct endpoint *endpoint, struct work *works, size_t count)

@@ -26,6 +26,10 @@ struct work {
 	uint32_t immediate;
 	uint64_t compare_add;
 	uint64_t swap;
+	/* The key to invalidate, or the one that a bind gives. */
+	uint32_t key;
+	struct ibv_mw *window;
+	struct ibv_mw_bind_info range;
 };
 
 #define WORK(...) (&(struct work){ .opcode = __VA_ARGS__ })
