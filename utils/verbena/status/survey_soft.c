@@ -49,7 +49,8 @@ static bool query_device(struct survey_device *soft, void *library, struct ibv_d
 		return false;
 	port = survey_append(soft->ports, soft->port_count);
 	*port = (struct survey_port){ .number = 1, .lid = attr.lid, .link_layer = "InfiniBand" };
-	strcpy(port->state, attr.state == IBV_PORT_ACTIVE ? "ACTIVE" : "DOWN");
+	snprintf(port->state, sizeof(port->state), "%s",
+		 attr.state == IBV_PORT_ACTIVE ? "ACTIVE" : "DOWN");
 	format_address(port->gid, gid.raw, sizeof(gid));
 	format_address(soft->guid, gid.raw + sizeof(gid) / 2, sizeof(gid) / 2);
 	return true;
