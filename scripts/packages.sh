@@ -36,6 +36,9 @@ PACKAGES='
     mpi      module   ompi-c                       libopenmpi-dev     openmpi-devel
     mpi      program  /usr/bin/mpiexec.hydra       mpich              mpich
     mpi      module   mpich                        libmpich-dev       mpich-devel
+    source   header   rdma/rdma_cma.h              librdmacm-dev      rdma-core-devel
+    source   header   infiniband/verbs.h           libibverbs-dev     rdma-core-devel
+    source   program  make                         make               make
     valgrind program   /usr/bin/valgrind      valgrind            valgrind
     cross    program  aarch64-linux-gnu-gcc        gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu
     cross    file     /usr/aarch64-linux-gnu/include/stdio.h libc6-dev-arm64-cross sysroot-aarch64-glibc
