@@ -15,8 +15,14 @@
 #define PORT DEVICE "/ports/1"
 #define NODE "/sys/class/infiniband_verbs/soft0"
 
-#define ENTRY(parent, name, kind) { parent "/" name, parent, name, VB_FILE_##kind, NULL }
-#define TEXT(parent, name, text) { parent "/" name, parent, name, VB_FILE_TEXT, text }
+#define ENTRY(parent, name, kind)                                                                  \
+	{                                                                                          \
+		parent "/" name, parent, name, VB_FILE_##kind, NULL                                \
+	}
+#define TEXT(parent, name, text)                                                                   \
+	{                                                                                          \
+		parent "/" name, parent, name, VB_FILE_TEXT, text                                  \
+	}
 
 /* In the kernel's formats. tests/tools/test_device_files.py holds each against the verbs. */
 const struct vb_file vb_files[] = {

@@ -71,7 +71,7 @@ int main(void)
 
 	for (int i = 0; i < 4; i++)
 		pthread_create(&threads[i], NULL, list_often, &good[i]);
-	/* A sanitizer's own allocator may be locked in the child of a threaded process. */
+		/* A sanitizer's own allocator may be locked in the child of a threaded process. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 	for (int i = 0; i < 20; i++) {
 		if (!fork())

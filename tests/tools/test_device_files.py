@@ -1,5 +1,6 @@
 """soft0 in /dev and /sys, as `verbena run` shows it."""
 
+import os
 import re
 import subprocess
 
@@ -99,7 +100,7 @@ def test_every_call_sees_what_it_would_in_real_files(box):
 
 def test_the_node_is_a_device_to_every_call(box):
     result = box.run(box.launched(box.tests / "ways_in", "", "/dev/infiniband/soft0")).expect(
-        r"^access\(path, W_OK\): \[EDOM\] 0$", r"^open\(path, .*\): \[EDOM\] fd 3",
+        rf"^access\(path, {os.W_OK}\): \[EDOM\] 0$", r"^open\(path, O_RDWR\): \[EDOM\] fd 3",
         r"^realpath\(path, text\):.* /dev/infiniband/soft0$")
     modes = re.findall(r"stat\w*\(.*path.*: (.*)", result.output)
     check(len(modes) == 13 and set(modes) == {"[EDOM] 20666"}, str(result))
@@ -177,7 +178,8 @@ def test_merge_with_an_adapters(box):
 
 def test_absent_without_soft0(box):
     none = {"VERBENA_DEVICES": "none"}
-    check(SHIM not in variables(launch(box, "env", env=none))["LD_PRELOAD"], "preloaded for nothing")
+    preloads = variables(launch(box, "env", env=none))["LD_PRELOAD"]
+    check(SHIM not in preloads, preloads)
     shell(box, f"VERBENA_DEVICES=none ls {DEVICE}").expect("No such file", status=2)
     launch(box, "--no-preload", "ls", DEVICE).expect("No such file", status=2)
     launch(box, "ls", DEVICE, env={"VERBENA_DEVICES": ", LOCAL "}).expect("node_guid")
@@ -215,4 +217,5 @@ def test_the_library_alone_reads_them(box):
     names = ["node_guid", "ports/1/lid", "ports/1/state"]
     result = box.run([box.dir / "read", *names, "ports/1/gids/0", "ports", "absent"],
                      {"ASAN_OPTIONS": "verify_asan_link_order=0"}).expect()
-    check_same(result.output, "".join(wanted[f"{DEVICE}/{name}"] + "\n" for name in names) + "-\n" * 3)
+    check_same(result.output, "".join(wanted[f"{DEVICE}/{name}"] + "\n" for name in names) +
+               "-\n" * 3)

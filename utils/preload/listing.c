@@ -21,7 +21,7 @@ struct listing {
 	union {
 		struct dirent dirent;
 		struct dirent64 dirent64;
-	} *entry;
+	} * entry;
 };
 
 static struct listing *_Atomic listings;
@@ -139,11 +139,11 @@ static unsigned char type_of(const struct vb_file *file)
                                                                                                    \
 		if (!file)                                                                         \
 			return NULL;                                                               \
-		listing->entry->type.d_ino = paths_inode(file); \
-		listing->entry->type.d_reclen = sizeof(struct type); \
-		listing->entry->type.d_type = type_of(file); \
-		strcpy(listing->entry->type.d_name, file->name); \
-		return &listing->entry->type; \
+		listing->entry->type.d_ino = paths_inode(file);                                    \
+		listing->entry->type.d_reclen = sizeof(struct type);                               \
+		listing->entry->type.d_type = type_of(file);                                       \
+		strcpy(listing->entry->type.d_name, file->name);                                   \
+		return &listing->entry->type;                                                      \
 	}                                                                                          \
 	WRAP(struct type *, plain, DIR *stream)                                                    \
 	{                                                                                          \

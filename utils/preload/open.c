@@ -80,7 +80,7 @@ static int after_open(int fd, int directory, const char *path, int flags, int be
 #define OPEN(directory, call)                                                                      \
 	({                                                                                         \
 		int before = errno;                                                                \
-		int fd = would_litter(directory, path, flags) ? paths_fail(ENOENT) : (call);         \
+		int fd = would_litter(directory, path, flags) ? paths_fail(ENOENT) : (call);       \
                                                                                                    \
 		after_open(fd, directory, path, flags, before);                                    \
 	})
@@ -151,15 +151,15 @@ static FILE *open_stream(FILE *(*next)(const char *, const char *), const char *
 static FILE *reopen_stream(FILE *(*next)(const char *, const char *, FILE *), const char *path,
 			   const char *mode, FILE *stream)
 {
-	const struct vb_file *file = paths_find(AT_FDCWD, path);
+	const struct vb_file *file;
 	char link[PATHS_DESCRIPTOR_MAX];
-	int before = errno, fd, error;
-	bool real = !file || !syscall(SYS_faccessat, AT_FDCWD, path, F_OK);
+	int before = errno, error = paths_find(AT_FDCWD, path, &file), fd;
+	bool real = error == ENOENT || !syscall(SYS_faccessat, AT_FDCWD, path, F_OK);
 
 	errno = before;
 	if (real)
 		return next(path, mode, stream);
-	fd = open_entry(file, stream_flags(mode) | O_CLOEXEC);
+	fd = error ? paths_fail(error) : open_entry(file, stream_flags(mode) | O_CLOEXEC);
 	if (fd < 0) {
 		error = errno;
 		next("", mode, stream);

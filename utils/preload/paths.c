@@ -109,11 +109,10 @@ static bool may_be_ours(const char *path)
 {
 	if (strstr(path, "infiniband"))
 		return true;
-	return *path != '/' && paths_visited() &&
-	       starts_with_our_name(path + strspn(path, "./"));
+	return *path != '/' && paths_visited() && starts_with_our_name(path + strspn(path, "./"));
 }
 
-static int find(int directory, const char *path, const struct vb_file **file)
+int paths_find(int directory, const char *path, const struct vb_file **file)
 {
 	int before = errno, error;
 
@@ -126,17 +125,10 @@ static int find(int directory, const char *path, const struct vb_file **file)
 	return error;
 }
 
-const struct vb_file *paths_find(int directory, const char *path)
-{
-	const struct vb_file *file;
-
-	return find(directory, path, &file) ? NULL : file;
-}
-
 const struct vb_file *paths_missed(int directory, const char *path, int before)
 {
 	const struct vb_file *file = NULL;
-	int error = errno == ENOENT ? find(directory, path, &file) : errno;
+	int error = errno == ENOENT ? paths_find(directory, path, &file) : errno;
 
 	errno = error ?: before;
 	return error ? NULL : file;
@@ -144,7 +136,10 @@ const struct vb_file *paths_missed(int directory, const char *path, int before)
 
 void paths_opened(int directory, const char *path)
 {
-	if (!paths_visited() && paths_find(directory, path))
+	const struct vb_file *file;
+
+	if (!paths_visited() && !paths_find(directory, path, &file) &&
+	    file->kind == VB_FILE_DIRECTORY)
 		visit();
 }
 

@@ -21,12 +21,12 @@
 
 #define PATHS_DESCRIPTOR_MAX sizeof("/proc/self/fd/4294967295")
 
-/* Our entry at `path`, or NULL. */
-const struct vb_file *paths_find(int directory, const char *path);
+/* Returns 0, ENOTDIR if `path` goes on after a file of ours, or ENOENT if it is not ours. */
+int paths_find(int directory, const char *path, const struct vb_file **file);
 
 /*
- * The same, after a call has failed. With an entry, errno becomes `before`; without one, it is the
- * call's error.
+ * After a call has failed: our entry at `path`, and errno becomes `before`; or NULL, and errno is
+ * the call's error.
  */
 const struct vb_file *paths_missed(int directory, const char *path, int before);
 

@@ -14,7 +14,10 @@
 /* Is `path` worth reading through our streams? Either way the answer is right. */
 static bool may_list_ours(int directory, const char *path)
 {
-	return paths_find(directory, path) || (paths_visited() && path && *path == '.');
+	const struct vb_file *file;
+
+	return paths_find(directory, path, &file) != ENOENT ||
+	       (paths_visited() && path && *path == '.');
 }
 
 static DIR *open_directory(int directory, const char *path)

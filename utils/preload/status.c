@@ -6,6 +6,8 @@
 
 /* As in sysfs, whatever a file holds. */
 #define FILE_SIZE 4096
+/* With none, cp would take it for a hole, and pad its copy. */
+#define FILE_BLOCKS (FILE_SIZE / 512)
 #define FILE_MODE (S_IFREG | 0444)
 
 static const struct vb_file *marked_file(unsigned int mode, uint64_t links, int64_t seconds,
@@ -21,13 +23,15 @@ static const struct vb_file *marked_file(unsigned int mode, uint64_t links, int6
 #define DEFINE_CORRECT(type)                                                                       \
 	static int correct_##type(const struct vb_file *file, struct type *status)                 \
 	{                                                                                          \
-		file = file ?: marked_file(status->st_mode, status->st_nlink,                      \
-					   status->st_mtim.tv_sec, status->st_mtim.tv_nsec);       \
+		file = file                                                                        \
+			       ?: marked_file(status->st_mode, status->st_nlink,                   \
+					      status->st_mtim.tv_sec, status->st_mtim.tv_nsec);    \
 		if (file && vb_file_is_regular(file))                                              \
 			*status = (struct type){ .st_ino = paths_inode(file),                      \
 						 .st_mode = FILE_MODE,                             \
 						 .st_nlink = 1,                                    \
 						 .st_size = FILE_SIZE,                             \
+						 .st_blocks = FILE_BLOCKS,                         \
 						 .st_blksize = FILE_SIZE };                        \
 		return 0;                                                                          \
 	}
@@ -37,14 +41,16 @@ DEFINE_CORRECT(stat64)
 
 static int correct_statx(const struct vb_file *file, struct statx *status)
 {
-	file = file ?: marked_file(status->stx_mode, status->stx_nlink, status->stx_mtime.tv_sec,
-				   status->stx_mtime.tv_nsec);
+	file = file
+		       ?: marked_file(status->stx_mode, status->stx_nlink, status->stx_mtime.tv_sec,
+				      status->stx_mtime.tv_nsec);
 	if (file && vb_file_is_regular(file))
 		*status = (struct statx){ .stx_mask = STATX_BASIC_STATS,
 					  .stx_ino = paths_inode(file),
 					  .stx_mode = FILE_MODE,
 					  .stx_nlink = 1,
 					  .stx_size = FILE_SIZE,
+					  .stx_blocks = FILE_BLOCKS,
 					  .stx_blksize = FILE_SIZE };
 	return 0;
 }
