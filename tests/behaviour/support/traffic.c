@@ -181,7 +181,7 @@ size_t nth_size(enum ibv_wr_opcode opcode, unsigned index)
 	return index < (is_atomic(opcode) ? 1 : 3) ? sizes[index] : 0;
 }
 
-static enum ibv_wc_status denial_status(struct role role)
+enum ibv_wc_status denial_status(struct role role)
 {
 	if (role.owner == REQUESTER)
 		return fetches(role.opcode) ? IBV_WC_LOC_PROT_ERR : bad_source_status();

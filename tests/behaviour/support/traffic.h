@@ -73,7 +73,9 @@ struct role {
 
 /* SMALL, MEDIUM and LARGE, as far as the operation has them, and 0 after that. */
 size_t nth_size(enum ibv_wr_opcode opcode, unsigned index);
-/* Both: the transfer fails as it should when the memory in that role may not be used. */
+/* What the requester gets on RC when the memory in that role may not be used. */
+enum ibv_wc_status denial_status(struct role role);
+/* Both: starts the transfer, which must fail in that way. */
 void transfer_expect_denial(struct transfer *transfer, struct role role);
 
 #define transfer_expect_denial(...) PEER_HERE(transfer_expect_denial(__VA_ARGS__))
