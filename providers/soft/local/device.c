@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/random.h"
+#include "common/soft_identity.h"
 #include "common/span.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/grants.h"
@@ -12,9 +12,6 @@
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/roster.h"
 #include "providers/soft/local/transmit.h"
-
-/* IBA 4.1.3: unicast LIDs run from 1 to 0xbfff. */
-#define UNICAST_LIDS 0xbfff
 
 static int read_copy_setting(const char *call)
 {
@@ -37,15 +34,14 @@ static int find_fabric(struct soft_engine *engine, const char *call)
 
 	if (error)
 		return error;
-	/* A locally administered EUI-64, in a site-local subnet (IBA 4.1.1). */
-	guid = htobe64(0x02ULL << 56 | identity >> 8);
+	guid = htobe64(vb_fabric_guid(identity));
 	/* Other threads read the GUID without a lock, so it is written only if it changes. */
 	if (engine->device.guid == guid)
 		return 0;
 	engine->device.guid = guid;
 	engine->port.gid.global.interface_id = guid;
-	engine->port.gid.global.subnet_prefix = htobe64(0xfec0ULL << 48 | vb_mix(identity) >> 16);
-	engine->port.lid = (uint16_t)(1 + identity % UNICAST_LIDS);
+	engine->port.gid.global.subnet_prefix = htobe64(vb_fabric_subnet(identity));
+	engine->port.lid = vb_fabric_lid(identity);
 	engine->port.link_layer = IBV_LINK_LAYER_INFINIBAND;
 	engine->port.mtu = IBV_MTU_4096;
 	return 0;

@@ -12,6 +12,7 @@
 
 #include "common/descriptor.h"
 #include "common/random.h"
+#include "common/soft_identity.h"
 #include "libibverbs/explain.h"
 #include "providers/soft/local/files.h"
 
@@ -22,20 +23,18 @@
 
 static int identify(struct local_fabric *fabric, const char *call)
 {
-	static const char path[] = "/proc/sys/kernel/random/boot_id";
+	static const char path[] = VB_BOOT_ID_PATH;
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	uint64_t words[5] = { 0 };
+	struct vb_boot boot = { 0 };
 
 	/* A passing shortage must not give this process an identity of its own. */
 	if (fd < 0 && errno != ENOENT && errno != EACCES)
 		return vb_fail(errno, "%s: cannot open %s: %m", call, path);
-	if (fd < 0 || read(fd, words, sizeof(words)) <= 0)
-		gethostname((char *)words, sizeof(words));
+	if (fd < 0 || read(fd, &boot, sizeof(boot)) <= 0)
+		gethostname((char *)&boot, sizeof(boot));
 	vb_fd_close(&fd);
 
-	fabric->identity = fabric->inode;
-	for (size_t i = 0; i < VB_ARRAY_SIZE(words); i++)
-		fabric->identity = vb_mix(fabric->identity + words[i]);
+	fabric->identity = vb_fabric_identity(fabric->inode, &boot);
 	return 0;
 }
 
@@ -63,7 +62,7 @@ static int open_directory(struct local_fabric *fabric, const char *path, int fla
 
 	fabric->directory = vb_fd_keep(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags));
 	if (fabric->directory >= 0 && !fstat(fabric->directory, &status)) {
-		*inode = vb_mix(status.st_dev) ^ status.st_ino;
+		*inode = vb_fabric_inode(&status);
 		error = check_private(path, &status, call);
 	} else if (errno == EACCES && !stat(path, &status) && check_private(path, &status, call)) {
 		error = EACCES;

@@ -2,11 +2,12 @@
 #ifndef VB_SOFT_LOCAL_FILES_H
 #define VB_SOFT_LOCAL_FILES_H
 
+#include "common/soft_identity.h"
 #include "providers/soft/local/layout.h"
 #include "providers/soft/traffic.h"
 
 /* By effective user id, unless VERBENA_FABRIC names another. */
-#define LOCAL_USUAL_FABRIC "/tmp/verbena-%u"
+#define LOCAL_USUAL_FABRIC VB_FABRIC_STEM "%u"
 
 /* The low bits of a process's id number its socket. */
 #define LOCAL_SOCKETS (1U << 16)
