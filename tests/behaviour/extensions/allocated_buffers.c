@@ -1,5 +1,10 @@
 /* Memory from ibv_alloc_buf(), which every device has. */
+#include "tests/behaviour/extensions/newer.h"
 #include "tests/behaviour/support/traffic.h"
+
+#define ibv_alloc_buf NEWER(ibv_alloc_buf)
+#define ibv_free_buf NEWER(ibv_free_buf)
+#define ibv_reg_buf_mr NEWER(ibv_reg_buf_mr)
 
 static int free_buf(void *buf)
 {

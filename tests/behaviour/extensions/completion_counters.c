@@ -1,5 +1,16 @@
 /* Completion counters. */
+#include "tests/behaviour/extensions/newer.h"
 #include "tests/behaviour/support/traffic.h"
+
+#define ibv_create_comp_cntr NEWER(ibv_create_comp_cntr)
+#define ibv_destroy_comp_cntr NEWER(ibv_destroy_comp_cntr)
+#define ibv_set_comp_cntr NEWER(ibv_set_comp_cntr)
+#define ibv_set_err_comp_cntr NEWER(ibv_set_err_comp_cntr)
+#define ibv_inc_comp_cntr NEWER(ibv_inc_comp_cntr)
+#define ibv_inc_err_comp_cntr NEWER(ibv_inc_err_comp_cntr)
+#define ibv_read_comp_cntr NEWER(ibv_read_comp_cntr)
+#define ibv_read_err_comp_cntr NEWER(ibv_read_err_comp_cntr)
+#define ibv_qp_attach_comp_cntr NEWER(ibv_qp_attach_comp_cntr)
 
 #define OP(name) IBV_QP_ATTACH_COMP_CNTR_OP_##name
 #define REQUESTS IBV_COMP_CNTR_TYPE_WRS
@@ -9,10 +20,10 @@
 static struct ibv_comp_cntr_caps require_counters(uint32_t operations)
 {
 	struct ibv_comp_cntr_caps caps;
-	int error = ibv_query_comp_cntr_caps(device()->context, &caps);
+	int error = NEWER(_ibv_query_comp_cntr_caps)(device()->context, &caps, sizeof(caps));
 
 	if (error == EOPNOTSUPP || (!error && (operations & ~caps.supported_qp_attach_ops)))
-		peer_skip("the device has no such completion counters");
+		peer_skip("the device has no completion counters for this");
 	expect_ok(error);
 	return caps;
 }
