@@ -37,12 +37,6 @@ static inline struct soft_ah *soft_ah_of(struct ibv_ah *ah)
 	return vb_container_of(ah, struct soft_ah, ibv);
 }
 
-/* Whether they protect alike, as a parent domain and its PD do. */
-static inline bool soft_pd_same(const struct ibv_pd *one, const struct ibv_pd *other)
-{
-	return one->context == other->context && one->handle == other->handle;
-}
-
 int soft_pd_alloc(struct ibv_context *ibv, struct ibv_pd **created);
 int soft_pd_alloc_parent(const struct ibv_parent_domain_init_attr *attr, struct ibv_pd **created);
 int soft_pd_dealloc(struct ibv_pd *ibv);

@@ -227,6 +227,31 @@ TEST(partition_keys_are_found_both_ways)
 	assert_fails(ibv_query_pkey(the.context, 1, -2, &pkey), -1, EINVAL, "index is -2");
 }
 
+#define WHOLE IBV_QUERY_QP_DATA_IN_ORDER_WHOLE_MSG
+#define BLOCKS IBV_QUERY_QP_DATA_IN_ORDER_ALIGNED_128_BYTES
+#define CAPS IBV_QUERY_QP_DATA_IN_ORDER_RETURN_CAPS
+#define DEVICE_ONLY IBV_QUERY_QP_DATA_IN_ORDER_DEVICE_ONLY
+
+static uint32_t data_order(struct ibv_qp *qp VB_UNUSED, enum ibv_wr_opcode opcode, bool device_only)
+{
+	return opcode == IBV_WR_RDMA_READ && !device_only ? BLOCKS : WHOLE;
+}
+
+TEST(data_order_comes_in_the_form_asked_for)
+{
+	the.device->ops.qp.data_order = data_order;
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_SEND, 0), 1);
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_RDMA_WRITE, CAPS),
+			 WHOLE | BLOCKS);
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_RDMA_READ, 0), 0);
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_RDMA_READ, CAPS), BLOCKS);
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_RDMA_READ, DEVICE_ONLY), 1);
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_BIND_MW, CAPS), 0);
+	assert_int_equal(ibv_query_qp_data_in_order(the.qp, IBV_WR_SEND, 4), 0);
+	assert_int_equal(ibv_query_qp_data_in_order(NULL, IBV_WR_SEND, 0), 0);
+	the.device->ops.qp.data_order = NULL;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -241,6 +266,7 @@ int main(void)
 		WITH_DEVICE(gid_types_are_the_same_at_both_private_versions),
 		WITH_DEVICE(the_gid_table_has_every_port_and_no_gaps),
 		WITH_DEVICE(partition_keys_are_found_both_ways),
+		WITH_DEVICE(data_order_comes_in_the_form_asked_for),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
