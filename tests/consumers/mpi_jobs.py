@@ -1,0 +1,84 @@
+"""Builds the programs in mpi/ with an MPI's own compiler, and runs them on its transports."""
+
+import atexit
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import support
+from harness import check
+
+SOURCES = Path(__file__).resolve().parent / "mpi"
+PROGRAMS = {
+    "exercise": ("exercise.c", "messages.c", "collectives.c", "windows.c", "pattern.c"),
+    "shmem": ("shmem.c", "pattern.c"),
+}
+WINDOWS = ("created-window", "allocated-window")
+PARTS = ("messages", "collectives", *WINDOWS)
+RANKS = (2, 8)
+TIMEOUT = 120
+
+
+@dataclass
+class Stack:
+    """An MPI or OpenSHMEM library, and the settings that choose its transport."""
+
+    compiler: str
+    launcher: list
+    env: dict = field(default_factory=dict)
+    # Its puts and gets must arrive as RDMA writes and reads, not wrapped in messages.
+    one_sided: bool = False
+
+
+def mca(**parameters):
+    return [word for name, value in parameters.items() for word in ("--mca", name, value)]
+
+
+@functools.cache
+def built(compiler, program):
+    directory = Path(tempfile.mkdtemp(prefix="verbena-mpi-"))
+    atexit.register(shutil.rmtree, directory, ignore_errors=True)
+    directory.chmod(0o755)
+    # conda's wrappers would call a compiler of conda's.
+    result = subprocess.run([support.installed(compiler), "-O2", "-g", "-Wall", "-Wextra", "-Werror",
+                             "-o", directory / program, *PROGRAMS[program]], cwd=SOURCES,
+                            env={**os.environ, "OMPI_CC": "cc", "OSHMEM_CC": "cc"}, text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    check(result.returncode == 0, f"{compiler} could not build {program}:\n{result.stdout}")
+    return directory / program
+
+
+def launch(box, stack, ranks, *parts):
+    """Gives the bytes that had to pass between the ranks. Any other output is a failure."""
+    program = ["shmem"] if parts == ("shmem",) else ["exercise", *parts]
+    result = support.run(box, *stack.launcher, "-n", ranks, built(stack.compiler, program[0]),
+                         *program[1:], env={"TMPDIR": str(box.dir), **stack.env}, timeout=TIMEOUT)
+    report = re.fullmatch("".join(rf"{part}: {ranks} ranks checked ([1-9]\d*) bytes\n"
+                                  for part in parts), result.output)
+    check(report, f"expected one line for each of {parts}, and nothing else\n{result}")
+    return sum(map(int, report.groups()))
+
+
+def over_verbs(box, stack, ranks, part):
+    """One part to a job, so that one part's surplus cannot hide another's detour."""
+    with support.counted(box) as growth:
+        crossed = launch(box, stack, ranks, part)
+    carried = growth["requests_bytes"]
+    check(carried >= crossed, f"{crossed} bytes passed between ranks, but soft0 carried {carried}")
+    check(growth["errors"] == 0, f"requests failed: {growth}")
+    if stack.one_sided and part in (*WINDOWS, "shmem"):
+        # Each program puts as much as it gets. Libraries send the smallest in messages.
+        for verb in ("write", "read"):
+            check(growth[f"{verb}_bytes"] >= 0.49 * crossed,
+                  f"half of {crossed} bytes should have been RDMA {verb}s: {growth}")
+
+
+def register(suite, name, stack, parts=PARTS):
+    for ranks in RANKS:
+        for part in parts:
+            suite.add(f"{name}, {ranks} ranks: {part}", over_verbs, stack, ranks, part)
