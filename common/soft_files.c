@@ -212,6 +212,6 @@ int vb_file_read(const struct vb_file *file, char text[VB_FILE_TEXT_MAX])
 		text = vb_put_number(stpcpy(text, "0x"), vb_fabric_lid(identity), 16, 1);
 	else
 		text = put_groups(text, vb_fabric_guid(identity));
-	strcpy(text, "\n");
+	stpcpy(text, "\n");
 	return 0;
 }

@@ -50,7 +50,7 @@ static int read_soft_file(const char *dir, const char *name, char *buf, size_t s
 	*strchr(text, '\n') = '\0';
 	if (strlen(text) >= size)
 		return EOVERFLOW;
-	strcpy(buf, text);
+	memcpy(buf, text, strlen(text) + 1);
 	return 0;
 }
 

@@ -15,3 +15,7 @@ set_target_properties(ways_in PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 target_compile_options(ways_in PRIVATE -O0 -U_FORTIFY_SOURCE -fno-sanitize=all)
 target_link_options(ways_in PRIVATE -fno-sanitize=all)
 target_link_libraries(ways_in PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(read_sysfs read_sysfs.c)
+set_target_properties(read_sysfs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(read_sysfs PRIVATE ibverbs)

@@ -1,6 +1,6 @@
 /*
  * Reads soft0's files before any constructor, in a signal handler, and from threads while another
- * forks. Prints what it found.
+ * forks as often as the argument says. Prints what it found.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -58,8 +58,9 @@ static void *list_often(void *good)
 	return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	long forks = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
 	int good[4] = { 0 }, children = 0, status;
 	pthread_t threads[4];
 
@@ -71,13 +72,10 @@ int main(void)
 
 	for (int i = 0; i < 4; i++)
 		pthread_create(&threads[i], NULL, list_often, &good[i]);
-		/* A sanitizer's own allocator may be locked in the child of a threaded process. */
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; i < forks; i++) {
 		if (!fork())
 			_exit(!lists_lid());
 	}
-#endif
 	while (wait(&status) > 0)
 		children += !status;
 	for (int i = 0; i < 4; i++)

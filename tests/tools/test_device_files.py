@@ -12,20 +12,6 @@ DEVICE = "/sys/class/infiniband/soft0"
 PARENTS = ("/dev/infiniband", "/sys/class/infiniband", "/sys/class/infiniband_verbs")
 SHIM = "libverbena-files.so"
 
-READ_DIRECTLY = r"""
-#include <infiniband/verbs.h>
-#include <stdio.h>
-int ibv_read_sysfs_file(const char *, const char *, char *, size_t);
-int main(int argc, char **argv)
-{
-	const char *folder = (*ibv_get_device_list(NULL))->ibdev_path;
-	char line[20];
-
-	for (int i = 1; i < argc; i++)
-		printf("%s\n", ibv_read_sysfs_file(folder, argv[i], line, 20) < 0 ? "-" : line);
-}
-"""
-
 
 def shell(box, script, env=None):
     return box.run(box.launched("bash", "-ec", script), env)
@@ -102,7 +88,7 @@ def test_the_node_is_a_device_to_every_call(box):
     result = box.run(box.launched(box.tests / "ways_in", "", "/dev/infiniband/soft0")).expect(
         rf"^access\(path, {os.W_OK}\): \[EDOM\] 0$", r"^open\(path, O_RDWR\): \[EDOM\] fd 3",
         r"^realpath\(path, text\):.* /dev/infiniband/soft0$")
-    modes = re.findall(r"stat\w*\(.*path.*: (.*)", result.output)
+    modes = re.findall(r"stat(?!v?fs)\w*\(.*path.*: (.*)", result.output)
     check(len(modes) == 13 and set(modes) == {"[EDOM] 20666"}, str(result))
 
 
@@ -195,9 +181,11 @@ def test_at_awkward_moments(box, sanitizer):
                     SOURCE / "tests/tools/awkward_moments.c"], check=True)
     # gcc 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR.
     fixed = ["setarch", "-R"] if box.run(["setarch", "-R", "true"]).status == 0 else []
-    box.run(box.launched(*fixed, program)).expect(
+    # A sanitizer's own allocator may be locked in the child of a threaded process.
+    children = 20 if sanitizer == "undefined" else 0
+    box.run(box.launched(*fixed, program, children)).expect(
         "^early: 1 ENOENT$", f"^handler: {from_verbs(box)[DEVICE + '/node_guid']}$",
-        "^threads: 800$", f"^children: {20 if sanitizer == 'undefined' else 0}$")
+        "^threads: 800$", f"^children: {children}$")
 
 
 def test_from_a_moved_prefix_inside_another_launcher(box):
@@ -209,13 +197,9 @@ def test_from_a_moved_prefix_inside_another_launcher(box):
 
 
 def test_the_library_alone_reads_them(box):
-    (box.dir / "read.c").write_text(READ_DIRECTLY)
-    subprocess.run(["cc", f"-I{SOURCE}/include", "-o", box.dir / "read", box.dir / "read.c",
-                    f"-L{box.lib}", "-libverbs", f"-Wl,-rpath,{box.lib}",
-                    "-Wl,--allow-shlib-undefined"], check=True)
     wanted = from_verbs(box)
     names = ["node_guid", "ports/1/lid", "ports/1/state"]
-    result = box.run([box.dir / "read", *names, "ports/1/gids/0", "ports", "absent"],
-                     {"ASAN_OPTIONS": "verify_asan_link_order=0"}).expect()
+    result = box.run([box.tests / "read_sysfs", *names, "ports/1/gids/0", "ports",
+                      "absent"]).expect()
     check_same(result.output, "".join(wanted[f"{DEVICE}/{name}"] + "\n" for name in names) +
                "-\n" * 3)

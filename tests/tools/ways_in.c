@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -52,6 +54,8 @@ ssize_t __readlink_chk(const char *, char *, size_t, size_t);
 ssize_t __readlinkat_chk(int, const char *, char *, size_t, size_t);
 
 static const char *root;
+/* NULL, where the compiler cannot see it. */
+static const char *volatile nothing;
 
 /* Starts a line with the call and its errno. No call here has a reason to give EDOM. */
 #define TRY(call)                                                                                  \
@@ -114,6 +118,8 @@ static unsigned long hash(const char *name, unsigned long type)
 		STATUS(old___xstat##bits(STAT_VERSION, path, &s), s.st_mode);                      \
 		STATUS(old___lxstat##bits(STAT_VERSION, path, &s), s.st_mode);                     \
 		STATUS(old___fxstatat##bits(STAT_VERSION, AT_FDCWD, path, &s, 0), s.st_mode);      \
+		NUMBER(statfs##bits(path, &(struct statfs##bits){ 0 }));                           \
+		NUMBER(statvfs##bits(path, &(struct statvfs##bits){ 0 }));                         \
 		show_descriptor(TRY(open##bits(path, O_RDONLY)));                                  \
 		show_descriptor(TRY(open##bits(path, O_RDWR)));                                    \
 		show_descriptor(TRY(open##bits(path, O_RDONLY | O_DIRECTORY)));                    \
@@ -262,7 +268,7 @@ int main(int argc, char **argv)
 		printf("\n== %s", argv[i]);
 		snprintf(path, sizeof(path), "%s%s", root, argv[i]);
 		if (!strcmp(argv[i], "NULL") || !strcmp(argv[i], "BAD")) {
-			ask_kernel(*argv[i] == 'B' ? (char *)1 : NULL);
+			ask_kernel(*argv[i] == 'B' ? (char *)1 : nothing);
 			continue;
 		}
 		ask_kernel(path);

@@ -142,7 +142,7 @@ static unsigned char type_of(const struct vb_file *file)
 		listing->entry->type.d_ino = paths_inode(file);                                    \
 		listing->entry->type.d_reclen = sizeof(struct type);                               \
 		listing->entry->type.d_type = type_of(file);                                       \
-		strcpy(listing->entry->type.d_name, file->name);                                   \
+		memcpy(listing->entry->type.d_name, file->name, strlen(file->name) + 1);           \
 		return &listing->entry->type;                                                      \
 	}                                                                                          \
 	WRAP(struct type *, plain, DIR *stream)                                                    \

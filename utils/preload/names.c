@@ -34,7 +34,7 @@ static char *after_realpath(char *result, const char *path, char *resolved, int 
 	if (!file)
 		return result;
 	name = *file->path ? file->path : "/";
-	return resolved ? strcpy(resolved, name) : strdup(name);
+	return resolved ? memcpy(resolved, name, strlen(name) + 1) : strdup(name);
 }
 
 WRAP(char *, realpath, const char *path, char *resolved)
@@ -111,3 +111,15 @@ ASK(AT_FDCWD, NEXT(listxattr)(path, to, size), 0)
 
 WRAP(ssize_t, llistxattr, const char *path, char *to, size_t size)
 ASK(AT_FDCWD, NEXT(llistxattr)(path, to, size), 0)
+
+WRAP(int, statfs, const char *path, void *status)
+ASK(AT_FDCWD, NEXT(statfs)(path, status), 0)
+
+WRAP(int, statfs64, const char *path, void *status)
+ASK(AT_FDCWD, NEXT(statfs64)(path, status), 0)
+
+WRAP(int, statvfs, const char *path, void *status)
+ASK(AT_FDCWD, NEXT(statvfs)(path, status), 0)
+
+WRAP(int, statvfs64, const char *path, void *status)
+ASK(AT_FDCWD, NEXT(statvfs64)(path, status), 0)

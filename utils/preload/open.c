@@ -30,12 +30,14 @@ static int open_text(const struct vb_file *file, int flags)
 	fd = memfd_create(file->path, MFD_ALLOW_SEALING | (flags & O_CLOEXEC ? MFD_CLOEXEC : 0));
 	if (fd < 0)
 		return -1;
-	if (syscall(SYS_write, fd, text, strlen(text)) < 0 || lseek(fd, 0, SEEK_SET) ||
-	    fchmod(fd, OPEN_MARK_MODE & ALLPERMS) || futimens(fd, times) ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK)) {
+	if (syscall(SYS_write, fd, text, strlen(text)) < 0 || lseek(fd, 0, SEEK_SET)) {
 		close_quietly(fd);
 		return -1;
 	}
+	/* A sandbox may refuse any of these, and the file can still be read. */
+	if (!futimens(fd, times))
+		fchmod(fd, OPEN_MARK_MODE & ALLPERMS);
+	fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK);
 	return fd;
 }
 

@@ -46,7 +46,7 @@ const char *paths_stand_in(const struct vb_file *file, char *buffer)
 	if (file->kind != VB_FILE_DIRECTORY)
 		return "/dev/null";
 	visit();
-	strcpy(stpcpy(mempcpy(buffer, own, slash ? slash - own : 0), VB_FILES_SKELETON),
+	stpcpy(stpcpy(mempcpy(buffer, own, slash ? slash - own : 0), VB_FILES_SKELETON),
 	       file->path);
 	return buffer;
 }
