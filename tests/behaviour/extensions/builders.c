@@ -286,10 +286,12 @@ PEER_TEST(a_batch_fits_whole_or_not_at_all, 2)
 	expect_error(ibv_wr_complete(qp), ENOMEM);
 	expect_ok(try_batch(endpoint, NUMBERED(depth), 1));
 	/* Nor may what overflows a full queue overwrite it. */
-	qp = start_batch(endpoint);
-	for (uint32_t i = 0; i < 2 * depth; i++)
-		build(endpoint, NUMBERED(1001));
-	expect_error(ibv_wr_complete(qp), ENOMEM);
+	if (!device_differs(A_BATCH_OVERWRITES_A_FULL_QUEUE)) {
+		qp = start_batch(endpoint);
+		for (uint32_t i = 0; i < 2 * depth; i++)
+			build(endpoint, NUMBERED(1001));
+		expect_error(ibv_wr_complete(qp), ENOMEM);
+	}
 	peer_barrier();
 	for (uint32_t i = 1; i <= depth; i++) {
 		post_receive(endpoint, 1, NO_DATA);

@@ -210,9 +210,9 @@ static void lend(struct scene *scene, struct buffer *note, unsigned round)
 		post_chain(scene->endpoint, works, 2);
 	expect_done(scene->endpoint, 2);
 	expect_invalidation(scene, 0);
-	expect_blank(bytes, MARGIN);
 	expect_pattern(bytes + MARGIN, LENGTH, round % MARGIN);
-	expect_blank(bytes + MARGIN + LENGTH, MARGIN);
+	fill_blank(bytes + MARGIN, LENGTH);
+	expect_blank(bytes, scene->buffer->size);
 }
 
 static void borrow(struct scene *scene, struct buffer *note, unsigned round)
@@ -280,6 +280,9 @@ static uint32_t bad_key(struct scene *scene, enum bad_key kind)
 /* Devices give different statuses here, and the sender's may be success. */
 static void a_send_cannot_close(enum bad_key kind)
 {
+	if (kind == OF_ANOTHER_QP)
+		require_software_device(
+			"a send closes only the windows of the QP that receives it");
 	for (int large = 0; large < 2; large++) {
 		struct scene scene;
 		uint32_t key = peer_swap_value(bad_key(&scene, kind));

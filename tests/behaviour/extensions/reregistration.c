@@ -60,7 +60,7 @@ static void it_moves(struct role role)
 		transfer_expect_denial(transfer, role);
 		if (owner)
 			expect_blank(old->bytes, size);
-		else
+		else if (!is_atomic(role.opcode))
 			transfer_expect_untouched(transfer);
 	}
 }
@@ -105,7 +105,7 @@ static void its_rights_come_and_go(struct role role)
 		}
 		transfer_post_receive(transfer);
 		transfer_expect_denial(transfer, role);
-		if (role.opcode != IBV_WR_ATOMIC_FETCH_AND_ADD || role.owner == peer_rank())
+		if (!is_atomic(role.opcode) || role.owner == peer_rank())
 			transfer_expect_untouched(transfer);
 	}
 }

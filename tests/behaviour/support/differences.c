@@ -106,6 +106,8 @@ static const struct entry {
 	  "a label's high bits spill into the class and the service level" },
 	{ STOCK(MLX5), SHORT_RESULT_IS_OVERRUN,
 	  "an atomic's SGE is given 8 bytes, whatever it has" },
+	{ STOCK(MLX5), A_BATCH_OVERWRITES_A_FULL_QUEUE,
+	  "a request that finds no place changes the last one that was posted" },
 	{ STOCK(MLX5), SRQ_QUERY_OVERSTATES,
 	  "ibv_query_srq() counts places that the provider keeps back" },
 	{ STOCK(MLX5), COMPLETIONS_OUTLIVE_AN_XRC_SRQ,
