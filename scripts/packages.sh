@@ -32,6 +32,10 @@ PACKAGES='
     guest    program  /usr/bin/strace              strace             strace
     guest    program  /usr/bin/rdma                iproute2           iproute
     ucx      program  /usr/bin/ucx_perftest        ucx-utils          ucx
+    programs program  /usr/bin/fi_pingpong         libfabric-bin      libfabric
+    programs program  /usr/bin/qperf               qperf              qperf
+    programs program  /usr/bin/fio                 fio                fio-engine-rdma
+    programs program  /usr/bin/dtest               dapl2-utils        dapl-utils
     mpi      program  /usr/bin/mpirun.openmpi      openmpi-bin        openmpi
     mpi      module   ompi-c                       libopenmpi-dev     openmpi-devel
     mpi      program  /usr/bin/mpiexec.hydra       mpich              mpich

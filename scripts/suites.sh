@@ -18,7 +18,7 @@ CLOSING='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
 declare -A SUITE_NEEDS=(
 	[cross]=cross [lint]="lint model mpi" [abi]=abi [tools]="stock asan tsan" [stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
-	[consumers]="mpi ucx abi source"
+	[consumers]="mpi ucx programs abi source"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
