@@ -173,6 +173,10 @@ int vb_uverbs_import(int cmd_fd, struct vb_device **base, struct vb_context **co
 
 	if (fstat(cmd_fd, &node))
 		return vb_fail(errno, IMPORT ": descriptor %d: %m", cmd_fd);
+	if (!S_ISCHR(node.st_mode) && vb_fd_is_marked(cmd_fd))
+		return vb_fail(EOPNOTSUPP,
+			       IMPORT ": a software device's objects live in their process, and "
+				      "cannot be imported");
 	if (!S_ISCHR(node.st_mode))
 		return vb_fail(EINVAL, IMPORT ": descriptor %d is not the cmd_fd of a context",
 			       cmd_fd);

@@ -115,7 +115,6 @@ int soft_context_open(struct vb_device *device, struct vb_context **opened)
 	vb_list_init(&context->events);
 
 	ibv = &context->core.verbs.context;
-	ibv->cmd_fd = -1;
 	ibv->num_comp_vectors = SOFT_COMP_VECTORS;
 	ibv->async_fd = vb_event_fd_open();
 	if (ibv->async_fd < 0) {
@@ -123,6 +122,8 @@ int soft_context_open(struct vb_device *device, struct vb_context **opened)
 				device->ibv.name);
 		goto free_context;
 	}
+	/* There are no commands, but programs duplicate this to learn whether they can import. */
+	ibv->cmd_fd = ibv->async_fd;
 	error = attach(context);
 	if (error)
 		goto close_events;

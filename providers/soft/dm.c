@@ -35,8 +35,16 @@ static int copy(const char *call, struct soft_dm *dm, uint64_t offset, void *out
 	struct soft_engine *engine = dm->object.context->engine;
 	int error = check_span(EFAULT, call, dm, offset, length);
 
-	if (error || !length)
+	if (error)
 		return error;
+	/* An adapter's memory is reached in words, so programs must not come to rely on more. */
+	if ((offset | length) % 4)
+		return vb_fail(EINVAL,
+			       "%s(DM %u): dm_offset is %" PRIu64
+			       " and length %zu; both must be multiples of 4",
+			       call, dm->object.handle, offset, length);
+	if (!length)
+		return 0;
 	if (!out && !in)
 		return vb_fail(EINVAL, "%s(DM %u): host_addr is NULL", call, dm->object.handle);
 	soft_lock(engine);
@@ -130,8 +138,6 @@ int soft_dm_reg(struct ibv_pd *pd, struct ibv_dm *ibv, uint64_t offset, size_t l
 					    .address = (uintptr_t)dm->bytes + offset,
 					    .access = access | SOFT_KEY_PLAIN };
 
-	if (!length)
-		return vb_fail(EINVAL, "%s: length is 0", call);
 	if (access & IBV_ACCESS_ON_DEMAND)
 		return vb_fail(EINVAL, "%s: device memory cannot have IBV_ACCESS_ON_DEMAND", call);
 	return check_span(EINVAL, call, dm, offset, length)

@@ -256,3 +256,26 @@ PEER_TEST(warn_prints_them, 1)
 	assert_non_null(strstr(text, "attr_mask lacks IBV_QP_MIN_RNR_TIMER\n"));
 	assert_non_null(strstr(text, "rnr_retry"));
 }
+
+PEER_TEST(a_context_cannot_be_imported, 1)
+{
+	int copy = dup(device()->context->cmd_fd);
+
+	assert_return_code(copy, errno);
+	expect_not_created(ibv_import_device(copy), EOPNOTSUPP);
+	expect_reason("ibv_import_device", "software device");
+	assert_return_code(close(copy), errno);
+}
+
+PEER_TEST(device_memory_is_copied_in_whole_words, 1)
+{
+	struct ibv_alloc_dm_attr attr = { .length = 64 };
+	struct ibv_dm *dm = expect_created(ibv_alloc_dm(device()->context, &attr));
+	char bytes[8] = { 0 };
+
+	expect_error(ibv_memcpy_to_dm(dm, 18, bytes, 4), EINVAL);
+	expect_reason("ibv_memcpy_to_dm", number(18), "multiples of 4");
+	expect_error(ibv_memcpy_from_dm(bytes, dm, 8, 7), EINVAL);
+	expect_reason("ibv_memcpy_from_dm", number(7), "multiples of 4");
+	expect_ok(ibv_free_dm(dm));
+}

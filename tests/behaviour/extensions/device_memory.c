@@ -105,6 +105,11 @@ PEER_TEST(copies_and_regions_must_lie_within_it, 1)
 	expect_blank(contents(dm, KIB), KIB);
 }
 
+PEER_TEST(a_region_may_be_empty, 1)
+{
+	assert_int_equal(new_dm_mr(new_blank_dm(KIB), 0, 0, DM_ACCESS)->length, 0);
+}
+
 /* The region starts MARGIN bytes into the memory, and the data 8 bytes into the region. */
 static struct ibv_dm *put_on_device(struct transfer *transfer, struct role role, unsigned access)
 {
