@@ -112,12 +112,19 @@ def test_survives_the_death_of_the(box, victim, flags):
 
 @cases(("-o", "on-demand paging"), ("-O", "on-demand paging"), ("-t", "completion timestamps"),
        ("-j", "device memory"), ("-N", "the ibv_wr_. calls"), ("-U", "parent domains"))
-def test_soft0_lacks(box, flag, feature):
-    result = box.run(tool(box, "ours", NAME, flag))
+def test_the_device_lacks(box, flag, feature):
+    result = box.run(preloaded(box, "bare_device", tool(box, "ours", NAME, flag)))
     result.expect(f"^{NAME}: {flag} needs {feature}, which soft0 lacks$", status=1)
     if flag != "-U":  # newer than the distribution's tool
-        stock = box.run(tool(box, "stock", NAME, flag)).expect(status=1)
+        stock = box.run(preloaded(box, "bare_device", tool(box, "stock", NAME, flag)))
+        stock.expect(status=1)
         check_same(result.output.splitlines()[0], stock.output.splitlines()[0])
+
+
+@cases(("-t", "^Average receive completion clock cycles = [1-9]"), ("-U", "^20 iters in"))
+def test_on_soft0_itself(box, flag, line):
+    for side in play(box, "ours", "ours", f"-c {flag}"):
+        side.expect(line)
 
 
 def play_with_features(box, flags, maker="ours"):

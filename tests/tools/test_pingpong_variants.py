@@ -97,8 +97,8 @@ def test_srq_with_paging(box):
        ("xsrq", "", "this tool needs XRC, which soft0 lacks"))
 def test_refuses_as_the_stock_tool_does(box, kind, flags, reason):
     name = f"ibv_{kind}_pingpong"
-    ours, stock = (box.run(tool(box, maker, name, *flags.split())).expect(status=1)
-                   for maker in ("ours", "stock"))
+    ours, stock = (box.run(preloaded(box, "bare_device", tool(box, maker, name, *flags.split())))
+                   .expect(status=1) for maker in ("ours", "stock"))
     ours.expect(f"^{name}: {reason}$", status=1)
     check_same(without_reasons(ours.output, name), without_file_warning(stock.output))
 
