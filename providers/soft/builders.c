@@ -139,7 +139,7 @@ VB_INLINE void build(const char *call, struct ibv_qp_ex *ex, struct ibv_send_wr 
 	send->length = 0;
 	batch->last = send;
 	batch->opcode = wr.opcode;
-	if (qp->type >= IBV_QPT_UD && !(actions & SOFT_LOCAL))
+	if (qp->addressed && !(actions & SOFT_LOCAL))
 		batch->fault = UNADDRESSED;
 	note(batch, soft_encode_operation(call, qp, send, &wr, batch->ordinal));
 	batch->ordinal += !!(actions & SOFT_TAKES_RECEIVE);
@@ -180,7 +180,7 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num)
 	struct soft_qp *qp = qp_of(ex);
 	struct soft_send *send = subject(call, qp, 0);
 
-	if (vb_unlikely(!send || qp->type != IBV_QPT_XRC_SEND))
+	if (vb_unlikely(!send || !soft_qp_sends_xrc(qp)))
 		return refuse_setter(call, qp, "it is no XRC QP");
 	qp->batch.fault = 0;
 	if (!(send->actions & SOFT_LOCAL))

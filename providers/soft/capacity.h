@@ -8,6 +8,9 @@
 #define SOFT_MAX_DM (256U * 1024)
 #define SOFT_MAX_CQ (1U << 20)
 #define SOFT_MAX_SRQ (1U << 20)
+#define SOFT_MAX_XRCD (1U << 16)
+/* Of all processes together. */
+#define SOFT_MAX_XRC_TARGETS (1U << 16)
 #define SOFT_MAX_PD (1U << 20)
 #define SOFT_MAX_COMP_CNTR (1U << 20)
 #define SOFT_MAX_AH (1U << 24)

@@ -118,6 +118,11 @@ static int check_attachment(const struct soft_qp *qp, uint32_t operations)
 {
 	static const char call[] = "ibv_qp_attach_comp_cntr";
 
+	if (qp->type == IBV_QPT_XRC_RECV)
+		return vb_fail(EOPNOTSUPP,
+			       "%s(QP 0x%x): an XRC_RECV QP works in many processes, so none can "
+			       "count for it",
+			       call, qp->ibv.qp_num);
 	if (qp->state != IBV_QPS_RESET && qp->state != IBV_QPS_INIT)
 		return vb_fail(EINVAL, "%s(QP 0x%x): it is in %s; it must be in RESET or INIT",
 			       call, qp->ibv.qp_num, vb_qp_state_name(qp->state));

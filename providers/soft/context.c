@@ -10,6 +10,7 @@
 #include "providers/soft/events.h"
 #include "providers/soft/loans.h"
 #include "providers/soft/qp.h"
+#include "providers/soft/xrcd.h"
 
 static const struct {
 	const char *name;
@@ -17,8 +18,10 @@ static const struct {
 	const char *users;
 } kinds[SOFT_KINDS] = {
 	[SOFT_QP] = { "QP", SOFT_MAX_QP, "objects" },
+	[SOFT_TARGET_QP] = { "XRC_RECV QP", SOFT_MAX_QP, "objects" },
 	[SOFT_SRQ] = { "SRQ", SOFT_MAX_SRQ, "QPs" },
-	[SOFT_CQ] = { "CQ", SOFT_MAX_CQ, "QPs' queues" },
+	[SOFT_XRCD] = { "XRC domain", SOFT_MAX_XRCD, "SRQs or XRC_RECV QPs" },
+	[SOFT_CQ] = { "CQ", SOFT_MAX_CQ, "QPs' queues or XRC SRQs" },
 	[SOFT_CHANNEL] = { "channel", SOFT_MAX_CQ, "CQs" },
 	[SOFT_MW] = { "MW", SOFT_MAX_MR, "objects" },
 	[SOFT_MR] = { "MR", SOFT_MAX_MR, "bound windows" },
@@ -169,6 +172,7 @@ void soft_context_forked(struct soft_context *context)
 	struct soft_object *object;
 
 	soft_events_forked(context);
+	soft_xrcds_forked(context);
 	vb_list_for_each(object, &context->objects[SOFT_CHANNEL], node)
 		soft_channel_forked(vb_container_of(object, struct soft_channel, object));
 	vb_list_for_each(object, &context->objects[SOFT_CQ], node)

@@ -265,7 +265,7 @@ struct soft_completion *soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp)
 	return NULL;
 }
 
-void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num)
+static void purge(struct soft_cq *cq, uint32_t qp_num, const uint32_t *freed)
 {
 	const struct ring ring = ring_of(cq);
 	uint32_t kept = 0;
@@ -273,12 +273,22 @@ void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num)
 	for (uint32_t i = 0; i < cq->count; i++) {
 		const struct soft_completion *entry = &cq->entries[(cq->first + i) & cq->mask];
 
-		if (entry->wc.qp_num == qp_num)
+		if (freed ? entry->freed == freed : entry->wc.qp_num == qp_num)
 			*entry->freed += entry->frees;
 		else if (kept++ != i)
 			copy_entry(&ring, cq->first + kept - 1, cq, i);
 	}
 	cq->count = kept;
+}
+
+void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num)
+{
+	purge(cq, qp_num, NULL);
+}
+
+void soft_cq_purge_queue(struct soft_cq *cq, const uint32_t *freed)
+{
+	purge(cq, 0, freed);
 }
 
 int soft_cq_report_overrun(const struct soft_cq *cq, const char *call)

@@ -81,6 +81,8 @@ void soft_cq_announce(struct soft_cq *cq, bool urgent);
 
 /* Removes a QP's completions, as if they had been polled. */
 void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num);
+/* The same for the queue that has this `freed`. */
+void soft_cq_purge_queue(struct soft_cq *cq, const uint32_t *freed);
 
 /* The place for the next completion, or NULL after an overrun. */
 VB_INLINE struct soft_completion *soft_cq_reserve(struct soft_cq *cq, struct soft_qp *qp)

@@ -7,7 +7,7 @@
 
 int soft_refuse_opcode(const char *call, const struct soft_qp *qp, uint32_t opcode)
 {
-	const char *type = vb_qp_type_name(qp->type);
+	const char *type = vb_qp_type_name(qp->ibv.qp_type);
 
 	if (opcode >= VB_ARRAY_SIZE(soft_opcodes) || !soft_opcodes[opcode].actions)
 		return soft_refuse(EINVAL, call, qp, "opcode %d is none that a %s QP has",
@@ -43,6 +43,8 @@ int soft_refuse_full(const char *call, const struct soft_qp *qp, uint32_t unpost
 
 int soft_refuse_state(const char *call, const struct soft_qp *qp)
 {
+	if (qp->type == IBV_QPT_XRC_RECV)
+		return soft_refuse(EINVAL, call, qp, "an XRC_RECV QP has no send queue");
 	return soft_refuse(EINVAL, call, qp, "it is in %s; move it to RTS first",
 			   vb_qp_state_name(qp->state));
 }

@@ -8,6 +8,7 @@
 #include "providers/soft/context.h"
 #include "providers/soft/loans.h"
 #include "providers/soft/qp.h"
+#include "providers/soft/target.h"
 
 static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct vb_list engines = VB_LIST_INIT(engines);
@@ -124,6 +125,7 @@ static void in_child(void)
 		soft_timers_init(&engine->timers);
 		vb_list_for_each(context, &engine->contexts, node)
 			soft_context_forked(context);
+		soft_targets_forked(engine);
 	}
 	after_fork();
 	errno = saved_errno;

@@ -14,9 +14,13 @@
 #include "providers/soft/timer.h"
 #include "providers/soft/traffic.h"
 
+#define SOFT_TARGET_BUCKETS 1024U
+
 enum soft_kind {
 	SOFT_QP,
+	SOFT_TARGET_QP,
 	SOFT_SRQ,
+	SOFT_XRCD,
 	SOFT_CQ,
 	SOFT_CHANNEL,
 	SOFT_COMP_CNTR,
@@ -67,6 +71,8 @@ struct soft_engine {
 	/* Why the request in hand fails. The function that finds the fault writes it. */
 	char cause[VB_SENTENCE_MAX];
 	struct soft_traffic own_traffic;
+	/* XRC: see target.c. */
+	struct soft_target *targets[SOFT_TARGET_BUCKETS];
 	struct vb_device device;
 };
 

@@ -126,7 +126,7 @@ static int check_request(const struct soft_qp *qp, const struct soft_group_name 
 {
 	if (qp->type != IBV_QPT_UD)
 		return vb_fail(EINVAL, "%s: it is of type %s; multicast needs UD", call,
-			       vb_qp_type_name(qp->type));
+			       vb_qp_type_name(qp->ibv.qp_type));
 	if (!soft_is_multicast_gid(&name->gid))
 		return vb_fail(EINVAL, "%s: %s is no group: a multicast GID starts with ff", call,
 			       describe(name).text);
@@ -237,7 +237,7 @@ int soft_group_detach(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid
 	if (qp->type != IBV_QPT_UD)
 		return vb_fail(EINVAL,
 			       "ibv_detach_mcast(QP 0x%x): it is of type %s; multicast needs UD",
-			       ibv->qp_num, vb_qp_type_name(qp->type));
+			       ibv->qp_num, vb_qp_type_name(qp->ibv.qp_type));
 	enter_and_catch_up(qp->engine);
 	link = link_of_qp(qp, &name);
 	if (*link)

@@ -16,11 +16,37 @@ struct soft_cq;
 struct soft_engine;
 struct soft_key;
 struct soft_qp;
+struct soft_srq;
+struct soft_target_state;
 
 /* A multicast group. The LID is 0 on a port that has none. */
 struct soft_group_name {
 	union ibv_gid gid;
 	uint16_t lid;
+};
+
+/* Where the device's processes keep what XRC has them share: see target.h. */
+struct soft_xrc_ops {
+	/*
+	 * This process joins a domain, which exists while any is in it. EEXIST and EAGAIN, which
+	 * are not explained, say that O_EXCL or the lack of O_CREAT forbids it.
+	 */
+	int (*join)(uint64_t domain, int oflags, const char *call);
+	void (*leave)(uint64_t domain);
+
+	/* Gives an XRC SRQ its number, and takes that back. */
+	int (*add_srq)(struct soft_srq *srq, const char *call);
+	void (*remove_srq)(const struct soft_srq *srq);
+
+	/* A new target, which this process holds. */
+	int (*create)(uint64_t domain, uint32_t *number, const char *call);
+	/* Keeps other processes from its state. NULL if no process holds such a target. */
+	struct soft_target_state *(*lock)(uint32_t number);
+	/* With `news`, the domain's other processes will call soft_target_refresh(). */
+	void (*unlock)(uint32_t number, bool news);
+	/* While it is locked. Letting go returns true if that has ended it. */
+	int (*hold)(uint32_t number, const char *call);
+	bool (*let_go)(uint32_t number);
 };
 
 struct soft_link_ops {
@@ -74,6 +100,8 @@ struct soft_link_ops {
 	void (*receives_posted)(struct soft_qp *qp);
 	/* A receive is there for a QP that had to refuse a message for want of one. */
 	void (*resume)(struct soft_qp *qp);
+
+	const struct soft_xrc_ops *xrc;
 };
 
 #endif

@@ -26,7 +26,7 @@ VB_INLINE int append(const char *call, struct soft_qp *qp, const struct ibv_send
 		return soft_refuse_full(call, qp, 0);
 	send = soft_send_at(queue, queue->posted);
 	error = soft_encode_operation(call, qp, send, wr, queue->ordinal);
-	if (qp->type >= IBV_QPT_UD) {
+	if (qp->addressed) {
 		if (qp->type == IBV_QPT_UD)
 			error = soft_encode_destination(call, qp, send, wr->wr.ud.ah,
 							wr->wr.ud.remote_qpn,

@@ -10,6 +10,7 @@
 #include "providers/soft/post.h"
 #include "providers/soft/qp.h"
 #include "providers/soft/query.h"
+#include "providers/soft/target_qp.h"
 #include "providers/soft/window.h"
 
 const struct vb_ops soft_ops = {
@@ -38,6 +39,7 @@ const struct vb_ops soft_ops = {
 	},
 	.mw = { .alloc = soft_window_alloc, .dealloc = soft_window_dealloc },
 	.dm = { .alloc = soft_dm_alloc, .reg = soft_dm_reg, .free = soft_dm_free },
+	.xrcd = { .open = soft_xrcd_open, .close = soft_xrcd_close },
 	.channel = {
 		.create = soft_channel_create,
 		.destroy = soft_channel_destroy,
@@ -48,6 +50,7 @@ const struct vb_ops soft_ops = {
 		.create = soft_loans_create_srq,
 		.modify = soft_srq_modify,
 		.query = soft_srq_query,
+		.number = soft_srq_number,
 		.destroy = soft_srq_destroy,
 	},
 	.qp = {
@@ -56,6 +59,7 @@ const struct vb_ops soft_ops = {
 		.query = soft_qp_query,
 		.data_order = soft_query_data_order,
 		.destroy = soft_qp_destroy,
+		.open = soft_target_qp_open,
 		.is_extended = soft_qp_is_extended,
 		.attach = soft_group_attach,
 		.detach = soft_group_detach,

@@ -8,6 +8,7 @@
 #include "providers/soft/comp_cntr.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/post.h"
+#include "providers/soft/target_qp.h"
 
 static const char call[] = "ibv_create_qp";
 
@@ -35,13 +36,13 @@ static int check_capacities(const struct ibv_qp_cap *cap)
 static int check_request(const struct ibv_qp_init_attr_ex *attr, const char *device)
 {
 	uint32_t extras =
-		attr->comp_mask & ~(uint32_t)(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
-					      IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
+		attr->comp_mask &
+		~(uint32_t)(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
+			    IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
 
-	if (attr->qp_type != IBV_QPT_RC && attr->qp_type != IBV_QPT_UC &&
-	    attr->qp_type != IBV_QPT_UD)
-		return vb_fail(EOPNOTSUPP, "%s: qp_type is %s (%d); %s has RC, UC and UD", call,
-			       vb_qp_type_name(attr->qp_type), attr->qp_type, device);
+	if (attr->qp_type == IBV_QPT_RAW_PACKET || attr->qp_type == IBV_QPT_DRIVER)
+		return vb_fail(EOPNOTSUPP, "%s: qp_type is %s (%d); %s has RC, UC, UD and XRC",
+			       call, vb_qp_type_name(attr->qp_type), attr->qp_type, device);
 	if (attr->send_ops_flags & ~soft_send_ops(attr->qp_type))
 		return vb_fail(EOPNOTSUPP,
 			       "%s_ex: send_ops_flags has 0x%" PRIx64 ", which a %s QP of %s lacks",
@@ -55,8 +56,6 @@ static int check_request(const struct ibv_qp_init_attr_ex *attr, const char *dev
 	if (extras)
 		return vb_fail(EOPNOTSUPP, "%s_ex: %s does not support the comp_mask bits 0x%x",
 			       call, device, extras);
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->send_cq || !attr->recv_cq)
-		return vb_fail(EINVAL, "%s: it needs a PD, a send_cq and a recv_cq", call);
 	return 0;
 }
 
@@ -100,15 +99,17 @@ static void discard(struct soft_object *object)
 static int build(struct soft_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 {
 	struct ibv_qp_cap *cap = &qp->attr.cap;
+	bool xrc = attr->qp_type == IBV_QPT_XRC_SEND;
 	int error;
 
-	qp->type = attr->qp_type;
+	qp->type = xrc ? IBV_QPT_RC : attr->qp_type;
+	qp->addressed = xrc || qp->type == IBV_QPT_UD;
 	qp->pd = soft_pd_of(attr->pd);
 	qp->pd_number = qp->pd->object.handle;
 	qp->max_message =
 		qp->type == IBV_QPT_UD ? soft_mtu_bytes(qp->engine->port.mtu) : SOFT_MAX_MESSAGE;
 	qp->send_cq = soft_cq_of(attr->send_cq);
-	qp->recv_cq = soft_cq_of(attr->recv_cq);
+	qp->recv_cq = xrc ? qp->send_cq : soft_cq_of(attr->recv_cq);
 	qp->srq = attr->srq ? soft_srq_of(attr->srq) : NULL;
 	qp->rq = qp->srq ? &qp->srq->queue : &qp->own_rq;
 	qp->blocks_own_multicast = attr->create_flags & IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
@@ -118,8 +119,8 @@ static int build(struct soft_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 		soft_offer_builders(&qp->ex);
 
 	*cap = attr->cap;
-	cap->max_recv_wr = qp->srq ? 0 : cap->max_recv_wr;
-	cap->max_recv_sge = qp->srq ? 0 : vb_max(cap->max_recv_sge, 1U);
+	cap->max_recv_wr = qp->srq || xrc ? 0 : cap->max_recv_wr;
+	cap->max_recv_sge = qp->srq || xrc ? 0 : vb_max(cap->max_recv_sge, 1U);
 	error = check_capacities(cap);
 	if (!error)
 		error = soft_send_queue_init(&qp->sq, cap, qp->type, attr->sq_sig_all, call);
@@ -156,6 +157,10 @@ int soft_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 
 	if (error)
 		return error;
+	if (attr->qp_type == IBV_QPT_XRC_RECV) {
+		attr->cap = (struct ibv_qp_cap){ 0 };
+		return soft_target_qp_create(attr->xrcd, created);
+	}
 	qp = calloc(1, engine->link->qp_size);
 	if (!qp)
 		return soft_no_memory(call, engine->link->qp_size);
@@ -186,7 +191,9 @@ int soft_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask VB_UNUS
 	qp->engine->link->catch_up(qp->engine, false);
 	*attr = qp->attr;
 	attr->qp_state = qp->state;
-	attr->cur_qp_state = qp->state;
+	if (qp->type == IBV_QPT_XRC_RECV)
+		soft_target_qp_query(qp, attr);
+	attr->cur_qp_state = attr->qp_state;
 	attr->sq_draining = qp->draining;
 	attr->sq_psn &= SOFT_24_BITS;
 	attr->rq_psn &= SOFT_24_BITS;
@@ -198,7 +205,7 @@ int soft_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask VB_UNUS
 		.recv_cq = ibv->recv_cq,
 		.srq = ibv->srq,
 		.cap = attr->cap,
-		.qp_type = qp->type,
+		.qp_type = ibv->qp_type,
 		.sq_sig_all = !!qp->sq.always,
 	};
 	return 0;
@@ -214,6 +221,8 @@ int soft_qp_destroy(struct ibv_qp *ibv)
 	struct soft_qp *qp = soft_qp_of(ibv);
 	int error;
 
+	if (qp->type == IBV_QPT_XRC_RECV)
+		return soft_target_qp_destroy(ibv);
 	soft_enter(qp->engine);
 	error = soft_groups_check_detached(qp);
 	if (!error)

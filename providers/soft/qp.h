@@ -16,6 +16,7 @@ struct soft_qp {
 	};
 	struct soft_engine *engine;
 	enum ibv_qp_state state;
+	/* How it behaves: both halves of an XRC connection are RC here. */
 	enum ibv_qp_type type;
 	uint32_t pd_number;
 	uint32_t max_message;
@@ -36,6 +37,8 @@ struct soft_qp {
 	bool inherited;
 	/* Some entry of `tallies` is set. */
 	bool tallied;
+	/* Each request names its destination: it is UD or XRC_SEND. */
+	bool addressed;
 	struct soft_send_queue sq;
 	struct soft_recv_queue own_rq;
 	struct soft_batch batch;
@@ -51,6 +54,8 @@ struct soft_qp {
 	/* Its multicast groups, and whether it gets no copy of what it sends to them. */
 	struct soft_attachment *attachments;
 	bool blocks_own_multicast;
+	/* Set if this is no program's QP, but the responder of an XRC target. */
+	struct soft_target *target;
 	struct soft_pd *pd;
 	struct soft_object object;
 };
@@ -58,6 +63,11 @@ struct soft_qp {
 static inline struct soft_qp *soft_qp_of(struct ibv_qp *qp)
 {
 	return vb_container_of(qp, struct soft_qp, ibv);
+}
+
+static inline bool soft_qp_sends_xrc(const struct soft_qp *qp)
+{
+	return qp->addressed && qp->type == IBV_QPT_RC;
 }
 
 int soft_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
@@ -69,6 +79,12 @@ int soft_qp_destroy(struct ibv_qp *ibv);
 bool soft_qp_is_extended(struct ibv_qp *ibv);
 
 /* The rest need the lock. */
+
+/* Two steps of soft_qp_modify(). A refusal is explained. */
+int soft_qp_check_modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask);
+void soft_qp_store_attributes(struct ibv_qp_attr *own, const struct ibv_qp_attr *attr, int mask);
+
+void soft_qp_raise(struct soft_qp *qp, enum ibv_event_type event) VB_COLD;
 
 /* Enters ERR for the engine's cause, which it leaves alone. The flush follows at soft_unlock(). */
 void soft_qp_fail(struct soft_qp *qp) VB_COLD;

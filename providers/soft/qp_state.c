@@ -5,11 +5,23 @@
 #include "providers/soft/qp.h"
 #include "providers/soft/requester.h"
 #include "providers/soft/responder.h"
+#include "providers/soft/target_qp.h"
 
 /* What decides whether a peer may reach the QP's memory. */
 #define RIGHTS (IBV_QP_ACCESS_FLAGS | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_AV)
 
+/* An XRC_SEND QP takes these from a program that gives RC's masks, and ignores them. */
+#define RESPONDER_ATTRS (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
+
 static const char inherited[] = "the QP was inherited through fork; only the parent can use it";
+
+void soft_qp_raise(struct soft_qp *qp, enum ibv_event_type event)
+{
+	if (qp->target)
+		soft_target_raise(qp->target, event);
+	else
+		soft_events_raise(&qp->object, &qp->ibv, event);
+}
 
 static void enter_error(struct soft_qp *qp)
 {
@@ -33,7 +45,7 @@ void soft_qp_abort(struct soft_qp *qp, enum ibv_event_type event)
 		return;
 	vb_log(VB_LOG_WARN, "QP 0x%x enters ERR with the event \"%s\": %s", qp->ibv.qp_num,
 	       ibv_event_type_str(event), qp->engine->cause);
-	soft_events_raise(&qp->object, &qp->ibv, event);
+	soft_qp_raise(qp, event);
 	soft_qp_fail(qp);
 }
 
@@ -43,7 +55,7 @@ void soft_qp_flush(struct soft_qp *qp)
 	vb_list_remove(&qp->starved);
 	soft_requester_flush(qp);
 	soft_responder_flush(qp);
-	if (qp->srq)
+	if (qp->srq && !qp->target)
 		soft_events_raise(&qp->object, &qp->ibv, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
@@ -121,7 +133,22 @@ static int check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int 
 	return EINVAL;
 }
 
-static void store_attributes(struct ibv_qp_attr *own, const struct ibv_qp_attr *attr, int mask)
+int soft_qp_check_modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	enum ibv_qp_state to = (mask & IBV_QP_STATE) ? attr->qp_state : qp->state;
+	int error = vb_qp_check_modify(&qp->ibv, qp->state, attr, mask);
+
+	if (error)
+		return error;
+	error = check_limits(qp, attr, mask);
+	if (error)
+		return vb_fail(error, "ibv_modify_qp(QP 0x%x, %s->%s): %s", qp->ibv.qp_num,
+			       vb_qp_state_name(qp->state), vb_qp_state_name(to),
+			       qp->engine->cause);
+	return 0;
+}
+
+void soft_qp_store_attributes(struct ibv_qp_attr *own, const struct ibv_qp_attr *attr, int mask)
 {
 #define STORE(bit, field) (own->field = (mask & (bit)) ? attr->field : own->field)
 	STORE(IBV_QP_ACCESS_FLAGS, qp_access_flags);
@@ -162,15 +189,10 @@ static int modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 	struct soft_engine *engine = qp->engine;
 	enum ibv_qp_state from = qp->state;
 	enum ibv_qp_state to = (mask & IBV_QP_STATE) ? attr->qp_state : from;
-	int error = vb_qp_check_modify(&qp->ibv, from, attr, mask);
+	int error = soft_qp_check_modify(qp, attr, mask);
 
 	if (error)
 		return error;
-	error = check_limits(qp, attr, mask);
-	if (error)
-		return vb_fail(error, "ibv_modify_qp(QP 0x%x, %s->%s): %s", qp->ibv.qp_num,
-			       vb_qp_state_name(from), vb_qp_state_name(to), engine->cause);
-
 	if (to == IBV_QPS_RESET) {
 		soft_qp_reset(qp);
 		return 0;
@@ -187,7 +209,7 @@ static int modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 			return error;
 	}
 
-	store_attributes(&qp->attr, attr, mask);
+	soft_qp_store_attributes(&qp->attr, attr, mask);
 	qp->state = to;
 	engine->link->qp_changed(qp, mask);
 	if (to == IBV_QPS_SQD && from == IBV_QPS_RTS)
@@ -209,7 +231,10 @@ int soft_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 	/* What has arrived meets the QP as it was then. */
 	qp->engine->link->catch_up(qp->engine, false);
 	soft_engine_settle(qp->engine);
-	error = modify(qp, attr, mask);
+	if (qp->type == IBV_QPT_XRC_RECV)
+		error = soft_target_qp_modify(qp, attr, mask);
+	else
+		error = modify(qp, attr, soft_qp_sends_xrc(qp) ? mask & ~RESPONDER_ATTRS : mask);
 	soft_leave(qp->engine);
 	return error;
 }

@@ -36,8 +36,8 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.max_qp = SOFT_MAX_QP,
 		.max_qp_wr = SOFT_MAX_WR,
 		.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |
-				    IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_MEM_WINDOW |
-				    IBV_DEVICE_MEM_WINDOW_TYPE_2B,
+				    IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_XRC |
+				    IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B,
 		.max_sge = SOFT_MAX_SGE,
 		.max_sge_rd = SOFT_MAX_SGE,
 		.max_cq = SOFT_MAX_CQ,
@@ -64,6 +64,7 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 	attr->max_dm_size = SOFT_MAX_DM;
 	attr->odp_caps = (struct ibv_odp_caps){ IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
 						{ ODP_RC, ODP_UC, ODP_UD } };
+	attr->xrc_odp_caps = ODP_RC & ~IBV_ODP_SUPPORT_RECV;
 	/* In kHz: a cycle is a nanosecond of vb_now(). */
 	attr->hca_core_clock = VB_SECOND / 1000;
 	attr->completion_timestamp_mask = UINT64_MAX;

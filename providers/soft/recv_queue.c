@@ -7,6 +7,8 @@
 #include "providers/soft/responder.h"
 #include "providers/soft/srq.h"
 
+static const char no_queue[] = "an XRC QP has no receive queue; post to an XRC SRQ";
+
 int soft_recv_queue_init(struct soft_recv_queue *queue, uint32_t *depth, uint32_t max_sge,
 			 uint32_t pd, const char *call)
 {
@@ -38,6 +40,8 @@ void soft_recv_queue_release(struct soft_recv_queue *queue)
 static VB_COLD int refuse(const struct soft_recv_queue *queue, const struct ibv_recv_wr *wr,
 			  const char *call, uint32_t number)
 {
+	if (!queue->max_sge)
+		return vb_fail(EINVAL, "%s%x): %s", call, number, no_queue);
 	if ((uint32_t)wr->num_sge > queue->max_sge)
 		return vb_fail(EINVAL, "%s%x): num_sge is %d; the queue allows 0 to %u", call,
 			       number, wr->num_sge, queue->max_sge);
@@ -102,11 +106,12 @@ static VB_NOINLINE void resume_starved(struct soft_engine *engine, struct soft_r
 static VB_COLD int refuse_qp(const struct soft_qp *qp, struct ibv_recv_wr *wr,
 			     struct ibv_recv_wr **bad_wr)
 {
+	const char *why = qp->own_rq.max_sge ? "it is in RESET; move it to INIT first" : no_queue;
+
 	if (bad_wr)
 		*bad_wr = wr;
 	return vb_fail(EINVAL, "ibv_post_recv(QP 0x%x): %s", qp->ibv.qp_num,
-		       qp->srq ? "it receives from an SRQ; use ibv_post_srq_recv"
-			       : "it is in RESET; move it to INIT first");
+		       qp->srq ? "it receives from an SRQ; use ibv_post_srq_recv" : why);
 }
 
 int soft_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

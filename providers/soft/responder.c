@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "common/barrier.h"
-#include "providers/soft/events.h"
 #include "providers/soft/window.h"
 
 #define GRH_BYTES ((uint32_t)sizeof(struct ibv_grh))
@@ -378,7 +377,7 @@ void soft_responder_first_contact(struct soft_qp *qp)
 {
 	qp->contacted = true;
 	if (qp->state == IBV_QPS_RTR)
-		soft_events_raise(&qp->object, &qp->ibv, IBV_EVENT_COMM_EST);
+		soft_qp_raise(qp, IBV_EVENT_COMM_EST);
 }
 
 void soft_responder_flush(struct soft_qp *qp)

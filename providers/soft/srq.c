@@ -4,10 +4,31 @@
 #include <stdlib.h>
 
 #include "providers/soft/events.h"
+#include "providers/soft/target.h"
+#include "providers/soft/xrcd.h"
+
+static const char call[] = "ibv_create_srq";
+
+static void count_uses(struct soft_srq *srq, int change)
+{
+	srq->pd->object.users += change;
+	if (srq->xrcd) {
+		srq->xrcd->object.users += change;
+		srq->cq->object.users += change;
+	}
+}
 
 static void detach(struct soft_srq *srq)
 {
-	srq->pd->object.users--;
+	struct soft_engine *engine = srq->object.context->engine;
+
+	if (srq->reachable) {
+		engine->link->xrc->remove_srq(srq);
+		soft_targets_forget_srq(engine, srq);
+	}
+	if (srq->xrcd)
+		soft_cq_purge_queue(srq->cq, &srq->queue.freed);
+	count_uses(srq, -1);
 	soft_object_remove(&srq->object);
 }
 
@@ -25,19 +46,37 @@ static void discard(struct soft_object *object)
 	release(srq);
 }
 
+static int attach(struct soft_srq *srq, struct soft_context *context)
+{
+	int error = soft_object_add(&srq->object, context, SOFT_SRQ, discard, call);
+
+	if (error)
+		return error;
+	if (srq->xrcd) {
+		error = soft_xrcd_prepare(srq->xrcd, call)
+				?: context->engine->link->xrc->add_srq(srq, call);
+		srq->reachable = !error;
+	}
+	if (error)
+		soft_object_remove(&srq->object);
+	else
+		count_uses(srq, 1);
+	return error;
+}
+
 int soft_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 		    struct ibv_srq **created)
 {
-	static const char call[] = "ibv_create_srq";
 	struct soft_context *context = soft_context_of(ibv);
 	uint32_t depth = attr->attr.max_wr;
 	uint32_t max_sge = vb_max(attr->attr.max_sge, 1U);
 	struct soft_srq *srq;
 	int error;
 
-	if ((attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE) && attr->srq_type != IBV_SRQT_BASIC)
-		return vb_fail(EOPNOTSUPP, "%s_ex: srq_type is %d; %s has only IBV_SRQT_BASIC",
-			       call, attr->srq_type, ibv->device->name);
+	if (attr->srq_type == IBV_SRQT_TM)
+		return vb_fail(EOPNOTSUPP,
+			       "%s_ex: srq_type is IBV_SRQT_TM, but %s has no tag matching", call,
+			       ibv->device->name);
 	if (depth < 1 || depth > SOFT_MAX_WR)
 		return vb_fail(EINVAL, "%s: max_wr is %u; it must be from 1 to %u", call, depth,
 			       SOFT_MAX_WR);
@@ -49,12 +88,14 @@ int soft_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 	if (!srq)
 		return soft_no_memory(call, sizeof(*srq));
 	srq->pd = soft_pd_of(attr->pd);
+	if (attr->srq_type == IBV_SRQT_XRC) {
+		srq->xrcd = soft_xrcd_of(attr->xrcd);
+		srq->cq = soft_cq_of(attr->cq);
+	}
 	error = soft_recv_queue_init(&srq->queue, &depth, max_sge, srq->pd->object.handle, call);
 	if (!error) {
 		soft_enter(context->engine);
-		error = soft_object_add(&srq->object, context, SOFT_SRQ, discard, call);
-		if (!error)
-			srq->pd->object.users++;
+		error = attach(srq, context);
 		soft_leave(context->engine);
 	}
 	if (error) {
@@ -101,6 +142,18 @@ int soft_srq_query(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 	attr->max_sge = srq->queue.max_sge;
 	attr->srq_limit = srq->limit;
 	soft_leave(engine);
+	return 0;
+}
+
+int soft_srq_number(struct ibv_srq *ibv, uint32_t *number)
+{
+	const struct soft_srq *srq = soft_srq_of(ibv);
+
+	if (!srq->xrcd)
+		return vb_fail(EOPNOTSUPP,
+			       "ibv_get_srq_num(SRQ 0x%x): only an XRC SRQ has a number",
+			       ibv->handle);
+	*number = srq->number;
 	return 0;
 }
 

@@ -11,6 +11,7 @@
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/roster.h"
+#include "providers/soft/local/targets.h"
 #include "providers/soft/local/transmit.h"
 
 static int read_copy_setting(const char *call)
@@ -82,6 +83,7 @@ static const struct soft_link_ops link_ops = {
 	.transmit = local_transmit,
 	.receives_posted = local_credits_offer,
 	.resume = local_qp_resume,
+	.xrc = &local_xrc_ops,
 };
 
 static int set_up_error;

@@ -6,6 +6,8 @@
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/deliver.h"
 #include "providers/soft/local/numbers.h"
+#include "providers/soft/local/xrc.h"
+#include "providers/soft/target.h"
 
 VB_INLINE uint8_t execute_send(struct local_peer *peer, const struct local_slot *slot,
 			       struct local_call *call)
@@ -156,8 +158,21 @@ VB_INLINE bool can_receive(const struct soft_qp *qp, const struct local_request 
 	return (request->flags & LOCAL_EAGER) && !vb_list_empty(&qp->failing);
 }
 
+static VB_COLD uint8_t refuse_stranger(struct local_call *call)
+{
+	const struct local_qp *qp = call->qp;
+
+	if (soft_qp_sends_xrc(&qp->soft))
+		return local_refuse(call, LOCAL_WRONG_TYPE, IBV_QPT_XRC_SEND);
+	if (qp->listens_to)
+		return local_refuse(call, LOCAL_WRONG_PEER, qp->listens_to);
+	return local_refuse(call, LOCAL_WRONG_ADDRESS, qp->soft.attr.ah_attr.dlid);
+}
+
+/* `xrc` is a constant. With it, the request names an SRQ, which `srq` is unless that is NULL. */
 VB_INLINE uint8_t execute_connected(struct local_peer *peer, struct local_slot *slot,
-				    struct local_call *call)
+				    struct local_call *call, bool xrc, struct soft_srq *srq,
+				    uint32_t srq_num)
 {
 	const struct local_request *request = &call->request;
 	struct local_qp *qp = call->qp;
@@ -167,15 +182,15 @@ VB_INLINE uint8_t execute_connected(struct local_peer *peer, struct local_slot *
 	uint8_t verdict;
 
 	if (vb_unlikely((request->source & SOFT_24_BITS) != qp->listens_to))
-		return qp->listens_to
-			       ? local_refuse(call, LOCAL_WRONG_PEER, qp->listens_to)
-			       : local_refuse(call, LOCAL_WRONG_ADDRESS, soft->attr.ah_attr.dlid);
+		return refuse_stranger(call);
 	/* IBA 9.8.2.2: on UC, any first packet is in sequence. */
 	if (vb_unlikely((request->psn ^ soft->attr.rq_psn) & SOFT_24_BITS) &&
 	    (reliable || (request->actions && !(request->flags & LOCAL_FIRST))))
 		return local_refuse(call, LOCAL_WRONG_PSN, soft->attr.rq_psn);
 	if (vb_unlikely(!soft->contacted))
 		soft_responder_first_contact(soft);
+	if (xrc && vb_unlikely(!soft_target_aim(soft->target, srq, srq_num)))
+		return SOFT_INVALID_REQUEST;
 	if (vb_unlikely(mtu != soft->attr.path_mtu) &&
 	    request->length > soft_mtu_bytes(vb_min(mtu, soft->attr.path_mtu)))
 		return soft_responder_wrong_mtu(soft, vb_min(mtu, (enum ibv_mtu)IBV_MTU_4096));
@@ -212,5 +227,43 @@ uint8_t local_execute(struct local_peer *peer, struct local_slot *slot, struct l
 		return local_refuse(call, LOCAL_WRONG_STATE, qp->soft.state);
 	if (request->kind == LOCAL_UD)
 		return local_deliver_datagram(peer, slot, call);
-	return execute_connected(peer, slot, call);
+	return execute_connected(peer, slot, call, false, NULL, 0);
+}
+
+static uint8_t execute_on_target(struct local_peer *peer, struct local_slot *slot,
+				 struct local_call *call)
+{
+	struct local_request *request = &call->request;
+	struct soft_qp *soft = &call->qp->soft;
+	uint32_t srq_num =
+		SOFT_24_BITS & (local_xrc_number_in_body(request->actions)
+					? *(const volatile uint32_t *)&slot->body.xrc.srq_num
+					: request->srq_num);
+	struct soft_srq *srq = local_numbers_find_srq(srq_num);
+
+	if (vb_unlikely(!request->actions))
+		return local_damaged(peer);
+	if (vb_unlikely(!can_receive(soft, request)))
+		return local_refuse(call, LOCAL_WRONG_STATE, soft->state);
+	/* The SRQ's process may have carried it out, and ended before it could say so. */
+	if (vb_unlikely(!srq) && ((soft->attr.rq_psn - request->psn) & SOFT_24_BITS) <= LOCAL_SLOTS)
+		request->psn = soft->attr.rq_psn;
+	call->qp->listens_to =
+		local_address_reaches(&soft->attr.ah_attr) ? soft->attr.dest_qp_num : 0;
+	return execute_connected(peer, slot, call, true, srq, srq_num);
+}
+
+uint8_t local_execute_xrc(struct local_peer *peer, struct local_slot *slot, struct local_call *call)
+{
+	uint32_t number = call->request.target & SOFT_24_BITS;
+	struct soft_target *target = soft_target_enter(&local_node.engine, number);
+	uint8_t verdict;
+
+	if (vb_unlikely(!target))
+		return LOCAL_NO_QP;
+	call->qp = local_qp_of(target->responder);
+	verdict = execute_on_target(peer, slot, call);
+	soft_target_leave(target);
+	call->qp = NULL;
+	return verdict;
 }

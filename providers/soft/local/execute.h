@@ -40,5 +40,8 @@ VB_INLINE struct soft_part local_describe(const struct local_request *request)
 
 /* Returns an enum soft_verdict or local_verdict, and writes any result into the ring. */
 uint8_t local_execute(struct local_peer *peer, struct local_slot *slot, struct local_call *call);
+/* The same for an XRC request, whose kind the caller has changed to LOCAL_RC. */
+uint8_t local_execute_xrc(struct local_peer *peer, struct local_slot *slot,
+			  struct local_call *call);
 
 #endif

@@ -18,8 +18,7 @@
 
 #define SOCKET_NAME "node-%u"
 
-/* The last block has the multicast QP number. */
-#define USABLE_BLOCKS (LOCAL_BLOCKS - 2)
+#define USABLE_BLOCKS (LOCAL_TARGETS_START / LOCAL_BLOCK_SIZE - 1)
 
 static int identify(struct local_fabric *fabric, const char *call)
 {

@@ -24,6 +24,11 @@
 #define LOCAL_BLOCK_SIZE (1U << LOCAL_BLOCK_BITS)
 #define LOCAL_BLOCKS (1U << (24 - LOCAL_BLOCK_BITS))
 
+/* XRC targets outlive processes, so their numbers are in no block. The multicast QP's comes after.
+ */
+#define LOCAL_TARGETS_START 0xe00000U
+#define LOCAL_TARGETS_END 0xff0000U
+
 #define LOCAL_SLOTS 512U
 #define LOCAL_ARENA (512U * 1024)
 /* The most data in one request. */
@@ -114,6 +119,10 @@ enum local_kind {
 	LOCAL_MAIL,
 	/* A datagram for each QP of a group. Its data is never in the slot. */
 	LOCAL_MULTICAST,
+	/* As LOCAL_RC, for an XRC target. It names an SRQ too: see local_xrc_number_in_body(). */
+	LOCAL_XRC,
+	/* XRC target `target` has had an event, or has stopped. */
+	LOCAL_TARGET_NEWS,
 };
 
 enum local_flags {
@@ -174,6 +183,7 @@ struct local_request {
 	};
 	union {
 		__be32 immediate;
+		uint32_t srq_num;
 		uint32_t found;
 	};
 	/* enum soft_action */
@@ -211,6 +221,10 @@ union local_body {
 		};
 	} transfer;
 	struct local_terms terms;
+	struct {
+		uint8_t others[LOCAL_INLINE_SEND - sizeof(uint32_t)];
+		uint32_t srq_num;
+	} xrc;
 };
 
 /* One cache line holds a small message and all that its completion needs. */

@@ -4,7 +4,7 @@
 
 #include "providers/soft/local/peer.h"
 
-/* `kind` is LOCAL_MAIL or LOCAL_RESUME. Returns 0 or ENOMEM. */
+/* `kind` is LOCAL_MAIL, LOCAL_RESUME or LOCAL_TARGET_NEWS. Returns 0 or ENOMEM. */
 int local_letters_send(struct local_peer *peer, enum local_kind kind, uint32_t target,
 		       const void *data, uint32_t length);
 

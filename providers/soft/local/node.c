@@ -15,6 +15,7 @@
 #include "providers/soft/local/roster.h"
 #include "providers/soft/local/shared_memory.h"
 #include "providers/soft/local/socket.h"
+#include "providers/soft/local/targets.h"
 
 struct local_node local_node = { .segment_fd = -1, .bell = -1, .listener = -1, .epoll = -1 };
 
@@ -34,6 +35,7 @@ static void dismantle(bool forked)
 	local_peers_forget(forked);
 	local_sockets_forget(forked);
 	local_numbers_forget();
+	local_targets_forget(forked);
 	local_account_close(forked);
 	soft_timers_init(&node->engine.timers);
 	if (!forked) {

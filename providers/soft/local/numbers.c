@@ -39,10 +39,13 @@ static int claim_block(const char *call)
 	return 0;
 }
 
-int local_numbers_assign(struct local_qp *qp, const char *call)
+static struct local_block *block_of(uint32_t number)
 {
-	struct local_block *block;
+	return local_blocks[number >> LOCAL_BLOCK_BITS];
+}
 
+static int take_number(uint32_t *number, const char *call)
+{
 	/* Neither is committed beyond what is used. */
 	if (!local_blocks)
 		local_blocks = calloc(LOCAL_BLOCKS, sizeof(void *));
@@ -57,27 +60,58 @@ int local_numbers_assign(struct local_qp *qp, const char *call)
 		if (error)
 			return error;
 	}
-	block = local_blocks[next_number >> LOCAL_BLOCK_BITS];
-	block->qps[next_number % LOCAL_BLOCK_SIZE] = qp;
-	block->used++;
-	qp->soft.ibv.qp_num = next_number++;
+	*number = next_number++;
+	block_of(*number)->used++;
+	return 0;
+}
+
+static void return_number(uint32_t number)
+{
+	uint32_t index = number >> LOCAL_BLOCK_BITS;
+	struct local_block *block = local_blocks[index];
+	bool current = next_number % LOCAL_BLOCK_SIZE && next_number >> LOCAL_BLOCK_BITS == index;
+
+	if (--block->used || current)
+		return;
+	set_block(index, NULL);
+	local_fabric_release_block(&local_node.fabric, index);
+	free(block);
+}
+
+int local_numbers_assign(struct local_qp *qp, const char *call)
+{
+	uint32_t *number = &qp->soft.ibv.qp_num;
+	int error = take_number(number, call);
+
+	if (error)
+		return error;
+	block_of(*number)->qps[*number % LOCAL_BLOCK_SIZE] = qp;
 	qp->gate = free_gate_count ? free_gates[--free_gate_count] : gates_used++;
 	return 0;
 }
 
 void local_numbers_release(const struct local_qp *qp)
 {
-	uint32_t number = qp->soft.ibv.qp_num >> LOCAL_BLOCK_BITS;
-	struct local_block *block = local_blocks[number];
-	bool current = next_number % LOCAL_BLOCK_SIZE && next_number >> LOCAL_BLOCK_BITS == number;
+	uint32_t number = qp->soft.ibv.qp_num;
 
 	free_gates[free_gate_count++] = qp->gate;
-	block->qps[qp->soft.ibv.qp_num % LOCAL_BLOCK_SIZE] = NULL;
-	if (--block->used || current)
-		return;
-	set_block(number, NULL);
-	local_fabric_release_block(&local_node.fabric, number);
-	free(block);
+	block_of(number)->qps[number % LOCAL_BLOCK_SIZE] = NULL;
+	return_number(number);
+}
+
+int local_numbers_assign_srq(struct soft_srq *srq, const char *call)
+{
+	int error = take_number(&srq->number, call);
+
+	if (!error)
+		block_of(srq->number)->srqs[srq->number % LOCAL_BLOCK_SIZE] = srq;
+	return error;
+}
+
+void local_numbers_release_srq(const struct soft_srq *srq)
+{
+	block_of(srq->number)->srqs[srq->number % LOCAL_BLOCK_SIZE] = NULL;
+	return_number(srq->number);
 }
 
 void local_numbers_forget(void)

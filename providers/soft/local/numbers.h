@@ -1,6 +1,6 @@
 /*
- * QP numbers and gates. Numbers are given out in order from blocks that the whole fabric takes in
- * turn, so a stale one comes back only after some 16 million others.
+ * The numbers of QPs and XRC SRQs, and gates. Numbers are given out in order from blocks that the
+ * whole fabric takes in turn, so a stale one comes back only after some 14 million others.
  */
 #ifndef VB_SOFT_LOCAL_NUMBERS_H
 #define VB_SOFT_LOCAL_NUMBERS_H
@@ -12,6 +12,7 @@ struct local_qp;
 struct local_block {
 	uint32_t used;
 	struct local_qp *qps[LOCAL_BLOCK_SIZE];
+	struct soft_srq *srqs[LOCAL_BLOCK_SIZE];
 };
 
 /* By block number. NULL until the first QP. */
@@ -20,6 +21,8 @@ extern struct local_block **local_blocks __attribute__((visibility("hidden")));
 /* Sets the QP's number and gate, or explains why not. */
 int local_numbers_assign(struct local_qp *qp, const char *call);
 void local_numbers_release(const struct local_qp *qp);
+int local_numbers_assign_srq(struct soft_srq *srq, const char *call);
+void local_numbers_release_srq(const struct soft_srq *srq);
 void local_numbers_forget(void);
 
 static inline bool local_numbers_own(uint32_t block)
@@ -32,6 +35,14 @@ VB_INLINE struct local_qp *local_numbers_find(uint32_t qp_num)
 	uint32_t block = (qp_num >> LOCAL_BLOCK_BITS) % LOCAL_BLOCKS;
 
 	return local_numbers_own(block) ? local_blocks[block]->qps[qp_num % LOCAL_BLOCK_SIZE]
+					: NULL;
+}
+
+static inline struct soft_srq *local_numbers_find_srq(uint32_t number)
+{
+	uint32_t block = (number >> LOCAL_BLOCK_BITS) % LOCAL_BLOCKS;
+
+	return local_numbers_own(block) ? local_blocks[block]->srqs[number % LOCAL_BLOCK_SIZE]
 					: NULL;
 }
 

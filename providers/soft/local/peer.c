@@ -12,6 +12,7 @@
 #include "providers/soft/local/serve.h"
 #include "providers/soft/local/shared_memory.h"
 #include "providers/soft/local/socket.h"
+#include "providers/soft/target.h"
 
 #define GRACE VB_SECOND
 
@@ -246,6 +247,8 @@ void local_peers_bury(void)
 		local_qps_lose_peer(peer, peer->segment && !atomic_load(&peer->segment->leaving));
 		release(peer, false);
 		local_cm_peer_lost(id);
+		/* It may have been a last holder, or have had news that it could not yet send. */
+		soft_targets_refresh(&local_node.engine);
 	}
 }
 

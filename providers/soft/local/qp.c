@@ -8,6 +8,7 @@
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/transmit.h"
+#include "providers/soft/local/xrc.h"
 #include "providers/soft/requester.h"
 
 /*
@@ -102,7 +103,8 @@ static int find_way(struct local_qp *qp, const struct ibv_ah_attr *address, uint
 	qp->window = LOCAL_SLOTS;
 	qp->no_way = NULL;
 	qp->lingers = false;
-	if (!local_address_reaches(address))
+	/* Each XRC request finds its own. */
+	if (!local_address_reaches(address) || soft_qp_sends_xrc(&qp->soft))
 		return 0;
 	qp->peer = local_peer_of_qp(target);
 	if (!qp->peer && errno != ESRCH)
@@ -128,6 +130,7 @@ static void forget_way(struct local_qp *qp)
 	qp->listens_to = 0;
 	qp->synced = false;
 	qp->heard = false;
+	qp->lost = 0;
 }
 
 /* Stops listening, once the sends that their sender has seen succeed have landed. */
@@ -161,7 +164,7 @@ void local_qp_changed(struct soft_qp *soft, int mask)
 {
 	struct local_qp *qp = local_qp_of(soft);
 
-	if (soft->inherited)
+	if (soft->inherited || soft->target)
 		return;
 	switch (soft->state) {
 	case IBV_QPS_RESET:
@@ -204,6 +207,8 @@ void local_qp_resume(struct soft_qp *soft)
 
 	if (soft->type != IBV_QPT_RC)
 		local_progress(false);
+	else if (soft->target)
+		local_xrc_resume(soft);
 	/* If this fails, the requester's timer makes up for it. */
 	else if (qp->peer)
 		local_letters_send(qp->peer, LOCAL_RESUME, qp->listens_to, NULL, 0);
@@ -213,11 +218,15 @@ static void lose(struct local_qp *qp, const char *why, bool abruptly)
 {
 	struct soft_qp *soft = &qp->soft;
 
+	if (soft_qp_sends_xrc(soft)) {
+		local_xrc_lose(qp);
+	} else {
+		qp->no_way = why;
+		qp->lingers = !abruptly;
+	}
 	stop_sending(qp);
 	vb_list_remove(&qp->node);
 	qp->peer = NULL;
-	qp->no_way = why;
-	qp->lingers = !abruptly;
 	if (soft->state == IBV_QPS_ERR)
 		return;
 

@@ -61,6 +61,10 @@ struct local_qp {
 	bool lingers;
 	const char *no_way;
 	struct soft_timer timer;
+	/* XRC: an SRQ that `peer` has; and the id of a peer that has just ended, or 0, and when. */
+	uint32_t srq_num;
+	uint64_t lost;
+	uint64_t lost_at;
 	/* On peer->qps. */
 	struct vb_list node;
 };

@@ -6,6 +6,7 @@
 #include "providers/soft/local/deliver.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/reap.h"
+#include "providers/soft/target.h"
 
 /*
  * A sender here can outrun its receiver by a whole time slice, as none can on a wire. So while the
@@ -130,15 +131,34 @@ static VB_NOINLINE bool serve_multicast(struct local_peer *peer, struct local_sl
 	return true;
 }
 
+static VB_NOINLINE bool serve_xrc(struct local_peer *peer, struct local_slot *slot,
+				  const struct local_request *request)
+{
+	struct local_call call = { .request = *request };
+	uint8_t verdict;
+
+	call.request.kind = LOCAL_RC;
+	verdict = local_execute_xrc(peer, slot, &call);
+	if (peer->damaged)
+		return false;
+	if (verdict)
+		refuse(peer, slot, &call, verdict);
+	return true;
+}
+
 static bool serve_control(struct local_peer *peer, struct local_slot *slot,
 			  const struct local_request *request, bool wholly)
 {
+	if (request->kind == LOCAL_XRC)
+		return serve_xrc(peer, slot, request);
 	if (request->kind == LOCAL_MULTICAST)
 		return serve_multicast(peer, slot, request, wholly);
 	if (request->kind == LOCAL_MAIL && request->length <= LOCAL_MAIL_MAX)
 		deliver_mail(peer, request);
 	else if (request->kind == LOCAL_RESUME)
 		local_reap_resume(peer, request->target);
+	else if (request->kind == LOCAL_TARGET_NEWS)
+		soft_target_refresh(&local_node.engine, request->target);
 	else if (request->kind != LOCAL_NOP)
 		local_peer_damaged(peer);
 	return !peer->damaged;

@@ -7,6 +7,7 @@
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/datagram.h"
 #include "providers/soft/local/direct.h"
+#include "providers/soft/local/xrc.h"
 #include "providers/soft/requester.h"
 
 /* From this size on, a direct copy is worth waiting for. */
@@ -24,6 +25,8 @@ enum step {
 	BEHIND,
 	RING_FULL,
 	BUDGET_SPENT,
+	/* XRC: the next request is for another process. */
+	ELSEWHERE,
 };
 
 struct pass {
@@ -42,7 +45,7 @@ VB_INLINE void await(struct local_qp *qp, struct local_shadow *shadow)
 }
 
 /* Field by field: a structure built first would stall on its way from the stack to the slot. */
-VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *slot,
+VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *slot, bool xrc,
 				      uint16_t actions, uint8_t flags, uint32_t length,
 				      uint32_t data_at)
 {
@@ -51,7 +54,7 @@ VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *sl
 	uint32_t psn = soft->attr.sq_psn;
 	struct local_shadow *shadow;
 
-	slot->request.kind = (uint8_t)soft->type;
+	slot->request.kind = xrc ? LOCAL_XRC : (uint8_t)soft->type;
 	slot->request.actions = actions;
 	slot->request.target = qp->target;
 	slot->request.source = qp->source;
@@ -78,7 +81,7 @@ static enum step put_sync(struct local_qp *qp)
 
 	if (!slot)
 		return RING_FULL;
-	await(qp, commit(qp, slot, 0, LOCAL_NOTIFY, 0, data_at));
+	await(qp, commit(qp, slot, false, 0, LOCAL_NOTIFY, 0, data_at));
 	qp->syncing = true;
 	return GO_ON;
 }
@@ -113,16 +116,19 @@ VB_INLINE void describe_transfer(union local_body *body, const struct soft_send 
 	body->transfer.length = send->length;
 }
 
-/* Puts the next piece of a request in the ring. `actions` is constant where that pays. */
+/* Puts the next piece of a request in the ring. `xrc` is constant, and `actions` where that pays.
+ */
 VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint16_t actions,
-			      bool eager)
+			      bool eager, bool xrc)
 {
 	struct local_qp *qp = pass->qp;
 	struct soft_qp *soft = &qp->soft;
 	struct local_outbox *out = &pass->peer->out;
 	uint32_t offset = soft->sq.offset;
 	uint32_t length = vb_min(send->length - offset, LOCAL_PIECE);
-	uint32_t room = (actions & SOFT_SENDS) ? LOCAL_INLINE_SEND : LOCAL_INLINE_WRITE;
+	bool srq_in_body = xrc && local_xrc_number_in_body(actions);
+	uint32_t room = ((actions & SOFT_SENDS) ? LOCAL_INLINE_SEND : LOCAL_INLINE_WRITE) -
+			(srq_in_body ? sizeof(uint32_t) : 0);
 	bool in_slot = !(actions & SOFT_READS) && !offset && length <= room;
 	bool last = length == send->length - offset;
 	bool awaited = soft->type == IBV_QPT_RC && !eager;
@@ -159,7 +165,11 @@ VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint16_
 		describe_transfer(&slot->body, send);
 
 	slot->request.immediate = send->immediate;
-	shadow = commit(qp, slot, send->actions, flags, length, data_at);
+	if (srq_in_body)
+		slot->body.xrc.srq_num = send->remote.srq_num;
+	else if (xrc)
+		slot->request.srq_num = send->remote.srq_num;
+	shadow = commit(qp, slot, xrc, send->actions, flags, length, data_at);
 	soft->attr.sq_psn++;
 	pass->eager |= eager;
 	if (awaited) {
@@ -194,7 +204,7 @@ VB_INLINE enum step step_send(struct pass *pass, struct soft_send *send)
 		return BEHIND;
 	/* A credit says nothing of a window. */
 	return put_piece(pass, send, SOFT_SENDS,
-			 credit == LOCAL_CREDIT_SURE && !(send->actions & SOFT_INVALIDATES));
+			 credit == LOCAL_CREDIT_SURE && !(send->actions & SOFT_INVALIDATES), false);
 }
 
 /* A system call each is the quickest way for one small request, but not for a stream. */
@@ -288,7 +298,28 @@ static VB_NOINLINE enum step step_one_sided(struct pass *pass, struct soft_send 
 		if (bulk)
 			return put_sync(qp);
 	}
-	return put_piece(pass, send, send->actions, false);
+	return put_piece(pass, send, send->actions, false, false);
+}
+
+VB_INLINE bool held_back(const struct local_qp *qp, const struct soft_send *send)
+{
+	return vb_unlikely(qp->in_flight) &&
+	       (qp->in_flight >= qp->window ||
+		(qp->fetches && (send->flags & IBV_SEND_FENCE) && !qp->soft.sq.offset));
+}
+
+/* Two rings have no order between them, so one is drained before the other is used. */
+static VB_NOINLINE enum step step_xrc(struct pass *pass, struct soft_send *send)
+{
+	struct local_qp *qp = pass->qp;
+
+	if (vb_unlikely(send->actions & SOFT_LOCAL))
+		return step_local(qp, send);
+	if (held_back(qp, send))
+		return BEHIND;
+	if (send->remote.srq_num != qp->srq_num && !local_xrc_stays(qp, send->remote.srq_num))
+		return qp->in_flight ? BEHIND : ELSEWHERE;
+	return put_piece(pass, send, send->actions, false, true);
 }
 
 VB_INLINE enum step step(struct pass *pass)
@@ -298,15 +329,16 @@ VB_INLINE enum step step(struct pass *pass)
 	struct soft_send *send = soft_send_at(&soft->sq, soft->sq.sent);
 
 	if (vb_unlikely(!qp->synced || !terms_hold(qp))) {
+		/* It has no terms, since no one process speaks for its target. */
+		if (soft->addressed)
+			return step_xrc(pass, send);
 		qp->synced = false;
 		if (!qp->syncing && !qp->ring_only && !soft->sq.offset &&
 		    !(send->actions & SOFT_LOCAL) &&
 		    (soft->type == IBV_QPT_RC || !(send->actions & SOFT_SENDS)))
 			return put_sync(qp);
 	}
-	if (vb_unlikely(qp->in_flight) &&
-	    (qp->in_flight >= qp->window ||
-	     (qp->fetches && (send->flags & IBV_SEND_FENCE) && !soft->sq.offset)))
+	if (held_back(qp, send))
 		return BEHIND;
 	if (send->actions & SOFT_SENDS)
 		return step_send(pass, send);
@@ -401,6 +433,25 @@ static VB_COLD void transmit_nowhere(struct local_qp *qp)
 	}
 }
 
+/* For an XRC QP that awaits nothing. The request that it turns for ends the recursion. */
+static VB_NOINLINE void transmit_elsewhere(struct local_qp *qp)
+{
+	struct soft_qp *soft = &qp->soft;
+
+	while (!qp->paused && soft_requester_has_work(soft)) {
+		struct soft_send *send = soft_send_at(&soft->sq, soft->sq.sent);
+
+		if (!(send->actions & SOFT_LOCAL)) {
+			local_xrc_turn(qp, send->remote.srq_num);
+			if (qp->peer)
+				local_transmit(soft);
+			return;
+		}
+		if (step_local(qp, send) != GO_ON)
+			return;
+	}
+}
+
 /* What a pass that stopped early still needs. */
 static VB_NOINLINE void follow_up(struct pass *pass, enum step outcome)
 {
@@ -420,6 +471,8 @@ static VB_NOINLINE void follow_up(struct pass *pass, enum step outcome)
 
 	if (outcome == GO_ON || outcome == BEHIND || !soft_requester_has_work(&qp->soft))
 		return;
+	if (outcome == ELSEWHERE)
+		return transmit_elsewhere(qp);
 	local_qp_wait(qp, peer);
 	if (outcome == BUDGET_SPENT)
 		local_wake(local_node.segment, local_node.bell);
@@ -434,6 +487,8 @@ void local_transmit(struct soft_qp *soft)
 	if (vb_unlikely(!pass.peer)) {
 		if (soft->type == IBV_QPT_UD)
 			local_datagram_transmit(qp);
+		else if (soft->addressed && local_address_reaches(&soft->attr.ah_attr))
+			transmit_elsewhere(qp);
 		else
 			transmit_nowhere(qp);
 		return;
@@ -466,6 +521,11 @@ bool local_transmit_waiting(struct local_peer *peer)
 
 		vb_list_remove(&qp->waiting);
 		local_transmit(&qp->soft);
+		/* An XRC QP has turned to another peer, and is on its list if any. */
+		if (vb_unlikely(qp->peer != peer) && qp->peer) {
+			worked = true;
+			continue;
+		}
 		moved = sent != queue->sent || offset != queue->offset || tail != peer->out.tail;
 		worked |= moved;
 		if (vb_list_empty(&qp->waiting))

@@ -1,136 +1,13 @@
 /* XRC: one connection, whose requests each name the SRQ that they are for. */
-#include <fcntl.h>
+#include "tests/behaviour/support/xrc.h"
 
-#include "tests/behaviour/support/traffic.h"
+#include <endian.h>
 
-struct queue {
-	struct ibv_srq *srq;
-	struct ibv_cq *cq;
-	struct buffer *buffer;
-	uint32_t number;
-};
-
-struct link {
-	struct ibv_xrcd *domain;
-	struct endpoint *sender, *target;
-};
-
-static int close_domain(void *domain)
-{
-	return ibv_close_xrcd(domain);
-}
-
-static int destroy_srq(void *srq)
-{
-	return ibv_destroy_srq(srq);
-}
-
-static int destroy_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
-
-static struct ibv_xrcd *new_domain(void)
-{
-	struct ibv_xrcd_init_attr attr = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
-					   O_CREAT };
-
-	if (!(device()->attr.device_cap_flags & IBV_DEVICE_XRC))
-		peer_skip("the device has no XRC");
-	return own(expect_created(ibv_open_xrcd(device()->context, &attr)), close_domain);
-}
-
-/* Each has a PD of its own, which is the one that a request's keys must be in. */
-static struct queue new_queue_on(struct ibv_xrcd *domain, struct ibv_cq *cq)
-{
-	struct ibv_srq_init_attr_ex attr = {
-		.attr = { .max_wr = 8, .max_sge = 1 },
-		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
-			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
-		.srq_type = IBV_SRQT_XRC,
-		.pd = new_pd(),
-		.xrcd = domain,
-		.cq = cq,
-	};
-	struct queue queue = { .cq = attr.cq,
-			       .buffer = new_buffer_in(attr.pd, LARGE, FULL_ACCESS) };
-
-	queue.srq = own(expect_created(ibv_create_srq_ex(device()->context, &attr)), destroy_srq);
-	expect_ok(ibv_get_srq_num(queue.srq, &queue.number));
-	return queue;
-}
-
-static struct queue new_queue(struct ibv_xrcd *domain)
-{
-	return new_queue_on(domain, new_cq(16, NULL));
-}
-
-static struct endpoint *new_end(struct ibv_qp_init_attr_ex attr)
-{
-	struct endpoint *end = new_memory(sizeof(*end));
-
-	end->settings = *SETTINGS(attr.qp_type);
-	end->qp = own(expect_created(ibv_create_qp_ex(device()->context, &attr)), destroy_qp);
-	end->send_cq = attr.send_cq;
-	end->self = (struct address){ device()->gid, end->qp->qp_num, 5, device()->port.lid };
-	return end;
-}
-
-/* Each end takes RC's attributes, and ignores those of the other half. */
-static void connect_end(struct endpoint *end, const struct endpoint *other)
-{
-	bool sends = end->qp->qp_type == IBV_QPT_XRC_SEND;
-
-	end->peer = other->self;
-	for (int state = IBV_QPS_INIT; state <= (sends ? IBV_QPS_RTS : IBV_QPS_RTR); state++) {
-		struct ibv_qp_attr attr = attributes_for(end, state);
-
-		expect_ok(ibv_modify_qp(end->qp, &attr, required_mask(IBV_QPT_RC, state)));
-	}
-}
-
-static struct link new_link(void)
-{
-	struct link link = { .domain = new_domain() };
-
-	link.sender = new_end((struct ibv_qp_init_attr_ex){
-		.qp_type = IBV_QPT_XRC_SEND,
-		.send_cq = new_cq(16, NULL),
-		.cap = { .max_send_wr = 8, .max_send_sge = 1 },
-		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = device()->pd,
-	});
-	link.target = new_end((struct ibv_qp_init_attr_ex){
-		.qp_type = IBV_QPT_XRC_RECV,
-		.comp_mask = IBV_QP_INIT_ATTR_XRCD,
-		.xrcd = link.domain,
-	});
-	connect_end(link.sender, link.target);
-	connect_end(link.target, link.sender);
-	return link;
-}
-
-static void expect_result(const struct link *link, const struct queue *queue, struct work *work,
-			  enum ibv_wc_status status)
-{
-	struct ibv_send_wr request = request_for(link->sender, work);
-
-	request.qp_type.xrc.remote_srqn = queue->number;
-	expect_ok(try_post_request(link->sender, &request));
-	expect_send_status(link->sender, work->id, status);
-}
-
-static void offer(const struct queue *queue, uint64_t id)
-{
-	struct ibv_sge sge = whole(queue->buffer);
-	struct ibv_recv_wr request = { .wr_id = id, .sg_list = &sge, .num_sge = 1 }, *bad;
-
-	expect_ok(ibv_post_srq_recv(queue->srq, &request, &bad));
-}
+#include "tests/behaviour/support/batch.h"
 
 static void a_send_reaches_the_srq_that_it_names(size_t size)
 {
-	struct link link = new_link();
+	struct link link = new_link(XRC(.depth = 8));
 	struct queue queues[] = { new_queue(link.domain), new_queue(link.domain) };
 	struct buffer *out = new_pattern_buffer(size + 40, 0);
 
@@ -139,8 +16,8 @@ static void a_send_reaches_the_srq_that_it_names(size_t size)
 		struct ibv_wc wc;
 
 		offer(queue, id);
-		expect_result(&link, queue, WORK(IBV_WR_SEND, .local = slice(out, id, size)),
-			      IBV_WC_SUCCESS);
+		expect_result(link.sender, queue->number,
+			      WORK(IBV_WR_SEND, .local = slice(out, id, size)), IBV_WC_SUCCESS);
 		wc = expect_completion(queue->cq, id, IBV_WC_SUCCESS);
 		assert_int_equal(wc.byte_len, size);
 		assert_int_equal(wc.qp_num, link.target->qp->qp_num);
@@ -149,35 +26,207 @@ static void a_send_reaches_the_srq_that_it_names(size_t size)
 }
 FOR_EACH_SIZE(a_send_reaches_the_srq_that_it_names, 1);
 
+static void carry(const struct link *link, const struct queue *queue, enum ibv_wr_opcode opcode,
+		  struct ibv_sge local)
+{
+	struct work work = { opcode, .local = local, .remote = door_of(queue).remote,
+			     .immediate = 0x01020304 };
+	size_t size = local.length;
+	struct ibv_wc wc;
+
+	peer_note("opcode %d, %zu bytes", opcode, size);
+	fill_blank(queue->buffer->bytes, size + 8);
+	if (consumes_receive(opcode))
+		offer(queue, size);
+	expect_result(link->sender, queue->number, &work, IBV_WC_SUCCESS);
+	if (consumes_receive(opcode)) {
+		wc = expect_completion(queue->cq, size, IBV_WC_SUCCESS);
+		assert_int_equal(wc.byte_len, size);
+		assert_int_equal(wc.opcode,
+				 is_send(opcode) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM);
+		if (has_immediate(opcode))
+			assert_int_equal(be32toh(wc.imm_data), work.immediate);
+	}
+	expect_pattern(queue->buffer->bytes, size, 0);
+	expect_blank(queue->buffer->bytes + size, 8);
+}
+
+/* The small sizes cross every length at which a device may put data beside the SRQ's number. */
+static void every_operation_works(bool built)
+{
+	static const enum ibv_wr_opcode opcodes[] = { IBV_WR_SEND, IBV_WR_SEND_WITH_IMM,
+						      IBV_WR_RDMA_WRITE,
+						      IBV_WR_RDMA_WRITE_WITH_IMM };
+	static const size_t sizes[] = { 1, 12, 13, 16, 17, 28, 29, 32, 33, MEDIUM, LARGE - 8 };
+	struct link link = new_link(XRC(.send_ops = built ? usual_send_ops(IBV_QPT_RC) : 0));
+	struct queue queue = new_queue(link.domain);
+	struct buffer *out = new_pattern_buffer(LARGE, 0), *in = new_buffer(LARGE);
+	struct work add = { IBV_WR_ATOMIC_FETCH_AND_ADD, .local = slice(in, 0, 8),
+			    .remote = door_of(&queue).remote, .compare_add = 5 };
+	struct work swap = add;
+
+	for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {
+		for (size_t k = 0; k < sizeof(opcodes) / sizeof(opcodes[0]); k++)
+			carry(&link, &queue, opcodes[k], slice(out, 0, sizes[i]));
+		expect_result(link.sender, queue.number,
+			      WORK(IBV_WR_RDMA_READ, .local = slice(in, 0, sizes[i]),
+				   .remote = add.remote),
+			      IBV_WC_SUCCESS);
+		expect_pattern(in->bytes, sizes[i], 0);
+		expect_blank(in->bytes + sizes[i], 8);
+	}
+
+	require_atomics();
+	store_word(queue.buffer->bytes, 0);
+	swap.opcode = IBV_WR_ATOMIC_CMP_AND_SWP;
+	swap.swap = UINT64_MAX - 1;
+	expect_result(link.sender, queue.number, &add, IBV_WC_SUCCESS);
+	assert_int_equal(load_word(in->bytes), 0);
+	expect_result(link.sender, queue.number, &swap, IBV_WC_SUCCESS);
+	assert_int_equal(load_word(in->bytes), 5);
+	assert_int_equal(load_word(queue.buffer->bytes), swap.swap);
+}
+PEER_CASE(every_operation_works, posted, 1, false);
+PEER_CASE(every_operation_works, built, 1, true);
+
 PEER_TEST(remote_keys_belong_to_the_srqs_pd, 1)
 {
-	struct link link = new_link();
+	struct link link = new_link(XRC());
 	struct queue queue = new_queue(link.domain), other = new_queue(link.domain);
 	struct buffer *out = new_pattern_buffer(MEDIUM, 0), *in = new_buffer(MEDIUM);
 	struct remote remote = remote_of(queue.buffer->mr);
+	struct work read = { IBV_WR_RDMA_READ, .local = whole(in), .remote = remote };
 
-	expect_result(&link, &queue, WORK(IBV_WR_RDMA_WRITE, .local = whole(out), .remote = remote),
+	expect_result(link.sender, queue.number,
+		      WORK(IBV_WR_RDMA_WRITE, .local = whole(out), .remote = remote),
 		      IBV_WC_SUCCESS);
-	expect_result(&link, &queue, WORK(IBV_WR_RDMA_READ, .local = whole(in), .remote = remote),
-		      IBV_WC_SUCCESS);
+	expect_result(link.sender, queue.number, &read, IBV_WC_SUCCESS);
 	expect_pattern(in->bytes, MEDIUM, 0);
-	expect_result(&link, &other, WORK(IBV_WR_RDMA_READ, .local = whole(in), .remote = remote),
-		      IBV_WC_REM_ACCESS_ERR);
+	expect_result(link.sender, other.number, &read, IBV_WC_REM_ACCESS_ERR);
+	expect_async_event(IBV_EVENT_COMM_EST, link.target->qp);
+	expect_async_event(IBV_EVENT_QP_ACCESS_ERR, link.target->qp);
+	expect_state(link.target, IBV_QPS_ERR);
+}
+
+static void expect_invalid(const struct link *link, uint32_t srq_num)
+{
+	post_to(link->sender, srq_num, WORK(IBV_WR_SEND, .id = 1));
+	post_to(link->sender, srq_num, WORK(IBV_WR_SEND, .id = 2));
+	expect_send_status(link->sender, 1, IBV_WC_REM_INV_REQ_ERR);
+	expect_send_status(link->sender, 2, IBV_WC_WR_FLUSH_ERR);
+	expect_async_event(IBV_EVENT_COMM_EST, link->target->qp);
+	expect_async_event(IBV_EVENT_QP_REQ_ERR, link->target->qp);
+	expect_state(link->target, IBV_QPS_ERR);
+	expect_state(link->sender, IBV_QPS_ERR);
 }
 
 PEER_TEST(an_srq_of_another_domain_is_out_of_reach, 1)
 {
-	struct link link = new_link();
+	struct link link = new_link(XRC());
 	struct queue foreign = new_queue(new_domain());
 
 	offer(&foreign, 1);
-	expect_result(&link, &foreign, WORK(IBV_WR_SEND), IBV_WC_REM_INV_REQ_ERR);
+	expect_invalid(&link, foreign.number);
 	expect_empty(foreign.cq);
+}
+
+PEER_TEST(a_destroyed_srq_is_out_of_reach, 1)
+{
+	struct link link = new_link(XRC());
+	struct queue queue = new_queue(link.domain);
+
+	offer(&queue, 1);
+	expect_result(link.sender, queue.number, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+	expect_completion(queue.cq, 1, IBV_WC_SUCCESS);
+	offer(&queue, 2);
+	destroy(queue.srq);
+	expect_invalid(&link, queue.number);
+}
+
+PEER_TEST(a_number_that_no_srq_has_is_refused, 1)
+{
+	struct link link = new_link(XRC());
+
+	expect_invalid(&link, 0xdcba98);
+}
+
+PEER_TEST(the_targets_access_flags_count, 1)
+{
+	struct link link = new_link(XRC(.access = IBV_ACCESS_REMOTE_READ));
+	struct queue queue = new_queue(link.domain);
+
+	expect_result(link.sender, queue.number,
+		      WORK(IBV_WR_RDMA_WRITE, .local = whole(new_pattern_buffer(SMALL, 0)),
+			   .remote = door_of(&queue).remote),
+		      IBV_WC_REM_INV_REQ_ERR);
+	expect_state(link.target, IBV_QPS_ERR);
+	expect_blank(queue.buffer->bytes, SMALL);
+}
+
+PEER_TEST(a_short_receive_fails_the_target_but_not_its_srq, 1)
+{
+	struct link link = new_link(XRC());
+	struct queue queue = new_queue(link.domain);
+	struct endpoint *sender = new_sender(XRC()), *target = new_target(link.domain, XRC());
+	struct work send = { IBV_WR_SEND, .local = whole(new_pattern_buffer(MEDIUM, 0)) };
+
+	offer_part(&queue, 1, slice(queue.buffer, 0, MEDIUM - 1));
+	offer(&queue, 2);
+	expect_result(link.sender, queue.number, &send, short_receive().sender);
+	expect_completion(queue.cq, 1, short_receive().receiver);
+	expect_state(link.target, IBV_QPS_ERR);
+
+	connect_end(sender, target->self);
+	connect_end(target, sender->self);
+	expect_result(sender, queue.number, &send, IBV_WC_SUCCESS);
+	assert_int_equal(expect_completion(queue.cq, 2, IBV_WC_SUCCESS).qp_num, target->qp->qp_num);
+}
+
+PEER_TEST(rnr_retries_run_out, 1)
+{
+	struct link link = new_link(XRC(.rnr_retry = 2, .min_rnr_timer = 1));
+	struct queue queue = new_queue(link.domain);
+
+	expect_result(link.sender, queue.number, WORK(IBV_WR_SEND), IBV_WC_RNR_RETRY_EXC_ERR);
+	assert_int_equal(state_of(link.target), IBV_QPS_RTR);
+}
+
+PEER_TEST(a_request_waits_for_its_target_to_be_ready, 1)
+{
+	struct ibv_xrcd *domain = new_domain();
+	struct queue queue = new_queue(domain);
+	struct endpoint *sender = new_sender(XRC(.timeout = 14)),
+			*target = new_target(domain, XRC());
+
+	offer(&queue, 1);
+	connect_end(sender, target->self);
+	post_to(sender, queue.number, WORK(IBV_WR_SEND));
+	peer_sleep_ms(QUIET_MS);
+	expect_empty(queue.cq);
+	connect_end(target, sender->self);
+	expect_done(sender, 0);
+	expect_completion(queue.cq, 1, IBV_WC_SUCCESS);
+}
+
+PEER_TEST(the_srq_limit_raises_its_event, 1)
+{
+	struct link link = new_link(XRC());
+	struct queue queue = new_queue(link.domain);
+
+	for (uint64_t id = 0; id < 4; id++)
+		offer(&queue, id);
+	expect_ok(
+		ibv_modify_srq(queue.srq, &(struct ibv_srq_attr){ .srq_limit = 3 }, IBV_SRQ_LIMIT));
+	expect_result(link.sender, queue.number, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+	expect_async_event(IBV_EVENT_COMM_EST, link.target->qp);
+	expect_no_async_event();
+	expect_result(link.sender, queue.number, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+	expect_async_event(IBV_EVENT_SRQ_LIMIT_REACHED, queue.srq);
 }
 
 PEER_TEST(a_destroyed_srq_takes_only_its_own_completions, 1)
 {
-	struct link link = new_link();
+	struct link link = new_link(XRC());
 	struct queue stays = new_queue(link.domain), goes = new_queue_on(link.domain, stays.cq);
 
 	skip_if_differs(COMPLETIONS_OUTLIVE_AN_XRC_SRQ);
@@ -185,7 +234,7 @@ PEER_TEST(a_destroyed_srq_takes_only_its_own_completions, 1)
 		const struct queue *queue = id % 2 ? &goes : &stays;
 
 		offer(queue, id);
-		expect_result(&link, queue, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+		expect_result(link.sender, queue->number, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
 	}
 	destroy(goes.srq);
 	for (uint64_t id = 0; id < 5; id += 2)
@@ -195,13 +244,13 @@ PEER_TEST(a_destroyed_srq_takes_only_its_own_completions, 1)
 
 PEER_TEST(both_ends_work_after_a_reset, 1)
 {
-	struct link link = new_link();
+	struct link link = new_link(XRC());
 	struct queue queue = new_queue(link.domain);
 	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
 
 	for (uint64_t id = 0; id < 2; id++) {
 		offer(&queue, id);
-		expect_result(&link, &queue, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
+		expect_result(link.sender, queue.number, WORK(IBV_WR_SEND), IBV_WC_SUCCESS);
 		expect_completion(queue.cq, id, IBV_WC_SUCCESS);
 		/* rdma-core would use queues that these QPs do not have. */
 		if (library_is_ours()) {
@@ -212,7 +261,23 @@ PEER_TEST(both_ends_work_after_a_reset, 1)
 		expect_ok(ibv_modify_qp(link.sender->qp, &reset, IBV_QP_STATE));
 		expect_ok(ibv_modify_qp(link.target->qp, &reset, IBV_QP_STATE));
 		assert_int_equal(state_of(link.target), IBV_QPS_RESET);
-		connect_end(link.sender, link.target);
-		connect_end(link.target, link.sender);
+		connect_end(link.sender, link.target->self);
+		connect_end(link.target, link.sender->self);
 	}
+}
+
+PEER_TEST(what_is_in_use_stays, 1)
+{
+	struct ibv_xrcd *domain = new_domain();
+	struct endpoint *target = new_target(domain, XRC());
+	struct queue queue;
+
+	expect_error(try_destroy(domain), EBUSY);
+	queue = new_queue(domain);
+	destroy(target->qp);
+	expect_error(try_destroy(domain), EBUSY);
+	expect_error(try_destroy(queue.cq), EBUSY);
+	destroy(queue.srq);
+	destroy(queue.cq);
+	destroy(domain);
 }
