@@ -46,7 +46,6 @@ union vb_cm_address {
 	struct sockaddr any;
 	struct sockaddr_in ipv4;
 	struct sockaddr_in6 ipv6;
-	/* Only the kernel's back end is given these. */
 	struct sockaddr_ib ib;
 };
 
@@ -217,10 +216,13 @@ static inline uint16_t vb_cm_port(const union vb_cm_address *address)
 	return ntohs(address->ipv4.sin_port);
 }
 
-/* Of an IP address. */
 static inline void vb_cm_set_port(union vb_cm_address *address, uint16_t port)
 {
-	address->ipv4.sin_port = htons(port);
+	if (address->any.sa_family == AF_IB)
+		address->ib.sib_sid =
+			htobe64((be64toh(address->ib.sib_sid) & RDMA_IB_IP_PS_MASK) | port);
+	else
+		address->ipv4.sin_port = htons(port);
 }
 
 /* The host part in one form: IPv4 as ::ffff:a.b.c.d. */

@@ -81,17 +81,12 @@ int cm_read_address(struct cm_id *id, const char *name, const struct sockaddr *g
 	return error ? cm_fail(id, error == EAI_FAMILY ? EINVAL : error, "%s", why.text) : 0;
 }
 
-static unsigned first_backend(const union vb_cm_address *address)
+/* Software devices connect only RC and UD QPs, so others go to the kernel if it is there. */
+static unsigned first_backend(const struct cm_id *id)
 {
-	return address->any.sa_family == AF_IB ? cm_software_backend_count() : 0;
-}
-
-static int check_backends(struct cm_id *id, const union vb_cm_address *address)
-{
-	cm_devices_probe_kernel();
-	if (first_backend(address) < cm_backend_count())
+	if (id->rdma.qp_type == IBV_QPT_RC || id->rdma.qp_type == IBV_QPT_UD)
 		return 0;
-	return cm_fail(id, EOPNOTSUPP, "an AF_IB address needs a kernel device, and there is none");
+	return cm_backend_count() - 1;
 }
 
 static int bind_in(struct cm_id *id, unsigned backend, const union vb_cm_address *address,
@@ -108,7 +103,7 @@ static int bind_in_first(struct cm_id *id, const union vb_cm_address *address,
 {
 	int error = EADDRNOTAVAIL;
 
-	for (unsigned i = first_backend(address); error == EADDRNOTAVAIL && i < cm_backend_count();
+	for (unsigned i = first_backend(id); error == EADDRNOTAVAIL && i < cm_backend_count();
 	     i++) {
 		cm_drop_endpoints(id);
 		error = bind_in(id, i, address, why);
@@ -169,11 +164,10 @@ static int bind_id(struct cm_id *id, const struct sockaddr *given)
 
 	if (!error && id->state != CM_NEW)
 		error = cm_wrong_state(id, "one that is not bound");
-	if (!error)
-		error = check_backends(id, &address);
 	if (error)
 		return error;
-	if (vb_cm_is_wildcard(&address) && !first_backend(&address))
+	cm_devices_probe_kernel();
+	if (vb_cm_is_wildcard(&address) && !first_backend(id))
 		error = bind_in_all(id, &address, &why);
 	else
 		error = bind_in_first(id, &address, &why);
@@ -252,7 +246,7 @@ static int resolve_unbound(struct cm_id *id, const union vb_cm_address *source,
 {
 	int verdict = EADDRNOTAVAIL;
 
-	for (unsigned i = first_backend(destination); i < cm_backend_count(); i++) {
+	for (unsigned i = first_backend(id); i < cm_backend_count(); i++) {
 		struct vb_cm_endpoint *endpoint;
 		struct vb_cm_text its_why;
 		int error = open_endpoint(id, i, &endpoint, &its_why);
@@ -302,11 +296,10 @@ static int resolve_address(struct cm_id *id, const struct sockaddr *src_addr,
 	if (!error)
 		error = read_source(id, src_addr, &destination, &source);
 	if (!error)
-		error = check_backends(id, &destination);
-	if (!error)
 		error = cm_reserve_events(id);
 	if (error)
 		return error;
+	cm_devices_probe_kernel();
 	if (id->state == CM_BOUND)
 		error = resolve_bound(id, &destination, timeout_ms, &why);
 	else

@@ -5,6 +5,8 @@
 #ifndef VB_SOFT_GROUPS_H
 #define VB_SOFT_GROUPS_H
 
+#include <endian.h>
+
 #include "common/random.h"
 #include "providers/soft/qp.h"
 
@@ -48,8 +50,8 @@ static inline bool soft_is_multicast_gid(const union ibv_gid *gid)
 
 static inline uint64_t soft_group_hash(const struct soft_group_name *name)
 {
-	return vb_mix(vb_mix(vb_mix(name->lid) + name->gid.global.subnet_prefix) +
-		      name->gid.global.interface_id);
+	return vb_mix(vb_mix(vb_mix(name->lid) + be64toh(name->gid.global.subnet_prefix)) +
+		      be64toh(name->gid.global.interface_id));
 }
 
 #endif

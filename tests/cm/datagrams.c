@@ -112,15 +112,3 @@ PEER_TEST(a_connected_listener_does_not_answer, 1)
 	expect_status(id, RDMA_CM_EVENT_UNREACHABLE, LOOKUP_NO_LISTENER);
 	assert_explained("listens");
 }
-
-PEER_TEST(multicast_is_refused, 1)
-{
-	struct rdma_cm_id *id = route_to(new_channel(), RDMA_PS_UDP, host, 1);
-	struct rdma_cm_join_mc_attr_ex join = { .comp_mask = RDMA_CM_JOIN_MC_ATTR_ADDRESS,
-						.addr = address("239.1.1.1", 0) };
-
-	only_on_soft0("has multicast");
-	assert_fails(rdma_join_multicast(id, join.addr, NULL), EOPNOTSUPP, "rdma_join_multicast(");
-	assert_fails(rdma_join_multicast_ex(id, &join, NULL), EOPNOTSUPP, "rdma_join_multicast_ex");
-	assert_fails(rdma_leave_multicast(id, join.addr), EOPNOTSUPP, "rdma_leave_multicast");
-}

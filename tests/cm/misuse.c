@@ -86,14 +86,12 @@ PEER_TEST(options, 1)
 	assert_int_equal(id->route.path_rec->traffic_class, 0x68);
 }
 
-PEER_TEST(infiniband_addresses_and_paths_need_the_kernel, 1)
+PEER_TEST(given_paths_need_the_kernel, 1)
 {
-	struct sockaddr_storage gid = { .ss_family = AF_IB };
 	struct rdma_cm_id *id = new_id(NULL, RDMA_PS_TCP);
 	struct ibv_path_data path = { 0 };
 
 	only_without_kernel_devices();
-	assert_fails(rdma_bind_addr(id, (struct sockaddr *)&gid), EOPNOTSUPP, "AF_IB");
 	assert_ok(rdma_resolve_addr(id, NULL, address(host, 1), TIMEOUT_MS));
 	assert_fails(rdma_set_option(id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path, sizeof(path)),
 		     EOPNOTSUPP, "IB_PATH");

@@ -1,4 +1,4 @@
-/* What RoCE has and soft0 lacks: multicast, given paths, and the kernel's side of options. */
+/* RoCE's multicast, given paths, and the kernel's side of options. */
 #include <infiniband/ib.h>
 #include <infiniband/sa.h>
 

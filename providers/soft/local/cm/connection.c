@@ -264,6 +264,13 @@ int cm_connect(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer,
 {
 	endpoint->active = true;
 	take_offer(endpoint, offer, endpoint->request_data, sizeof(endpoint->request_data));
+	if (endpoint->space == CM_PORT_SPACES) {
+		cm_drop(endpoint);
+		report_rejected(endpoint, VB_CM_REJECT_NO_LISTENER, NULL,
+				"nobody listens at that service id: sib_sid must have a port space "
+				"above its 16 bits of port");
+		return 0;
+	}
 	soft_timer_init(&endpoint->seek_timer, seek_again);
 	endpoint->seek_start = vb_now();
 	return seek_listener(endpoint, endpoint->seek_start, why);
@@ -342,13 +349,20 @@ void cm_disconnect(struct cm_endpoint *endpoint)
 	report_disconnected(endpoint, NULL);
 }
 
+static bool suits(const struct cm_endpoint *listener, const struct cm_message *request)
+{
+	return listener->datagram == request->datagram &&
+	       vb_cm_is_ip(listener->source.any.sa_family) ==
+		       vb_cm_is_ip(request->source.any.sa_family);
+}
+
 static void receive_request(uint64_t node, const struct cm_message *message)
 {
 	struct cm_claim *claim = cm_ports_own_listener(message->space, &message->destination);
 	struct cm_endpoint *listener, *request;
 
 	listener = claim ? vb_container_of(claim, struct cm_endpoint, claim) : NULL;
-	if (!listener || listener->datagram != message->datagram) {
+	if (!listener || !suits(listener, message)) {
 		send_close(node, message->serial, false, VB_CM_REJECT_NO_LISTENER, NULL, 0);
 		return;
 	}
@@ -357,6 +371,7 @@ static void receive_request(uint64_t node, const struct cm_message *message)
 		send_close(node, message->serial, false, VB_CM_REJECT_NO_RESOURCES, NULL, 0);
 		return;
 	}
+	request->port_space = listener->port_space;
 	request->options.tos = listener->options.tos;
 	request->source = message->destination;
 	request->destination = message->source;

@@ -27,6 +27,8 @@ enum cm_endpoint_state {
 struct cm_endpoint {
 	struct vb_cm_endpoint base;
 	struct ibv_context *context;
+	/* The id's own, and the index of that which its requests name, as AF_IB may differ. */
+	enum rdma_port_space port_space;
 	uint8_t space;
 	bool datagram;
 	bool active;
@@ -63,6 +65,12 @@ static inline struct cm_endpoint *cm_endpoint_of(struct vb_cm_endpoint *base)
 	return vb_container_of(base, struct cm_endpoint, base);
 }
 
+static inline uint8_t cm_request_room(const struct cm_endpoint *endpoint)
+{
+	return (endpoint->datagram ? CM_LOOKUP_REQUEST_DATA : CM_REQUEST_DATA) -
+	       (endpoint->source.any.sa_family == AF_IB ? 0 : CM_IP_HEADER);
+}
+
 /* endpoint.c: life and death. */
 extern struct vb_list cm_endpoints;
 struct cm_endpoint *cm_endpoint_new(struct ibv_context *context, uint8_t space, bool datagram);
@@ -93,6 +101,10 @@ struct vb_cm_offer cm_peer_offer(const struct cm_endpoint *endpoint, const void 
 void cm_listener_admit(struct cm_endpoint *listener, struct cm_endpoint *request);
 void cm_listener_request_taken(struct cm_endpoint *listener);
 void cm_listener_refuse_held(struct cm_endpoint *listener);
+
+/* group.c: fills in the outcome of joining a multicast group. */
+void cm_group_answer(const struct cm_endpoint *endpoint, const union vb_cm_address *address,
+		     struct vb_cm_event *event);
 
 /* path.c: what the device and the terms mean for the program. These take the lock themselves. */
 int cm_path_address(struct cm_endpoint *endpoint, struct ibv_ah_attr *attr, struct vb_cm_text *why);

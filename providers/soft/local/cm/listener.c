@@ -14,7 +14,7 @@ static void refuse(struct cm_endpoint *request, uint8_t reason)
 
 static void announce_request(struct cm_endpoint *listener, struct cm_endpoint *request)
 {
-	uint8_t length = request->datagram ? CM_LOOKUP_REQUEST_DATA : CM_REQUEST_DATA;
+	uint8_t length = cm_request_room(request);
 	const struct vb_cm_event event = {
 		.type = RDMA_CM_EVENT_CONNECT_REQUEST,
 		.offer = cm_peer_offer(request, request->request_data, length),

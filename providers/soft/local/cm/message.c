@@ -20,9 +20,9 @@ static const char *request_fault(const struct cm_message *request)
 		return "a request from the passive side";
 	if (request->space >= CM_PORT_SPACES || request->datagram > 1)
 		return "an unknown port space or service";
-	if (!vb_cm_is_ip(request->source.any.sa_family) ||
+	if (!vb_cm_address_size(request->source.any.sa_family) ||
 	    request->destination.any.sa_family != request->source.any.sa_family)
-		return "addresses that are not both IPv4 or both IPv6";
+		return "addresses that are not both IPv4, both IPv6 or both AF_IB";
 	if (vb_cm_is_wildcard(&request->source) || vb_cm_is_wildcard(&request->destination))
 		return "a wildcard address";
 	return terms_fault(&request->terms);

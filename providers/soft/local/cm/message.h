@@ -14,11 +14,12 @@
 #include "libibverbs/provider_cm.h"
 #include "libibverbs/ranges.h"
 
-/* InfiniBand's room for private data, less the 36 bytes that IP addresses take in a request. */
-#define CM_REQUEST_DATA 56
+/* InfiniBand's room for private data. IP addresses take the start of a request's. */
+#define CM_IP_HEADER 36
+#define CM_REQUEST_DATA 92
 #define CM_REPLY_DATA 196
 #define CM_REJECT_DATA 148
-#define CM_LOOKUP_REQUEST_DATA 180
+#define CM_LOOKUP_REQUEST_DATA 216
 #define CM_LOOKUP_REPLY_DATA 136
 
 enum cm_message_type {
@@ -56,7 +57,7 @@ struct cm_message {
 	/* REQUEST and REPLY. */
 	struct cm_terms terms;
 	/* Padded with zeros. */
-	uint8_t data[CM_REPLY_DATA];
+	uint8_t data[CM_LOOKUP_REQUEST_DATA];
 };
 
 /* What is wrong with a message on its own, or NULL. */

@@ -5,10 +5,8 @@
 #include "libibverbs/explain.h"
 #include "providers/soft/local/cm/endpoint.h"
 #include "providers/soft/local/cm/host.h"
+#include "providers/soft/local/cm/service.h"
 #include "providers/soft/local/mail.h"
-
-static const enum rdma_port_space spaces[CM_PORT_SPACES] = { RDMA_PS_TCP, RDMA_PS_UDP, RDMA_PS_IB,
-							     RDMA_PS_IPOIB };
 
 /* Evaluates `step` under the lock, unless the endpoint is no longer part of a fabric. */
 #define LOCKED(endpoint, why, step)                                                                \
@@ -28,11 +26,9 @@ static int op_create(struct ibv_context *context, enum rdma_port_space space,
 		     struct vb_cm_text *why)
 {
 	struct cm_endpoint *made = NULL;
-	uint8_t index = 0;
+	uint8_t index = cm_space_index(space);
 	int error;
 
-	while (index < CM_PORT_SPACES && spaces[index] != space)
-		index++;
 	if (index == CM_PORT_SPACES)
 		return vb_cm_fail(why, EOPNOTSUPP, "soft0 has no port space %#x", space);
 	if (qp_type != IBV_QPT_RC && qp_type != IBV_QPT_UD)
@@ -47,6 +43,7 @@ static int op_create(struct ibv_context *context, enum rdma_port_space space,
 		return vb_cm_fail(why, error, "%.255s", verbena_last_error());
 	if (!made)
 		return vb_cm_fail(why, ENOMEM, "out of memory");
+	made->port_space = space;
 	*endpoint = &made->base;
 	return 0;
 }
@@ -90,12 +87,19 @@ static int op_configure(struct vb_cm_endpoint *base, const struct vb_cm_options 
 	return LOCKED(endpoint, why, configure(endpoint, options, why));
 }
 
-static int take_port(struct cm_endpoint *endpoint, const union vb_cm_address *address,
-		     bool whole_port, struct vb_cm_text *why)
+/* A port that is neither named nor `bound` is taken whole: such locks merge, and stay few. */
+static int take_port(struct cm_endpoint *endpoint, union vb_cm_address address, bool bound,
+		     struct vb_cm_text *why)
 {
-	int error = cm_claim_take(&endpoint->claim, endpoint->space, address,
-				  terms_of(&endpoint->options, whole_port), why);
+	uint8_t space = endpoint->space;
+	int error = 0;
 
+	if (address.any.sa_family == AF_IB)
+		error = cm_service_settle(endpoint->port_space, &address.ib, &space, why);
+	if (!error)
+		error = cm_claim_take(&endpoint->claim, space, &address,
+				      terms_of(&endpoint->options, !bound && !vb_cm_port(&address)),
+				      why);
 	if (!error)
 		endpoint->source = endpoint->claim.address;
 	return error;
@@ -105,9 +109,9 @@ static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *addre
 		   struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
-	int error = cm_host_check(address, EADDRNOTAVAIL, why);
+	int error = cm_host_check_source(endpoint->context, address, why);
 
-	return error ? error : LOCKED(endpoint, why, take_port(endpoint, address, false, why));
+	return error ? error : LOCKED(endpoint, why, take_port(endpoint, *address, true, why));
 }
 
 static int start_listening(struct cm_endpoint *endpoint, unsigned backlog, struct vb_cm_text *why)
@@ -135,28 +139,48 @@ static void op_request_taken(struct vb_cm_endpoint *listener)
 	local_mail_unlock();
 }
 
+static int deliver(struct cm_endpoint *endpoint, const struct vb_cm_event *event,
+		   struct vb_cm_text *why)
+{
+	int error = cm_endpoint_deliver(endpoint, event);
+
+	return error ? vb_cm_fail(why, error, "cannot queue the event: %s", strerror(error)) : 0;
+}
+
 static int announce(struct cm_endpoint *endpoint, enum rdma_cm_event_type type,
 		    struct vb_cm_text *why)
 {
-	int error = cm_endpoint_deliver(endpoint, &(struct vb_cm_event){ .type = type });
+	return deliver(endpoint, &(struct vb_cm_event){ .type = type }, why);
+}
 
-	return error ? vb_cm_fail(why, error, "cannot queue the event: %s", strerror(error)) : 0;
+static void adopt_host(union vb_cm_address *source, const union vb_cm_address *destination)
+{
+	uint16_t port = vb_cm_port(source);
+
+	if (cm_host_is_group(destination)) {
+		cm_host_default_to_loopback(source);
+	} else if (source->any.sa_family == AF_IB) {
+		source->ib.sib_addr = destination->ib.sib_addr;
+		source->ib.sib_pkey = destination->ib.sib_pkey;
+	} else {
+		*source = *destination;
+		vb_cm_set_port(source, port);
+	}
 }
 
 static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_address *source,
 			   const union vb_cm_address *destination, struct vb_cm_text *why)
 {
-	/* A port that the program never named is taken whole: such locks merge, and stay few. */
-	int error = source ? take_port(endpoint, source, !vb_cm_port(source), why) : 0;
+	int error = source ? take_port(endpoint, *source, false, why) : 0;
 
 	if (error)
 		return error;
 	endpoint->destination = *destination;
 	cm_host_default_to_loopback(&endpoint->destination);
-	if (vb_cm_is_wildcard(&endpoint->source)) {
-		endpoint->source = endpoint->destination;
-		vb_cm_set_port(&endpoint->source, vb_cm_port(&endpoint->claim.address));
-	}
+	if (destination->any.sa_family == AF_IB)
+		endpoint->space = cm_service_space(&destination->ib);
+	if (vb_cm_is_wildcard(&endpoint->source))
+		adopt_host(&endpoint->source, &endpoint->destination);
 	return announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
 }
 
@@ -165,10 +189,10 @@ static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_add
 			      struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
-	int error = source ? cm_host_check(source, EADDRNOTAVAIL, why) : 0;
+	int error = source ? cm_host_check_source(endpoint->context, source, why) : 0;
 
 	if (!error)
-		error = cm_host_check(destination, EHOSTUNREACH, why);
+		error = cm_host_check_destination(endpoint->context, destination, why);
 	if (error)
 		return error;
 	return LOCKED(endpoint, why, resolve_address(endpoint, source, destination, why));
@@ -177,6 +201,14 @@ static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_add
 static int resolve_route(struct cm_endpoint *endpoint, const struct ibv_ah_attr *ah_attr,
 			 struct vb_cm_text *why)
 {
+	const struct vb_cm_event no_path = {
+		.type = RDMA_CM_EVENT_ROUTE_ERROR,
+		.status = -EHOSTUNREACH,
+		.cause = "the destination is a multicast group; use rdma_join_multicast()",
+	};
+
+	if (cm_host_is_group(&endpoint->destination))
+		return deliver(endpoint, &no_path, why);
 	endpoint->ah_attr = *ah_attr;
 	endpoint->has_path = true;
 	return announce(endpoint, RDMA_CM_EVENT_ROUTE_RESOLVED, why);
@@ -237,6 +269,22 @@ static int op_disconnect(struct vb_cm_endpoint *base, struct vb_cm_text *why)
 	return LOCKED(endpoint, why, (cm_disconnect(endpoint), 0));
 }
 
+static int op_join(struct vb_cm_endpoint *base, const union vb_cm_address *group,
+		   bool send_only VB_UNUSED, uint64_t tag, struct vb_cm_text *why)
+{
+	struct cm_endpoint *endpoint = cm_endpoint_of(base);
+	struct vb_cm_event event = { .group = tag };
+
+	cm_group_answer(endpoint, group, &event);
+	return LOCKED(endpoint, why, deliver(endpoint, &event, why));
+}
+
+/* A join leaves nothing here to undo, and librdmacm has detached the QP. */
+static int op_leave(struct vb_cm_endpoint *base, uint64_t tag VB_UNUSED, struct vb_cm_text *why)
+{
+	return LOCKED(cm_endpoint_of(base), why, 0);
+}
+
 const struct vb_cm_ops local_cm_ops = {
 	.create = op_create,
 	.destroy = op_destroy,
@@ -254,4 +302,6 @@ const struct vb_cm_ops local_cm_ops = {
 	.establish = op_establish,
 	.notify = op_notify,
 	.disconnect = op_disconnect,
+	.join = op_join,
+	.leave = op_leave,
 };

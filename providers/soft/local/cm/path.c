@@ -56,6 +56,19 @@ int cm_path_address(struct cm_endpoint *endpoint, struct ibv_ah_attr *attr, stru
 	return error;
 }
 
+/* An AF_IB request brings a path and the service that it asks for, but no port of the client's. */
+static void show_request(struct vb_cm_route *route)
+{
+	const struct ibv_sa_path_rec *path = &route->paths[0];
+	struct sockaddr_ib port = { .sib_family = AF_IB, .sib_pkey = path->pkey };
+
+	memcpy(&port.sib_addr, &path->sgid, sizeof(port.sib_addr));
+	route->destination.ib = port;
+	port.sib_sid = route->source.ib.sib_sid;
+	port.sib_sid_mask = htobe64(UINT64_MAX);
+	route->source.ib = port;
+}
+
 int cm_path_query(struct vb_cm_endpoint *base, struct vb_cm_route *route, struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
@@ -66,11 +79,13 @@ int cm_path_query(struct vb_cm_endpoint *base, struct vb_cm_route *route, struct
 	local_mail_lock();
 	route->source = endpoint->source;
 	route->destination = endpoint->destination;
+	if (!endpoint->active && endpoint->knows_peer && route->source.any.sa_family == AF_IB)
+		show_request(route);
+	route->max_connect_data = cm_request_room(endpoint);
 	route->path_count = endpoint->has_path;
 	route->paths[0].traffic_class = endpoint->options.tos;
 	local_mail_unlock();
 
-	route->max_connect_data = endpoint->datagram ? CM_LOOKUP_REQUEST_DATA : CM_REQUEST_DATA;
 	route->max_accept_data = endpoint->datagram ? CM_LOOKUP_REPLY_DATA : CM_REPLY_DATA;
 	route->max_reject_data = endpoint->datagram ? CM_LOOKUP_REPLY_DATA : CM_REJECT_DATA;
 	if (vb_cm_is_wildcard(&route->source))

@@ -13,6 +13,8 @@
  * the seat, and the file's content gives each seat's process. A seat is held by locking its byte
  * in the space of port 0, which nobody claims.
  *
+ * AF_IB addresses lie among those of IPv6.
+ *
  * A process's own locks never conflict, so its claims are also kept in an index.
  */
 #include "providers/soft/local/cm/ports.h"
@@ -112,7 +114,7 @@ static uint64_t family_start(uint8_t space, const union vb_cm_address *address)
 
 static uint64_t cell_start(uint8_t space, const union vb_cm_address *address)
 {
-	struct in6_addr host = vb_cm_host(address);
+	struct in6_addr host = cm_host_key(address);
 	uint64_t cell = 0;
 	struct cm_key key;
 
