@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/descriptor.h"
+#include "common/soft_files.h"
 #include "libibverbs/undeclared.h"
 
 static bool sysfs_is_chosen(void)
@@ -16,9 +18,25 @@ static bool sysfs_is_chosen(void)
 	return *(secure_getenv("SYSFS_PATH") ?: "");
 }
 
-bool vb_kernel_has_path(int directory, const char *path)
+static bool is_in_skeleton(const char *path)
 {
-	return !syscall(SYS_faccessat, directory, path, F_OK);
+	int fd = open(path, O_PATH | O_CLOEXEC);
+	char link[32], target[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	length = fd < 0 ? -1 : readlink(link, target, sizeof(target));
+	vb_fd_close(&fd);
+	return length > 0 &&
+	       memmem(target, length, VB_FILES_SKELETON "/", sizeof(VB_FILES_SKELETON));
+}
+
+/* Through the C library first, where a simulator's preload may stand in for the kernel. */
+bool vb_kernel_has_folder(const char *path)
+{
+	if (access(path, F_OK))
+		return false;
+	return !syscall(SYS_faccessat, AT_FDCWD, path, F_OK) || !is_in_skeleton(path);
 }
 
 /* A netlink socket would make the kernel run modprobe. A container may hide either folder. */
@@ -27,8 +45,8 @@ bool vb_kernel_has_rdma(void)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/class/infiniband", ibv_get_sysfs_path());
-	return vb_kernel_has_path(AT_FDCWD, path) ||
-	       (!sysfs_is_chosen() && vb_kernel_has_path(AT_FDCWD, "/dev/infiniband"));
+	return vb_kernel_has_folder(path) ||
+	       (!sysfs_is_chosen() && vb_kernel_has_folder("/dev/infiniband"));
 }
 
 int vb_scan_add(struct vb_scan *scan, const struct vb_sighting *device)

@@ -33,8 +33,8 @@ struct vb_scan {
 
 /* scan.c: whether the kernel's RDMA core is loaded. It never causes it to be. */
 bool vb_kernel_has_rdma(void);
-/* Asks past the C library, in which `verbena run` shows soft0's files too. */
-bool vb_kernel_has_path(int directory, const char *path);
+/* False for those that `verbena run` shows for soft0. */
+bool vb_kernel_has_folder(const char *path);
 
 /* scan.c: the devices, in the kernel's order or else by name. The caller frees scan->devices. */
 int vb_scan_kernel(const char *call, struct vb_scan *scan);

@@ -46,6 +46,15 @@ static int read_numbers(const char *class, const char *entry, const char *file, 
 	return error;
 }
 
+/* `verbena run` lists it among the kernel's, one of which may have the same name. */
+static bool is_soft0(const char *class, const char *entry)
+{
+	char path[PATH_MAX];
+
+	return !strcmp(entry, "soft0") && !make_path(path, class, entry) &&
+	       !vb_kernel_has_folder(path);
+}
+
 static int for_each_entry(const char *class, int (*visit)(struct vb_scan *, const char *),
 			  struct vb_scan *scan)
 {
@@ -61,8 +70,7 @@ static int for_each_entry(const char *class, int (*visit)(struct vb_scan *, cons
 		return vb_is_shortage(errno) ? errno : 0;
 	while (!vb_is_shortage(error) && (entry = readdir(folder))) {
 		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
-		    strlen(entry->d_name) >= IBV_SYSFS_NAME_MAX ||
-		    !vb_kernel_has_path(dirfd(folder), entry->d_name))
+		    strlen(entry->d_name) >= IBV_SYSFS_NAME_MAX || is_soft0(class, entry->d_name))
 			continue;
 		error = visit(scan, entry->d_name);
 		errno = error;
