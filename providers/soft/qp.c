@@ -8,6 +8,7 @@
 #include "providers/soft/comp_cntr.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/post.h"
+#include "providers/soft/requester.h"
 #include "providers/soft/target_qp.h"
 
 static const char call[] = "ibv_create_qp";
@@ -80,6 +81,8 @@ static void count_uses(struct soft_qp *qp, int change)
 
 static void detach(struct soft_qp *qp)
 {
+	if (qp->type == IBV_QPT_UD)
+		soft_requester_linger(qp);
 	soft_qp_reset(qp);
 	soft_comp_cntr_detach(qp);
 	qp->engine->link->qp_destroy(qp);

@@ -67,6 +67,22 @@ void soft_requester_retire(struct soft_qp *qp)
 		soft_requester_check_drained(qp);
 }
 
+/* An adapter has sent them by then, so programs post datagrams and leave without polling. */
+void soft_requester_linger(struct soft_qp *qp)
+{
+	const uint64_t patience = 500 * VB_MILLISECOND;
+	uint64_t until = vb_now() + patience;
+
+	while (soft_requester_has_work(qp) && vb_now() < until) {
+		uint32_t sent = qp->sq.sent;
+
+		soft_pause(qp->engine, 100 * VB_MICROSECOND);
+		qp->engine->link->catch_up(qp->engine, false);
+		if (qp->sq.sent != sent)
+			until = vb_now() + patience;
+	}
+}
+
 void soft_requester_check_drained(struct soft_qp *qp)
 {
 	if (qp->sq.completed != qp->sq.drain_to)

@@ -15,6 +15,9 @@ void soft_requester_flush(struct soft_qp *qp) VB_COLD;
 /* In SQD: raises the event once nothing is in progress. */
 void soft_requester_check_drained(struct soft_qp *qp) VB_COLD;
 
+/* Before a UD QP goes: gives its unsent datagrams a time to leave. May drop the lock meanwhile. */
+void soft_requester_linger(struct soft_qp *qp);
+
 void soft_requester_explain_length(struct soft_qp *qp, const struct soft_send *send) VB_COLD;
 
 /* Carries out the oldest request, one of SOFT_LOCAL, which the link has not yet moved past. */
