@@ -1,8 +1,9 @@
-"""ucmatose, udaddy, rdma_server and rdma_client. soft0 has no multicast for mckey to use.
+"""ucmatose, udaddy, mckey, rdma_server and rdma_client.
 
 Their ports are fixed, but a port of rdma_cm belongs to the test's own fabric.
 """
 
+import re
 import signal
 
 from harness import check, wait_until
@@ -69,10 +70,39 @@ def test_no_device(box, line, status):
         "verbena run", status=status)
 
 
-def test_mckey_explains_that_soft0_has_no_multicast(box):
-    box.run(tool(box, "ours", "mckey", "-M", "ff0e::1", "-b", HOST)).expect(
-        "^mckey: failure joining: Operation not supported\nmckey: .*multicast",
-        "^return status -1$", status=255)
+@cases(("ucmatose", "-P ib"), ("ucmatose", "-b GID"), ("udaddy", "-b GID"))
+def test_addresses_by_gid(box, name, flags):
+    gid = re.search(r"fec0:[0-9a-f:]+", box.run(tool(box, "ours", "ibv_devinfo", "-v")).output)[0]
+    words = ["-f", "gid", *flags.replace("GID", gid).split()]
+    for server, client in PAIRINGS:
+        for side in box.pair(tool(box, server, name, *words),
+                             tool(box, client, name, *words, "-s", gid)):
+            side.expect("^data transfers complete$")
+
+
+def test_mckey_reaches_every_receiver(box):
+    """A sender sleeps for 3 s, so all the groups run at once."""
+    runs = []
+
+    def start(maker, flags, gid):
+        process = box.start(["stdbuf", "-oL", *tool(box, maker, "mckey", *flags.split())],
+                            {"ASAN_OPTIONS": "verify_asan_link_order=0"})
+        runs.append((process, gid))
+        return process
+
+    for sender, receivers, flags, extra, gid in (
+            ("ours", "ours stock", "-m 239.0.0.1", "-l", "ff12:4001:ffff::f00:1"),
+            # The distribution's sender leaves without waiting, here with more than a ring holds.
+            ("stock", "ours ours", "-m 239.0.0.2 -p 0x2 -C 300 -S 4096", "",
+             "ff12:401b:ffff::f00:2"),
+            ("stock", "ours", "-m ff0e::3 -b ::1", "-o", "ff12:6001:ffff::3"),
+            ("ours", "ours", f"-M ff15:a01b::4 -b {HOST}", "-o", "ff15:a01b::4")):
+        for maker in receivers.split():
+            start(maker, flags, gid).wait_for_output("^receiving data transfers$")
+        start(sender, f"-s {flags} {extra}", gid)
+    for process, gid in runs:
+        process.wait().expect(f"^mckey: joined dgid: {gid} mlid 0x[c-f]... sl 0$",
+                              "^data transfers complete$", "^return status 0$")
 
 
 @cases(("ucmatose", "server", "left after 0 of 10 messages"),
