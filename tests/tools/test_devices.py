@@ -15,6 +15,9 @@ NEWEST = (r"^\tmax_comp_cntr:\t\t\t-?\d+\n\tcomp_cntr_caps:$", r"^\t{5}QP_ATTACH
           r"^\t{5}SUPPORT_FLUSH$", r"^\t{5}SUPPORT_ATOMIC_WRITE$", r"^\t{5}CC_DMA_BOUNCE$")
 # Those of them that soft0 causes.
 NEWER_LINES = re.compile(r"^\t+effective_speed:.*\n", re.MULTILINE)
+# On soft0 alone. The last is how version 44 shows the two before it.
+NEWER_CAPS = re.compile(r"^\t+(max_comp_cntr:.*|comp_cntr_caps:|QP_ATTACH_\w+|SUPPORT_FLUSH|"
+                        r"SUPPORT_ATOMIC_WRITE|Unknown flags: 0xC0)\n", re.MULTILINE)
 
 
 def compare(box, line, devices="none", prepare=lambda command: command):
@@ -28,6 +31,7 @@ def compare(box, line, devices="none", prepare=lambda command: command):
         result.expect(status=None)
         # One of the stock messages lacks its newline.
         text = NEWER_LINES.sub("", without_reasons(result.output, name)).removesuffix("\n")
+        text = NEWER_CAPS.sub("", text) if devices == "local" else text
         outputs.append(f"{text}\nstatus {result.status}")
     check_same(outputs[1], outputs[0])
     return result

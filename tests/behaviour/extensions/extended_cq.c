@@ -24,7 +24,8 @@ static struct ibv_cq_ex *new_cq_ex(struct ibv_cq_init_attr_ex attr)
 	attr.comp_mask = attr.flags ? IBV_CQ_INIT_ATTR_MASK_FLAGS : 0;
 	cq = ibv_create_cq_ex(device()->context, &attr);
 	if (!cq && errno == EOPNOTSUPP)
-		peer_skip("the device has no such extended CQ");
+		peer_skip("the device has no %s",
+			  (attr.wc_flags & WALL_CLOCK) ? "wall clock" : "such extended CQ");
 	return own(expect_created(cq), destroy_cq);
 }
 #define new_cq_ex(...) new_cq_ex((struct ibv_cq_init_attr_ex){ __VA_ARGS__ })
@@ -54,7 +55,7 @@ static struct endpoint *new_loop(struct ibv_cq_ex *send_cq)
 	return endpoint;
 }
 
-/* Leaves a completion in the send CQ. The write before a received one is known to have ended. */
+/* Leaves a completion in the send CQ. Two round trips show that it is there, without polling it. */
 static void complete(const struct endpoint *loop, uint64_t id)
 {
 	post(loop, IBV_WR_RDMA_WRITE, .id = id);
@@ -266,7 +267,7 @@ PEER_TEST(a_receive_has_a_wall_clock_time, 1)
 {
 	/* An adapter's idea of the time is only as good as whatever steers it. */
 	uint64_t slack = device_is_software() ? 0 : 60 * 1000000000ULL;
-	struct ibv_cq_ex *cq = (require_clock(), new_cq_ex(.wc_flags = WALL_CLOCK));
+	struct ibv_cq_ex *cq = new_cq_ex(.wc_flags = WALL_CLOCK);
 	struct endpoint *loop = new_endpoint(RC(.recv_cq = ibv_cq_ex_to_cq(cq)));
 	uint64_t before = wall_clock();
 
@@ -284,6 +285,7 @@ PEER_TEST(the_clock_runs_at_its_advertised_rate, 1)
 	struct ibv_device_attr_ex attr = require_clock();
 	uint64_t start = peer_now_ms(), first = raw_clock(), cycles;
 
+	require_software_device("its clock can be timed over 20 ms");
 	peer_sleep_ms(20);
 	cycles = (raw_clock() - first) & attr.completion_timestamp_mask & ~0UL;
 	assert_in_range(cycles / attr.hca_core_clock, 19, peer_now_ms() - start + 1);
