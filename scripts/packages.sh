@@ -33,6 +33,7 @@ PACKAGES='
     guest    program  /usr/bin/rdma                iproute2           iproute
     ucx      program  /usr/bin/ucx_perftest        ucx-utils          ucx
     programs program  /usr/bin/fi_pingpong         libfabric-bin      libfabric
+    programs runtime  libpython3.11.so.1.0         libpython3.11      python3-libs
     programs program  /usr/bin/qperf               qperf              qperf
     programs program  /usr/bin/fio                 fio                fio-engine-rdma
     programs program  /usr/bin/dtest               dapl2-utils        dapl-utils

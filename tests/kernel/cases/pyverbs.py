@@ -3,14 +3,14 @@
 import machine
 from machine import HERE, RXE, SIW, harness, ours, suite
 
-PYVERBS = machine.fetch("pyverbs")
+PYVERBS = machine.fetch("pyverbs") / "guest"
+DRIVER = harness.SOURCE / "tests/lib/pyverbs_driver.py"
 LINES = (HERE / "pyverbs.tsv").read_text().splitlines()
 PASSES_ON = {name: kinds for name, *kinds in map(str.split, LINES) if name != "#"}
 
 
 def passes(box, label, device, names, lacking):
-    command = ours(box, "/usr/bin/python3", HERE / "pyverbs_driver.py", PYVERBS, device.name,
-                   device.gid_index, *names)
+    command = ours(box, "/usr/bin/python3", DRIVER, PYVERBS, device.name, device.gid_index, *names)
     result = box.run(machine.old_kernel(box, lacking, command), timeout=200)
     cases = list(harness.cmocka_cases(result.output))
     for name, verdict, text in cases:
