@@ -21,7 +21,7 @@
 #define SOFT_MAX_MESSAGE (1U << 31)
 #define SOFT_MAX_RD_ATOMIC 16U
 /* Multicast: the groups that a process is in, and its QPs in one. */
-#define SOFT_MAX_GROUPS 8192U
+#define SOFT_MAX_GROUPS 4096U
 #define SOFT_MAX_GROUP_QPS 240U
 #define SOFT_COMP_VECTORS 16
 
