@@ -4,5 +4,5 @@ add_executable(soft_test
   process.c sentence.c
   limits.c footprint.c scale.c confinement.c liveness.c fabric.c daemon.c damage.c groups.c
   allocators.c capabilities.c cursors.c
-  explained_calls.c explained_completions.c)
+  explained_calls.c explained_completions.c explained_features.c feature_lives.c)
 target_link_libraries(soft_test PRIVATE behaviour_support)

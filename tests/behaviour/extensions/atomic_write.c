@@ -2,7 +2,8 @@
 #include "tests/behaviour/support/window.h"
 
 #define ATOMIC_WRITER(...)                                                                         \
-	RC(.send_ops = usual_send_ops(IBV_QPT_RC) | IBV_QP_EX_WITH_ATOMIC_WRITE, __VA_ARGS__)
+	RC(.send_ops = usual_send_ops(IBV_QPT_RC) | WINDOW_OPS | IBV_QP_EX_WITH_ATOMIC_WRITE,      \
+	   __VA_ARGS__)
 
 static void build_atomic_write(struct ibv_qp_ex *qp, struct remote remote, const uint64_t *value)
 {
@@ -71,15 +72,23 @@ PEER_CASE(it_is_refused, by_the_qp, 2, REMOTE_ACCESS & ~IBV_ACCESS_REMOTE_WRITE,
 PEER_CASE(it_is_refused, out_of_bounds, 2, REMOTE_ACCESS, FULL_ACCESS, 16, IBV_WC_REM_ACCESS_ERR);
 PEER_CASE(it_is_refused, misaligned, 2, REMOTE_ACCESS, FULL_ACCESS, 4, IBV_WC_REM_INV_REQ_ERR);
 
+PEER_TEST(it_needs_responder_resources, 2)
+{
+	struct endpoint *endpoint = connect_pair(ATOMIC_WRITER(.max_dest_rd_atomic = 0));
+	struct buffer *buffer = new_buffer(8);
+	struct remote remote = swap_buffers(buffer);
+
+	if (is_requester())
+		write_atomically(endpoint, remote, first_word(), IBV_WC_REM_INV_REQ_ERR);
+	peer_barrier();
+	expect_blank(buffer->bytes, buffer->size);
+}
+
 static void it_goes_through_a_window(enum ibv_mw_type type)
 {
 	struct scene scene = new_scene_of(type, connect_pair(ATOMIC_WRITER()), 8);
-	struct remote remote;
+	struct remote remote = open_windows(&scene);
 
-	if (type == IBV_MW_TYPE_2)
-		scene.endpoint = connect_pair(
-			RC(.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE | IBV_QP_EX_WITH_BIND_MW));
-	remote = open_windows(&scene);
 	if (is_requester()) {
 		write_atomically(scene.endpoint, remote, first_word(), IBV_WC_SUCCESS);
 		write_atomically(scene.endpoint, remote_at(remote, 8), 0, IBV_WC_REM_ACCESS_ERR);
@@ -160,6 +169,7 @@ PEER_TEST(it_survives_a_retry, 2)
 	store_word(&value, 0);
 	expect_quiet(endpoint);
 	expect_blank(word->bytes, 8);
+	peer_barrier();
 	post_receive(endpoint, 2, NO_DATA);
 	expect_done(endpoint, 1);
 	peer_barrier();
