@@ -81,12 +81,10 @@ int cm_read_address(struct cm_id *id, const char *name, const struct sockaddr *g
 	return error ? cm_fail(id, error == EAI_FAMILY ? EINVAL : error, "%s", why.text) : 0;
 }
 
-/* Software devices connect only RC and UD QPs, so others go to the kernel if it is there. */
+/* Software devices do not connect UC QPs, so those go to the kernel if it is there. */
 static unsigned first_backend(const struct cm_id *id)
 {
-	if (id->rdma.qp_type == IBV_QPT_RC || id->rdma.qp_type == IBV_QPT_UD)
-		return 0;
-	return cm_backend_count() - 1;
+	return id->rdma.qp_type == IBV_QPT_UC ? cm_backend_count() - 1 : 0;
 }
 
 static int bind_in(struct cm_id *id, unsigned backend, const union vb_cm_address *address,

@@ -62,7 +62,8 @@ VB_INLINE bool put(struct local_peer *peer, const struct soft_qp *soft,
 	slot->request.actions = send->actions;
 	slot->request.target = send->datagram.qp_num;
 	slot->request.source = soft->ibv.qp_num | (uint32_t)address->sl << 24;
-	slot->request.qkey = send->datagram.qkey;
+	/* IBA 10.2.5: the high bit asks for the QP's own Q_Key. */
+	slot->request.qkey = send->datagram.qkey >> 31 ? soft->attr.qkey : send->datagram.qkey;
 	slot->request.immediate = send->immediate;
 	slot->request.length = send->length;
 	slot->request.data_at = data_at;

@@ -31,8 +31,9 @@ static int op_create(struct ibv_context *context, enum rdma_port_space space,
 
 	if (index == CM_PORT_SPACES)
 		return vb_cm_fail(why, EOPNOTSUPP, "soft0 has no port space %#x", space);
-	if (qp_type != IBV_QPT_RC && qp_type != IBV_QPT_UD)
-		return vb_cm_fail(why, EOPNOTSUPP, "soft0 connects RC and UD QPs, not %s",
+	if (qp_type != IBV_QPT_RC && qp_type != IBV_QPT_UD && qp_type != IBV_QPT_XRC_SEND &&
+	    qp_type != IBV_QPT_XRC_RECV)
+		return vb_cm_fail(why, EOPNOTSUPP, "soft0 connects RC, UD and XRC QPs, not %s",
 				  vb_qp_type_name(qp_type));
 	local_mail_lock();
 	error = local_mail_join("soft0");
