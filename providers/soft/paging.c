@@ -26,6 +26,10 @@ static int locate(struct soft_engine *engine, uint32_t pd, const struct ibv_sge 
 	const struct soft_key *key = soft_keys_find(&engine->keys, sge->lkey);
 	uint32_t access = write ? IBV_ACCESS_LOCAL_WRITE : 0;
 
+	if (key && (key->region.access & SOFT_KEY_WINDOW)) {
+		soft_because(engine, "lkey 0x%x is a window's key, not a region's", sge->lkey);
+		return EINVAL;
+	}
 	if (key && key->region.pd == pd && !(key->region.access & IBV_ACCESS_ON_DEMAND))
 		access = IBV_ACCESS_ON_DEMAND;
 	if (key && soft_region_grants(&key->region, pd, sge->addr, sge->length, access)) {
@@ -33,10 +37,8 @@ static int locate(struct soft_engine *engine, uint32_t pd, const struct ibv_sge 
 		return 0;
 	}
 	soft_keys_explain(engine, "lkey", sge->lkey, pd, sge->addr, sge->length, access);
-	if (!key)
+	if (!key || access == IBV_ACCESS_ON_DEMAND)
 		return ENOENT;
-	if (access == IBV_ACCESS_ON_DEMAND)
-		return EINVAL;
 	return key->region.pd != pd || (access & ~key->region.access) ? EPERM : EFAULT;
 }
 

@@ -16,6 +16,9 @@
 #define SPEED_EDR 32
 #define PHYSICAL_LINK_UP 5
 
+/* The kernel's IB_UVERBS_DEVICE_FLUSH_GLOBAL, _FLUSH_PERSISTENT and _ATOMIC_WRITE. */
+#define PLACEMENT_CAPS (1ULL << 38 | 1ULL << 39 | 1ULL << 40)
+
 #define ODP_UD (IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_SRQ_RECV)
 #define ODP_UC (ODP_UD | IBV_ODP_SUPPORT_WRITE)
 #define ODP_RC                                                                                     \
@@ -61,6 +64,7 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.local_ca_ack_delay = 15,
 		.phys_port_cnt = 1,
 	};
+	attr->device_cap_flags_ex = PLACEMENT_CAPS;
 	attr->max_dm_size = SOFT_MAX_DM;
 	attr->odp_caps = (struct ibv_odp_caps){ IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
 						{ ODP_RC, ODP_UC, ODP_UD } };

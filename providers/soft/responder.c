@@ -205,7 +205,7 @@ static VB_COLD enum soft_verdict refuse_operation(struct soft_qp *qp, uint32_t a
 		return refuse(qp, SOFT_INVALID_REQUEST, IBV_EVENT_QP_ACCESS_ERR);
 	}
 	soft_because(qp->engine, "qp_access_flags lacks %s%s", soft_access_name(access),
-		     !(access & (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC))
+		     access == IBV_ACCESS_REMOTE_WRITE
 			     ? ""
 			     : "; rdma_cm sets it if responder_resources is above 0");
 	return refuse(qp, SOFT_INVALID_REQUEST, IBV_EVENT_QP_REQ_ERR);
@@ -299,8 +299,6 @@ enum soft_verdict soft_responder_place(struct soft_qp *qp, uint32_t key, uint64_
 		iova = named->region.iova;
 		length = named->region.length;
 	}
-	if (!length && !whole_region)
-		return SOFT_ACCEPTED;
 	verdict = find_region(qp, access, key, iova, length, &region);
 	if (!region)
 		return verdict;
@@ -309,7 +307,11 @@ enum soft_verdict soft_responder_place(struct soft_qp *qp, uint32_t key, uint64_
 	if (!(placement & IBV_FLUSH_PERSISTENT) ||
 	    persist(soft_region_at(region, iova), length, whole_region))
 		return SOFT_ACCEPTED;
-	soft_because(qp->engine, "msync failed in the region of rkey 0x%x: %m", key);
+	if (errno == ENOMEM)
+		soft_because(qp->engine, "part of the range to flush in rkey 0x%x is not mapped",
+			     key);
+	else
+		soft_because(qp->engine, "msync failed in the region of rkey 0x%x: %m", key);
 	return refuse(qp, errno == ENOMEM ? SOFT_ACCESS_ERROR : SOFT_OPERATION_ERROR,
 		      IBV_EVENT_QP_ACCESS_ERR);
 }
@@ -358,6 +360,9 @@ enum soft_verdict soft_responder_atomic(struct soft_qp *qp, uint16_t actions, ui
 	char *address = NULL;
 	enum soft_verdict verdict = SOFT_ACCEPTED;
 
+	/* An atomic write has a write's rights, but takes a responder resource. */
+	if (vb_unlikely(!qp->attr.max_dest_rd_atomic) && (actions & SOFT_STORES))
+		return refuse_operation(qp, access);
 	if (!(iova % sizeof(*value)))
 		verdict = soft_responder_resolve(qp, access, key, iova, sizeof(*value), &address);
 	if (verdict)
