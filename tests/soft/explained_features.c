@@ -27,12 +27,12 @@
 		expect_sentence(verbena_wc_error(&wc_), __VA_ARGS__);                              \
 	} while (0)
 
-/* Connected to itself. */
+/* Connected to another of this process. */
 static struct endpoint *new_loop(const struct settings *settings)
 {
 	struct endpoint *endpoint = new_endpoint(settings);
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_locally(endpoint, new_endpoint(settings));
 	return endpoint;
 }
 
@@ -220,7 +220,7 @@ PEER_TEST(uses_of_a_window, 1)
 	post(other, IBV_WR_SEND, .local = { scene.range.addr, 8, scene.key });
 	expect_failure(other->send_cq, 0, IBV_WC_LOC_PROT_ERR, number(scene.key), "window");
 
-	close_window(&scene);
+	scene = lone_scene(IBV_MW_TYPE_1);
 	scene.range.mw_access_flags = IBV_ACCESS_REMOTE_READ;
 	bind_window(&scene, IBV_WC_SUCCESS);
 	write_through(&scene, scene.endpoint);
@@ -309,9 +309,10 @@ PEER_TEST(device_memory, 1)
 	expect_not_created(ibv_alloc_dm(context, &attr), ENOMEM);
 	expect_reason("200000", number(256 * KIB - 200000), "free");
 
-	expect_error(ibv_memcpy_to_dm(dm, 199993, bytes, 8), EFAULT);
-	expect_reason("ibv_memcpy_to_dm", "199993", "200000");
-	expect_ok(ibv_memcpy_from_dm(bytes, dm, 199993, 7));
+	expect_error(ibv_memcpy_to_dm(dm, 199996, bytes, 8), EFAULT);
+	expect_reason("ibv_memcpy_to_dm", "199996", "200000");
+	expect_error(ibv_memcpy_from_dm(bytes, dm, 0, 7), EINVAL);
+	expect_reason("ibv_memcpy_from_dm", "7", "multiples of 4");
 	mr = expect_created(ibv_reg_dm_mr(device()->pd, dm, 1, 7, IBV_ACCESS_ZERO_BASED));
 	expect_error(ibv_free_dm(dm), EBUSY);
 	expect_reason("ibv_free_dm", "MR");
