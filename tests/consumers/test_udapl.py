@@ -1,10 +1,11 @@
-"""uDAPL's dtest, connecting through rdma_cm and by its own datagrams."""
+"""uDAPL's dtest, with each provider: they connect through rdma_cm, by datagrams and by TCP."""
 
 import support
 
 TCP_PORT = 15828  # where dtest's server always hands out its options
 PROVIDERS = {"cma": f'libdaplofa.so.2 dapl.2.0 "{support.LOOPBACK} 0"',
-             "ucm": 'libdaploucm.so.2 dapl.2.0 "soft0 1"'}
+             "ucm": 'libdaploucm.so.2 dapl.2.0 "soft0 1"',
+             "scm": 'libdaploscm.so.2 dapl.2.0 "soft0 1"'}
 
 
 def dtest(box, provider, *options):
@@ -12,7 +13,7 @@ def dtest(box, provider, *options):
     registry.write_text(f'{provider} u2.0 nonthreadsafe default {PROVIDERS[provider]} ""\n')
     server = support.command(box, "dtest", "-P", provider, *options)
     sides = box.pair(server, [*server, "-h", support.LOOPBACK], tcp_port=TCP_PORT,
-                     env={"DAT_OVERRIDE": str(registry)})
+                     env={"DAT_OVERRIDE": str(registry), "DAPL_SCM_NETDEV": "lo"})
     return [side.expect("DAPL Test Complete. PASSED") for side in sides]
 
 
