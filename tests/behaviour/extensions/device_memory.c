@@ -93,6 +93,7 @@ PEER_TEST(copies_and_regions_must_lie_within_it, 1)
 		size_t length = ranges[i].length;
 
 		peer_note("%zu bytes at %ju", length, (uintmax_t)offset);
+		/* A sum that wraps: only our providers are known to notice. */
 		if (offset > KIB && !library_is_ours())
 			continue;
 		assert_int_not_equal(ibv_memcpy_to_dm(dm, offset, in->bytes, length), 0);

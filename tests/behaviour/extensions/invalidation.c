@@ -293,7 +293,10 @@ static void a_send_cannot_close(enum bad_key kind)
 		if (is_requester()) {
 			post(scene.endpoint, IBV_WR_SEND_WITH_INV, .local = whole(data),
 			     .key = key);
-			next_completion(scene.endpoint->send_cq);
+			if (device_is_software())
+				expect_send_status(scene.endpoint, 0, IBV_WC_REM_ACCESS_ERR);
+			else
+				next_completion(scene.endpoint->send_cq);
 		} else {
 			assert_int_not_equal(next_completion(scene.endpoint->recv_cq).status,
 					     IBV_WC_SUCCESS);

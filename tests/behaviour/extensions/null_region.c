@@ -1,6 +1,4 @@
 /* The null region gives zeros and discards what it is given, whatever the address. */
-#include <string.h>
-
 #include "tests/behaviour/support/traffic.h"
 
 static int deregister(void *mr)

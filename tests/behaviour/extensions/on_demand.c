@@ -131,6 +131,16 @@ static void a_missing_page_fails_the_request(struct role role)
 }
 FOR_EACH_ROLE(a_missing_page_fails_the_request);
 
+static void it_serves_an_srq(size_t size)
+{
+	const struct role role = { IBV_WR_SEND, RESPONDER };
+
+	require_software_device("an SRQ has on-demand paging");
+	deny(new_paged_transfer(RC(.srq = new_srq(device()->pd, 4, 1)), role, size, true), role,
+	     UNMAPPED);
+}
+FOR_EACH_SIZE(it_serves_an_srq, 2);
+
 static void a_missing_page_fails_an_unreliable_send(enum ibv_qp_type type, int owner)
 {
 	require_software_device("every type of QP has on-demand paging");

@@ -264,15 +264,14 @@ FOR_BOTH_TYPES(it_holds_its_region_while_bound, 2);
 PEER_TEST(type_1_lets_go_of_a_region_for_another, 2)
 {
 	struct scene scene = new_scene(IBV_MW_TYPE_1, connect_pair(RC()));
+	struct ibv_mr *first = new_mr(device()->pd, scene.buffer->bytes, scene.buffer->size,
+				      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+	struct remote remote;
 
-	scene.range.mr = new_mr(device()->pd, scene.buffer->bytes, scene.buffer->size,
-				IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND);
+	scene.range.mr = first;
 	bind_window(&scene, IBV_WC_SUCCESS);
-	struct ibv_mr *first = scene.range.mr;
-
 	scene.range.mr = scene.buffer->mr;
-	struct remote remote = open_windows(&scene);
-
+	remote = open_windows(&scene);
 	destroy(first);
 	expect_write(&scene, remote, IBV_WC_SUCCESS);
 }
