@@ -38,15 +38,13 @@ function(verbena_shared_object target map)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
 endfunction()
 
-# verbena_library(NAME SOVERSION N ABI_VERSION X.Y [REQUIRES PC...] [PRIVATE_LIBS FLAG...]
-#                 SOURCES FILE...)
+# verbena_library(NAME SOVERSION N ABI_VERSION X.Y [REQUIRES PC...] SOURCES FILE...)
 # builds libNAME.so.N with the exports in libNAME.map, and libNAME.pc.
 function(verbena_library name)
-  cmake_parse_arguments(arg "" "SOVERSION;ABI_VERSION" "REQUIRES;PRIVATE_LIBS;SOURCES" ${ARGN})
+  cmake_parse_arguments(arg "" "SOVERSION;ABI_VERSION" "REQUIRES;SOURCES" ${ARGN})
   add_library(${name} SHARED ${arg_SOURCES})
   set_target_properties(${name} PROPERTIES SOVERSION ${arg_SOVERSION})
   verbena_shared_object(${name} ${CMAKE_CURRENT_SOURCE_DIR}/lib${name}.map)
-  list(JOIN arg_PRIVATE_LIBS " " private_libs)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in
                  ${PROJECT_BINARY_DIR}/lib/pkgconfig/lib${name}.pc @ONLY)
 endfunction()

@@ -1,5 +1,4 @@
-verbena_library(ibverbs SOVERSION 1 ABI_VERSION 1.18
-  PRIVATE_LIBS -lnl-route-3 -lnl-3 SOURCES
+verbena_library(ibverbs SOVERSION 1 ABI_VERSION 1.18 SOURCES
   ah.c buffer.c cq.c device.c device_list.c events.c explain.c explain_wc.c fork.c gid.c loader.c
   log.c marshal.c mr.c names.c pd.c qp.c qp_state.c query.c rate.c sentence.c srq.c sysfs.c
   unsupported.c comp_cntr.c counters.c dm.c flow.c import.c multicast.c mw.c wq.c xrcd.c
@@ -10,8 +9,8 @@ target_compile_definitions(ibverbs PRIVATE VB_PROVIDER_DIR="${VERBENA_PROVIDER_D
 target_link_libraries(ibverbs PRIVATE common ${CMAKE_DL_LIBS} Threads::Threads)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(libnl REQUIRED IMPORTED_TARGET libnl-3.0 libnl-route-3.0)
-target_link_libraries(ibverbs PRIVATE PkgConfig::libnl)
+pkg_check_modules(libnl REQUIRED libnl-3.0 libnl-route-3.0)
+target_include_directories(ibverbs SYSTEM PRIVATE ${libnl_INCLUDE_DIRS})
 target_sources(ibverbs PRIVATE
   ethernet.c range_counts.c uverbs/discover.c uverbs/match.c uverbs/neighbour.c uverbs/netlink.c
-  uverbs/scan.c uverbs/scan_netlink.c uverbs/scan_sysfs.c)
+  uverbs/libnl.c uverbs/scan.c uverbs/scan_netlink.c uverbs/scan_sysfs.c)

@@ -3,10 +3,6 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <linux/rtnetlink.h>
-#include <netlink/route/link.h>
-#include <netlink/route/link/vlan.h>
-#include <netlink/route/neighbour.h>
-#include <netlink/route/route.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,9 +48,9 @@ static struct ip_address address_of_gid(const union ibv_gid *gid)
 /* Tells whether `from` is there and has that size. */
 static bool copy_address(void *to, size_t size, const struct nl_addr *from)
 {
-	if (!from || nl_addr_get_len(from) != size)
+	if (!from || vb_libnl->nl_addr_get_len(from) != size)
 		return false;
-	memcpy(to, nl_addr_get_binary_addr(from), size);
+	memcpy(to, vb_libnl->nl_addr_get_binary_addr(from), size);
 	return true;
 }
 
@@ -81,17 +77,18 @@ int vb_interface_address(const char *call, int interface, struct vb_ethernet_add
 
 	if (error)
 		return error;
-	status = rtnl_link_get_kernel(sock, interface, NULL, &link);
-	nl_socket_free(sock);
+	status = vb_libnl->rtnl_link_get_kernel(sock, interface, NULL, &link);
+	vb_libnl->nl_socket_free(sock);
 	if (status)
 		return vb_fail(status == -NLE_NOMEM ? ENOMEM : ENODEV,
 			       "%s: cannot find interface %d in this network namespace: %s", call,
-			       interface, nl_geterror(status));
-	address->vlan = rtnl_link_is_vlan(link) ? rtnl_link_vlan_get_id(link) : VB_NO_VLAN;
-	if (!copy_address(address->mac, sizeof(address->mac), rtnl_link_get_addr(link)))
+			       interface, vb_libnl->nl_geterror(status));
+	address->vlan = vb_libnl->rtnl_link_is_vlan(link) ? vb_libnl->rtnl_link_vlan_get_id(link)
+							  : VB_NO_VLAN;
+	if (!copy_address(address->mac, sizeof(address->mac), vb_libnl->rtnl_link_get_addr(link)))
 		error = vb_fail(EINVAL, "%s: %s is not an Ethernet interface", call,
-				rtnl_link_get_name(link));
-	rtnl_link_put(link);
+				vb_libnl->rtnl_link_get_name(link));
+	vb_libnl->rtnl_link_put(link);
 	return error;
 }
 
@@ -101,23 +98,26 @@ static int read_route(struct nlmsghdr *reply, void *result)
 	struct nl_addr *gateway = NULL;
 	struct rtnl_route *route;
 	struct hop *hop = result;
-	int status = rtnl_route_parse(reply, &route);
+	int status = vb_libnl->rtnl_route_parse(reply, &route);
 
 	if (status)
 		return status == -NLE_NOMEM ? ENOMEM : EPROTO;
-	hop->type = rtnl_route_get_type(route);
-	next = rtnl_route_nexthop_n(route, 0);
+	hop->type = vb_libnl->rtnl_route_get_type(route);
+	next = vb_libnl->rtnl_route_nexthop_n(route, 0);
 	if (next) {
-		hop->interface = rtnl_route_nh_get_ifindex(next);
+		hop->interface = vb_libnl->rtnl_route_nh_get_ifindex(next);
 		/* "Via" is a gateway of the other family. */
-		gateway = rtnl_route_nh_get_gateway(next) ?: rtnl_route_nh_get_via(next);
+		gateway = vb_libnl->rtnl_route_nh_get_gateway(next)
+				  ?: vb_libnl->rtnl_route_nh_get_via(next);
 	}
 	if (gateway) {
-		hop->address.family = nl_addr_get_family(gateway);
-		hop->address.size = vb_min(nl_addr_get_len(gateway), sizeof(hop->address.bytes));
-		memcpy(hop->address.bytes, nl_addr_get_binary_addr(gateway), hop->address.size);
+		hop->address.family = vb_libnl->nl_addr_get_family(gateway);
+		hop->address.size =
+			vb_min(vb_libnl->nl_addr_get_len(gateway), sizeof(hop->address.bytes));
+		memcpy(hop->address.bytes, vb_libnl->nl_addr_get_binary_addr(gateway),
+		       hop->address.size);
 	}
-	rtnl_route_put(route);
+	vb_libnl->rtnl_route_put(route);
 	return 0;
 }
 
@@ -125,7 +125,7 @@ static int read_route(struct nlmsghdr *reply, void *result)
 static int find_route(struct nl_sock *sock, const struct ip_address *source, unsigned int flags,
 		      struct hop *hop)
 {
-	struct nl_msg *request = nlmsg_alloc_simple(RTM_GETROUTE, 0);
+	struct nl_msg *request = vb_libnl->nlmsg_alloc_simple(RTM_GETROUTE, 0);
 	struct rtmsg header = {
 		.rtm_family = source->family,
 		.rtm_dst_len = 8 * source->size,
@@ -133,11 +133,12 @@ static int find_route(struct nl_sock *sock, const struct ip_address *source, uns
 		.rtm_flags = flags,
 	};
 
-	if (request && (nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO) ||
-			nla_put(request, RTA_DST, hop->address.size, hop->address.bytes) ||
-			nla_put(request, RTA_SRC, source->size, source->bytes) ||
-			nla_put_u32(request, RTA_OIF, hop->interface))) {
-		nlmsg_free(request);
+	if (request &&
+	    (vb_libnl->nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO) ||
+	     vb_libnl->nla_put(request, RTA_DST, hop->address.size, hop->address.bytes) ||
+	     vb_libnl->nla_put(request, RTA_SRC, source->size, source->bytes) ||
+	     vb_libnl->nla_put_u32(request, RTA_OIF, hop->interface))) {
+		vb_libnl->nlmsg_free(request);
 		return ENOMEM;
 	}
 	return vb_netlink_ask(sock, request, read_route, hop);
@@ -149,34 +150,34 @@ static int read_neighbour(struct nlmsghdr *reply, void *result)
 	const struct ip_address *address = &wanted->hop->address;
 	uint8_t bytes[sizeof(address->bytes)];
 	struct rtnl_neigh *entry;
-	int status = rtnl_neigh_parse(reply, &entry);
+	int status = vb_libnl->rtnl_neigh_parse(reply, &entry);
 
 	if (status)
 		return status == -NLE_NOMEM ? ENOMEM : EPROTO;
-	if (rtnl_neigh_get_ifindex(entry) == wanted->hop->interface &&
-	    copy_address(bytes, address->size, rtnl_neigh_get_dst(entry)) &&
+	if (vb_libnl->rtnl_neigh_get_ifindex(entry) == wanted->hop->interface &&
+	    copy_address(bytes, address->size, vb_libnl->rtnl_neigh_get_dst(entry)) &&
 	    !memcmp(bytes, address->bytes, address->size)) {
-		int state = rtnl_neigh_get_state(entry);
+		int state = vb_libnl->rtnl_neigh_get_state(entry);
 
 		wanted->failed = state & NUD_FAILED;
 		wanted->usable =
 			state & NUD_USABLE && copy_address(wanted->mac, sizeof(wanted->mac),
-							   rtnl_neigh_get_lladdr(entry));
+							   vb_libnl->rtnl_neigh_get_lladdr(entry));
 	}
-	rtnl_neigh_put(entry);
+	vb_libnl->rtnl_neigh_put(entry);
 	return 0;
 }
 
 /* By a dump, since only Linux 5.0 and later can be asked for one entry. */
 static int find_neighbour(struct nl_sock *sock, const struct hop *hop, struct neighbour *neighbour)
 {
-	struct nl_msg *request = nlmsg_alloc_simple(RTM_GETNEIGH, NLM_F_DUMP);
+	struct nl_msg *request = vb_libnl->nlmsg_alloc_simple(RTM_GETNEIGH, NLM_F_DUMP);
 	struct ndmsg header = { .ndm_family = hop->address.family };
 
 	*neighbour = (struct neighbour){ .hop = hop };
-	if (request && (nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO) ||
-			nla_put_u32(request, NDA_IFINDEX, hop->interface))) {
-		nlmsg_free(request);
+	if (request && (vb_libnl->nlmsg_append(request, &header, sizeof(header), NLMSG_ALIGNTO) ||
+			vb_libnl->nla_put_u32(request, NDA_IFINDEX, hop->interface))) {
+		vb_libnl->nlmsg_free(request);
 		return ENOMEM;
 	}
 	return vb_netlink_ask(sock, request, read_neighbour, neighbour);
@@ -277,6 +278,6 @@ int vb_next_hop_mac(const char *call, const struct ibv_gid_entry *source,
 		error = resolve_neighbour(call, sock, &hop, mac);
 	else
 		error = fail_at(error ?: ENETUNREACH, call, "no route to", &end);
-	nl_socket_free(sock);
+	vb_libnl->nl_socket_free(sock);
 	return error;
 }

@@ -17,25 +17,30 @@ struct exchange {
 int vb_netlink_open(int protocol, struct nl_sock **sock)
 {
 	struct sockaddr_nl any = { .nl_family = AF_NETLINK };
+	bool loaded = vb_libnl_load();
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
 	int error = 0;
 
 	*sock = NULL;
 	if (fd < 0)
 		return errno;
+	if (!loaded) {
+		close(fd);
+		return ELIBACC;
+	}
 	if (bind(fd, (struct sockaddr *)&any, sizeof(any)))
 		error = errno;
-	else if (!(*sock = nl_socket_alloc()))
+	else if (!(*sock = vb_libnl->nl_socket_alloc()))
 		error = ENOMEM;
-	else if (nl_socket_set_fd(*sock, protocol, fd))
+	else if (vb_libnl->nl_socket_set_fd(*sock, protocol, fd))
 		error = EPROTO;
 	if (error) {
-		nl_socket_free(*sock);
+		vb_libnl->nl_socket_free(*sock);
 		*sock = NULL;
 		close(fd);
 		return error;
 	}
-	nl_socket_enable_msg_peek(*sock);
+	vb_libnl->nl_socket_enable_msg_peek(*sock);
 	return 0;
 }
 
@@ -45,7 +50,7 @@ static int on_reply(struct nl_msg *reply, void *argument)
 	struct exchange *exchange = argument;
 
 	if (!exchange->error)
-		exchange->error = exchange->reader(nlmsg_hdr(reply), exchange->result);
+		exchange->error = exchange->reader(vb_libnl->nlmsg_hdr(reply), exchange->result);
 	return NL_OK;
 }
 
@@ -70,22 +75,22 @@ int vb_netlink_ask(struct nl_sock *sock, struct nl_msg *request, vb_netlink_read
 		   void *result)
 {
 	struct exchange exchange = { .reader = reader, .result = result };
-	struct nl_cb *callbacks = request ? nl_cb_alloc(NL_CB_DEFAULT) : NULL;
+	struct nl_cb *callbacks = request ? vb_libnl->nl_cb_alloc(NL_CB_DEFAULT) : NULL;
 	int status;
 
 	if (!callbacks) {
-		nlmsg_free(request);
+		vb_libnl->nlmsg_free(request);
 		return ENOMEM;
 	}
-	nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange);
-	nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end, &exchange);
-	nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_end, &exchange);
-	nl_cb_err(callbacks, NL_CB_CUSTOM, on_refusal, &exchange);
-	status = nl_send_auto(sock, request);
+	vb_libnl->nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &exchange);
+	vb_libnl->nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end, &exchange);
+	vb_libnl->nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_end, &exchange);
+	vb_libnl->nl_cb_err(callbacks, NL_CB_CUSTOM, on_refusal, &exchange);
+	status = vb_libnl->nl_send_auto(sock, request);
 	while (status >= 0 && !exchange.over)
-		status = nl_recvmsgs(sock, callbacks);
-	nl_cb_put(callbacks);
-	nlmsg_free(request);
+		status = vb_libnl->nl_recvmsgs(sock, callbacks);
+	vb_libnl->nl_cb_put(callbacks);
+	vb_libnl->nlmsg_free(request);
 	if (exchange.over)
 		return exchange.error;
 	return status == -NLE_NOMEM ? ENOMEM : EPROTO;

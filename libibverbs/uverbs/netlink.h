@@ -2,14 +2,12 @@
 #ifndef VB_LIBIBVERBS_UVERBS_NETLINK_H
 #define VB_LIBIBVERBS_UVERBS_NETLINK_H
 
-#include <netlink/attr.h>
-#include <netlink/msg.h>
-#include <netlink/netlink.h>
+#include "libibverbs/uverbs/libnl.h"
 
 /* Returns 0 or an errno. */
 typedef int vb_netlink_reader(struct nlmsghdr *reply, void *result);
 
-/* The caller ends it with nl_socket_free(). */
+/* Also loads libnl, or gives ELIBACC. The caller ends it with nl_socket_free(). */
 int vb_netlink_open(int protocol, struct nl_sock **sock);
 
 /* Gives each reply to `reader`, and frees `request`. A NULL request gives ENOMEM. */

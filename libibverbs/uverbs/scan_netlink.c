@@ -20,12 +20,12 @@ static struct nla_policy policy[RDMA_NLDEV_ATTR_MAX] = {
 
 static struct nl_msg *new_request(int command, int flags)
 {
-	return nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags);
+	return vb_libnl->nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags);
 }
 
 static bool parse(struct nlmsghdr *reply, struct nlattr **attrs)
 {
-	return !nlmsg_parse(reply, 0, attrs, RDMA_NLDEV_ATTR_MAX - 1, policy);
+	return !vb_libnl->nlmsg_parse(reply, 0, attrs, RDMA_NLDEV_ATTR_MAX - 1, policy);
 }
 
 static int read_device(struct nlmsghdr *reply, void *scan)
@@ -37,10 +37,10 @@ static int read_device(struct nlmsghdr *reply, void *scan)
 	    !attrs[RDMA_NLDEV_ATTR_DEV_NAME] || !attrs[RDMA_NLDEV_ATTR_NODE_GUID] ||
 	    !attrs[RDMA_NLDEV_ATTR_DEV_NODE_TYPE])
 		return EPROTO;
-	nla_strlcpy(device.name, attrs[RDMA_NLDEV_ATTR_DEV_NAME], sizeof(device.name));
-	device.index = nla_get_u32(attrs[RDMA_NLDEV_ATTR_DEV_INDEX]);
-	device.guid = htobe64(nla_get_u64(attrs[RDMA_NLDEV_ATTR_NODE_GUID]));
-	device.node_type = nla_get_u8(attrs[RDMA_NLDEV_ATTR_DEV_NODE_TYPE]);
+	vb_libnl->nla_strlcpy(device.name, attrs[RDMA_NLDEV_ATTR_DEV_NAME], sizeof(device.name));
+	device.index = vb_libnl->nla_get_u32(attrs[RDMA_NLDEV_ATTR_DEV_INDEX]);
+	device.guid = htobe64(vb_libnl->nla_get_u64(attrs[RDMA_NLDEV_ATTR_NODE_GUID]));
+	device.node_type = vb_libnl->nla_get_u8(attrs[RDMA_NLDEV_ATTR_DEV_NODE_TYPE]);
 	return vb_scan_add(scan, &device);
 }
 
@@ -52,13 +52,13 @@ static int read_node(struct nlmsghdr *reply, void *result)
 	if (!parse(reply, attrs) || !attrs[RDMA_NLDEV_ATTR_CHARDEV] ||
 	    !attrs[RDMA_NLDEV_ATTR_CHARDEV_ABI] || !attrs[RDMA_NLDEV_ATTR_CHARDEV_NAME])
 		return EPROTO;
-	nla_strlcpy(device->node_name, attrs[RDMA_NLDEV_ATTR_CHARDEV_NAME],
-		    sizeof(device->node_name));
+	vb_libnl->nla_strlcpy(device->node_name, attrs[RDMA_NLDEV_ATTR_CHARDEV_NAME],
+			      sizeof(device->node_name));
 	/* Encoded as stat() has it. */
-	device->node = nla_get_u64(attrs[RDMA_NLDEV_ATTR_CHARDEV]);
-	device->abi_version = nla_get_u64(attrs[RDMA_NLDEV_ATTR_CHARDEV_ABI]);
+	device->node = vb_libnl->nla_get_u64(attrs[RDMA_NLDEV_ATTR_CHARDEV]);
+	device->abi_version = vb_libnl->nla_get_u64(attrs[RDMA_NLDEV_ATTR_CHARDEV_ABI]);
 	if (attrs[RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID])
-		device->driver_id = nla_get_u32(attrs[RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID]);
+		device->driver_id = vb_libnl->nla_get_u32(attrs[RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID]);
 	return 0;
 }
 
@@ -67,9 +67,10 @@ static struct nl_msg *new_node_request(const char *type, int index)
 {
 	struct nl_msg *request = new_request(RDMA_NLDEV_CMD_GET_CHARDEV, 0);
 
-	if (request && ((index >= 0 && nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index)) ||
-			nla_put_string(request, RDMA_NLDEV_ATTR_CHARDEV_TYPE, type))) {
-		nlmsg_free(request);
+	if (request &&
+	    ((index >= 0 && vb_libnl->nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index)) ||
+	     vb_libnl->nla_put_string(request, RDMA_NLDEV_ATTR_CHARDEV_TYPE, type))) {
+		vb_libnl->nlmsg_free(request);
 		return NULL;
 	}
 	return request;
@@ -95,7 +96,7 @@ int vb_netlink_scan(struct vb_scan *scan)
 			       scan);
 	for (size_t i = 0; !error && i < scan->count; i++)
 		error = ask_for_node(sock, &scan->devices[i]);
-	nl_socket_free(sock);
+	vb_libnl->nl_socket_free(sock);
 	return error;
 }
 
@@ -108,7 +109,7 @@ int vb_netlink_load_client(const char *type)
 	if (error)
 		return error;
 	error = vb_netlink_ask(sock, new_node_request(type, -1), read_node, &unused);
-	nl_socket_free(sock);
+	vb_libnl->nl_socket_free(sock);
 	return error;
 }
 
@@ -120,7 +121,7 @@ static int read_system(struct nlmsghdr *reply, void *result)
 	if (!parse(reply, attrs))
 		return EPROTO;
 	*copies = attrs[RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK] &&
-		  nla_get_u8(attrs[RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK]);
+		  vb_libnl->nla_get_u8(attrs[RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK]);
 	return 0;
 }
 
@@ -133,6 +134,6 @@ int vb_netlink_copies_on_fork(bool *copies)
 	if (error)
 		return error;
 	error = vb_netlink_ask(sock, new_request(RDMA_NLDEV_CMD_SYS_GET, 0), read_system, copies);
-	nl_socket_free(sock);
+	vb_libnl->nl_socket_free(sock);
 	return error;
 }

@@ -8,7 +8,6 @@ from harness import Skip, check
 OUR_NODE = re.compile(r"@VERBENA_")
 # A compiler's own runtime, such as a sanitizer's, does not count as a dependency.
 TOOLCHAIN = re.compile(r"lib(c|dl|pthread|rt|gcc_s|asan|tsan|ubsan)\.so|ld-linux|ld64")
-MAY_NEED = {"libibverbs.so.1": ("libnl-3.so.200", "libnl-route-3.so.200")}
 
 
 def versioned(row):
@@ -52,9 +51,9 @@ def lacks_what_is_listed(box, library):
 def loads_like_stock(box, library):
     dynamic = box.run(["readelf", "--dynamic", "--wide", box.lib / library]).expect(
         rf"\(SONAME\).*\[{re.escape(library)}\]", r"\(FLAGS_1\).*NODELETE").output
-    allowed = MAY_NEED.get(library, ("libibverbs.so.1",))
+    # The launcher preloads these, so whatever they need displaces a program's own copy.
     extra = [name for name in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
-             if name not in allowed and not TOOLCHAIN.match(name)]
+             if name != "libibverbs.so.1" and not TOOLCHAIN.match(name)]
     check(not extra, f"{library} needs " + ", ".join(extra))
 
 
