@@ -6,11 +6,11 @@
 # Of those that overlap, the longest come first.
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit model stock consumers kernel)
 # These run only when they are named, or as part of a group.
-NAMED_SUITES=(cross device)
+NAMED_SUITES=(conda cross device)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
-PARALLEL_SUITES=(cross device lint model stock consumers kernel)
+PARALLEL_SUITES=(conda cross device lint model stock consumers kernel)
 SUITE_TIMEOUT=900
 CLOSING='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
 
@@ -18,7 +18,7 @@ CLOSING='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
 declare -A SUITE_NEEDS=(
 	[cross]=cross [lint]="lint model mpi" [abi]=abi [tools]="stock asan tsan" [stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
-	[consumers]="mpi ucx programs abi source"
+	[consumers]="mpi ucx programs abi source" [conda]=programs
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()

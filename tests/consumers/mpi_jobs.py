@@ -39,16 +39,21 @@ def mca(**parameters):
     return [word for name, value in parameters.items() for word in ("--mca", name, value)]
 
 
+# Open MPI's UCX components otherwise accept only Mellanox's devices and transports.
+THROUGH_UCX = mca(pml="ucx", osc="ucx", btl="self", pml_ucx_tls="any", pml_ucx_devices="any")
+
+
 @functools.cache
 def built(compiler, program):
     directory = Path(tempfile.mkdtemp(prefix="verbena-mpi-"))
     atexit.register(shutil.rmtree, directory, ignore_errors=True)
     directory.chmod(0o755)
+    command = [support.installed(compiler), "-O2", "-g", "-Wall", "-Wextra", "-Werror",
+               "-o", directory / program, *PROGRAMS[program]]
     # conda's wrappers would call a compiler of conda's.
-    result = subprocess.run([support.installed(compiler), "-O2", "-g", "-Wall", "-Wextra", "-Werror",
-                             "-o", directory / program, *PROGRAMS[program]], cwd=SOURCES,
-                            env={**os.environ, "OMPI_CC": "cc", "OSHMEM_CC": "cc"}, text=True,
-                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    result = subprocess.run(command, env={**os.environ, "OMPI_CC": "cc", "OSHMEM_CC": "cc"},
+                            cwd=SOURCES, text=True, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT)
     check(result.returncode == 0, f"{compiler} could not build {program}:\n{result.stdout}")
     return directory / program
 

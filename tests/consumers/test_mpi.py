@@ -5,9 +5,9 @@ Each stack is left no path between ranks but soft0: no shared memory and no TCP.
 
 import harness
 import mpi_jobs
-import support
 from harness import check
-from mpi_jobs import PARTS, Stack, mca
+from mpi_jobs import PARTS, THROUGH_UCX, Stack, mca
+from support import UCX_VERBS_ONLY
 
 MPIRUN = ["mpirun.openmpi", "--oversubscribe"]
 
@@ -19,18 +19,14 @@ def openib(windows):
                  one_sided=windows == "rdma")
 
 
-UCX = Stack("mpicc.openmpi",
-            [*MPIRUN, *mca(pml="ucx", osc="ucx", btl="self", pml_ucx_tls="any",
-                           pml_ucx_devices="any")],
-            support.UCX_VERBS_ONLY, one_sided=True)
+UCX = Stack("mpicc.openmpi", [*MPIRUN, *THROUGH_UCX], UCX_VERBS_ONLY, one_sided=True)
 LIBFABRIC = Stack("mpicc.openmpi", [*MPIRUN, *mca(pml="cm", mtl="ofi", osc="pt2pt", btl="self")],
                   {"FI_PROVIDER": "verbs"})
 MPICH = Stack("mpicc.mpich", ["mpiexec.hydra"],
-              {**support.UCX_VERBS_ONLY, "MPIR_CVAR_NOLOCAL": "1", "UCX_RC_VERBS_SEG_SIZE": "8257"},
+              {**UCX_VERBS_ONLY, "MPIR_CVAR_NOLOCAL": "1", "UCX_RC_VERBS_SEG_SIZE": "8257"},
               one_sided=True)
-OPENSHMEM = Stack("oshcc", ["oshrun", "--oversubscribe", *mca(btl="self", pml="ucx", memory="^patcher",
-                                                            pml_ucx_tls="any", pml_ucx_devices="any")],
-                  support.UCX_VERBS_ONLY, one_sided=True)
+OPENSHMEM = Stack("oshcc", ["oshrun", "--oversubscribe", *THROUGH_UCX, *mca(memory="^patcher")],
+                  UCX_VERBS_ONLY, one_sided=True)
 
 
 def shared_memory_is_noticed(box, stack):
@@ -51,5 +47,6 @@ def register(suite):
     mpi_jobs.register(suite, "Open MPI libfabric", LIBFABRIC)
     mpi_jobs.register(suite, "MPICH", MPICH)
     mpi_jobs.register(suite, "OpenSHMEM", OPENSHMEM, ["shmem"])
-    suite.add("Open MPI with no options", shared_memory_is_noticed, Stack("mpicc.openmpi", MPIRUN))
-    suite.add("MPICH with no options", shared_memory_is_noticed, Stack("mpicc.mpich", ["mpiexec.hydra"]))
+    for name, stack in (("Open MPI", Stack("mpicc.openmpi", MPIRUN)),
+                        ("MPICH", Stack("mpicc.mpich", ["mpiexec.hydra"]))):
+        suite.add(f"{name} with no options", shared_memory_is_noticed, stack)

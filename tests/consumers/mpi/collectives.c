@@ -101,14 +101,18 @@ static void sum_blocks(struct round *round)
 	check_sum("MPI_Allreduce", round, round->members, 0);
 
 	prepare(round);
+	MPI_Iallreduce(out, in, words, word, MPI_SUM, round->comm, &request);
+	MPI_Barrier(round->comm);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	check_sum("MPI_Iallreduce", round, round->members, 0);
+
+	prepare(round);
 	MPI_Reduce_scatter_block(out, in, words, word, MPI_SUM, round->comm);
 	check_sum("MPI_Reduce_scatter_block", round, round->members, round->me);
 
 	prepare(round);
-	MPI_Iscan(out, in, words, word, MPI_SUM, round->comm, &request);
-	MPI_Barrier(round->comm);
-	MPI_Wait(&request, MPI_STATUS_IGNORE);
-	check_sum("MPI_Iscan", round, round->me + 1, 0);
+	MPI_Scan(out, in, words, word, MPI_SUM, round->comm);
+	check_sum("MPI_Scan", round, round->me + 1, 0);
 }
 
 static void run_round(MPI_Comm comm, int words)
