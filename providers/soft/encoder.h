@@ -93,8 +93,7 @@ VB_INLINE int soft_encode_destination(const char *call, const struct soft_qp *qp
 		return soft_refuse(EINVAL, call, qp, "wr.ud.ah belongs to another PD");
 	send->datagram.address = soft_ah_of(ah)->attr;
 	send->datagram.qp_num = qp_num & SOFT_24_BITS;
-	/* IBA 10.2.5: the high bit asks for the QP's own Q_Key. */
-	send->datagram.qkey = qkey >> 31 ? qp->attr.qkey : qkey;
+	send->datagram.qkey = qkey;
 	return 0;
 }
 

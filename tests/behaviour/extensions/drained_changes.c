@@ -8,13 +8,19 @@ static void drain(struct endpoint *endpoint)
 	peer_await(!query(endpoint, IBV_QP_STATE).sq_draining);
 }
 
-/* From RTS to RTS, taking those attributes from the endpoint as it now is. */
-static void change(struct endpoint *endpoint, int mask)
+/* In SQD, takes those attributes from the endpoint as it now is. */
+static void set(struct endpoint *endpoint, int mask)
 {
 	struct ibv_qp_attr attr = attributes_for(endpoint, IBV_QPS_SQD);
 
-	drain(endpoint);
 	expect_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE | mask));
+}
+
+/* The same from RTS to RTS. */
+static void change(struct endpoint *endpoint, int mask)
+{
+	drain(endpoint);
+	set(endpoint, mask);
 	move_to(endpoint, IBV_QPS_RTS);
 }
 
@@ -57,26 +63,53 @@ PEER_CASE(a_wrong_address_cuts_the_way, out, 2, REQUESTER, IBV_WR_SEND, SMALL);
 PEER_CASE(a_wrong_address_cuts_the_way, in_for_sends, 2, RESPONDER, IBV_WR_SEND, SMALL);
 PEER_CASE(a_wrong_address_cuts_the_way, in_for_writes, 2, RESPONDER, IBV_WR_RDMA_WRITE, LARGE);
 
+/* The change comes in the midst of a burst, whose sends may each have completed already. */
 PEER_TEST(a_stream_outlasts_changes_of_address, 2)
 {
-	struct endpoint *endpoint = connect_pair(RC(.depth = 512));
+	enum {
+		BURST = 512
+	};
+	struct endpoint *endpoint = connect_pair(RC(.depth = BURST));
 
-	for (int id = 0; !is_requester() && id < 512; id++)
-		post_receive(endpoint, id, NO_DATA);
-	peer_barrier();
-	for (int id = 0; id < 512; id++) {
-		if (is_requester()) {
-			perform(endpoint, IBV_WR_SEND);
-			continue;
+	require_software_device("every attribute that SQD allows can be changed");
+	if (!is_requester())
+		drain(endpoint);
+	for (unsigned round = 0; round < scaled(20); round++) {
+		for (int id = 0; !is_requester() && id < BURST; id++)
+			post_receive(endpoint, id, NO_DATA);
+		peer_barrier();
+		for (int id = 0; id < BURST; id++) {
+			if (is_requester())
+				perform(endpoint, IBV_WR_SEND);
+			else
+				expect_received(endpoint, id, 0);
+			for (int i = 0; !is_requester() && id == 8 && i < 2; i++) {
+				toggle_address(endpoint);
+				set(endpoint, IBV_QP_AV);
+			}
 		}
-		for (int i = 0; i < 2; i++) {
-			toggle_address(endpoint);
-			change(endpoint, IBV_QP_AV);
-		}
-		expect_received(endpoint, id, 0);
 	}
-	peer_barrier();
+	if (!is_requester())
+		move_to(endpoint, IBV_QPS_RTS);
 	trade_everything(endpoint, peer_rank() ^ 1);
+}
+
+PEER_TEST(a_held_datagram_takes_the_new_qkey, 1)
+{
+	struct endpoint *loop = new_endpoint(UD());
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .qkey = QKEY + 1 };
+	struct ibv_send_wr request;
+
+	bring_up(loop, IBV_QPS_RTS);
+	drain(loop);
+	post_receive(loop, 1, whole(new_buffer(GRH_BYTES)));
+	request = request_for(loop, WORK(IBV_WR_SEND));
+	/* The high bit asks for the QP's own. */
+	request.wr.ud.remote_qkey = 1U << 31;
+	expect_ok(try_post_request(loop, &request));
+	expect_ok(ibv_modify_qp(loop->qp, &attr, IBV_QP_STATE | IBV_QP_QKEY));
+	move_to(loop, IBV_QPS_RTS);
+	expect_received(loop, 1, 0);
 }
 
 PEER_TEST(a_new_service_level_is_used, 1)
