@@ -95,34 +95,24 @@ void soft_loans_recall(struct soft_object *object)
 	object->loans = NULL;
 }
 
-static struct soft_loan *pop(struct vb_list *loans)
-{
-	struct soft_loan *loan;
-
-	if (vb_list_empty(loans))
-		return NULL;
-	loan = vb_list_first(loans, struct soft_loan, node);
-	vb_list_remove(&loan->node);
-	return loan;
-}
-
 void soft_loans_settle(struct soft_engine *engine)
 {
 	struct vb_list due = VB_LIST_INIT(due);
-	struct soft_loan *loan;
+	struct soft_loan *loan, *spare;
 
 	vb_list_splice(&due, &engine->recalled);
 	soft_unlock(engine);
-	while ((loan = pop(&due)))
+	vb_list_for_each_safe(loan, spare, &due, node)
 		soft_loan_repay(loan);
 }
 
 void soft_loans_forget(struct soft_engine *engine)
 {
-	struct soft_loan *loan;
+	struct soft_loan *loan, *spare;
 
-	while ((loan = pop(&engine->recalled)))
+	vb_list_for_each_safe(loan, spare, &engine->recalled, node)
 		free(loan);
+	vb_list_init(&engine->recalled);
 }
 
 void soft_loans_before_fork(struct soft_engine *engine)
