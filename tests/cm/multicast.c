@@ -154,14 +154,15 @@ PEER_TEST(a_member_hears_until_it_leaves, 1)
 PEER_TEST(leaving_withdraws_the_event, 1)
 {
 	struct rdma_cm_id *id = member(new_channel(), RDMA_PS_UDP);
+	struct rdma_cm_event *event;
 
 	assert_ok(rdma_join_multicast(id, address(GROUP, 0), NULL));
 	await_event(id->channel);
 	assert_ok(rdma_leave_multicast(id, address(GROUP, 0)));
 	assert_ok(rdma_join_multicast(id, as_gid("ff15::9"), id));
-	assert_ptr_equal(
-		take_event(id->channel, RDMA_CM_EVENT_MULTICAST_JOIN, 0)->param.ud.private_data,
-		id);
+	event = take_event(id->channel, RDMA_CM_EVENT_MULTICAST_JOIN, 0);
+	assert_ptr_equal(event->param.ud.private_data, id);
+	assert_ok(rdma_ack_cm_event(event));
 	assert_false(has_event(id->channel));
 }
 

@@ -209,13 +209,13 @@ static void membership_ends(enum ending ending)
 		peer_exec();
 	if (ending == KILL_LEAVING_A_CHILD)
 		peer_fork(sleep_until_orphaned_for_a_while, &self);
-	if (ending != CLOSE)
-		peer_await_kill();
-	/* Another context keeps the process in the fabric. */
-	expect_created(device_open());
-	expect_ok(ibv_close_device(device()->context));
-	device_forget();
-	peer_wake(SENDER);
+	if (ending == CLOSE) {
+		/* Another context keeps the process in the fabric. */
+		expect_created(device_open());
+		expect_ok(ibv_close_device(device()->context));
+		peer_wake(SENDER);
+	}
+	peer_await_kill();
 }
 PEER_CASE(membership_ends, with_a_kill, 2, KILL);
 PEER_CASE(membership_ends, though_a_child_lives, 2, KILL_LEAVING_A_CHILD);
