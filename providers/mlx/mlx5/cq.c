@@ -99,6 +99,8 @@ int mlx5_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 	cq->qps = &context->qps;
 	cq->key_offset = context->limits.cqe_version ? offsetof(struct mlx5_cqe, srq_num)
 						     : offsetof(struct mlx5_cqe, opcode_qp_num);
+	cq->parent_domain = attr->parent_domain;
+	mlx5_pd_count(cq->parent_domain, 1);
 	if (extended)
 		mlx5_offer_cursor(cq, attr->wc_flags);
 	*created = &cq->base.uverbs.ibv;
@@ -110,9 +112,11 @@ int mlx5_cq_destroy(struct ibv_cq *ibv)
 	struct mlx5_cq *cq = mlx5_cq_of(ibv);
 	int error = vb_uverbs_destroy_cq(&cq->base.uverbs);
 
-	if (!error)
-		free_cq(mlx5_context_of(ibv->context), cq);
-	return error;
+	if (error)
+		return error;
+	mlx5_pd_count(cq->parent_domain, -1);
+	free_cq(mlx5_context_of(ibv->context), cq);
+	return 0;
 }
 
 static uint32_t count_waiting(const struct mlx5_cq *cq)

@@ -144,6 +144,8 @@ struct mlx5_cq {
 	__be64 timestamp;
 	struct mlx5_buffer buffer, record_buffer;
 	uint32_t number;
+	/* Or NULL. */
+	struct ibv_pd *parent_domain;
 	/* The program reads the ring itself, so we do not know how far it has come. */
 	bool exposed;
 };

@@ -111,7 +111,5 @@ PEER_TEST(a_cq_holds_its_parent_domain, 2)
 		destroy_cq);
 
 	trade_messages(connect_pair(RC(.recv_cq = cq)), peer_rank() ^ 1, SMALL);
-	/* Our mlx5 provider keeps nothing of it, and so does not count the CQ. */
-	if (device_is_software())
-		expect_error(try_destroy(attr.parent_domain), EBUSY);
+	expect_error(try_destroy(attr.parent_domain), EBUSY);
 }
