@@ -74,23 +74,28 @@ class StockBuild:
         return self.directory / name
 
 
-def passes(box, suite, label, program, sources):
+def all_pass(box, suite, label, programs):
+    """`programs` maps each to its sources. They mostly wait, so they run together."""
     whole = label.startswith("whole")
     choose = behaviour_cases.cases_of if whole else behaviour_cases.one_case_of_each_test
-    # The list comes from the build on our headers, so that the other can lose no case unnoticed.
-    listed = suite.build / "tests" / program.name
-    cases = [case for source in sources for case in choose(listed, source)]
-    command = box.launched(program, "-d", "soft0", "-x", 1 if whole else DIVISOR, *cases)
-    result = box.run(command, timeout=420)
-    suite.record_cmocka(label, result)
-    verdicts = {case: verdict for case, verdict, _ in harness.cmocka_cases(result.output)}
-    missed = [case for case in cases if verdicts.get(case, "SKIPPED") == "SKIPPED"]
+    runs = []
+    for program, sources in programs.items():
+        # The list comes from the build on our headers, so that the other can lose no case.
+        listed = suite.build / "tests" / program.name
+        cases = [case for source in sources for case in choose(listed, source)]
+        command = box.launched(program, "-d", "soft0", "-x", 1 if whole else DIVISOR, *cases)
+        runs.append((cases, box.start(command)))
+    missed = []
+    for cases, process in runs:
+        result = process.wait(420)
+        suite.record_cmocka(label, result)
+        verdicts = {case: verdict for case, verdict, _ in harness.cmocka_cases(result.output)}
+        missed += [case for case in cases if verdicts.get(case, "SKIPPED") == "SKIPPED"]
     check(not missed, f"these did not run: {' '.join(missed)}")
 
 
 def on_our_headers(box, suite, label):
-    for name, sources in PROGRAMS.items():
-        passes(box, suite, label, box.tests / name, sources)
+    all_pass(box, suite, label, {box.tests / name: sources for name, sources in PROGRAMS.items()})
 
 
 def on_stock_headers(box, suite, label, prefix, may_be_older):
@@ -103,9 +108,11 @@ def on_stock_headers(box, suite, label, prefix, may_be_older):
         check(may_be_older and file in EXTENSIONS and newer, complaints)
         suite.record_skip(f"{label}: {file.stem}",
                           f"the headers in {prefix}/include lack {', '.join(newer[:3])}")
+    programs = {}
     for name, sources in PROGRAMS.items():
         built = [file for file in sources if file not in failed]
-        passes(box, suite, label, build.link(name, built), built)
+        programs[build.link(name, built)] = built
+    all_pass(box, suite, label, programs)
 
 
 def headers_compile_alone(box, suite, standard):
