@@ -114,7 +114,8 @@ static int init_attr(const struct cm_endpoint *endpoint, struct ibv_qp_attr *att
 	if (endpoint->node)
 		attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
 	if (endpoint->own.responder_resources)
-		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
+					 IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT;
 	return IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
 }
 
