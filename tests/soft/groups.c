@@ -247,9 +247,10 @@ PEER_TEST(a_child_joins_and_leaves_by_itself, 1)
 
 	peer_join(peer_fork(join_beside_an_inherited_qp, attach(member, 0)));
 	assert_true(anyone_is_a_member());
+	hear(member, 1);
+	hear(member, 2);
 	say(member, 3);
-	for (uint32_t number = 1; number <= 3; number++)
-		hear(member, number);
+	hear(member, 3);
 }
 
 /* Only this thread's. With these refused, a sender that looked for members would find none. */
