@@ -164,6 +164,7 @@ static void remote_access(uint8_t depth)
 {
 	struct rdma_conn_param param = { .responder_resources = depth, .initiator_depth = depth };
 	const unsigned reading = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+	const unsigned flushing = IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT;
 	struct rdma_cm_id *id = meet(RDMA_PS_TCP);
 	uint64_t *words, theirs;
 	struct ibv_mr *mr;
@@ -176,6 +177,8 @@ static void remote_access(uint8_t depth)
 	expect(id, RDMA_CM_EVENT_ESTABLISHED);
 	assert_int_equal(query_qp(id->qp).qp_access_flags & (IBV_ACCESS_REMOTE_WRITE | reading),
 			 IBV_ACCESS_REMOTE_WRITE | (depth ? reading : 0));
+	if (on_soft0())
+		assert_int_equal(query_qp(id->qp).qp_access_flags & flushing, depth ? flushing : 0);
 
 	mr = new_buffer(id->pd, 3 * sizeof(*words));
 	words = mr->addr;
