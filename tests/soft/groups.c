@@ -148,12 +148,21 @@ PEER_TEST(waiting_for_a_receive_repeats_no_copy, 2)
 	expect_quiet(first->endpoint);
 }
 
+static const char *fabric_path(void)
+{
+	const char *path = getenv("VERBENA_FABRIC");
+
+	if (!path)
+		peer_fail("VERBENA_FABRIC must name a fabric for this test to damage");
+	return path;
+}
+
 static int open_groups_file(void)
 {
 	char path[PATH_MAX];
 	int fd;
 
-	snprintf(path, sizeof(path), "%s/groups", getenv("VERBENA_FABRIC"));
+	snprintf(path, sizeof(path), "%s/groups", fabric_path());
 	fd = open(path, O_RDWR | O_CLOEXEC);
 	assert_return_code(fd, errno);
 	return fd;
@@ -358,8 +367,8 @@ PEER_TEST(an_unusable_file_is_explained, 1)
 	struct address group = group_numbered(0);
 	struct member *member;
 
-	snprintf(fabric, sizeof(fabric), "%s/unusable-XXXXXX", getenv("VERBENA_FABRIC"));
-	mkdir(getenv("VERBENA_FABRIC"), S_IRWXU);
+	snprintf(fabric, sizeof(fabric), "%s/unusable-XXXXXX", fabric_path());
+	mkdir(fabric_path(), S_IRWXU);
 	assert_non_null(mkdtemp(fabric));
 	setenv("VERBENA_FABRIC", fabric, 1);
 	snprintf(path, sizeof(path), "%s/groups", fabric);
