@@ -83,7 +83,16 @@ def over_verbs(box, stack, ranks, part):
                   f"half of {crossed} bytes should have been RDMA {verb}s: {growth}")
 
 
+def over_rings(box, *job):
+    """As where Yama or a container forbids cross-process copy."""
+    box.env["VERBENA_COPY"] = "ring"
+    over_verbs(box, *job)
+
+
 def register(suite, name, stack, parts=PARTS):
     for ranks in RANKS:
         for part in parts:
             suite.add(f"{name}, {ranks} ranks: {part}", over_verbs, stack, ranks, part)
+    for part in parts:
+        if part in ("messages", "created-window", "shmem"):
+            suite.add(f"{name}, 2 ranks: {part} (ring)", over_rings, stack, 2, part)
