@@ -30,7 +30,7 @@
 /* clang-format on */
 
 struct vb_libnl {
-#define VB_LIBNL_MEMBER(name) __typeof__(name) *(name);
+#define VB_LIBNL_MEMBER(name) __typeof__ (&(name))(name);
 	VB_LIBNL_FUNCTIONS(VB_LIBNL_MEMBER)
 #undef VB_LIBNL_MEMBER
 };
