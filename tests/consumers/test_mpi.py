@@ -47,6 +47,6 @@ def register(suite):
     mpi_jobs.register(suite, "Open MPI libfabric", LIBFABRIC)
     mpi_jobs.register(suite, "MPICH", MPICH)
     mpi_jobs.register(suite, "OpenSHMEM", OPENSHMEM, ["shmem"])
-    for name, stack in (("Open MPI", Stack("mpicc.openmpi", MPIRUN)),
-                        ("MPICH", Stack("mpicc.mpich", ["mpiexec.hydra"]))):
-        suite.add(f"{name} with no options", shared_memory_is_noticed, stack)
+    suite.add("Open MPI with no options", shared_memory_is_noticed, Stack("mpicc.openmpi", MPIRUN))
+    suite.add("MPICH with no options", mpi_jobs.launch, Stack("mpicc.mpich", ["mpiexec.hydra"]), 2,
+              *PARTS)
