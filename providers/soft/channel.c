@@ -52,7 +52,7 @@ int soft_channel_destroy(struct ibv_comp_channel *ibv)
 
 void soft_channel_notify(struct soft_cq *cq)
 {
-	cq->armed = SOFT_UNARMED;
+	cq->armed = SOFT_ANNOUNCED;
 	if (!cq->notices_queued++)
 		vb_list_append(&cq->channel->ready, &cq->ready);
 	vb_event_fd_post(cq->channel->ibv.fd);

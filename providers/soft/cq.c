@@ -233,8 +233,10 @@ void soft_cq_announce(struct soft_cq *cq, bool urgent)
 {
 	if (cq->stamped)
 		stamp(cq);
-	if (cq->armed == SOFT_ARMED || (cq->armed && urgent))
+	if (cq->armed == SOFT_ARMED || (cq->armed == SOFT_ARMED_SOLICITED && urgent))
 		soft_channel_notify(cq);
+	else if (cq->armed == SOFT_ANNOUNCED)
+		cq->armed = SOFT_UNARMED;
 }
 
 static struct soft_completion *lose_oldest(struct soft_cq *cq)
@@ -254,7 +256,7 @@ struct soft_completion *soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp)
 		cq->overrun = true;
 		soft_events_raise(&cq->object, &cq->ibv, IBV_EVENT_CQ_ERR);
 		/* A sleeper must learn of it too. */
-		if (cq->armed)
+		if (cq->armed >= SOFT_ARMED_SOLICITED)
 			soft_channel_notify(cq);
 	}
 	if (qp->state == IBV_QPS_ERR)
@@ -341,8 +343,13 @@ int soft_cq_arm(struct ibv_cq *ibv, int solicited_only)
 		return 0;
 
 	soft_lock(engine);
-	/* Arming first: a program may count on an event for whatever it has not yet been shown. */
-	if (cq->armed != SOFT_ARMED)
+	/*
+	 * A program may count on an event for whatever it has not yet been shown: what the helper
+	 * has added since its last poll, and what the link is about to add.
+	 */
+	if (!solicited_only && cq->count && cq->armed != SOFT_ANNOUNCED && cq->armed != SOFT_ARMED)
+		soft_channel_notify(cq);
+	else if (cq->armed != SOFT_ARMED)
 		cq->armed = solicited_only ? SOFT_ARMED_SOLICITED : SOFT_ARMED;
 	engine->link->expect_sleep(engine);
 	soft_unlock(engine);

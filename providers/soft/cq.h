@@ -7,6 +7,8 @@
 
 enum soft_arming {
 	SOFT_UNARMED,
+	/* Unarmed too, and no completion has come since the last event. */
+	SOFT_ANNOUNCED,
 	SOFT_ARMED_SOLICITED,
 	SOFT_ARMED
 };
