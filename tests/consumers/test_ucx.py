@@ -13,7 +13,7 @@ from harness import check
 COUNT = 40
 MIB = 1 << 20
 # Test, size, the counter that must show every byte, and in how many directions they go. UCX fetches
-# a large message with a read, and sends its atomics as messages on any device but mlx5.
+# a large message with a read, and rc_verbs sends UCP's atomics as messages.
 UCP_TESTS = (
     ("tag_lat", 8, "send", 2),
     ("tag_bw", MIB, "read", 1),
@@ -27,12 +27,12 @@ UCP_TESTS = (
 )
 
 
-def perftest_pair(box, bindir, options, check_status=True):
+def perftest_pair(box, bindir, options):
+    """A newer UCX wants a transport and its device named to the server too."""
     port = harness.free_port()
-    server = support.command(box, f"{bindir}/ucx_perftest", "-p", port)
-    client = [*server, support.LOOPBACK, "-n", COUNT, "-w", 0, "-f", "-v", *options]
-    return box.pair(server, client, tcp_port=port, env=support.UCX_VERBS_ONLY,
-                    check_status=check_status)
+    server = support.command(box, f"{bindir}/ucx_perftest", "-p", port, *options)
+    client = [*server, support.LOOPBACK, "-n", COUNT, "-w", 0, "-f", "-v"]
+    return box.pair(server, client, tcp_port=port, env=support.UCX_VERBS_ONLY)
 
 
 def check_quiet(*sides):
@@ -68,16 +68,12 @@ def io_demo(box, bindir, size, kind, options=()):
     check_quiet(server.kill(), client)
 
 
-def register_perftest(suite, bindir):
+def register(suite, bindir="/usr/bin"):
     for test, *row in UCP_TESTS:
         suite.add(f"ucx_perftest {test}", perftest, bindir, test, *row)
     suite.add("ucx_perftest tag_lat, asleep", perftest, bindir, *UCP_TESTS[0],
               ["-I", "-E", "sleep"])
     suite.add("ucx_perftest am_lat over UD", perftest, bindir, "am_lat", 8, "send", 2,
               ["-x", "ud_verbs", "-d", "soft0:1"])
-
-
-def register(suite, bindir="/usr/bin"):
-    register_perftest(suite, bindir)
     suite.add("ucx io_demo through rdma_cm, tags", io_demo, bindir, MIB, "read")
     suite.add("ucx io_demo through rdma_cm, active messages", io_demo, bindir, 512, "send", ["-A"])
