@@ -5,7 +5,7 @@ target_link_libraries(cm_support PUBLIC rdmacm cmocka Threads::Threads)
 
 add_executable(cm_test
   binding.c connecting.c own_qp.c disconnecting.c deaths.c datagrams.c synchronous.c channels.c
-  resources.c misuse.c hints.c names.c threads.c scale.c multicast.c gids.c)
+  resources.c misuse.c hints.c names.c threads.c scale.c multicast.c gids.c xrc.c)
 target_link_libraries(cm_test PRIVATE cm_support)
 
 # These need the kernel's devices: tests/kernel/cases/cm.py runs them.

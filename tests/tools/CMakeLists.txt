@@ -1,4 +1,4 @@
-foreach(preload bare_device fake_devices fake_events fake_features fake_xrc meddler)
+foreach(preload bare_device fake_devices fake_events fake_features meddler own_xrc_files)
   add_library(${preload} MODULE ${preload}.c)
   set_target_properties(${preload} PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

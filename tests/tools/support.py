@@ -30,7 +30,7 @@ def apart(command):
 
 def shape(output):
     """A pingpong's output without what differs from run to run, but with every field's width."""
-    output = re.sub(r"(QPN|PSN|RECV|SEND) (0x)?[0-9a-f]{6}", r"\1 \2#", output)
+    output = re.sub(r"(QPN|PSN|RECV|SEND|SRQN) (0x)?[0-9a-f]{6}", r"\1 \2#", output)
     return re.sub(r"\d+\.\d\d ", "#.## ", output)
 
 

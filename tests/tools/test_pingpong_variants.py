@@ -7,17 +7,11 @@ import harness
 from harness import check
 from support import PAIRINGS, cases, check_same, preloaded, shape, tool, without_reasons
 
-SERVER_SRQ, CLIENT_SRQ = 0x5e, 0xc1
-
 
 def command(box, maker, kind, port, flags, host=None):
-    """soft0 has no XRC, so that tool gets a stand-in."""
     words = tool(box, maker, f"ibv_{kind}_pingpong", "-p", port, *flags.split(),
                  *([host] if host else []))
-    if kind != "xsrq":
-        return words
-    own, peer = (CLIENT_SRQ, SERVER_SRQ) if host else (SERVER_SRQ, CLIENT_SRQ)
-    return preloaded(box, "fake_xrc", words, FAKE_SRQ=own, FAKE_PEER_SRQ=peer)
+    return preloaded(box, "own_xrc_files", words) if kind == "xsrq" else words
 
 
 def play(box, kind, server, client, flags, client_flags="", **options):
@@ -60,7 +54,7 @@ def test_round_trips(box, kind, server, client, size, count, flags):
 def test_output_is_the_stock_tools(box, kind):
     runs = [play(box, kind, maker, maker, "-e") for maker in ("ours", "stock")]
     for ours, stock in zip(*runs):
-        check_same(shape(ours.output), shape(without_file_warning(stock.output)))
+        check_same(shape(ours.output), shape(stock.output))
 
 
 @cases("uc", "ud", "srq")
@@ -110,12 +104,13 @@ def test_gives_up_on_a_silent_peer(box, kind, flags):
     served.expect("nothing came for 5 s after 10 of 30 messages", status=1)
 
 
-@cases(*((*pairing, flags) for pairing in PAIRINGS for flags in ("", "-e -n 700 -s 1 -g 0")))
+@cases(*((*pairing, flags) for pairing in PAIRINGS
+         for flags in ("", "-e -n 700 -s 1 -g 0", "-o -s 70000")))
 def test_xrc(box, server, client, flags):
     sides = play(box, "xsrq", server, client, flags)
     check_met(*sides)
     for side in sides:
-        side.expect("^success$", "SRQN 00005e", "SRQN 0000c1")
+        side.expect("^success$")
 
 
 def start_xrc(box, server, clients, flags, expected):
@@ -128,6 +123,7 @@ def start_xrc(box, server, clients, flags, expected):
 
 @cases("ours", "stock")
 def test_xrc_with_three_clients(box, server):
+    """The stock server reaches each client through the QPs of all, so they must share a domain."""
     served, *called = (side.wait().expect("^success$") for side in
                        start_xrc(box, server, ("ours", "stock", "ours"), "-e -n 20", 3))
     check(sorted(addresses(served, "remote")) ==

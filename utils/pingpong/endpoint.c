@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "common/descriptor.h"
 #include "utils/pingpong/support.h"
 #include "utils/tool/device.h"
 #include "utils/tool/verbs.h"
@@ -66,12 +68,23 @@ static bool create_cq(struct endpoint *endpoint)
 	return endpoint->cq || tool_fail("Couldn't create CQ");
 }
 
+/*
+ * rdma-core's server takes its QPs in turn to reach any client, so the clients of a host must share
+ * a domain, by this file. With -1 the domain is this process's alone, which is enough for one.
+ */
+static int open_domain_file(const struct endpoint *endpoint)
+{
+	if (!endpoint->options->host)
+		return -1;
+	return open("/tmp/xrc_domain", O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+		    S_IRUSR);
+}
+
 static bool create_xrc_srq(struct endpoint *endpoint, struct ibv_srq_attr size)
 {
-	/* With no file, the domain is this process's alone. */
 	struct ibv_xrcd_init_attr domain = {
 		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
-		.fd = -1,
+		.fd = open_domain_file(endpoint),
 		.oflags = O_CREAT,
 	};
 	struct ibv_srq_init_attr_ex attr = {
@@ -84,6 +97,7 @@ static bool create_xrc_srq(struct endpoint *endpoint, struct ibv_srq_attr size)
 	};
 
 	attr.xrcd = endpoint->xrcd = ibv_open_xrcd(endpoint->context, &domain);
+	vb_fd_close(&domain.fd);
 	if (!endpoint->xrcd)
 		return tool_fail("Couldn't Open the XRC Domain %d", errno);
 	endpoint->srq = ibv_create_srq_ex(endpoint->context, &attr);

@@ -214,6 +214,9 @@ static bool await_completion(struct rally *rally, struct ibv_wc *wc)
 
 static struct lane *find_lane(const struct endpoint *endpoint, uint32_t qp_num)
 {
+	/* A client's message may come through another client's QP: see open_domain_file(). */
+	if (is_xrc(endpoint->options->variant) && endpoint->options->host)
+		return endpoint->lanes;
 	endpoint_for_each_lane(lane, endpoint)
 		if (lane->local.qp_num == qp_num || lane->local.receiver_num == qp_num)
 			return lane;

@@ -110,6 +110,8 @@ static const struct entry {
 	  "a request that finds no place changes the last one that was posted" },
 	{ STOCK(MLX5), SRQ_QUERY_OVERSTATES,
 	  "ibv_query_srq() counts places that the provider keeps back" },
+	{ STOCK(MLX5), AN_OPENED_QP_CANNOT_BE_DESTROYED,
+	  "ibv_destroy_qp() crashes on one from ibv_open_qp()" },
 	{ STOCK(MLX5), COMPLETIONS_OUTLIVE_AN_XRC_SRQ,
 	  "they stay in the CQ, and a poll that meets one fails" },
 	{ STOCK(RDMAVT), NO_CREATION_FLAGS, "ibv_create_qp_ex() takes no attribute but the PD" },

@@ -183,8 +183,10 @@ struct ibv_qp *try_open_target(struct ibv_xrcd *domain, uint32_t qp_num)
 
 struct endpoint *(open_target)(struct ibv_xrcd *domain, uint32_t qp_num)
 {
-	struct endpoint *end = adopt(try_open_target(domain, qp_num), XRC());
+	struct endpoint *end;
 
+	skip_if_differs(AN_OPENED_QP_CANNOT_BE_DESTROYED);
+	end = adopt(try_open_target(domain, qp_num), XRC());
 	assert_int_equal(end->qp->qp_num, qp_num);
 	return end;
 }

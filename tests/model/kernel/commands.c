@@ -46,6 +46,7 @@ static const struct command commands[] = {
 	{ ASK(QUERY_SRQ, query_srq, query_srq), false },
 	{ ASK(DESTROY_SRQ, destroy_srq, destroy_srq), false },
 	{ ASK(CREATE_QP, create_qp, create_qp), true },
+	{ IB_USER_VERBS_CMD_OPEN_QP, open_qp, SIZE(open_qp), SIZE(create_qp_resp), false },
 	{ TELL(MODIFY_QP, modify_qp, modify_qp), false },
 	{ ASK(QUERY_QP, query_qp, query_qp), false },
 	{ ASK(DESTROY_QP, destroy_qp, destroy_qp), false },

@@ -176,7 +176,8 @@ void cq_event(struct cq *cq, enum ibv_event_type type)
 
 void qp_event(struct qp *qp, enum ibv_event_type type)
 {
-	report(object_of(qp, qp), &object_of(qp, qp)->async, type);
+	for (struct object *object = object_of(qp, qp); object; object = object->opened)
+		report(object, &object->async, type);
 }
 
 void srq_event(struct srq *srq, enum ibv_event_type type)

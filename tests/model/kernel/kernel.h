@@ -25,6 +25,8 @@ enum kind {
 	RULE,
 	AH,
 	WINDOW,
+	/* A further handle of an XRC target. */
+	OPENED_QP,
 	QP,
 	SRQ,
 	REGION,
@@ -66,6 +68,8 @@ struct object {
 	struct object *used[4];
 	uint64_t user_handle;
 	struct subscription async, completions;
+	/* Of a QP: its OPENED_QPs, for which it stays on without a file. Of one of those: the next. */
+	struct object *opened;
 	union {
 		struct pd pd;
 		struct xrcd *xrcd;
@@ -75,6 +79,7 @@ struct object {
 		struct srq srq;
 		struct qp qp;
 		struct rule rule;
+		struct object *target;
 	};
 };
 
@@ -179,6 +184,8 @@ handler create_region, change_region, destroy_region, create_window, destroy_win
 /* cq.c, srq.c, qp.c, qp_state.c and post.c */
 handler create_cq, resize_cq, arm_cq, destroy_cq;
 handler create_basic_srq, create_srq, modify_srq, query_srq, destroy_srq;
-handler create_qp, destroy_qp, modify_qp, query_qp, post_send, post_recv;
+/* The QP behind either kind of handle. */
+struct object *qp_of_handle(const struct call *call, uint32_t handle);
+handler create_qp, open_qp, destroy_qp, modify_qp, query_qp, post_send, post_recv;
 
 #endif

@@ -106,10 +106,8 @@ void object_use(struct object *object, struct object *used)
 	used->users++;
 }
 
-static void forget(struct object *object, uint32_t reported[2])
+static void leave_file(struct object *object, uint32_t reported[2])
 {
-	struct numbering *numbers = numbering_of(object->kind);
-
 	unsubscribe(object, &object->completions);
 	unsubscribe(object, &object->async);
 	if (reported) {
@@ -118,9 +116,19 @@ static void forget(struct object *object, uint32_t reported[2])
 	}
 	for (size_t i = 0; i < VB_ARRAY_SIZE(object->used) && object->used[i]; i++)
 		object->used[i]->users--;
+	object->file->objects[object->handle] = NULL;
+	object->file = NULL;
+	object->async.queue = NULL;
+}
+
+static void forget(struct object *object, uint32_t reported[2])
+{
+	struct numbering *numbers = numbering_of(object->kind);
+
+	if (object->file)
+		leave_file(object, reported);
 	numbers->slots[object->number % SLOTS] = NULL;
 	numbers->count--;
-	object->file->objects[object->handle] = NULL;
 	free(object);
 }
 
@@ -131,14 +139,40 @@ int object_settle(struct object *object, int error)
 	return error;
 }
 
+static void end_qp(struct qp *qp)
+{
+	transport_destroy_qp(qp);
+	if (device->destroy_qp)
+		device->destroy_qp(qp);
+	vb_list_remove(&qp->node);
+}
+
+static void close_qp(const struct object *object)
+{
+	struct object *target = object->target, **place = &target->opened;
+
+	while (*place != object)
+		place = &(*place)->opened;
+	*place = object->opened;
+	if (target->opened || target->file)
+		return;
+	end_qp(&target->qp);
+	forget(target, NULL);
+}
+
 static void end(struct object *object, uint32_t reported[2])
 {
 	switch (object->kind) {
+	case OPENED_QP:
+		close_qp(object);
+		break;
 	case QP:
-		transport_destroy_qp(&object->qp);
-		if (device->destroy_qp)
-			device->destroy_qp(&object->qp);
-		vb_list_remove(&object->qp.node);
+		if (object->opened) {
+			object->qp.context = NULL;
+			leave_file(object, reported);
+			return;
+		}
+		end_qp(&object->qp);
 		break;
 	case SRQ:
 		if (device->destroy_srq)

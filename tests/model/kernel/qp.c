@@ -94,12 +94,44 @@ int create_qp(struct call *call)
 	return 0;
 }
 
+int open_qp(struct call *call)
+{
+	const struct ib_uverbs_open_qp *request = call->request;
+	struct ib_uverbs_create_qp_resp *response = call->response;
+	struct object *object, *domain = object_find(call, XRCD, request->pd_handle);
+	struct qp *qp = qp_find(request->qpn);
+
+	if (!domain || !qp || request->qp_type != IBV_QPT_XRC_RECV || qp->xrcd != domain->xrcd)
+		return EINVAL;
+	object = object_create(call, OPENED_QP);
+	if (!object)
+		return ENOMEM;
+	object->user_handle = request->user_handle;
+	object_use(object, domain);
+	if (object_settle(object, subscribe_async(call, object)))
+		return EBADF;
+	object->target = object_of(qp, qp);
+	object->opened = object->target->opened;
+	object->target->opened = object;
+	response->qp_handle = object->handle;
+	response->qpn = qp->number;
+	return 0;
+}
+
+struct object *qp_of_handle(const struct call *call, uint32_t handle)
+{
+	struct object *opened = object_find(call, OPENED_QP, handle);
+
+	return opened ? opened->target : object_find(call, QP, handle);
+}
+
 int destroy_qp(struct call *call)
 {
 	const struct ib_uverbs_destroy_qp *request = call->request;
 	struct ib_uverbs_destroy_qp_resp *response = call->response;
 	uint32_t reported[2] = { 0 };
-	int error = object_destroy(call, QP, request->qp_handle, reported);
+	enum kind kind = object_find(call, OPENED_QP, request->qp_handle) ? OPENED_QP : QP;
+	int error = object_destroy(call, kind, request->qp_handle, reported);
 
 	response->events_reported = reported[1];
 	return error;

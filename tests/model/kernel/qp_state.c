@@ -195,7 +195,7 @@ int modify_qp(struct call *call)
 {
 	const struct ib_uverbs_modify_qp *request = call->request;
 	struct ib_uverbs_ex_modify_qp_resp *response = call->response;
-	struct object *object = object_find(call, QP, request->qp_handle);
+	struct object *object = qp_of_handle(call, request->qp_handle);
 	int error = EINVAL, mask;
 	struct ibv_qp_attr before;
 	enum ibv_qp_state from;
@@ -226,7 +226,7 @@ int query_qp(struct call *call)
 {
 	const struct ib_uverbs_query_qp *request = call->request;
 	struct ib_uverbs_query_qp_resp *response = call->response;
-	struct object *object = object_find(call, QP, request->qp_handle);
+	struct object *object = qp_of_handle(call, request->qp_handle);
 	const struct ibv_qp_attr *attr;
 
 	if (!object)
