@@ -135,11 +135,18 @@ static VB_COLD int open_table(void)
 	return error;
 }
 
+static bool has_table(void)
+{
+	if (vb_unlikely(!table))
+		open_table();
+	return table;
+}
+
 void local_targets_forget(bool forked)
 {
 	if (table && !forked)
 		munmap(table, sizeof(*table));
-	if (table && forked)
+	if (table)
 		memset(held, 0, sizeof(held));
 	table = NULL;
 	vb_fd_close(&file);
@@ -216,9 +223,8 @@ static VB_COLD void tell_domain(uint64_t domain, uint32_t number)
 
 bool local_targets_know(uint64_t id)
 {
-	if (!table && open_table())
-		return false;
-	return find_lock(SEAT_LOCKS + (int64_t)(id % LOCAL_SOCKETS), 1).l_type != F_UNLCK &&
+	return has_table() &&
+	       find_lock(SEAT_LOCKS + (int64_t)(id % LOCAL_SOCKETS), 1).l_type != F_UNLCK &&
 	       atomic_load(&table->ids[id % LOCAL_SOCKETS]) == id;
 }
 
@@ -271,7 +277,7 @@ static struct soft_target_state *lock(uint32_t number)
 {
 	struct record *record;
 
-	if (vb_unlikely(number - LOCAL_TARGETS_START >= NUMBERS || (!table && open_table())))
+	if (vb_unlikely(number - LOCAL_TARGETS_START >= NUMBERS || !has_table()))
 		return NULL;
 	if (held[number % TARGETS] != number && !others_hold(number))
 		return NULL;
