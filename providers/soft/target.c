@@ -198,6 +198,8 @@ void soft_target_raise(struct soft_target *target, enum ibv_event_type type)
 {
 	struct soft_target_state *shared = target->shared;
 
+	/* Now, or a death before the end of this request would repeat IBV_EVENT_COMM_EST. */
+	shared->contacted = target->responder->contacted;
 	shared->event_types[shared->events++ % SOFT_TARGET_EVENTS] = type;
 	target->news = true;
 }

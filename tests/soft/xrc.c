@@ -3,9 +3,12 @@
 
 #include <infiniband/verbena.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "process.h"
@@ -188,7 +191,6 @@ static enum ibv_wc_status write_until_failure(const struct party *party, int ran
 	return wc.status;
 }
 
-/* It spends most of its time with the target locked, and so is likely to die so. */
 static void a_process_is_killed_in_mid_stream(int victim)
 {
 	struct party party = new_party(XRC(IMPATIENT));
@@ -206,6 +208,40 @@ static void a_process_is_killed_in_mid_stream(int victim)
 }
 PEER_CASE(a_process_is_killed_in_mid_stream, with_the_target, 3, CREATOR);
 PEER_CASE(a_process_is_killed_in_mid_stream, without_it, 3, OTHER);
+
+static void stay_in_the_request(int signal)
+{
+	(void)signal;
+	peer_wake(SENDER);
+	peer_await_kill();
+}
+
+/* A receive that cannot be written holds its process there, with the target locked. */
+PEER_TEST(a_target_survives_a_death_in_the_middle_of_a_request, 3)
+{
+	struct party party = new_party(XRC());
+
+	if (peer_rank() == OTHER) {
+		sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = stay_in_the_request }, NULL);
+		offer(&party.queue, 0);
+		assert_int_equal(mprotect(party.queue.buffer->bytes, page_size(), PROT_NONE), 0);
+		peer_wake(CREATOR);
+		peer_await_kill();
+	}
+	if (peer_rank() == CREATOR) {
+		peer_wait(OTHER);
+		peer_wake(SENDER);
+		expect_async_event(IBV_EVENT_COMM_EST, party.end->qp);
+		expect_async_event(IBV_EVENT_QP_REQ_ERR, party.end->qp);
+		return;
+	}
+	peer_wait(CREATOR);
+	post_to(party.end, party.doors[OTHER].number,
+		WORK(IBV_WR_SEND, .local = whole(new_buffer(SMALL))));
+	peer_wait(OTHER);
+	peer_kill(OTHER);
+	expect_send_status(party.end, 0, IBV_WC_REM_INV_REQ_ERR);
+}
 
 PEER_TEST(no_write_lands_once_another_process_has_destroyed_the_target, 3)
 {
@@ -271,14 +307,17 @@ PEER_TEST(a_forked_child_is_one_more_process_of_the_domain, 3)
 static void outlive_parent(void *unused)
 {
 	(void)unused;
-	peer_wake(1);
-	peer_wait(1);
+	prctl(PR_SET_PDEATHSIG, 0);
+	peer_swap_value(getpid());
+	alarm(PEER_WAIT_MS / 1000);
+	pause();
 }
 
 PEER_TEST(a_crash_leaves_no_domain_and_no_target_even_with_a_child, 2)
 {
 	int file = new_shared_file();
 	uint64_t target;
+	pid_t child;
 
 	if (peer_rank() == 0) {
 		peer_swap_value(new_target(open_domain(file, O_CREAT), XRC())->qp->qp_num);
@@ -286,10 +325,11 @@ PEER_TEST(a_crash_leaves_no_domain_and_no_target_even_with_a_child, 2)
 		peer_await_kill();
 	}
 	target = peer_swap_value(0);
-	peer_wait(0);
+	child = (pid_t)peer_swap_value(0);
 	expect_not_created(try_open_domain(file, O_CREAT | O_EXCL), EINVAL);
 	peer_kill(0);
 	expect_not_created(try_open_target(open_domain(file, O_CREAT | O_EXCL), target), EINVAL);
+	assert_int_equal(kill(child, SIGKILL), 0);
 }
 
 PEER_TEST(a_domain_holds_its_inode_but_no_lock_of_the_programs, 2)
