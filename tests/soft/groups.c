@@ -157,13 +157,15 @@ static const char *fabric_path(void)
 	return path;
 }
 
-static int open_groups_file(void)
+static int open_groups_file(int mode)
 {
 	char path[PATH_MAX];
 	int fd;
 
 	snprintf(path, sizeof(path), "%s/groups", fabric_path());
-	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (mode != O_RDONLY)
+		assert_return_code(chmod(path, S_IRUSR | S_IWUSR), errno);
+	fd = open(path, mode | O_CLOEXEC);
 	assert_return_code(fd, errno);
 	return fd;
 }
@@ -171,7 +173,7 @@ static int open_groups_file(void)
 static bool anyone_is_a_member(void)
 {
 	struct flock lock = { .l_type = F_WRLCK };
-	int fd = open_groups_file();
+	int fd = open_groups_file(O_RDONLY);
 
 	assert_return_code(fcntl(fd, F_OFD_GETLK, &lock), errno);
 	close(fd);
@@ -344,7 +346,7 @@ PEER_TEST(an_overwritten_file_loses_messages_until_members_attach_again, 2)
 
 	greet(member);
 	if (peer_rank() == SENDER) {
-		int fd = open_groups_file();
+		int fd = open_groups_file(O_RDWR);
 
 		fill_pattern(noise, sizeof(noise), PATTERN(2));
 		assert_int_equal(write(fd, noise, sizeof(noise)), sizeof(noise));
@@ -359,6 +361,19 @@ PEER_TEST(an_overwritten_file_loses_messages_until_members_attach_again, 2)
 		say(member, 2);
 	else
 		hear(member, 2);
+}
+
+PEER_TEST(the_file_refuses_truncation, 2)
+{
+	struct member *member = attach_in_turn(4);
+	char path[PATH_MAX];
+
+	greet(member);
+	snprintf(path, sizeof(path), "%s/groups", fabric_path());
+	assert_int_equal(truncate(path, 0), -1);
+	assert_int_equal(errno, EACCES);
+	peer_barrier();
+	greet(member);
 }
 
 PEER_TEST(an_unusable_file_is_explained, 1)

@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "tests/behaviour/support/traffic.h"
+#include "tests/behaviour/support/window.h"
 
 static void transfer(const struct settings *settings, enum ibv_wr_opcode opcode, size_t size)
 {
@@ -54,6 +54,34 @@ PEER_TEST(compare_swap, 1)
 
 	perform(loop(RC()), IBV_WR_ATOMIC_CMP_AND_SWP, .local = slice(buffer, 8, 8),
 		.remote = remote_of(buffer->mr));
+}
+
+PEER_TEST(window, 1)
+{
+	struct scene scene = new_scene(IBV_MW_TYPE_2, loop(RC()));
+
+	bind_window(&scene, IBV_WC_SUCCESS);
+	close_window(&scene);
+}
+
+PEER_TEST(atomic_write_and_flush, 1)
+{
+	const int access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_FLUSH_GLOBAL;
+	struct endpoint *endpoint =
+		loop(RC(.access = access,
+			.send_ops = IBV_QP_EX_WITH_ATOMIC_WRITE | IBV_QP_EX_WITH_FLUSH));
+	struct remote remote =
+		remote_of(new_buffer_in(device()->pd, 64, IBV_ACCESS_LOCAL_WRITE | access)->mr);
+	struct ibv_qp_ex *qp = start_batch(endpoint);
+	const uint64_t value = 1;
+
+	qp->wr_id = 1;
+	qp->wr_flags = 0;
+	ibv_wr_atomic_write(qp, remote.rkey, remote.address, &value);
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	ibv_wr_flush(qp, remote.rkey, remote.address, 64, IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE);
+	expect_ok(ibv_wr_complete(qp));
+	expect_done(endpoint, 1);
 }
 
 PEER_TEST(bad_key, 1)

@@ -32,6 +32,8 @@ KNOWN = {
     "transfer_unreliable": traffic(send=(1, LARGE), receive=(1, LARGE)),
     "transfer_datagram": traffic(send=(1, MEDIUM), receive=(1, MEDIUM)),
     "compare_swap": traffic(compare_swap=(1, 8)),
+    "window": traffic(bind_window=(1, 0), invalidate=(1, 0)),
+    "atomic_write_and_flush": traffic(atomic_write=(1, 8), flush=(1, 0)),
     "bad_key": traffic(errors=1, flushed=2),
     "no_receive_datagram": traffic(send=(1, SMALL), dropped=1),
     "no_receive_unreliable": traffic(send=(1, LARGE), dropped=1),
@@ -188,6 +190,17 @@ def test_removing_the_counters_starts_from_zero(box):
     release(box, process)
     make(box, "write_to_self_alone")
     check_equal(soft0(box)["traffic"], writes(5))
+
+
+def test_an_uncounted_process_is_not_taken_for_an_earlier_one(box):
+    make(box, "write_to_self_together")
+    counters = box.fabric / "counters"
+    counters.chmod(0)
+    lingering(box)
+    counters.chmod(0o400)
+    device = soft0(box)
+    check_equal(device["processes"], 2 * [{"pid": None, "name": None, "traffic": None}])
+    check_equal(device["traffic"], writes(40))
 
 
 @cases("truncate -s 0 counters", "truncate -s 600 counters", "yes | head -c 1024 >counters",

@@ -171,6 +171,11 @@ int local_fabric_join(struct local_fabric *fabric, uint64_t *id, const char *cal
 	return error;
 }
 
+void local_fabric_mark_counted(struct local_fabric *fabric, uint64_t id)
+{
+	set_lock(fabric, LOCAL_SOCKET_AT(id % LOCAL_SOCKETS), 1, LOCAL_COUNTED_LOCK);
+}
+
 void local_fabric_leave(struct local_fabric *fabric)
 {
 	vb_fd_close(&fabric->registry);

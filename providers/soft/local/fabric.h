@@ -31,6 +31,9 @@ int local_fabric_join(struct local_fabric *fabric, uint64_t *id, const char *cal
 int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*owned)(uint32_t),
 			     uint32_t *block, const char *call);
 
+/* Tells `verbena status` that the account of this id's socket is now this process's. */
+void local_fabric_mark_counted(struct local_fabric *fabric, uint64_t id);
+
 /* In a forked child, this leaves the parent's claims alone. */
 void local_fabric_leave(struct local_fabric *fabric);
 

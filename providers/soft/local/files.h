@@ -2,6 +2,8 @@
 #ifndef VB_SOFT_LOCAL_FILES_H
 #define VB_SOFT_LOCAL_FILES_H
 
+#include <fcntl.h>
+
 #include "common/soft_identity.h"
 #include "providers/soft/local/layout.h"
 #include "providers/soft/traffic.h"
@@ -19,6 +21,8 @@
 #define LOCAL_REGISTRY "registry"
 #define LOCAL_BLOCK_AT(block) ((off_t)(block) * (off_t)sizeof(uint64_t))
 #define LOCAL_SOCKET_AT(number) (LOCAL_BLOCK_AT(LOCAL_BLOCKS) + (off_t)(number))
+/* A socket is claimed by a write lock, which becomes this once the owner has its account. */
+#define LOCAL_COUNTED_LOCK F_RDLCK
 
 /*
  * The counters are an account for each socket number. Only the number's owner writes it, and adds

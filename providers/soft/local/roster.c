@@ -19,6 +19,7 @@
 #include "common/descriptor.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/local/files.h"
+#include "providers/soft/local/mapped_file.h"
 
 #define SEATS LOCAL_SOCKETS
 #define CELLS (1ULL << 46)
@@ -60,8 +61,7 @@ static bool open_file(void)
 	rosters.chains = rosters.chains ?: calloc(VERSIONS, sizeof(void *));
 	if (!rosters.chains)
 		return false;
-	rosters.fd = vb_fd_keep(openat(local_node.fabric.directory, "groups",
-				       O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+	rosters.fd = local_mapped_file_open("groups");
 	if (rosters.fd >= 0 && map_versions())
 		return true;
 	vb_fd_close(&rosters.fd);

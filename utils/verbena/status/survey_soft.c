@@ -146,21 +146,21 @@ static bool read_account(struct survey *survey, int fd, uint32_t number,
 	return length > 0;
 }
 
-/* Does any process have one of these socket numbers? Asking takes no lock. */
-static bool any_claimed(int registry, uint32_t first, uint32_t count)
+/* The type of some lock on these socket numbers, or F_UNLCK. Asking takes no lock. */
+static int claim_on(int registry, uint32_t first, uint32_t count)
 {
 	struct flock lock = { .l_type = F_WRLCK,
 			      .l_start = LOCAL_SOCKET_AT(first),
 			      .l_len = count };
 
-	return count && !fcntl(registry, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK;
+	return count && !fcntl(registry, F_OFD_GETLK, &lock) ? lock.l_type : F_UNLCK;
 }
 
-static void add_process(struct survey *survey, const struct local_account *account)
+static void add_process(struct survey *survey, const struct local_account *account, int claim)
 {
 	struct survey_process *process = survey_append(survey->processes, survey->process_count);
 
-	process->counted = local_account_is_valid(account);
+	process->counted = claim == LOCAL_COUNTED_LOCK && local_account_is_valid(account);
 	process->pid = (uint32_t)account->pid;
 	memcpy(process->name, account->name, sizeof(account->name));
 	process->traffic = account->total;
@@ -174,12 +174,15 @@ static void read_files(struct survey *survey)
 	struct local_account account;
 
 	for (uint32_t number = 0; number < LOCAL_SOCKETS; number++) {
+		/* First, since a process writes its account before it changes its lock. */
+		int claim = claim_on(registry, number, 1);
+
 		if (!read_account(survey, counters, number, &account) &&
-		    !any_claimed(registry, number, LOCAL_SOCKETS - number))
+		    claim_on(registry, number, LOCAL_SOCKETS - number) == F_UNLCK)
 			break;
 		add_traffic(&survey->traffic, &account.total, 1);
-		if (any_claimed(registry, number, 1))
-			add_process(survey, &account);
+		if (claim != F_UNLCK)
+			add_process(survey, &account, claim);
 	}
 	vb_fd_close(&counters);
 	vb_fd_close(&registry);
