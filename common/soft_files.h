@@ -8,8 +8,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Beside the libraries: real, empty directories at the paths of those here. The build makes it. */
+/* Beside the libraries: real directories at the paths of those here. The build makes it. */
 #define VB_FILES_SKELETON "/verbena/skeleton"
+/* The only file in its leaves, since archives and packages drop empty directories. */
+#define VB_FILES_KEEPER ".keep"
 #define VB_FILE_TEXT_MAX 64
 
 enum vb_file_kind {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 from harness import SOURCE, Skip, check
@@ -116,6 +117,30 @@ def test_verbenas_own_directories_look_the_same(box):
                box.run(command).expect("skeleton").output)
 
 
+def test_looking_for_the_device_leaves_them_so(box):
+    script = f"cd {box.lib}/verbena/skeleton/sys; echo class/infiniband/soft0/*"
+    check_same(shell(box, f"test -d {DEVICE}; test -x {DEVICE}; {script}").expect().output,
+               box.run(["bash", "-ec", script]).expect("ports").output)
+
+
+def test_survive_a_copy_that_drops_empty_directories(box):
+    prefix = move(box, "packed")
+    for directory in sorted(prefix.rglob("*/"), reverse=True):
+        if directory.is_dir() and not any(directory.iterdir()):
+            directory.rmdir()
+    command = ["ls", "-aR", *PARENTS]
+    listing = launch(box, *command, prefix=prefix).expect("pkeys").output
+    check_same(listing, launch(box, *command).expect().output)
+    check("keep" not in listing, listing)
+
+
+def test_a_missing_skeleton_is_explained(box):
+    prefix = move(box, "partial")
+    shutil.rmtree(prefix / "lib/verbena/skeleton/dev")
+    launch(box, "echo", "ran", prefix=prefix).expect(
+        "^verbena: .*/skeleton/dev/infiniband is missing.*UCX", "^ran$")
+
+
 def test_shell_tools(box):
     result = shell(box, f"""
         ls -laR {' '.join(PARENTS)} >/dev/null; find {DEVICE} -name lid -type f
@@ -132,7 +157,9 @@ def test_cannot_be_changed_and_leave_nothing(box):
     box.run(["sh", "-c", f"mkdir own; cp -a {box.bin} {box.lib} own"]).expect()
     before = sorted(box.dir.rglob("*"))
     for attempt in ("echo x >node_desc", f"echo x >{DEVICE}/node_desc", "touch new", "mkdir new",
-                    "rmdir ports/1/gids", f"rm -r {DEVICE}/ports"):
+                    "rmdir ports/1/gids", f"rm -r {DEVICE}/ports", "ln -s x new", "mkfifo new",
+                    "mknod new p", "mv ports new", f"mv ports {box.dir}", "tar cf new /dev/null",
+                    f"ln {box.dir}/own/bin/rping new"):
         launch(box, "sh", "-c", f"cd {DEVICE} && cat node_guid && ! {attempt}",
                prefix=box.dir / "own", env={"TMPDIR": str(box.dir)}).expect()
     check(sorted(box.dir.rglob("*")) == before, "files came or went")

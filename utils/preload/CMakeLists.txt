@@ -13,5 +13,6 @@ target_link_options(verbena-files PRIVATE -fno-sanitize=all LINKER:-z,now)
 foreach(directory dev/infiniband sys/class/infiniband_verbs/soft0
                   sys/class/infiniband/soft0/device/net/lo
                   sys/class/infiniband/soft0/ports/1/gids sys/class/infiniband/soft0/ports/1/pkeys)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${VERBENA_PROVIDER_DIR}/skeleton/${directory})
+  file(WRITE ${PROJECT_BINARY_DIR}/lib/${VERBENA_PROVIDER_DIR}/skeleton/${directory}/.keep
+       "This file keeps its directory, which libverbena-files.so needs.\n")
 endforeach()

@@ -89,6 +89,7 @@ WRAP(DIR *, opendir, const char *path)
 		paths_opened(AT_FDCWD, path);
 		file = paths_of_descriptor(dirfd(stream));
 	} else if ((file = paths_missed(AT_FDCWD, path, before))) {
+		paths_visit(file);
 		stream = NEXT(opendir)(STAND_IN(file));
 	}
 	if (stream && file && file->kind == VB_FILE_DIRECTORY && !watch(stream, file)) {
@@ -131,6 +132,11 @@ static unsigned char type_of(const struct vb_file *file)
 	return vb_file_is_directory(file) ? DT_DIR : vb_file_is_regular(file) ? DT_REG : DT_CHR;
 }
 
+static bool is_hidden(DIR *stream, const char *name)
+{
+	return *name == '.' && !strcmp(name, VB_FILES_KEEPER) && listing_of(stream);
+}
+
 #define WRAP_READS(type, plain, reentrant)                                                         \
 	static struct type *added_##type(DIR *stream)                                              \
 	{                                                                                          \
@@ -147,13 +153,20 @@ static unsigned char type_of(const struct vb_file *file)
 	}                                                                                          \
 	WRAP(struct type *, plain, DIR *stream)                                                    \
 	{                                                                                          \
-		return NEXT(plain)(stream) ?: added_##type(stream);                                \
+		struct type *entry = NEXT(plain)(stream);                                          \
+                                                                                                   \
+		if (entry && is_hidden(stream, entry->d_name))                                     \
+			entry = NEXT(plain)(stream);                                               \
+		return entry ?: added_##type(stream);                                              \
 	}                                                                                          \
 	WRAP(int, reentrant, DIR *stream, struct type *entry, struct type **result)                \
 	{                                                                                          \
 		int error = NEXT(reentrant)(stream, entry, result);                                \
-		struct type *added = error || *result ? NULL : added_##type(stream);               \
+		struct type *added;                                                                \
                                                                                                    \
+		if (!error && *result && is_hidden(stream, entry->d_name))                         \
+			error = NEXT(reentrant)(stream, entry, result);                            \
+		added = error || *result ? NULL : added_##type(stream);                            \
 		if (added)                                                                         \
 			*result = memcpy(entry, added,                                             \
 					 offsetof(struct type, d_name) + NAME_MAX + 1);            \

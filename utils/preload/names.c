@@ -70,7 +70,10 @@ WRAP(int, chdir, const char *path)
 		return 0;
 	}
 	file = paths_missed(AT_FDCWD, path, before);
-	return file ? NEXT(chdir)(STAND_IN(file)) : -1;
+	if (!file)
+		return -1;
+	paths_visit(file);
+	return NEXT(chdir)(STAND_IN(file));
 }
 
 /* clang-format off */

@@ -49,6 +49,7 @@ static int open_entry(const struct vb_file *file, int flags)
 		return paths_fail(EEXIST);
 	if ((flags & O_TMPFILE) == O_TMPFILE && vb_file_is_directory(file))
 		return paths_fail(EACCES);
+	paths_visit(file);
 	if (!vb_file_is_regular(file))
 		return (int)syscall(SYS_openat, AT_FDCWD, STAND_IN(file), flags, 0666);
 	if (flags & O_DIRECTORY)
@@ -120,6 +121,17 @@ static int after_open(int fd, int directory, const char *path, int flags, int be
 
 WRAP_OPENS(open, openat, __open_2, __openat_2)
 WRAP_OPENS(open64, openat64, __open64_2, __openat64_2)
+
+#define WRAP_CREAT(name)                                                                           \
+	WRAP(int, name, const char *path, mode_t mode)                                             \
+	{                                                                                          \
+		const int flags = O_WRONLY | O_CREAT | O_TRUNC;                                    \
+                                                                                                   \
+		return OPEN(AT_FDCWD, NEXT(name)(path, mode));                                     \
+	}
+
+WRAP_CREAT(creat)
+WRAP_CREAT(creat64)
 
 static int stream_flags(const char *mode)
 {

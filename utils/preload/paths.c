@@ -45,10 +45,15 @@ const char *paths_stand_in(const struct vb_file *file, char *buffer)
 		return *file->path ? file->path : "/";
 	if (file->kind != VB_FILE_DIRECTORY)
 		return "/dev/null";
-	visit();
 	stpcpy(stpcpy(mempcpy(buffer, own, slash ? slash - own : 0), VB_FILES_SKELETON),
 	       file->path);
 	return buffer;
+}
+
+void paths_visit(const struct vb_file *file)
+{
+	if (file->kind == VB_FILE_DIRECTORY)
+		visit();
 }
 
 void paths_name_descriptor(int fd, char path[PATHS_DESCRIPTOR_MAX])
@@ -138,9 +143,8 @@ void paths_opened(int directory, const char *path)
 {
 	const struct vb_file *file;
 
-	if (!paths_visited() && !paths_find(directory, path, &file) &&
-	    file->kind == VB_FILE_DIRECTORY)
-		visit();
+	if (!paths_visited() && !paths_find(directory, path, &file))
+		paths_visit(file);
 }
 
 const struct vb_file *paths_of_descriptor(int fd)

@@ -3,7 +3,7 @@
  *
  * Each call goes to the C library first, and only ENOENT makes us look for the path in the table.
  * So whatever really exists wins, and the kernel has already judged the pointers. A directory of
- * ours is a real, empty one in the skeleton, so that descriptors and chdir() work. Files exist
+ * ours is a real one in the skeleton, so that descriptors and chdir() work. Files exist
  * only in the table, and are added to listings.
  *
  * What is declared here keeps errno unless it says otherwise, and may run in a signal handler.
@@ -33,6 +33,9 @@ const struct vb_file *paths_missed(int directory, const char *path, int before);
 /* A path was really opened, or the working directory changed: either may be a directory of ours. */
 void paths_opened(int directory, const char *path);
 void paths_entered(void);
+
+/* `file` is about to be opened or entered. Merely asking about one is no visit. */
+void paths_visit(const struct vb_file *file);
 
 /* Has this process been in one of our directories? If not, it has no descriptor for one. */
 bool paths_visited(void);

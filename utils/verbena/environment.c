@@ -109,14 +109,36 @@ bool environment_drop_preloads(void)
 }
 
 /* After the user's own, so that one of those can still wrap our functions. */
-static void preload(const char *directory, const char *name)
+static bool preload(const char *directory, const char *name)
 {
 	char *path = tool_format("%s/%s", directory, name);
-
 	/* A package may leave some of them out. */
-	if (access(path, R_OK) == 0)
+	bool exists = access(path, R_OK) == 0;
+
+	if (exists)
 		list_join("LD_PRELOAD", list_get("LD_PRELOAD"), path);
 	free(path);
+	return exists;
+}
+
+/* Most programs do without it, so this is only a notice. */
+static void check_skeleton(const char *directory)
+{
+	bool whole = true;
+
+	for (size_t i = 0; whole && i < vb_file_count; i++) {
+		char *path;
+
+		if (vb_files[i].kind != VB_FILE_DIRECTORY)
+			continue;
+		path = tool_format("%s" VB_FILES_SKELETON "%s", directory, vb_files[i].path);
+		whole = access(path, F_OK) == 0;
+		if (!whole)
+			tool_complain("%s is missing, so programs such as UCX will not find soft0; "
+				      "copy the whole of lib",
+				      path);
+		free(path);
+	}
 }
 
 void environment_preload(const char *directory)
@@ -124,8 +146,8 @@ void environment_preload(const char *directory)
 	for (size_t i = 0; i < VB_ARRAY_SIZE(replaced_libraries); i++)
 		preload(directory, replaced_libraries[i]);
 	/* A job on real adapters has no use for it. */
-	if (vb_files_exist())
-		preload(directory, FILES_LIBRARY);
+	if (vb_files_exist() && preload(directory, FILES_LIBRARY))
+		check_skeleton(directory);
 
 	/*
 	 * ASan refuses to start unless it is the first library, lest an earlier one hide its
