@@ -16,7 +16,8 @@ CLOSING='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
 
 # Groups in packages.sh, beyond those that every suite needs.
 declare -A SUITE_NEEDS=(
-	[cross]=cross [lint]="lint model mpi" [abi]=abi [tools]="stock asan tsan" [stock]="stock perftest"
+	[cross]=cross [lint]="lint model mpi" [abi]=abi [tools]="stock asan tsan valgrind"
+	[stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
 	[consumers]="mpi ucx programs abi source" [conda]=programs
 )
