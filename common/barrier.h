@@ -8,8 +8,11 @@
 VB_INLINE void vb_fence(void)
 {
 #if defined(__x86_64__)
-	/* Cheaper than mfence, which also waits for what only device memory needs. */
-	__asm__ volatile("lock; addl $0, -132(%%rsp)" ::: "memory", "cc");
+	/*
+	 * Cheaper than mfence, which also waits for what only device memory needs. The far end of
+	 * the red zone is seldom in use, and Valgrind reports any access beyond it.
+	 */
+	__asm__ volatile("lock; addl $0, -128(%%rsp)" ::: "memory", "cc");
 #else
 	__sync_synchronize();
 #endif

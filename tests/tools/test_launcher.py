@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import SOURCE, check
+from harness import SOURCE, Skip, check
 from support import cases
 
 UNSET = {"VERBENA_DEVICES": None}
@@ -222,6 +222,14 @@ def test_runs_a_sanitized_program(box, sanitizers):
     # gcc 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR.
     fixed = ["setarch", "-R"] if box.run(["setarch", "-R", "true"]).status == 0 else []
     expect_ours(launch(box, *fixed, program), box.build)
+
+
+def test_valgrind_finds_no_fault_of_ours(box):
+    if re.search(rb"lib[at]san\.so", (box.lib / "libibverbs.so.1").read_bytes()):
+        raise Skip("Valgrind cannot run a sanitized library")
+    result = launch(box, "valgrind", "-q", "--read-inline-info=no", "--error-exitcode=9",
+                    box.tests / "known_traffic", "known_traffic/transfer_datagram")
+    check("==" not in result.expect(r"PASSED +\] 1 test").output.replace("=" * 10, ""), str(result))
 
 
 @cases("moved", "with space", "a:b;$c")
