@@ -18,6 +18,8 @@ static void wr_start(struct ibv_qp_ex *ex);
 static int wr_complete(struct ibv_qp_ex *ex);
 static void wr_abort(struct ibv_qp_ex *ex);
 VB_INLINE void build(const char *call, struct ibv_qp_ex *ex, struct ibv_send_wr wr);
+/* Fails the batch with EINVAL, unless it has failed already. */
+static void spoil(const char *call, struct ibv_qp_ex *ex, const char *why) VB_COLD;
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qp_num, uint32_t qkey);
 static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num);
 VB_INLINE void set_sges(const char *call, struct ibv_qp_ex *ex, const struct ibv_sge *list,
@@ -83,6 +85,8 @@ static void wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addres
 {
 	uint64_t value;
 
+	if (vb_unlikely(!data))
+		return spoil("ibv_wr_atomic_write", ex, "atomic_wr is NULL");
 	memcpy(&value, data, sizeof(value));
 	BUILD("ibv_wr_atomic_write", ATOMIC_WRITE, .wr.atomic = { address, value, 0, rkey });
 }
@@ -97,6 +101,8 @@ static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address, size
 static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
 {
+	if (vb_unlikely(!info))
+		return spoil("ibv_wr_bind_mw", ex, "bind_info is NULL");
 	BUILD("ibv_wr_bind_mw", BIND_MW, .bind_mw = { mw, rkey, *info });
 }
 

@@ -102,12 +102,17 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qp_
 	note(qp, put_destination(call, qp, qp->sq.batch.entry, ah, qp_num, qkey));
 }
 
-static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num VB_UNUSED)
+static void spoil(const char *call, struct ibv_qp_ex *ex, const char *why)
 {
 	struct mapped_qp *qp = mapped_qp_of(ex);
 
 	if (qp->sq.batch.fault <= 0)
-		note(qp, mapped_refuse(EINVAL, "ibv_wr_set_xrc_srqn", qp, "it is no XRC QP"));
+		note(qp, mapped_refuse(EINVAL, call, qp, "%s", why));
+}
+
+static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num VB_UNUSED)
+{
+	spoil("ibv_wr_set_xrc_srqn", ex, "it is no XRC QP");
 }
 
 VB_INLINE void set_sges(const char *call, struct ibv_qp_ex *ex, const struct ibv_sge *list,

@@ -145,8 +145,10 @@ VB_INLINE void build(const char *call, struct ibv_qp_ex *ex, struct ibv_send_wr 
 	batch->ordinal += !!(actions & SOFT_TAKES_RECEIVE);
 }
 
-static VB_COLD void refuse_setter(const char *call, struct soft_qp *qp, const char *why)
+static void spoil(const char *call, struct ibv_qp_ex *ex, const char *why)
 {
+	struct soft_qp *qp = qp_of(ex);
+
 	if (qp->batch.fault <= 0)
 		note(&qp->batch, soft_refuse(EINVAL, call, qp, "%s", why));
 }
@@ -158,7 +160,7 @@ VB_INLINE struct soft_send *subject(const char *call, struct soft_qp *qp, uint16
 
 	if (vb_likely(send && !(send->actions & unfit)))
 		return send;
-	refuse_setter(call, qp, "it follows no operation that takes it");
+	spoil(call, &qp->ex, "it follows no operation that takes it");
 	return NULL;
 }
 
@@ -169,7 +171,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qp_
 	struct soft_send *send = subject(call, qp, 0);
 
 	if (vb_unlikely(!send || qp->type != IBV_QPT_UD))
-		return refuse_setter(call, qp, "it is no UD QP");
+		return spoil(call, ex, "it is no UD QP");
 	qp->batch.fault = 0;
 	note(&qp->batch, soft_encode_destination(call, qp, send, ah, qp_num, qkey));
 }
@@ -181,7 +183,7 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num)
 	struct soft_send *send = subject(call, qp, 0);
 
 	if (vb_unlikely(!send || !soft_qp_sends_xrc(qp)))
-		return refuse_setter(call, qp, "it is no XRC QP");
+		return spoil(call, ex, "it is no XRC QP");
 	qp->batch.fault = 0;
 	if (!(send->actions & SOFT_LOCAL))
 		send->remote.srq_num = srq_num;
@@ -214,7 +216,7 @@ VB_INLINE void set_pieces(const char *call, struct ibv_qp_ex *ex, const struct i
 	struct soft_send *send = subject(call, qp, SEALED);
 
 	if (vb_unlikely(!send || (count && !list)))
-		return refuse_setter(call, qp, "the list is NULL");
+		return spoil(call, ex, "the list is NULL");
 	note(&qp->batch, soft_encode_inline(call, qp, send, qp->batch.opcode, list, false, count));
 }
 

@@ -73,6 +73,12 @@ PEER_TEST(a_batch_names_its_first_fault, 1)
 	ibv_wr_flush(start_batch(endpoint), 0, 0, 0, IBV_FLUSH_GLOBAL, 9);
 	expect_refused_batch(endpoint, EINVAL, "ibv_wr_flush", "level is 9");
 
+	ibv_wr_atomic_write(start_batch(endpoint), 0, 0, NULL);
+	ibv_wr_bind_mw(qp, NULL, 0, NULL);
+	expect_refused_batch(endpoint, EINVAL, "ibv_wr_atomic_write", "atomic_wr is NULL");
+	ibv_wr_bind_mw(start_batch(endpoint), NULL, 0, NULL);
+	expect_refused_batch(endpoint, EINVAL, "ibv_wr_bind_mw", "bind_info is NULL");
+
 	perform(endpoint, IBV_WR_RDMA_WRITE);
 }
 
