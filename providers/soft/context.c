@@ -28,7 +28,7 @@ static const struct {
 	[SOFT_DM] = { "DM", SOFT_MAX_DM, "MRs" },
 	[SOFT_AH] = { "AH", SOFT_MAX_AH, "objects" },
 	[SOFT_COMP_CNTR] = { "counter", SOFT_MAX_COMP_CNTR, "QPs' operations" },
-	[SOFT_PARENT] = { "parent domain", SOFT_MAX_PD, "QPs, SRQs, CQs, MRs or AHs" },
+	[SOFT_PARENT] = { "parent domain", SOFT_MAX_PD, "QPs, SRQs, CQs, MRs, MWs or AHs" },
 	[SOFT_TD] = { "thread domain", SOFT_MAX_PD, "parent domains" },
 	[SOFT_PD] = { "PD", SOFT_MAX_PD, "QPs, SRQs, MRs, MWs, AHs or parent domains" },
 };

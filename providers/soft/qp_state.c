@@ -64,6 +64,9 @@ void soft_qp_forked(struct soft_qp *qp)
 	qp->inherited = true;
 	if (qp->sq.builder != soft_thread())
 		qp->sq.builder = 0;
+	/* The queue may have moved out of an allocator's memory. */
+	if (qp->batch.last)
+		qp->batch.last = soft_send_at(&qp->sq, qp->sq.posted + qp->batch.count - 1);
 	soft_because(qp->engine, "%s", inherited);
 	soft_qp_fail(qp);
 }

@@ -4,6 +4,7 @@
 
 #include "process.h"
 #include "sentence.h"
+#include "tests/behaviour/support/batch.h"
 
 enum resource {
 	CQ = 1,
@@ -212,6 +213,29 @@ PEER_TEST(a_forked_child_does_without_its_memory, 1)
 	perform(loop, IBV_WR_SEND);
 	expect_received(loop, 1, 0);
 	expect_received(loop, 2, 0);
+}
+
+static void finish_batch(void *argument)
+{
+	struct endpoint *loop = argument;
+
+	ibv_wr_set_sge(loop->builder, 0, 0, 1);
+	expect_ok(ibv_wr_complete(loop->builder));
+	expect_send_status(loop, 0, IBV_WC_WR_FLUSH_ERR);
+}
+
+PEER_TEST(a_forked_child_may_finish_an_open_batch, 1)
+{
+	struct endpoint *loop;
+
+	start_lending();
+	loop = new_endpoint(RC(.pd = lender.parent, .send_ops = IBV_QP_EX_WITH_RDMA_WRITE));
+	bring_up(loop, IBV_QPS_RTS);
+	start_batch(loop);
+	build_header(loop, WORK(IBV_WR_RDMA_WRITE));
+	peer_join(peer_fork(finish_batch, loop));
+	expect_ok(ibv_wr_complete(loop->builder));
+	expect_done(loop, 0);
 }
 
 PEER_TEST(closing_a_context_ends_its_domains_and_calls_no_allocator, 1)
