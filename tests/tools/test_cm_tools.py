@@ -98,7 +98,7 @@ def test_mckey_reaches_every_receiver(box):
             ("stock", "ours", "-m ff0e::3 -b ::1", "-o", "ff12:6001:ffff::3"),
             ("ours", "ours", f"-M ff15:a01b::4 -b {HOST}", "-o", "ff15:a01b::4")):
         for maker in receivers.split():
-            start(maker, flags, gid).wait_for_output("^receiving data transfers$")
+            start(maker, flags, gid).wait_for_output("^mckey: joined ")
         start(sender, f"-s {flags} {extra}", gid)
     for process, gid in runs:
         process.wait().expect(f"^mckey: joined dgid: {gid} mlid 0x[c-f]... sl 0$",

@@ -121,7 +121,8 @@ def test_the_device_lacks(box, flag, feature):
         check_same(result.output.splitlines()[0], stock.output.splitlines()[0])
 
 
-@cases(("-t", "^Average receive completion clock cycles = [1-9]"), ("-U", "^20 iters in"))
+@cases(("-t", "^Average receive completion clock cycles = [1-9]"),
+       *((flag, "^20 iters in") for flag in ("-U", "-o", "-O", "-o -P", "-j", "-N")))
 def test_on_soft0_itself(box, flag, line):
     for side in play(box, "ours", "ours", f"-c {flag}"):
         side.expect(line)
