@@ -179,14 +179,28 @@ PEER_CASE(a_target_outlives_a_creator_that, destroys, 3, DESTROYS);
 PEER_CASE(a_target_outlives_a_creator_that, exits, 3, EXITS);
 PEER_CASE(a_target_outlives_a_creator_that, is_killed, 3, IS_KILLED);
 
+/* A kernel may end a dead process's objects a little later: its QPs, and then its domains. */
+static void await_end_of_domain(int file)
+{
+	struct ibv_xrcd *domain;
+
+	peer_await((domain = try_open_domain(file, O_CREAT | O_EXCL)));
+	expect_ok(ibv_close_xrcd(domain));
+}
+
 static void a_target_ends_with_a_last_holder_that(enum parting parting)
 {
 	struct party party = new_party(XRC(.timeout = 13, .retry_cnt = 2));
+	int creators_file = new_shared_file();
 
+	if (peer_rank() == CREATOR)
+		open_domain(creators_file, O_CREAT);
 	party_deliver(&party, OTHER, SMALL);
 	if (peer_rank() == OTHER)
 		offer(&party.queue, 1);
 	part_with_creator(&party, parting);
+	if (peer_rank() == SENDER && parting != DESTROYS && !device_is_software())
+		await_end_of_domain(creators_file);
 	if (peer_rank() == SENDER)
 		expect_result(party.end, party.doors[OTHER].number, WORK(IBV_WR_SEND),
 			      IBV_WC_RETRY_EXC_ERR);
