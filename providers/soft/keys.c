@@ -32,7 +32,7 @@ static uint32_t new_index(struct soft_keys *keys)
 		keys->entries = entries;
 		keys->capacity = capacity;
 	}
-	keys->entries[index].turn = (uint16_t)vb_random();
+	keys->entries[index] = (struct soft_key){ .turn = (uint16_t)vb_random() };
 	keys->used = index + 1;
 	return index;
 }
@@ -52,8 +52,11 @@ int soft_keys_add(struct soft_keys *keys, const struct soft_region *region,
 	if (!index)
 		return soft_no_memory(call, 2 * sizeof(*key) * keys->capacity);
 	key = &keys->entries[index];
+	/* The program chooses a window's tags, so it shares the rest with neither neighbour. */
+	if ((key->region.access | region->access) & SOFT_KEY_WINDOW)
+		key->turn |= SOFT_KEY_TAG;
 	*key = (struct soft_key){ .region = *region, .owner = owner, .turn = key->turn + 1 };
-	key->value = (uint32_t)(key->turn >> 8) << 26 | index << 8 | (key->turn & 0xff);
+	key->value = (uint32_t)(key->turn >> 8) << 26 | index << 8 | (key->turn & SOFT_KEY_TAG);
 	*value = key->value;
 	return 0;
 }

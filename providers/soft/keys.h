@@ -1,7 +1,7 @@
 /*
  * Memory keys. A key is a table index between two bit fields that change whenever the index is
  * reused, and indexes are reused oldest first, so a stale key stays invalid for millions of
- * registrations.
+ * registrations, or for thousands of windows.
  */
 #ifndef VB_SOFT_KEYS_H
 #define VB_SOFT_KEYS_H
@@ -11,6 +11,9 @@
 
 #include "common/compiler.h"
 #include "providers/soft/capacity.h"
+
+/* The part of a window's key that a bind sets. */
+#define SOFT_KEY_TAG 0xffU
 
 /* Bits of a region's `access` that enum ibv_access_flags leaves free. */
 enum soft_key_kind {

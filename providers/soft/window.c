@@ -5,7 +5,6 @@
 
 #include "providers/soft/mr.h"
 
-#define TAG 0xffU
 #define WRITES (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define RIGHTS                                                                                     \
 	(WRITES | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_FLUSH_GLOBAL | IBV_ACCESS_FLUSH_PERSISTENT)
@@ -47,8 +46,6 @@ static void discard(struct soft_object *object)
 	struct soft_window *window = vb_container_of(object, struct soft_window, object);
 
 	unbind(window);
-	/* It may have had any tag, so the entry's next key must differ above the tag. */
-	entry_of(window)->turn += TAG + 1;
 	soft_keys_remove(&object->context->engine->keys, window->stem);
 	window->pd->object.users--;
 	soft_object_remove(object);
@@ -74,7 +71,7 @@ int soft_window_alloc(struct ibv_pd *ibv, enum ibv_mw_type type, struct ibv_mw *
 	if (!error) {
 		error = soft_keys_add(&context->engine->keys, &nothing, &window->object,
 				      &window->ibv.rkey, call);
-		window->stem = window->ibv.rkey & ~TAG;
+		window->stem = window->ibv.rkey & ~SOFT_KEY_TAG;
 		if (error)
 			soft_object_remove(&window->object);
 		else
@@ -97,7 +94,7 @@ int soft_window_dealloc(struct ibv_mw *ibv)
 
 uint32_t soft_window_key(struct ibv_mw *ibv, uint32_t wanted)
 {
-	return window_of(ibv)->stem | (wanted & TAG);
+	return window_of(ibv)->stem | (wanted & SOFT_KEY_TAG);
 }
 
 /* The window that this key names under some tag, or NULL. */
@@ -109,7 +106,7 @@ static struct soft_window *find(const struct soft_keys *keys, uint32_t key)
 	if (!index || index >= keys->used)
 		return NULL;
 	entry = &keys->entries[index];
-	if (((entry->value ^ key) & ~TAG) || !(entry->region.access & SOFT_KEY_WINDOW))
+	if (((entry->value ^ key) & ~SOFT_KEY_TAG) || !(entry->region.access & SOFT_KEY_WINDOW))
 		return NULL;
 	return vb_container_of(entry->owner, struct soft_window, object);
 }
