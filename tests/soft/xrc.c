@@ -1,6 +1,7 @@
 /* XRC on soft0: its sentences, its rarer operations, fork, deaths and damage. */
 #include "tests/behaviour/support/xrc.h"
 
+#include <glob.h>
 #include <infiniband/verbena.h>
 #include <limits.h>
 #include <signal.h>
@@ -385,6 +386,19 @@ PEER_TEST(closing_the_device_lets_go_of_everything, 2)
 	}
 	peer_barrier();
 	expect_not_created(try_open_domain(file, 0), EAGAIN);
+}
+
+PEER_TEST(the_table_refuses_truncation, 1)
+{
+	char pattern[PATH_MAX];
+	glob_t found;
+
+	new_domain();
+	snprintf(pattern, sizeof(pattern), "%s" TABLE "[0-9]*", getenv("VERBENA_FABRIC"));
+	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+	assert_int_equal(truncate(found.gl_pathv[0], 0), -1);
+	assert_int_equal(errno, EACCES);
+	globfree(&found);
 }
 
 PEER_TEST(many_targets_share_an_srq, 1)

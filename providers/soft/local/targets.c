@@ -18,6 +18,7 @@
 #include "common/descriptor.h"
 #include "providers/soft/local/files.h"
 #include "providers/soft/local/letters.h"
+#include "providers/soft/local/mapped_file.h"
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/target.h"
 
@@ -100,8 +101,7 @@ static int map_table(void)
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < sizeof(*table))
 		return EFBIG;
 	snprintf(name, sizeof(name), "xrc-%u", LOCAL_VERSION);
-	file = vb_fd_keep(openat(local_node.fabric.directory, name,
-				 O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR));
+	file = local_mapped_file_open(name);
 	if (file < 0 || ftruncate(file, sizeof(*table)))
 		return errno;
 	mapping = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
