@@ -58,6 +58,40 @@ PEER_TEST(a_windows_keys_stay_invalid, 1)
 	}
 }
 
+/* Nor may a window, under any low byte, bring a region's key back. */
+PEER_TEST(a_regions_key_is_no_later_windows, 1)
+{
+	uint8_t *page = new_pages(page_size());
+	struct ibv_mr *mr = new_paged_mr(device()->pd, page, 1, 0);
+	uint32_t stem = mr->rkey >> 8;
+
+	destroy(mr);
+	for (int i = 0; i < 10000; i++) {
+		struct ibv_mw *window = new_window(device()->pd, IBV_MW_TYPE_2);
+
+		assert_int_not_equal(window->rkey >> 8, stem);
+		destroy(window);
+	}
+}
+
+/* A send to a peer that has left takes the time-out to fail, but these need no peer. */
+PEER_TEST(a_window_is_closed_at_once_after_the_peer_has_left, 2)
+{
+	struct scene scene = new_scene(IBV_MW_TYPE_2, connect_pair(RC()));
+	size_t descriptors;
+	struct ibv_wc wc;
+
+	expect_write(&scene, open_windows(&scene), IBV_WC_SUCCESS);
+	descriptors = count_entries("/proc/self/fd");
+	peer_barrier();
+	if (is_requester())
+		peer_exit();
+	peer_await(count_entries("/proc/self/fd") < descriptors);
+	post(scene.endpoint, IBV_WR_LOCAL_INV, .key = scene.key);
+	assert_true(poll_one(scene.endpoint->send_cq, &wc));
+	expect_status(&wc, IBV_WC_SUCCESS);
+}
+
 PEER_TEST(the_null_region_carries_the_longest_message, 2)
 {
 	struct endpoint *endpoint = connect_pair(RC());

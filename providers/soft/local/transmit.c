@@ -397,12 +397,6 @@ static VB_COLD void transmit_nowhere(struct local_qp *qp)
 	struct soft_qp *soft = &qp->soft;
 	const struct ibv_ah_attr *address = &soft->attr.ah_attr;
 
-	if (soft->type == IBV_QPT_RC && qp->lingers && soft_requester_has_work(soft)) {
-		if (!qp->paused)
-			local_timer_start(&qp->timer, vb_now() + local_qp_linger(qp));
-		qp->paused = true;
-		return;
-	}
 	while (soft_requester_has_work(soft)) {
 		struct soft_send *send = soft_send_at(&soft->sq, soft->sq.sent);
 		struct soft_buffers buffers;
@@ -412,6 +406,12 @@ static VB_COLD void transmit_nowhere(struct local_qp *qp)
 			if (step_local(qp, send) != GO_ON)
 				return;
 			continue;
+		}
+		if (soft->type == IBV_QPT_RC && qp->lingers) {
+			if (!qp->paused)
+				local_timer_start(&qp->timer, vb_now() + local_qp_linger(qp));
+			qp->paused = true;
+			return;
 		}
 		status = soft_requester_map(soft, send, 0, send->length, &buffers);
 		if (status) {
