@@ -44,6 +44,8 @@ static int check_request(const struct ibv_qp_init_attr_ex *attr, const char *dev
 	if (attr->qp_type == IBV_QPT_RAW_PACKET || attr->qp_type == IBV_QPT_DRIVER)
 		return vb_fail(EOPNOTSUPP, "%s: qp_type is %s (%d); %s has RC, UC, UD and XRC",
 			       call, vb_qp_type_name(attr->qp_type), attr->qp_type, device);
+	if (attr->srq && soft_srq_of(attr->srq)->xrcd)
+		return vb_fail(EINVAL, "%s: srq is an XRC SRQ, which only XRC_RECV QPs feed", call);
 	if (attr->send_ops_flags & ~soft_send_ops(attr->qp_type))
 		return vb_fail(EOPNOTSUPP,
 			       "%s_ex: send_ops_flags has 0x%" PRIx64 ", which a %s QP of %s lacks",
@@ -83,6 +85,7 @@ static void detach(struct soft_qp *qp)
 {
 	if (qp->type == IBV_QPT_UD)
 		soft_requester_linger(qp);
+	qp->doomed = true;
 	soft_qp_reset(qp);
 	soft_comp_cntr_detach(qp);
 	qp->engine->link->qp_destroy(qp);

@@ -54,6 +54,8 @@ struct soft_qp {
 	/* Its multicast groups, and whether it gets no copy of what it sends to them. */
 	struct soft_attachment *attachments;
 	bool blocks_own_multicast;
+	/* It is being destroyed, so it will never be connected again. */
+	bool doomed;
 	/* Set if this is no program's QP, but the responder of an XRC target. */
 	struct soft_target *target;
 	struct soft_pd *pd;

@@ -1,6 +1,7 @@
 #include "providers/soft/target.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "providers/soft/events.h"
@@ -73,10 +74,23 @@ static void leave_srq(struct soft_qp *qp)
 	qp->srq = NULL;
 }
 
+static void explain_flush(const struct soft_qp *qp, const char *what)
+{
+	char cause[VB_SENTENCE_MAX];
+
+	/* A failure in this process has given its own cause. */
+	if (!qp->landing_held || !vb_list_empty(&qp->failing))
+		return;
+	snprintf(cause, sizeof(cause), "only part of a message had come when the XRC_RECV QP %s",
+		 what);
+	vb_explain_flush(qp->ibv.qp_num, cause);
+}
+
 /* The SRQ's owner may not hold the target, so a receive that was partly filled is always flushed.
  */
-static void flush(struct soft_qp *qp)
+static void flush(struct soft_qp *qp, const char *what)
 {
+	explain_flush(qp, what);
 	qp->state = IBV_QPS_ERR;
 	soft_qp_flush(qp);
 	leave_srq(qp);
@@ -108,7 +122,7 @@ static void load(struct soft_target *target)
 
 	if (vb_unlikely(target->endings != shared->endings)) {
 		target->endings = shared->endings;
-		flush(qp);
+		flush(qp, "entered ERR or RESET in another process");
 	}
 	if (vb_unlikely(target->events != shared->events))
 		deliver_events(target);
@@ -127,7 +141,7 @@ struct soft_target *soft_target_enter(struct soft_engine *engine, uint32_t numbe
 
 	if (vb_unlikely(!shared)) {
 		if (target) {
-			flush(target->responder);
+			flush(target->responder, "lost its last holder");
 			tidy(target);
 		}
 		errno = ENOENT;
@@ -184,6 +198,7 @@ bool soft_target_aim(struct soft_target *target, struct soft_srq *srq, uint32_t 
 		return true;
 
 	/* Only a requester that was reset leaves either of these behind. */
+	explain_flush(qp, "got a request for another SRQ");
 	soft_responder_flush(qp);
 	vb_list_remove(&qp->starved);
 
@@ -208,7 +223,7 @@ void soft_target_stop(struct soft_target *target, enum ibv_qp_state state)
 {
 	struct soft_qp *qp = target->responder;
 
-	flush(qp);
+	flush(qp, state == IBV_QPS_ERR ? "was moved to ERR" : "was reset or destroyed");
 	qp->state = state;
 	if (state == IBV_QPS_RESET) {
 		qp->attr = (struct ibv_qp_attr){ 0 };

@@ -142,6 +142,7 @@ static void a_partly_filled_receive_is_flushed(bool by_destruction)
 {
 	struct party party = new_party(XRC());
 	struct buffer *buffer;
+	struct ibv_wc wc;
 
 	party_deliver(&party, OTHER, SMALL);
 	peer_barrier();
@@ -160,7 +161,8 @@ static void a_partly_filled_receive_is_flushed(bool by_destruction)
 		peer_wake(CREATOR);
 		await_byte(buffer->bytes, pattern_byte(0));
 		peer_wake(CREATOR);
-		expect_completion(party.queue.cq, 1, IBV_WC_WR_FLUSH_ERR);
+		wc = expect_completion(party.queue.cq, 1, IBV_WC_WR_FLUSH_ERR);
+		expect_sentence(verbena_wc_error(&wc), "XRC_RECV", "part of a message");
 		expect_empty(party.queue.cq);
 		return;
 	}
@@ -263,6 +265,82 @@ PEER_TEST(no_write_lands_once_another_process_has_destroyed_the_target, 3)
 		peer_wait(SENDER);
 		expect_blank(party.queue.buffer->bytes, LARGE);
 	}
+}
+
+/* The sender and the creator do this together. The PSNs start where they did before. */
+static void connect_again(struct endpoint *end)
+{
+	move_to(end, IBV_QPS_RESET);
+	peer_swap_value(0);
+	connect_end(end, end->peer);
+	peer_swap_value(0);
+}
+
+PEER_TEST(a_request_does_not_outlive_its_connection, 3)
+{
+	struct party party = new_party(XRC(IMPATIENT));
+	const struct door *door = &party.doors[OTHER];
+	struct work stale = { IBV_WR_RDMA_WRITE, .local = whole(new_pattern_buffer(SMALL, 0)),
+			      .remote = remote_at(door->remote, MEDIUM) };
+
+	party_deliver(&party, OTHER, SMALL);
+	peer_barrier();
+	if (party.end)
+		connect_again(party.end);
+	if (peer_rank() == SENDER) {
+		peer_stop(OTHER);
+		post_to(party.end, door->number, &stale);
+	}
+	if (party.end)
+		connect_again(party.end);
+	if (peer_rank() == SENDER)
+		peer_continue(OTHER);
+	party_deliver(&party, OTHER, MEDIUM);
+	if (peer_rank() == OTHER)
+		expect_blank(party.queue.buffer->bytes + MEDIUM, SMALL);
+}
+
+/* An adapter would have sent it by then. */
+PEER_TEST(a_request_outlives_a_sender_that_is_destroyed, 3)
+{
+	struct party party = new_party(XRC());
+
+	party_deliver(&party, OTHER, SMALL);
+	if (peer_rank() == OTHER)
+		offer(&party.queue, 1);
+	peer_barrier();
+	if (peer_rank() == SENDER) {
+		peer_stop(OTHER);
+		post_to(party.end, party.doors[OTHER].number, WORK(IBV_WR_SEND));
+		destroy(party.end->qp);
+		peer_continue(OTHER);
+	} else if (peer_rank() == OTHER) {
+		expect_completion(party.queue.cq, 1, IBV_WC_SUCCESS);
+	}
+}
+
+PEER_TEST(the_wrong_kind_of_partner_is_named, 1)
+{
+	struct link link = new_link(XRC());
+	struct queue queue = new_queue(link.domain);
+	struct endpoint *sender = new_sender(XRC(IMPATIENT)), *rc = new_endpoint(RC(IMPATIENT));
+	struct ibv_qp_init_attr attr = {
+		.send_cq = queue.cq, .recv_cq = queue.cq, .srq = queue.srq, .qp_type = IBV_QPT_RC
+	};
+	struct ibv_wc wc;
+
+	connect_end(sender, link.sender->self);
+	expect_sentence(failure(sender, queue.number, IBV_WC_RETRY_EXC_ERR), "dest_qp_num",
+			number(link.sender->qp->qp_num), "XRC_RECV");
+
+	rc->peer = link.target->self;
+	bring_up(rc, IBV_QPS_RTS);
+	post(rc, IBV_WR_SEND);
+	wc = expect_send_status(rc, 0, IBV_WC_RETRY_EXC_ERR);
+	expect_sentence(verbena_wc_error(&wc), "XRC_RECV", "XRC_SEND");
+
+	expect_not_created(ibv_create_qp(queue.srq->pd, &attr), EINVAL);
+	expect_sentence(last_explanation(), "ibv_create_qp", "XRC SRQ");
 }
 
 static void use_in_child(void *argument)

@@ -243,6 +243,8 @@ static uint8_t execute_on_target(struct local_peer *peer, struct local_slot *slo
 
 	if (vb_unlikely(!request->actions))
 		return local_damaged(peer);
+	if (vb_unlikely(local_xrc_recalled(slot)))
+		return SOFT_ACCEPTED;
 	if (vb_unlikely(!can_receive(soft, request)))
 		return local_refuse(call, LOCAL_WRONG_STATE, soft->state);
 	/* The SRQ's process may have carried it out, and ended before it could say so. */

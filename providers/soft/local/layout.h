@@ -250,6 +250,11 @@ struct local_ring {
 	char reasons[LOCAL_SLOTS][LOCAL_REASON];
 };
 
+static inline bool local_is_target_number(uint32_t number)
+{
+	return number >= LOCAL_TARGETS_START && number < LOCAL_TARGETS_END;
+}
+
 static inline uint64_t local_copying(uint32_t key, uint32_t qp_num, uint8_t generation)
 {
 	return (uint64_t)key << 32 | (uint64_t)generation << 24 | qp_num;

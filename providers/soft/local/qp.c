@@ -67,12 +67,16 @@ void local_qp_abandon(struct local_qp *qp)
 {
 	if (qp->in_flight) {
 		struct local_outbox *out = &qp->peer->out;
+		bool recall = soft_qp_sends_xrc(&qp->soft) && !qp->soft.doomed;
 
 		for (uint32_t position = out->reaped; position != out->tail; position++) {
 			struct local_shadow *shadow = local_shadow_at(out, position);
 
-			if (shadow->qp == qp)
-				shadow->qp = NULL;
+			if (shadow->qp != qp)
+				continue;
+			shadow->qp = NULL;
+			if (recall)
+				local_xrc_recall(local_slot_at(out->ring, position));
 		}
 		out->awaited -= qp->in_flight;
 	}
@@ -117,6 +121,9 @@ static int find_way(struct local_qp *qp, const struct ibv_ah_attr *address, uint
 	if (qp->peer) {
 		qp->last_position = qp->peer->out.reaped;
 		vb_list_append(&qp->peer->qps, &qp->node);
+	} else if (local_is_target_number(target)) {
+		qp->no_way = "cannot be reached: the number is an XRC_RECV QP's, which takes only "
+			     "an XRC_SEND QP";
 	} else {
 		qp->no_way = "is not in this fabric: it has ended, or the number is wrong";
 	}

@@ -81,7 +81,7 @@ int local_qp_connect(struct soft_qp *soft, const struct ibv_qp_attr *attr);
 void local_qp_changed(struct soft_qp *soft, int mask);
 void local_qp_resume(struct soft_qp *soft);
 
-/* Stops awaiting the requests that are in the ring. They may still be carried out. */
+/* Stops awaiting the requests in the ring. They may yet be carried out, unless recalled (xrc.h). */
 void local_qp_abandon(struct local_qp *qp);
 
 /*

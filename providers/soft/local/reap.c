@@ -11,6 +11,19 @@
 #define LONGEST_PAUSE (100 * VB_MILLISECOND)
 #define WARN_AFTER VB_SECOND
 
+static void explain(const struct soft_qp *soft, const struct local_request *answer, uint32_t psn)
+{
+	uint32_t target = soft->attr.dest_qp_num;
+
+	if (soft_qp_sends_xrc(soft) && !local_is_target_number(target))
+		soft_because(
+			soft->engine,
+			"dest_qp_num is 0x%x, but an XRC_SEND QP needs an XRC_RECV QP's number",
+			target);
+	else
+		local_because_refused(target, answer->verdict, psn, answer->found);
+}
+
 /* Waits to try again. False if the refusal has lasted for `patience`. */
 static bool pause_for(struct local_qp *qp, const struct local_request *answer, uint64_t patience)
 {
@@ -32,8 +45,7 @@ static bool pause_for(struct local_qp *qp, const struct local_request *answer, u
 
 	if (lasted >= WARN_AFTER && !qp->warned) {
 		qp->warned = true;
-		local_because_refused(qp->soft.attr.dest_qp_num, verdict, answer->psn,
-				      answer->found);
+		explain(&qp->soft, answer, answer->psn);
 		vb_log(VB_LOG_WARN, "QP 0x%x has been retrying a request for a second: %s",
 		       qp->soft.ibv.qp_num, qp->soft.engine->cause);
 	}
@@ -115,8 +127,7 @@ static VB_COLD void refused(struct local_qp *qp, const struct local_shadow *shad
 			      answer.verdict <= LOCAL_WRONG_TYPE
 				      ? local_qp_linger(qp)
 				      : vb_max(soft_requester_patience(soft), LEAST_PATIENCE))) {
-		local_because_refused(soft->attr.dest_qp_num, answer.verdict, shadow->psn,
-				      answer.found);
+		explain(soft, &answer, shadow->psn);
 		soft_requester_fail(soft, IBV_WC_RETRY_EXC_ERR);
 	}
 }

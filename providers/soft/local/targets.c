@@ -277,7 +277,7 @@ static struct soft_target_state *lock(uint32_t number)
 {
 	struct record *record;
 
-	if (vb_unlikely(number - LOCAL_TARGETS_START >= NUMBERS || !has_table()))
+	if (vb_unlikely(!local_is_target_number(number) || !has_table()))
 		return NULL;
 	if (held[number % TARGETS] != number && !others_hold(number))
 		return NULL;

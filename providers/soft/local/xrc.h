@@ -14,6 +14,21 @@ VB_INLINE bool local_xrc_number_in_body(uint16_t actions)
 	return actions & (SOFT_IMMEDIATE | SOFT_INVALIDATES);
 }
 
+/*
+ * A target is reset without emptying the rings of its SRQs' processes, so a request left in one
+ * could pass for a later connection's. Its sender takes it back. The responder looks with the
+ * target locked, which orders this before whatever reconnects that.
+ */
+VB_INLINE void local_xrc_recall(struct local_slot *slot)
+{
+	__atomic_store_n(&slot->request.kind, LOCAL_NOP, __ATOMIC_SEQ_CST);
+}
+
+VB_INLINE bool local_xrc_recalled(const struct local_slot *slot)
+{
+	return __atomic_load_n(&slot->request.kind, __ATOMIC_RELAXED) == LOCAL_NOP;
+}
+
 /* Is the SRQ in the process that the QP is sending to? */
 bool local_xrc_stays(struct local_qp *qp, uint32_t srq_num);
 
