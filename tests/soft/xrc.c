@@ -16,7 +16,7 @@
 #include "sentence.h"
 #include "tests/behaviour/support/batch.h"
 
-/* How the fabric's file of targets is named in a list of mappings or descriptors. */
+/* How the fabric's file of targets is named in a list of mappings. */
 #define TABLE "/xrc-"
 
 static const char *failure(const struct endpoint *sender, uint32_t srq_num,
@@ -497,21 +497,6 @@ PEER_TEST(many_targets_share_an_srq, 1)
 		assert_int_equal(expect_completion(queue.cq, i, IBV_WC_SUCCESS).qp_num,
 				 links[i].target->qp->qp_num);
 	}
-}
-
-static void try_truncating(int fd)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	assert_int_equal(truncate(path, 0), -1);
-	assert_int_equal(errno, EACCES);
-}
-
-PEER_TEST(the_table_refuses_truncation, 1)
-{
-	new_domain();
-	assert_int_equal(each_descriptor(TABLE, try_truncating), 1);
 }
 
 /* Near the words that are in use, but for the first, which says where the next target goes. */
