@@ -63,7 +63,8 @@ def equal_stocks(box, kind, *command, **settings):
 def perftest_runs(box, kind, side, transport):
     command = ["sh", "-c", PAIR, "sh", "/usr/bin/ib_send_bw", "-c", transport, "-x", V2_IPV4,
                "-n", 20, "-s", 64, "-F"]
-    on_model(box, kind, side, command, MODEL_LINK="ethernet").expect(r"^ 64 +20 ")
+    on_model(box, kind, side, command, MODEL_LINK="ethernet",
+             LD_PRELOAD=str(box.tests / "own_xrc_files.so")).expect(r"^ 64 +20 ")
 
 
 def faults_are_reported(box, kind):
