@@ -59,23 +59,26 @@ def built(compiler, program):
 
 
 def launch(box, stack, ranks, *parts):
-    """Gives the bytes that had to pass between the ranks. Any other output is a failure."""
+    """Gives the bytes that had to pass between ranks, and the result. Our log aside, any other
+    output is a failure."""
     program = ["shmem"] if parts == ("shmem",) else ["exercise", *parts]
+    env = {"TMPDIR": str(box.dir), "VERBENA_LOG": "warn", **stack.env}
     result = support.run(box, *stack.launcher, "-n", ranks, built(stack.compiler, program[0]),
-                         *program[1:], env={"TMPDIR": str(box.dir), **stack.env}, timeout=TIMEOUT)
+                         *program[1:], env=env, timeout=TIMEOUT)
+    printed = re.sub(r"verbena\[\d+\]: warn: .*\n", "", result.output)
     report = re.fullmatch("".join(rf"{part}: {ranks} ranks checked ([1-9]\d*) bytes\n"
-                                  for part in parts), result.output)
+                                  for part in parts), printed)
     check(report, f"expected one line for each of {parts}, and nothing else\n{result}")
-    return sum(map(int, report.groups()))
+    return sum(map(int, report.groups())), result
 
 
 def over_verbs(box, stack, ranks, part):
     """One part to a job, so that one part's surplus cannot hide another's detour."""
     with support.counted(box) as growth:
-        crossed = launch(box, stack, ranks, part)
+        crossed, result = launch(box, stack, ranks, part)
     carried = growth["requests_bytes"]
     check(carried >= crossed, f"{crossed} bytes passed between ranks, but soft0 carried {carried}")
-    check(growth["errors"] == 0, f"requests failed: {growth}")
+    check(growth["errors"] == 0, f"requests failed: {growth}\n{result}")
     if stack.one_sided and part in (*WINDOWS, "shmem"):
         # Each program puts as much as it gets. Libraries send the smallest in messages.
         for verb in ("write", "read"):
