@@ -22,6 +22,10 @@ WINDOWS = ("created-window", "allocated-window")
 PARTS = ("messages", "collectives", *WINDOWS)
 RANKS = (2, 8)
 TIMEOUT = 120
+# In MPI_Finalize a late rank may still flush to a QP that its peer has destroyed: see
+# docs/recipes.md. Any earlier, such a failure would end the job.
+TOO_LATE = re.compile(r"IBV_WC_RETRY_EXC_ERR: "
+                      r"the (receiving QP \w+ does not exist|process of QP \w+ has ended)")
 
 
 @dataclass
@@ -78,7 +82,8 @@ def over_verbs(box, stack, ranks, part):
         crossed, result = launch(box, stack, ranks, part)
     carried = growth["requests_bytes"]
     check(carried >= crossed, f"{crossed} bytes passed between ranks, but soft0 carried {carried}")
-    check(growth["errors"] == 0, f"requests failed: {growth}\n{result}")
+    check(growth["errors"] == len(TOO_LATE.findall(result.output)),
+          f"requests failed: {growth}\n{result}")
     if stack.one_sided and part in (*WINDOWS, "shmem"):
         # Each program puts as much as it gets. Libraries send the smallest in messages.
         for verb in ("write", "read"):
