@@ -86,9 +86,11 @@ PEER_CASE(nothing_lands_after, deallocation_of_type_2, 2, IBV_MW_TYPE_2, true);
 static void expect_invalidation(const struct scene *scene, size_t length)
 {
 	struct ibv_wc wc = expect_received(scene->endpoint, 1, length);
+	unsigned stale = device_differs(AN_INVALIDATION_KEEPS_OLD_FLAGS) ? IBV_WC_WITH_IMM : 0;
 
 	assert_int_equal(wc.opcode, IBV_WC_RECV);
-	assert_int_equal(wc.wc_flags & (IBV_WC_WITH_INV | IBV_WC_WITH_IMM), IBV_WC_WITH_INV);
+	assert_int_equal(wc.wc_flags & (IBV_WC_WITH_INV | IBV_WC_WITH_IMM),
+			 IBV_WC_WITH_INV | stale);
 	assert_int_equal(wc.invalidated_rkey, scene->key);
 }
 

@@ -101,6 +101,8 @@ static const struct entry {
 	{ STOCK(MLX), AN_SGE_OF_2_GIB_IS_EMPTY, "a length's top bit marks an inline segment" },
 	{ STOCK(MLX4), EXCESS_RECEIVE_SGES_GIVE_ENOMEM,
 	  "ibv_post_recv() gives ENOMEM for too many SGEs" },
+	{ STOCK(MLX4), AN_INVALIDATION_KEEPS_OLD_FLAGS,
+	  "IBV_WC_WITH_INV is added to whatever wc_flags held before the poll" },
 	{ STOCK(MLX4), SRQ_REFUSALS_ARE_MINUS_ONE, "ibv_post_srq_recv() returns -1, not an errno" },
 	{ STOCK(MLX4), FLOW_LABEL_IS_NOT_MASKED,
 	  "a label's high bits spill into the class and the service level" },

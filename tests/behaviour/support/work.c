@@ -150,8 +150,11 @@ int try_post_receive(const struct endpoint *endpoint, uint64_t id, struct ibv_sg
 
 bool poll_one(struct ibv_cq *cq, struct ibv_wc *wc)
 {
-	int found = ibv_poll_cq(cq, 1, wc);
+	int found;
 
+	/* So that a provider which fails to clear the flags does so in every run. */
+	wc->wc_flags = IBV_WC_WITH_IMM;
+	found = ibv_poll_cq(cq, 1, wc);
 	if (found < 0 || found > 1)
 		peer_fail("ibv_poll_cq() of one entry gave %d. %s", found, last_explanation());
 	return found;
