@@ -240,10 +240,14 @@ def _readable_copy(build: Path) -> Path:
     return _readable_copies[build]
 
 
+def is_sanitized(build: Path) -> bool:
+    cache = build / "CMakeCache.txt"
+    return cache.exists() and bool(re.search(r"^VERBENA_SANITIZE:\w+=.", cache.read_text(), re.M))
+
+
 def _sanitizer_prefix(build: Path) -> list[str]:
     """gcc 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR."""
-    cache = build / "CMakeCache.txt"
-    if not cache.exists() or not re.search(r"^VERBENA_SANITIZE:\w+=.", cache.read_text(), re.M):
+    if not is_sanitized(build):
         return []
     prefix = ["setarch", "-R"]
     # Containers may forbid it, and older kernels do not need it.
