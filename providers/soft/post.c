@@ -6,13 +6,6 @@
 
 const char soft_bind_call[] = "ibv_bind_mw";
 
-static int copy_inline(const char *call, const struct soft_qp *qp, struct soft_send *send,
-		       const struct ibv_send_wr *wr)
-{
-	return soft_encode_inline(call, qp, send, wr->opcode, wr->sg_list, true,
-				  (size_t)wr->num_sge);
-}
-
 VB_INLINE int append(const char *call, struct soft_qp *qp, const struct ibv_send_wr *wr)
 {
 	struct soft_send_queue *queue = &qp->sq;
@@ -38,7 +31,8 @@ VB_INLINE int append(const char *call, struct soft_qp *qp, const struct ibv_send
 	if (!(wr->send_flags & IBV_SEND_INLINE))
 		soft_encode_sges(send, wr->sg_list, (size_t)wr->num_sge);
 	else if (!error)
-		error = copy_inline(call, qp, send, wr);
+		error = soft_encode_inline(call, qp, send, wr->opcode, wr->sg_list, true,
+					   (size_t)wr->num_sge);
 	if (vb_unlikely(error))
 		return error;
 
