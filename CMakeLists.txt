@@ -13,6 +13,8 @@ foreach(part common libibverbs librdmacm providers/soft providers/mapped provide
   add_subdirectory(${part})
 endforeach()
 
+add_subdirectory(man)
+
 if(VERBENA_TESTS)
   foreach(part tests/abi tests/unit tests/behaviour tests/cm tests/soft tests/tools tests/kernel
                tests/model bench)

@@ -12,6 +12,7 @@ PACKAGES='
     build    program  cmake                        cmake              cmake
     build    program  ninja                        ninja-build        ninja-build
     build    program  pkg-config                   pkgconf            pkgconf-pkg-config
+    build    program  scdoc                        scdoc              scdoc
     python   program  /usr/bin/python3             python3            python3
     python   program  setpriv                      util-linux         util-linux
     cmocka   header   cmocka.h                     libcmocka-dev      libcmocka-devel
@@ -49,6 +50,8 @@ PACKAGES='
     cross    file     /usr/aarch64-linux-gnu/include/stdio.h libc6-dev-arm64-cross sysroot-aarch64-glibc
     cross    program  powerpc64le-linux-gnu-gcc    gcc-powerpc64le-linux-gnu gcc-powerpc64le-linux-gnu
     cross    file     /usr/powerpc64le-linux-gnu/include/stdio.h libc6-dev-ppc64el-cross sysroot-ppc64le-glibc
+    manual   program  groff                        groff-base         groff-base
+    manual   program  man                          man-db             man-db
     abi      program  readelf                      binutils           binutils
     abi      program  c++                          g++                gcc-c++
     asan     runtime  libasan.so                   gcc                libasan

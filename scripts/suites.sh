@@ -4,7 +4,7 @@
 : "${root:?}" "${build:?}"
 
 # Of those that overlap, the longest come first.
-ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit model stock consumers kernel)
+ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers kernel)
 # These run only when they are named, or as part of a group.
 NAMED_SUITES=(conda cross device)
 QUICK_SUITES=(abi unit behaviour cm)
@@ -19,7 +19,7 @@ declare -A SUITE_NEEDS=(
 	[cross]=cross [lint]="lint model mpi" [abi]=abi [tools]="stock asan tsan valgrind"
 	[stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
-	[consumers]="mpi ucx programs abi source" [conda]=programs
+	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
