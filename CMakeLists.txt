@@ -5,6 +5,7 @@ set(VERBENA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitiz
 option(VERBENA_WERROR "Treat warnings as errors" OFF)
 option(VERBENA_TESTS "Build the tests and benchmarks" OFF)
 
+set(CMAKE_INSTALL_DOCDIR share/doc/verbena CACHE STRING "Where the docs are installed")
 include(GNUInstallDirs)
 include(cmake/Verbena.cmake)
 
@@ -14,6 +15,9 @@ foreach(part common libibverbs librdmacm providers/soft providers/mapped provide
 endforeach()
 
 add_subdirectory(man)
+
+include(cmake/Static.cmake)
+include(cmake/Install.cmake)
 
 if(VERBENA_TESTS)
   foreach(part tests/abi tests/unit tests/behaviour tests/cm tests/soft tests/tools tests/kernel

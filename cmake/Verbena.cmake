@@ -15,9 +15,16 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 # Providers live in this folder beside libibverbs.so.1.
 set(VERBENA_PROVIDER_DIR verbena)
 
+# Installed files find each other by relative paths, so that a prefix can move.
+file(RELATIVE_PATH VERBENA_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
 add_compile_definitions(_GNU_SOURCE VERBENA_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -fno-semantic-interposition -fno-strict-aliasing)
+# Symbol versions and the static libraries need objects that hold machine code.
+if(CMAKE_C_FLAGS MATCHES -flto)
+  add_compile_options(-fno-lto)
+endif()
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 
 if(VERBENA_WERROR)
@@ -38,23 +45,58 @@ function(verbena_shared_object target map)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
 endfunction()
 
-# verbena_library(NAME SOVERSION N ABI_VERSION X.Y [REQUIRES PC...] SOURCES FILE...)
-# builds libNAME.so.N with the exports in libNAME.map, and libNAME.pc.
-function(verbena_library name)
-  cmake_parse_arguments(arg "" "SOVERSION;ABI_VERSION" "REQUIRES;SOURCES" ${ARGN})
-  add_library(${name} SHARED ${arg_SOURCES})
-  set_target_properties(${name} PROPERTIES SOVERSION ${arg_SOVERSION})
-  verbena_shared_object(${name} ${CMAKE_CURRENT_SOURCE_DIR}/lib${name}.map)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in
-                 ${PROJECT_BINARY_DIR}/lib/pkgconfig/lib${name}.pc @ONLY)
+# A search path that holds in the build tree too. One that CMake rewrites as it installs is padded
+# with empty entries until then, and those mean the current directory.
+function(verbena_fixed_rpath target path)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
-# verbena_provider(NAME FILE...) builds the provider that the core finds as NAME.so.
-function(verbena_provider name)
+# verbena_library(NAME SOVERSION N ABI_VERSION X.Y [REQUIRES PC...] SOURCES FILE...)
+# builds and installs libNAME.so.N with the exports in libNAME.map, libNAME.a and libNAME.pc.
+function(verbena_library name)
+  cmake_parse_arguments(arg "" "SOVERSION;ABI_VERSION" "REQUIRES;SOURCES" ${ARGN})
+  set(map ${CMAKE_CURRENT_SOURCE_DIR}/lib${name}.map)
+  add_library(${name} SHARED ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES SOVERSION ${arg_SOVERSION} VERBENA_MAP ${map}
+    VERBENA_ABI_VERSION ${arg_ABI_VERSION} VERBENA_REQUIRES "${arg_REQUIRES}")
+  verbena_shared_object(${name} ${map})
+  if(arg_REQUIRES)
+    verbena_fixed_rpath(${name} $ORIGIN)
+  endif()
+  install(TARGETS ${name} LIBRARY COMPONENT runtime NAMELINK_COMPONENT devel)
+  set_property(GLOBAL APPEND PROPERTY VERBENA_LIBRARIES ${name})
+endfunction()
+
+# verbena_provider_module(NAME FILE...) builds NAME.so, as the target NAME_provider.
+function(verbena_provider_module name)
   add_library(${name}_provider MODULE ${ARGN})
   set_target_properties(${name}_provider PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} C_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/${VERBENA_PROVIDER_DIR})
   verbena_shared_object(${name}_provider ${PROJECT_SOURCE_DIR}/cmake/provider.map)
   target_link_libraries(${name}_provider PRIVATE ibverbs Threads::Threads)
+endfunction()
+
+# verbena_provider(NAME FILE... [COMPONENT NAME]) also installs it, and puts it in libibverbs.a.
+function(verbena_provider name)
+  cmake_parse_arguments(arg "" COMPONENT "" ${ARGN})
+  if(NOT arg_COMPONENT)
+    set(arg_COMPONENT runtime)
+  endif()
+  verbena_provider_module(${name} ${arg_UNPARSED_ARGUMENTS})
+  verbena_fixed_rpath(${name}_provider $ORIGIN/..)
+  install(TARGETS ${name}_provider COMPONENT ${arg_COMPONENT}
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/${VERBENA_PROVIDER_DIR})
+  set_property(GLOBAL APPEND PROPERTY VERBENA_PROVIDERS ${name})
+endfunction()
+
+# verbena_program(NAME FILE...) builds and installs a program that is linked to our libraries.
+function(verbena_program name)
+  add_executable(${name} ${ARGN})
+  if(VERBENA_BIN_TO_LIB STREQUAL ../lib)
+    verbena_fixed_rpath(${name} $ORIGIN/../lib)
+  else()
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/${VERBENA_BIN_TO_LIB})
+  endif()
+  install(TARGETS ${name} COMPONENT utils)
 endfunction()

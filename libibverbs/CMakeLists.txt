@@ -14,3 +14,9 @@ target_include_directories(ibverbs SYSTEM PRIVATE ${libnl_INCLUDE_DIRS})
 target_sources(ibverbs PRIVATE
   ethernet.c range_counts.c uverbs/discover.c uverbs/match.c uverbs/neighbour.c uverbs/netlink.c
   uverbs/libnl.c uverbs/scan.c uverbs/scan_netlink.c uverbs/scan_sysfs.c)
+
+# libibverbs.a loads nothing: it has these two in place of loader.c and uverbs/libnl.c.
+add_library(ibverbs_static_parts OBJECT static/libnl.c static/loader.c)
+target_include_directories(ibverbs_static_parts SYSTEM PRIVATE ${libnl_INCLUDE_DIRS})
+target_link_libraries(ibverbs_static_parts PRIVATE nl-route-3 nl-3)
+set_target_properties(ibverbs PROPERTIES VERBENA_SHARED_ONLY "/(loader|libnl)[.]c[.]o$")

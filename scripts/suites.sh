@@ -6,11 +6,11 @@
 # Of those that overlap, the longest come first.
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers kernel)
 # These run only when they are named, or as part of a group.
-NAMED_SUITES=(conda cross device)
+NAMED_SUITES=(conda cross device package)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
-PARALLEL_SUITES=(conda cross device lint model stock consumers kernel)
+PARALLEL_SUITES=(conda cross device package lint model stock consumers kernel)
 SUITE_TIMEOUT=900
 CLOSING='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
 

@@ -1,13 +1,17 @@
 add_library(tool STATIC tool/options.c tool/tool.c)
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_MANDIR})
 add_executable(verbena
   verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c verbena/run.c)
 foreach(name json report report_json report_text status survey survey_kernel survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)
 endforeach()
-target_compile_definitions(verbena PRIVATE VERBENA_BIN_TO_LIB="${bin_to_lib}")
+target_compile_definitions(verbena PRIVATE VB_PROVIDER_DIR="${VERBENA_PROVIDER_DIR}"
+  VERBENA_BIN_TO_LIB="${VERBENA_BIN_TO_LIB}" VERBENA_BIN_TO_MAN="${bin_to_man}")
 target_link_libraries(verbena PRIVATE common tool ${CMAKE_DL_LIBS})
+install(TARGETS verbena COMPONENT utils)
+install(FILES completion/verbena.bash RENAME verbena COMPONENT utils
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 add_subdirectory(preload)
 add_dependencies(verbena verbena-files)
@@ -16,11 +20,11 @@ add_library(verbs_tool STATIC tool/device.c tool/verbs.c tool/wait.c)
 target_link_libraries(verbs_tool PUBLIC tool ibverbs)
 
 foreach(name ibv_asyncwatch ibv_devices)
-  add_executable(${name} ${name}.c)
+  verbena_program(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE verbs_tool)
 endforeach()
 
-add_executable(ibv_devinfo devinfo/device.c devinfo/main.c devinfo/names.c devinfo/port.c)
+verbena_program(ibv_devinfo devinfo/device.c devinfo/main.c devinfo/names.c devinfo/port.c)
 target_link_libraries(ibv_devinfo PRIVATE verbs_tool)
 
 add_library(pingpong STATIC
@@ -28,14 +32,14 @@ add_library(pingpong STATIC
   pingpong/pair.c pingpong/pingpong.c pingpong/rally.c pingpong/support.c)
 target_link_libraries(pingpong PUBLIC verbs_tool)
 foreach(variant rc uc ud srq xsrq)
-  add_executable(ibv_${variant}_pingpong pingpong/${variant}.c)
+  verbena_program(ibv_${variant}_pingpong pingpong/${variant}.c)
   target_link_libraries(ibv_${variant}_pingpong PRIVATE pingpong)
 endforeach()
 
 add_library(cm_tool STATIC cm/cm.c cm/resources.c)
 target_link_libraries(cm_tool PUBLIC verbs_tool rdmacm)
 
-add_executable(rping
+verbena_program(rping
   rping/client.c rping/connection.c rping/ids.c rping/main.c rping/options.c rping/queues.c
   rping/server.c)
 target_link_libraries(rping PRIVATE cm_tool Threads::Threads)
@@ -43,13 +47,13 @@ target_link_libraries(rping PRIVATE cm_tool Threads::Threads)
 add_library(session STATIC session/connect.c session/link.c session/session.c session/transfer.c)
 target_link_libraries(session PUBLIC cm_tool)
 foreach(name ucmatose udaddy mckey)
-  add_executable(${name} session/${name}.c)
+  verbena_program(${name} session/${name}.c)
   target_link_libraries(${name} PRIVATE session)
 endforeach()
 
 add_library(hello STATIC hello/hello.c)
 target_link_libraries(hello PUBLIC cm_tool)
 foreach(role client server)
-  add_executable(rdma_${role} hello/${role}.c)
+  verbena_program(rdma_${role} hello/${role}.c)
   target_link_libraries(rdma_${role} PRIVATE hello)
 endforeach()

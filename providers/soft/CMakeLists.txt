@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c local/*.c local/cm/*.c)
-verbena_provider(soft ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+verbena_provider(soft ${sources} COMPONENT soft)
 target_link_libraries(soft_provider PRIVATE common)

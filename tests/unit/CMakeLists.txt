@@ -7,8 +7,8 @@ add_custom_command(OUTPUT ${private_lib}/libibverbs.so.1
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:ibverbs> ${private_lib}/libibverbs.so.1
   DEPENDS ibverbs)
 
-verbena_provider(fake fake_provider.c)
-verbena_provider(stale stale_provider.c)
+verbena_provider_module(fake fake_provider.c)
+verbena_provider_module(stale stale_provider.c)
 set_target_properties(fake_provider PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${private_lib}/${VERBENA_PROVIDER_DIR})
 set_target_properties(stale_provider PROPERTIES
@@ -42,7 +42,7 @@ target_link_options(unit_address_space_test PRIVATE LINKER:--wrap=syscall)
 
 # Discovery is tested on another copy, which has a provider of kernel drivers too.
 set(driver_lib ${CMAKE_CURRENT_BINARY_DIR}/driver_lib)
-verbena_provider(drivers driver_provider.c)
+verbena_provider_module(drivers driver_provider.c)
 set_target_properties(drivers_provider PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${driver_lib}/${VERBENA_PROVIDER_DIR})
 add_custom_command(OUTPUT ${driver_lib}/libibverbs.so.1

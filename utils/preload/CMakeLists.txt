@@ -16,3 +16,7 @@ foreach(directory dev/infiniband sys/class/infiniband_verbs/soft0
   file(WRITE ${PROJECT_BINARY_DIR}/lib/${VERBENA_PROVIDER_DIR}/skeleton/${directory}/.keep
        "This file keeps its directory, which libverbena-files.so needs.\n")
 endforeach()
+
+install(TARGETS verbena-files DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT soft)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/${VERBENA_PROVIDER_DIR}/skeleton
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/${VERBENA_PROVIDER_DIR} COMPONENT soft)

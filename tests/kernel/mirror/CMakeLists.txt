@@ -1,5 +1,5 @@
 # The test copies the provider beside a copy of the library, so the product's folder never holds it.
-verbena_provider(mirror provider.c)
+verbena_provider_module(mirror provider.c)
 set_target_properties(mirror_provider PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
