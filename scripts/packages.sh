@@ -52,6 +52,14 @@ PACKAGES='
     cross    file     /usr/powerpc64le-linux-gnu/include/stdio.h libc6-dev-ppc64el-cross sysroot-ppc64le-glibc
     manual   program  groff                        groff-base         groff-base
     manual   program  man                          man-db             man-db
+    deb      program  dh                           debhelper          debhelper
+    deb      file     /usr/share/build-essential/list build-essential dpkg-dev
+    deb      header   isa-l/crc.h                  libisal-dev        isa-l-devel
+    rpm      program  rpmbuild                     rpm                rpm-build
+    distro   program  lintian                      lintian            lintian
+    distro   program  /usr/sbin/debootstrap        debootstrap        debootstrap
+    distro   program  rpmlint                      rpmlint            rpmlint
+    distro   program  cpio                         cpio               cpio
     abi      program  readelf                      binutils           binutils
     abi      program  c++                          g++                gcc-c++
     asan     runtime  libasan.so                   gcc                libasan
