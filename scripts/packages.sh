@@ -65,6 +65,9 @@ PACKAGES='
     asan     runtime  libasan.so                   gcc                libasan
     asan     runtime  libubsan.so                  gcc                libubsan
     tsan     runtime  libtsan.so                   gcc                libtsan
+    install  program  git                          git                git-core
+    install  runtime  libc.a                       libc6-dev          glibc-static
+    install  file     /usr/share/bash-completion/bash_completion bash-completion bash-completion
     lint     program  git                          git                git-core
     lint     program  /usr/bin/clang-format        clang-format       clang-tools-extra
     lint     program  /usr/bin/clang-tidy          clang-tidy         clang-tools-extra

@@ -20,7 +20,7 @@ declare -A SUITE_NEEDS=(
 	[stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
 	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
-	[package]="deb rpm distro"
+	[package]="install manual deb rpm distro"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
@@ -122,6 +122,7 @@ expand_suites() {
 		quick) names=("${QUICK_SUITES[@]}") ;;
 		sanitize) names=(asan tsan) ;;
 		model) if [ -z "$filter" ]; then names=(model cross); else names=(model); fi ;;
+		package) if [ -z "$filter" ]; then names=(package manual); else names=(package); fi ;;
 		*) names=("${request%%:*}") ;;
 		esac
 		for name in "${names[@]}"; do echo "$name:$filter"; done
