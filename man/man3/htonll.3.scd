@@ -2,7 +2,7 @@ htonll(3)
 
 # NAME
 
-htonll, ntohll - convert 64-bit values to and from network byte order
+htonll, ntohll - swap 64 bits to and from network order
 
 # SYNOPSIS
 
@@ -15,20 +15,18 @@ uint64_t ntohll(uint64_t network);
 
 # DESCRIPTION
 
-*htonll*() converts a value to big-endian order, and *ntohll*() converts it
-back. The header leaves both out if the program has defined *ntohll* as a macro.
-
-They are deprecated, and the compiler says so. New code uses *htobe64*() and
-*be64toh*() from _endian.h_.
+These are deprecated, and are kept for old programs. Use *htobe64*(3) and
+*be64toh*(3). If a macro named ntohll exists already, the header defines
+neither.
 
 # RETURN VALUE
 
-The converted value.
+The value in the other byte order, which on a big-endian host is the same.
 
 # ERRORS
 
-None.
+They cannot fail.
 
 # SEE ALSO
 
-*ibv_get_device_guid*(3)
+*endian*(3), *verbena*(7)

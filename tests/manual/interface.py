@@ -30,7 +30,7 @@ def exports():
 
 @functools.cache
 def inlines():
-    return set(re.findall(r"static inline[^({;]*?(\w+)\(", header_text())) | macros()
+    return set(re.findall(r"static (?:inline|\w+_INLINE)[^({;]*?(\w+)\(", header_text())) | macros()
 
 
 def public_calls():

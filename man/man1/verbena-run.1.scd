@@ -1,0 +1,105 @@
+verbena-run(1)
+
+# NAME
+
+verbena-run - run a program on Verbena's libraries and software device
+
+# SYNOPSIS
+
+*verbena run* [_options_] [*--*] _command_ [_argument_...]
+
+# DESCRIPTION
+
+It sets environment variables and then becomes the command, so the process id,
+terminal, signals and exit status are the command's own. It needs no privilege.
+Children inherit it all, and so do the ranks that mpirun starts on this host.
+Launchers nest, and the innermost one's libraries are used.
+
+Without *--local* or *VERBENA_DEVICES*, the command gets the devices that the
+library finds on the machine, or soft0 if there are none. A notice says so if
+the kernel has devices that cannot be used.
+
+# OPTIONS
+
+An option overrides its variable, which *verbena*(7) describes.
+
+*--local*
+	Use soft0, also where there is an adapter. Sets *VERBENA_DEVICES*=local.
+
+*--fabric* _dir_
+	The directory through which processes meet: share it to join containers,
+	change it to isolate jobs. Sets *VERBENA_FABRIC*. A relative one, from the
+	option or the variable, is made absolute, so that children that change
+	directory still meet.
+
+*--copy* _mode_
+	*ring* never uses cross-process copy calls; *auto* is the default. Sets
+	*VERBENA_COPY*.
+
+*--log* _level_
+	*warn* prints the reason for each failure, *info* and *debug* print more,
+	and *off* prints nothing. Sets *VERBENA_LOG*.
+
+*--no-preload*
+	Leave Verbena's libraries out of *LD_PRELOAD*, and so soft0 out of _/dev_
+	and _/sys_. A program whose DT_RPATH holds another libibverbs then uses that
+	one.
+
+*-h*, *--help*
+	Print the options.
+
+*--version*
+	Print the version.
+
+# ENVIRONMENT
+
+What these held stays.
+
+*LD_LIBRARY_PATH*
+	Verbena's directory goes first.
+
+*LD_PRELOAD*
+	Its libraries go last. If the command gets soft0, so does one that shows
+	that device in _/dev_ and _/sys_.
+
+*PKG_CONFIG_PATH*
+	Its directory goes first, so that a build finds Verbena.
+
+*PATH*
+	Its tools go last, so that an installed rping or ibv_devinfo wins.
+
+*ASAN_OPTIONS*
+	Gains verify_asan_link_order=0.
+
+# EXIT STATUS
+
+The command's; or 125 if the launcher fails, 126 if the command cannot be
+executed, and 127 if it is not found.
+
+# ERRORS
+
+*VERBENA_DEVICES* is refused
+	It takes kinds, not names: write *local*, not soft0.
+
+An undefined symbol of version IBVERBS_PRIVATE, and status 127
+	The program is linked to an rdma-core library that Verbena does not replace,
+	such as libmlx4. Rebuild it without that.
+
+The program finds no device, or rdma-core's
+	Static and set-user-ID programs are unaffected. ssh and sudo drop the
+	variables, so put the launcher on the inside.
+
+Valgrind calls received data uninitialised
+	It cannot see what another process copies in. Use *--copy ring*.
+
+# EXAMPLE
+
+```
+$ verbena run -- ib_send_lat &
+$ verbena run -- ib_send_lat 127.0.0.1
+$ mpirun verbena run --log warn -- ./app
+```
+
+# SEE ALSO
+
+*verbena*(1), *verbena-status*(1), *verbena*(7)
