@@ -20,6 +20,8 @@ foreach(directory ${sections})
     endif()
     string(REGEX REPLACE "\n\\.TH (\"[^\"]*\") \"[^\"]*\" (\"[^\"]*\")[^\n]*"
            "\n.TH \\1 \"${section}\" \\2 \"Verbena ${VERSION}\" \"Verbena Manual\"" roff "${roff}")
+    # Identifiers must not be hyphenated, and groff's man macros undo scdoc's request for that.
+    string(PREPEND roff ".nr HY 0\n")
     # The first line tells man(1) to run tbl.
     if(roff MATCHES "\n\\.TS\n")
       string(PREPEND roff "'\\\" t\n")

@@ -25,6 +25,7 @@ An option overrides its variable, which *verbena*(7) describes.
 
 *--local*
 	Use soft0, also where there is an adapter. Sets *VERBENA_DEVICES*=local.
+	Where Verbena came as packages, soft0 needs verbena-soft.
 
 *--fabric* _dir_
 	The directory through which processes meet: share it to join containers,
@@ -62,8 +63,8 @@ What these held stays.
 	Its libraries go last. If the command gets soft0, so does one that shows
 	that device in _/dev_ and _/sys_.
 
-*PKG_CONFIG_PATH*
-	Its directory goes first, so that a build finds Verbena.
+*PKG_CONFIG_PATH*, *MANPATH*
+	Its directories go first, so that a build finds Verbena, and man its pages.
 
 *PATH*
 	Its tools go last, so that an installed rping or ibv_devinfo wins.

@@ -11,7 +11,8 @@ HEADINGS = {
     "3": ("SYNOPSIS", "DESCRIPTION", "RETURN VALUE", "ERRORS", "SEE ALSO"),
 }
 # A reference to any other name is taken to be another project's page.
-OURS = re.compile(r"_*(ibv_|rdma_|mlx5dv|efadv|verbena|mult_to|mbps_to)|rping|ucmatose|udaddy|mckey")
+OURS = re.compile(r"_*(ibv_|rdma_|mlx5dv|efadv|verbena|mult_to|mbps_to)"
+                  r"|rping|ucmatose|udaddy|mckey")
 # Its calls all fail, so it lists them without prototypes.
 REFUSALS = "mlx5dv_unsupported"
 STANDARD_HEADERS = ("arpa/inet", "endian", "errno", "fcntl", "inttypes", "netdb", "poll", "stdbool",
@@ -30,8 +31,8 @@ def structure(box, page):
 
 def typesetting(box, page):
     (box.dir / "page").write_text(page.roff)
-    result = box.run(["groff", "-k", "-t", "-man", "-Tutf8", "-ww", "-z", "page"]).expect()
-    check(not result.output, f"groff warns:\n{result.output}")
+    result = box.run(["groff", "-k", "-t", "-man", "-Tutf8", "-rHY=0", "-ww", "-z", "page"])
+    check(not result.expect().output, f"groff warns:\n{result.output}")
 
 
 def references(box, page, known):
@@ -68,7 +69,7 @@ def synopsis(box, page):
     lines = INCLUDE.findall(text)
     declared = [name for name in calls
                 if interface.in_a_header(name) and name not in interface.macros()]
-    lines.append(f"void shown_headers_declare(void) {{ {''.join(f'(void){n};' for n in declared)} }}")
+    lines += ["void shown_headers_declare(void) {", *(f"(void){name};" for name in declared), "}"]
     if not all(map(interface.in_a_header, calls)):
         lines.append('#include "libibverbs/undeclared.h"')
     shown = set()
@@ -88,7 +89,8 @@ def example(box, page):
               if ";" in block and not block.lstrip().startswith("$")]
     if blocks:
         headers = [f"#include <{name}.h>" for name in STANDARD_HEADERS]
-        compiles(box, "EXAMPLE", "\n".join(headers + INCLUDE.findall(page.text("SYNOPSIS")) + blocks))
+        headers += INCLUDE.findall(page.text("SYNOPSIS"))
+        compiles(box, "EXAMPLE", "\n".join(headers + blocks))
 
 
 def covered(box, names, section, known):
