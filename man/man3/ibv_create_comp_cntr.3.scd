@@ -20,12 +20,15 @@ ibv_create_comp_cntr(struct ibv_context *context,
 int ibv_destroy_comp_cntr(struct ibv_comp_cntr *comp_cntr);
 
 int ibv_qp_attach_comp_cntr(struct ibv_qp *qp,
-                            struct ibv_comp_cntr *comp_cntr,
-                            struct ibv_qp_attach_comp_cntr_attr *attr);
+    struct ibv_comp_cntr *comp_cntr,
+    struct ibv_qp_attach_comp_cntr_attr *attr);
 
-int ibv_read_comp_cntr(struct ibv_comp_cntr *comp_cntr, uint64_t *value);
-int ibv_set_comp_cntr(struct ibv_comp_cntr *comp_cntr, uint64_t value);
-int ibv_inc_comp_cntr(struct ibv_comp_cntr *comp_cntr, uint64_t amount);
+int ibv_read_comp_cntr(struct ibv_comp_cntr *comp_cntr,
+                       uint64_t *value);
+int ibv_set_comp_cntr(struct ibv_comp_cntr *comp_cntr,
+                      uint64_t value);
+int ibv_inc_comp_cntr(struct ibv_comp_cntr *comp_cntr,
+                      uint64_t amount);
 
 int ibv_read_err_comp_cntr(struct ibv_comp_cntr *comp_cntr,
                            uint64_t *value);

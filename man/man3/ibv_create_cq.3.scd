@@ -88,7 +88,8 @@ soft0 allows 4,194,303 entries, and rounds up to one less than a power of two.
 #include <infiniband/verbs.h>
 
 /* A CQ that is ready for ibv_get_cq_event(). */
-struct ibv_cq *make_armed_cq(struct ibv_comp_channel *channel, int size)
+struct ibv_cq *make_armed_cq(struct ibv_comp_channel *channel,
+                             int size)
 {
     struct ibv_cq *cq =
         ibv_create_cq(channel->context, size, NULL, channel, 0);

@@ -126,7 +126,8 @@ struct ibv_flow *steer(struct ibv_qp *qp, const uint8_t mac[6])
     } rule = {
         .attr = { .type = IBV_FLOW_ATTR_NORMAL, .size = sizeof(rule),
                   .num_of_specs = 1, .port = 1 },
-        .eth = { .type = IBV_FLOW_SPEC_ETH, .size = sizeof(rule.eth) },
+        .eth = { .type = IBV_FLOW_SPEC_ETH,
+                 .size = sizeof(rule.eth) },
     };
 
     memcpy(rule.eth.val.dst_mac, mac, 6);

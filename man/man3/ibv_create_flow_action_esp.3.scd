@@ -12,8 +12,9 @@ ibv_create_flow_action_esp, ibv_modify_flow_action_esp, ibv_destroy_flow_action 
 struct ibv_flow_action *
 ibv_create_flow_action_esp(struct ibv_context *context,
                            struct ibv_flow_action_esp_attr *attr);
-int ibv_modify_flow_action_esp(struct ibv_flow_action *action,
-                               struct ibv_flow_action_esp_attr *attr);
+int
+ibv_modify_flow_action_esp(struct ibv_flow_action *action,
+                           struct ibv_flow_action_esp_attr *attr);
 int ibv_destroy_flow_action(struct ibv_flow_action *action);
 ```
 

@@ -9,8 +9,9 @@ ibv_create_srq, ibv_create_srq_ex, ibv_get_srq_num, ibv_destroy_srq - make and e
 ```
 #include <infiniband/verbs.h>
 
-struct ibv_srq *ibv_create_srq(struct ibv_pd *pd,
-                               struct ibv_srq_init_attr *srq_init_attr);
+struct ibv_srq *
+ibv_create_srq(struct ibv_pd *pd,
+               struct ibv_srq_init_attr *srq_init_attr);
 struct ibv_srq *ibv_create_srq_ex(struct ibv_context *context,
                                   struct ibv_srq_init_attr_ex *attr);
 int ibv_get_srq_num(struct ibv_srq *srq, uint32_t *srq_num);

@@ -9,7 +9,8 @@ ibv_modify_cq - trade a completion queue's latency for fewer interrupts
 ```
 #include <infiniband/verbs.h>
 
-int ibv_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr);
+int ibv_modify_cq(struct ibv_cq *cq,
+                  struct ibv_modify_cq_attr *attr);
 ```
 
 # DESCRIPTION

@@ -9,9 +9,10 @@ ibv_modify_srq, ibv_query_srq - set and read a shared receive queue's size and l
 ```
 #include <infiniband/verbs.h>
 
-int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr,
-                   int srq_attr_mask);
-int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr);
+int ibv_modify_srq(struct ibv_srq *srq,
+                   struct ibv_srq_attr *srq_attr, int srq_attr_mask);
+int ibv_query_srq(struct ibv_srq *srq,
+                  struct ibv_srq_attr *srq_attr);
 ```
 
 # DESCRIPTION

@@ -86,7 +86,8 @@ _oflags_
 struct ibv_xrcd *join_domain(struct ibv_context *context, int fd)
 {
     struct ibv_xrcd_init_attr attr = {
-        .comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+        .comp_mask = IBV_XRCD_INIT_ATTR_FD |
+                     IBV_XRCD_INIT_ATTR_OFLAGS,
         .fd = fd,
         .oflags = O_CREAT,
     };

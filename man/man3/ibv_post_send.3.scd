@@ -170,7 +170,8 @@ completion.
 	request.
 
 *EINVAL*
-	The QP is in RESET, INIT or RTR, or is an XRC_RECV QP.
+	The QP is in RESET, INIT or RTR, or is an XRC_RECV QP. On siw, it has
+	not been connected through rdma_cm.
 
 *EINVAL*
 	_opcode_ is unknown, or the QP's type does not have it.
@@ -197,9 +198,6 @@ completion.
 	RC has the operation but this device does not, as with atomics on siw.
 	soft0 also gives it for *IBV_WR_FLUSH* and *IBV_WR_ATOMIC_WRITE*, where
 	rxe gives *EINVAL*.
-
-*ENOTCONN*
-	On siw, the kernel found the QP without a connection.
 
 The call does not check keys, ranges, rights or the peer. Those mistakes come
 back as a completion's status, and *ibv_poll_cq*(3) lists them. Nor does it

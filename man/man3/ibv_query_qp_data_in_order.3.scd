@@ -10,7 +10,8 @@ ibv_query_qp_data_in_order - ask whether a message's bytes reach memory in order
 #include <infiniband/verbs.h>
 
 int ibv_query_qp_data_in_order(struct ibv_qp *qp,
-                               enum ibv_wr_opcode op, uint32_t flags);
+                               enum ibv_wr_opcode op,
+                               uint32_t flags);
 ```
 
 # DESCRIPTION

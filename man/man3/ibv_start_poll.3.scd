@@ -15,7 +15,8 @@ ibv_wc_read_tm_info - step through an extended completion queue
 ```
 #include <infiniband/verbs.h>
 
-int ibv_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr);
+int ibv_start_poll(struct ibv_cq_ex *cq,
+                   struct ibv_poll_cq_attr *attr);
 int ibv_next_poll(struct ibv_cq_ex *cq);
 void ibv_end_poll(struct ibv_cq_ex *cq);
 
