@@ -19,7 +19,7 @@ that or the number, so this table leads from a log back to the name, under which
 *ibv_poll_cq*(3) lists the causes.
 
 ```
-    IBV_WC_              phrase
+    IBV_WC_                phrase
  0    SUCCESS              success
  1    LOC_LEN_ERR          local length error
  2    LOC_QP_OP_ERR        local QP operation error
