@@ -2,7 +2,7 @@ htonll(3)
 
 # NAME
 
-htonll, ntohll - swap 64 bits to and from network order
+htonll, ntohll - convert 64-bit values to and from network byte order
 
 # SYNOPSIS
 
@@ -15,18 +15,20 @@ uint64_t ntohll(uint64_t network);
 
 # DESCRIPTION
 
-These are deprecated, and are kept for old programs. Use *htobe64*(3) and
-*be64toh*(3). If a macro named ntohll exists already, the header defines
-neither.
+*htonll*() converts a value to big-endian order, and *ntohll*() converts it
+back. The header leaves both out if the program has defined *ntohll* as a macro.
+
+They are deprecated, and the compiler says so. New code uses *htobe64*() and
+*be64toh*() from _endian.h_.
 
 # RETURN VALUE
 
-The value in the other byte order, which on a big-endian host is the same.
+The converted value.
 
 # ERRORS
 
-They cannot fail.
+None.
 
 # SEE ALSO
 
-*endian*(3), *verbena*(7)
+*ibv_get_device_guid*(3)

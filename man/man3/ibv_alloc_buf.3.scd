@@ -2,7 +2,7 @@ ibv_alloc_buf(3)
 
 # NAME
 
-ibv_alloc_buf, ibv_free_buf, ibv_reg_buf_mr, ibv_export_buf_dmabuf_fd - let the library allocate memory to register
+ibv_alloc_buf, ibv_reg_buf_mr, ibv_free_buf, ibv_export_buf_dmabuf_fd - let the library allocate memory to register
 
 # SYNOPSIS
 
@@ -11,10 +11,10 @@ ibv_alloc_buf, ibv_free_buf, ibv_reg_buf_mr, ibv_export_buf_dmabuf_fd - let the 
 
 void *ibv_alloc_buf(struct ibv_pd *pd, size_t size,
                     struct ibv_buf **buf);
-void ibv_free_buf(struct ibv_buf *buf);
 struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd,
                               struct ibv_buf *buf, void *addr,
                               size_t length, int access);
+void ibv_free_buf(struct ibv_buf *buf);
 int ibv_export_buf_dmabuf_fd(struct ibv_buf *buf);
 ```
 

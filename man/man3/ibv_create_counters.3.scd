@@ -66,8 +66,9 @@ A kernel driver may give other values. *verbena_last_error*(3) names the cause.
 
 # NOTES
 
-Since no provider can attach a counting point, the other three calls, which go
-straight to the kernel, are of no practical use on mlx5.
+The other three calls go straight to the kernel's driver, and have run only
+against a test driver. Without a way to attach a counting point, do not rely on
+them to count anything.
 
 # SEE ALSO
 

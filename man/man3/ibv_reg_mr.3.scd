@@ -38,8 +38,8 @@ The device may always read the region for a local request. _access_ adds any of:
 	Receives, and the results of reads and atomics, may be stored in it.
 
 *IBV_ACCESS_REMOTE_READ*, *IBV_ACCESS_REMOTE_WRITE*, *IBV_ACCESS_REMOTE_ATOMIC*
-	A peer may do so, if the QP's _qp_access_flags_ also allow it. The last two
-	need *IBV_ACCESS_LOCAL_WRITE*.
+	A peer may read it, write it, or run atomics on it, if the QP's
+	_qp_access_flags_ also allow it. The last two need *IBV_ACCESS_LOCAL_WRITE*.
 
 *IBV_ACCESS_FLUSH_GLOBAL*, *IBV_ACCESS_FLUSH_PERSISTENT*
 	A peer may flush it with that placement.
@@ -48,7 +48,9 @@ The device may always read the region for a local request. _access_ adds any of:
 	Windows may be bound to it.
 
 *IBV_ACCESS_ZERO_BASED*
-	Requests give offsets into the region. On soft0 this overrides _iova_.
+	Requests give offsets into the region. On soft0 this overrides _iova_, but a
+	kernel driver may ignore it, as rxe does. An _iova_ of 0, for memory that
+	starts a page, works on both.
 
 *IBV_ACCESS_ON_DEMAND*
 	Nothing is pinned, and pages are found as they are used. With a NULL _addr_
@@ -125,7 +127,8 @@ Under fork protection, the errors of *ibv_dontfork_range*(3) apply too.
 	_mr_ is NULL.
 
 *EBUSY*
-	A window is bound to it.
+	A window is bound to it. A kernel driver may give *EINVAL* for this, as rxe
+	does.
 
 A kernel driver may give other values. *verbena_last_error*(3) names the cause.
 
