@@ -9,6 +9,7 @@
 #include "libibverbs/uverbs/discover.h"
 
 #define CALL "ibv_get_device_list"
+#define NO_SOFT0 "the software device, soft0, is not installed; it is in the package verbena-soft"
 
 struct list {
 	/* Ends with NULL. */
@@ -90,6 +91,9 @@ static int fail_unknown_kind(const struct vb_providers *providers, struct vb_spa
 			vb_sentence_list(known, ", ", usage);
 		}
 	}
+	if (!*known && !*providers->trouble)
+		return vb_fail(EINVAL, CALL ": VERBENA_DEVICES asks for \"%.*s\", but " NO_SOFT0,
+			       vb_min(name.length, 40), name.start);
 	vb_sentence_list(known, ", ", "none");
 	if (*providers->trouble)
 		vb_sentence_list(known, "; ", providers->trouble);

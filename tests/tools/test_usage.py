@@ -20,6 +20,15 @@ def test_help_and_version(box, command):
     box.run([box.bin / name, *words, "--version"]).expect(rf"\A{name} \(Verbena\) \d+\.\d+\.\d+$")
 
 
+def test_every_program_has_help_and_version(box):
+    programs = sorted(box.bin.iterdir())
+    check({command.split()[0] for command in TOOLS} <= {each.name for each in programs},
+          f"found only {programs}")
+    for program in programs:
+        box.run([program, "--help"]).expect(f"^Usage: {program.name}", "--version")
+        box.run([program, "--version"]).expect(rf"\A{program.name} \(Verbena\) [\d.]+$")
+
+
 @cases(*TOOLS)
 def test_full_disk_is_an_error(box, command):
     name, *words = command.split()

@@ -81,10 +81,34 @@ static bool has_file_name(const char *entry, const char *key)
 	return !strcmp(basename(entry), key);
 }
 
+static void list_put_first(const char *name, const char *separators, const char *directory)
+{
+	list_remove(name, separators, is_same, directory);
+	list_join(name, directory, list_get(name));
+}
+
 void environment_search_first(const char *directory)
 {
-	list_remove("LD_LIBRARY_PATH", ":;", is_same, directory);
-	list_join("LD_LIBRARY_PATH", directory, list_get("LD_LIBRARY_PATH"));
+	list_put_first("LD_LIBRARY_PATH", ":;", directory);
+}
+
+void environment_pkgconfig_first(const char *directory)
+{
+	if (directory && !strchr(directory, ':'))
+		list_put_first("PKG_CONFIG_PATH", ":", directory);
+}
+
+void environment_manual_first(const char *directory)
+{
+	char *value;
+
+	if (!directory || strchr(directory, ':'))
+		return;
+	list_remove("MANPATH", ":", is_same, directory);
+	/* An empty entry stands for the system's manuals, as an unset MANPATH does. */
+	value = tool_format("%s:%s", directory, list_get("MANPATH"));
+	environment_set("MANPATH", value);
+	free(value);
 }
 
 void environment_run_last(const char *directory)

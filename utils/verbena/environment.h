@@ -13,6 +13,10 @@ void environment_set(const char *name, const char *value);
 /* Puts `directory` first in LD_LIBRARY_PATH. */
 void environment_search_first(const char *directory);
 
+/* The same for PKG_CONFIG_PATH and MANPATH, unless it is NULL or they cannot hold its name. */
+void environment_pkgconfig_first(const char *directory);
+void environment_manual_first(const char *directory);
+
 /* Adds `directory` to the end of PATH, unless it is there or PATH cannot hold its name. */
 void environment_run_last(const char *directory);
 

@@ -13,13 +13,21 @@
 /* The loader splits its lists at the first three and expands the last. None can be quoted. */
 #define LOADER_SPECIALS " :;$"
 
-static char *look_in(const char *bin, const char *relative)
+static bool holds(const char *directory, const char *file)
 {
-	char *directory = tool_format("%s/%s", bin, relative);
-	char *core = tool_format("%s/" LIBRARIES_CORE, directory);
-	char *found = access(core, R_OK) == 0 ? realpath(directory, NULL) : NULL;
+	char *path = tool_format("%s/%s", directory, file);
+	bool readable = access(path, R_OK) == 0;
 
-	free(core);
+	free(path);
+	return readable;
+}
+
+/* The real path of base/relative, if that holds the file. */
+static char *look_in(const char *base, const char *relative, const char *file)
+{
+	char *directory = tool_format("%s/%s", base, relative);
+	char *found = holds(directory, file) ? realpath(directory, NULL) : NULL;
+
 	free(directory);
 	return found;
 }
@@ -39,15 +47,31 @@ char *libraries_own_directory(void)
 char *libraries_find(const char *bin)
 {
 	/* An installed prefix, then a build tree. */
-	char *found = look_in(bin, VERBENA_BIN_TO_LIB);
+	char *found = look_in(bin, VERBENA_BIN_TO_LIB, LIBRARIES_CORE);
 
 	if (!found)
-		found = look_in(bin, "../lib");
+		found = look_in(bin, "../lib", LIBRARIES_CORE);
 	if (!found)
 		tool_complain("cannot find " LIBRARIES_CORE " in %s/" VERBENA_BIN_TO_LIB
 			      ": move bin and lib together, or use a symbolic link",
 			      bin);
 	return found;
+}
+
+bool libraries_have_soft0(const char *directory)
+{
+	return holds(directory, VB_PROVIDER_DIR "/soft.so");
+}
+
+char *libraries_find_pkgconfig(const char *directory)
+{
+	return look_in(directory, "pkgconfig", "libibverbs.pc");
+}
+
+char *libraries_find_manual(const char *bin)
+{
+	return look_in(bin, VERBENA_BIN_TO_MAN, "man1/verbena.1")
+		       ?: look_in(bin, VERBENA_BIN_TO_MAN, "man1/verbena.1.gz");
 }
 
 /* FNV-1a. */

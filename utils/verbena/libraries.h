@@ -2,6 +2,8 @@
 #ifndef VB_UTILS_VERBENA_LIBRARIES_H
 #define VB_UTILS_VERBENA_LIBRARIES_H
 
+#include <stdbool.h>
+
 #define LIBRARIES_CORE "libibverbs.so.1"
 
 /* Returns the directory of the executable's real path, or NULL. The caller frees it. */
@@ -9,6 +11,13 @@ char *libraries_own_directory(void);
 
 /* Returns their directory, found from that one, or NULL. The caller frees it. */
 char *libraries_find(const char *bin);
+
+/* A cluster may leave the software provider out. */
+bool libraries_have_soft0(const char *directory);
+
+/* Each returns the directory, which the caller frees, or quietly NULL if it is not installed. */
+char *libraries_find_pkgconfig(const char *directory);
+char *libraries_find_manual(const char *bin);
 
 /*
  * Returns a name for `directory` that the dynamic loader's variables can hold, or NULL. The caller

@@ -29,7 +29,22 @@ static bool kernel_has_devices(void)
 	return any;
 }
 
-static int count_devices(void *library, const char *path)
+/* A cluster must never mistake the software device for its fabric. */
+static void tell_of_no_device(const char *directory, const char *why)
+{
+	bool unusable = kernel_has_devices();
+
+	if (!libraries_have_soft0(directory))
+		tool_complain("there is no usable device, and the software device, soft0, is not "
+			      "installed; it is in the package verbena-soft%s%s",
+			      unusable ? ". " : "", unusable ? why : "");
+	else if (unusable)
+		tool_complain("using soft0, since no device of the kernel's is usable; --local "
+			      "chooses it without this notice. %s",
+			      why);
+}
+
+static int count_devices(void *library, const char *directory)
 {
 	__auto_type get_list = LOOK_UP(library, ibv_get_device_list);
 	__auto_type free_list = LOOK_UP(library, ibv_free_device_list);
@@ -38,7 +53,7 @@ static int count_devices(void *library, const char *path)
 	int count;
 
 	if (!get_list || !free_list || !last_error) {
-		tool_complain("%s is not Verbena's", path);
+		tool_complain("%s/" LIBRARIES_CORE " is not Verbena's", directory);
 		return -1;
 	}
 	list = get_list(&count);
@@ -47,11 +62,8 @@ static int count_devices(void *library, const char *path)
 		return -1;
 	}
 	free_list(list);
-	/* A cluster must never mistake the software device for its fabric. */
-	if (!count && !*(getenv("VERBENA_DEVICES") ?: "") && kernel_has_devices())
-		tool_complain("using soft0, since no device of the kernel's is usable; --local "
-			      "chooses it without this notice. %s",
-			      last_error());
+	if (!count && !*(getenv("VERBENA_DEVICES") ?: ""))
+		tell_of_no_device(directory, last_error());
 	return count;
 }
 
@@ -62,7 +74,7 @@ static int open_and_count(const char *directory)
 	int count = -1;
 
 	if (library)
-		count = count_devices(library, path);
+		count = count_devices(library, directory);
 	else
 		tool_complain("%s", dlerror());
 	free(path);

@@ -107,11 +107,22 @@ static bool choose_devices(const char *directory)
 	const char *asked = getenv("VERBENA_DEVICES");
 	int count = probe_count_devices(directory);
 
-	if (count == 0 && (!asked || !*asked)) {
+	if (count == 0 && (!asked || !*asked) && libraries_have_soft0(directory)) {
 		environment_set("VERBENA_DEVICES", "local");
 		count = probe_count_devices(directory);
 	}
 	return count >= 0;
+}
+
+static void offer_to_developers(const char *bin, const char *libraries)
+{
+	char *pkgconfig = libraries_find_pkgconfig(libraries);
+	char *manual = libraries_find_manual(bin);
+
+	environment_pkgconfig_first(pkgconfig);
+	environment_manual_first(manual);
+	free(manual);
+	free(pkgconfig);
 }
 
 static bool prepare(const struct run_options *options)
@@ -124,6 +135,7 @@ static bool prepare(const struct run_options *options)
 	if (ready) {
 		environment_search_first(directory);
 		environment_run_last(bin);
+		offer_to_developers(bin, found);
 		if (!options->no_preload)
 			environment_preload(directory);
 	}
