@@ -22,8 +22,9 @@ must arrive before calling it.
 The side that only receives the event should call it too, to flush its own QP.
 An id cannot connect again.
 
-On an unanswered request it rejects. On a datagram id it only flushes. On iWARP
-the QP goes to SQD, which closes the TCP connection in good order.
+On an unanswered request it rejects. A datagram id's peer is not told, and no
+event follows. On iWARP the QP goes to SQD, which closes the TCP connection in
+good order.
 
 # RETURN VALUE
 
