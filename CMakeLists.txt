@@ -10,7 +10,7 @@ include(GNUInstallDirs)
 include(cmake/Verbena.cmake)
 
 foreach(part common libibverbs librdmacm providers/soft providers/mapped providers/rxe
-             providers/siw providers/hfi providers/mlx providers/efa utils)
+             providers/siw providers/hfi providers/mlx providers/efa utils boot)
   add_subdirectory(${part})
 endforeach()
 

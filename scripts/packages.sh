@@ -32,6 +32,8 @@ PACKAGES='
     guest    runtime  libpython3.11.so.1.0         libpython3.11      python3-libs
     guest    program  /usr/bin/strace              strace             strace
     guest    program  /usr/bin/rdma                iproute2           iproute
+    boot     program  /usr/bin/systemd-analyze     systemd            systemd
+    boot     runtime  libkmod.so.2                 libkmod2           kmod-libs
     ucx      program  /usr/bin/ucx_perftest        ucx-utils          ucx
     programs program  /usr/bin/fi_pingpong         libfabric-bin      libfabric
     programs runtime  libpython3.11.so.1.0         libpython3.11      python3-libs

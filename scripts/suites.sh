@@ -20,7 +20,7 @@ declare -A SUITE_NEEDS=(
 	[stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
 	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
-	[package]="install manual deb rpm distro"
+	[package]="install manual deb rpm distro guest boot"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
