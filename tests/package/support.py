@@ -47,7 +47,7 @@ def shared_prefix(box):
 
 
 def libdir(prefix):
-    return next(prefix.rglob("libibverbs.so.1")).parent
+    return next(prefix.rglob("libibverbs.[as]*")).parent
 
 
 def files_in(root):
