@@ -11,6 +11,8 @@ QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
 PARALLEL_SUITES=(conda cross device package lint model stock consumers kernel)
+# These have no timing to disturb, so in a full run they take the time that others leave idle.
+SPARE_TIME_SUITES=(lint cross)
 SUITE_TIMEOUT=900
 CLOSING='^([0-9]+) passed, ([0-9]+) failed, ([0-9]+) skipped$'
 
@@ -28,6 +30,8 @@ declare -A build_status=()
 passed=0 failed=0 skipped=0
 failures=()
 queue=() # four words for each suite: the arguments of `execute`
+spare=() # the same, for those that run in spare time
+spare_pids=()
 
 count_failure() {
 	echo "FAIL $1: $2"
@@ -112,6 +116,34 @@ run_suite() {
 	[ -z "$alone" ] || run_queue
 }
 
+# run_in_spare_time LABEL SUITE BUILD_DIR FILTER
+run_in_spare_time() {
+	rm -f "$3/$2.status"
+	# Linux may share the processors among sessions first, and heed nice only inside each.
+	# shellcheck disable=SC2016
+	(
+		export -f execute
+		export root CLOSING
+		SUITE_TIMEOUT=0 exec setsid nice -n 19 bash -c \
+			'{ echo 19 >/proc/self/autogroup; } 2>/dev/null; execute "$@"' suite "$@"
+	) >"$3/$2.shown" &
+	spare+=("$@")
+	spare_pids+=($!)
+	trap 'kill -- "${spare_pids[@]/#/-}" 2>/dev/null' EXIT
+}
+
+await_spare_time() {
+	local next
+
+	[ ${#spare_pids[@]} != 0 ] || return 0
+	wait "${spare_pids[@]}" || true # a suite that did not end leaves no status
+	trap - EXIT
+	for ((next = 0; next < ${#spare[@]}; next += 4)); do
+		cat "${spare[next + 2]}/${spare[next + 1]}.shown"
+		tally "${spare[@]:next:3}"
+	done
+}
+
 # Prints the request with groups expanded, one SUITE:FILTER to a line.
 expand_suites() {
 	local request filter name names
@@ -144,9 +176,12 @@ run_sanitized() {
 
 # run_suites [SUITE[:FILTER]...]
 run_suites() {
-	local requests request name needs=(build python cmocka)
+	local requests request name needs=(build python cmocka) everything=
 
-	[ $# != 0 ] || set -- "${ALL_SUITES[@]}"
+	if [ $# = 0 ]; then
+		everything=yes
+		set -- "${ALL_SUITES[@]}"
+	fi
 	mapfile -t requests < <(expand_suites "$@")
 	for request in "${requests[@]}"; do
 		name=${request%%:*}
@@ -160,11 +195,16 @@ run_suites() {
 		name=${request%%:*}
 		if [ -n "${SANITIZERS[$name]:-}" ]; then
 			run_sanitized "$name" "${request#*:}"
-		elif build_once "$build" ""; then
+		elif ! build_once "$build" ""; then
+			continue
+		elif [[ -n $everything && " ${SPARE_TIME_SUITES[*]} " == *" $name "* ]]; then
+			run_in_spare_time "$name" "$name" "$build" ""
+		else
 			run_suite "$name" "$name" "$build" "${request#*:}"
 		fi
 	done
 	run_queue
+	await_spare_time
 
 	echo
 	[ ${#failures[@]} = 0 ] || echo "Failures in: ${failures[*]}"
