@@ -3,6 +3,7 @@
 import atexit
 import functools
 import json
+import os
 import re
 import shlex
 import shutil
@@ -29,7 +30,11 @@ def lasting_directory():
 
 def install(box, prefix, *components, build=None, destdir=None):
     """`cmake --install`, of the suite's build by default. No component means all."""
-    command = ["cmake", "--install", build or box.build, "--prefix", prefix]
+    build = build or box.build
+    for manifest in build.glob("install_manifest*.txt"):
+        if not os.access(manifest, os.W_OK):  # left by `sudo cmake --install`
+            manifest.unlink()
+    command = ["cmake", "--install", build, "--prefix", prefix]
     for choice in [["--component", name] for name in components] or [[]]:
         box.run(command + choice, {"DESTDIR": destdir and str(destdir)}, timeout=120).expect()
     return prefix

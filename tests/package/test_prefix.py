@@ -11,8 +11,11 @@ COMPONENTS = ("runtime", "soft", "utils", "devel", "boot", "manual", "manual-dev
 SOFT_IS_MISSING = "soft0, is not installed; it is in the package verbena-soft"
 
 
-def check_no_path_left(box, prefix, *paths):
-    """No text file names these paths, and every search path starts at $ORIGIN and stays inside."""
+def check_no_path_left(box, prefix, *paths, installed_at=None):
+    """No text file names these paths, and every search path starts at $ORIGIN and stays inside.
+
+    Only udev's and systemd's files, which cannot be relative, may say where they were installed.
+    """
     searched = 0
     for file in prefix.rglob("*"):
         if file.is_symlink():
@@ -26,7 +29,9 @@ def check_no_path_left(box, prefix, *paths):
                           f"{file} searches '{rpath}'")
                     searched += 1
             elif b"\0" not in content:
-                named = [path for path in paths if f"{path}/".encode() in content]
+                for_boot = file.suffix in (".rules", ".service")
+                named = [path for path in (*paths, None if for_boot else installed_at)
+                         if path and f"{path}/".encode() in content]
                 check(not named, f"{file} names {named}")
     check(searched > 10, f"only {searched} files have a search path")
 
@@ -82,7 +87,7 @@ def check_cmake_package(box, prefix, suffix=""):
 
 
 class Clone:
-    """One clone and build, installed with each LIBDIR. Then the prefixes move and the clone goes."""
+    """One clone and build, installed with each LIBDIR. The prefixes then move; the clone goes."""
 
     LIBDIRS = ("lib", "lib64", "multiarch")
 
@@ -123,12 +128,13 @@ def cloned(box, clone, layout, then):
 
 
 def cloned_names_no_path(box, clone, layout):
-    check_no_path_left(box, clone.prefix(box, layout), clone.place)
+    check_no_path_left(box, clone.prefix(box, layout), clone.place / "checkout",
+                       installed_at=clone.place)
 
 
 def names_no_path(box):
     prefix = support.shared_prefix(box)
-    check_no_path_left(box, prefix, SOURCE, box.build, prefix.parent)
+    check_no_path_left(box, prefix, SOURCE, box.build, installed_at=prefix.parent)
 
 
 def installs_to_a_prefix_with_a_space(box):
@@ -147,7 +153,7 @@ def destdir(box):
     check(not support.files_in(stage), f"outside the prefix: {support.files_in(stage)}")
     check(support.files_in(prefix) == support.files_in(support.shared_prefix(box)),
           "DESTDIR changes what is installed")
-    check_no_path_left(box, prefix, stage)
+    check_no_path_left(box, prefix, stage, installed_at=prefix)
     check_runs(box, prefix)
 
 
@@ -163,7 +169,9 @@ def components_divide_the_files(box):
 def holds_the_whole_product(box):
     """Every program, library, provider and header, and nothing of the tests'."""
     prefix = support.shared_prefix(box)
-    for built, installed in ((box.bin, prefix / "bin"), (SOURCE / "include", prefix / "include"),
+    programs = support.files_in(prefix / "bin") | support.files_in(prefix / "sbin")
+    check(programs == support.files_in(box.bin), f"the installed programs are {programs}")
+    for built, installed in ((SOURCE / "include", prefix / "include"),
                              (box.lib / "verbena", support.libdir(prefix) / "verbena")):
         difference = support.files_in(built) ^ support.files_in(installed)
         check(not difference, f"{built} and {installed} differ in {difference}")

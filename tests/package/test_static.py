@@ -19,14 +19,14 @@ ADAPTER_PROGRAM = r"""
 
 int main(void)
 {
-	struct ibv_context *context = ibv_open_device(ibv_get_device_list(NULL)[0]);
-	struct mlx5dv_cq ring = { 0 };
-	struct mlx5dv_obj object = { .cq = { ibv_create_cq(context, 100, NULL, NULL, 0), &ring } };
+    struct ibv_context *context = ibv_open_device(ibv_get_device_list(NULL)[0]);
+    struct mlx5dv_cq ring = { 0 };
+    struct mlx5dv_obj object = { .cq = { ibv_create_cq(context, 100, NULL, NULL, 0), &ring } };
 
-	if (mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ))
-		return 1;
-	printf("%s: %u entries\n", context->device->name, ring.cqe_cnt);
-	return 0;
+    if (mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ))
+        return 1;
+    printf("%s: %u entries\n", context->device->name, ring.cqe_cnt);
+    return 0;
 }
 """
 
