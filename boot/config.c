@@ -11,6 +11,7 @@
 #include "utils/tool/tool.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define DEFAULT_DESCRIPTION "%h %d"
 #define DEFAULT_LAYERS (1U << BOOT_IPOIB | 1U << BOOT_ISER | 1U << BOOT_NFS | 1U << BOOT_NFS_SERVER)
 
@@ -38,6 +39,7 @@ static const struct boot_word settings[] = {
 
 static const struct boot_word schemes[] = {
 	[BOOT_BY_ONBOARD] = { "onboard", { "name_onboard" } },
+	[BOOT_BY_SLOT] = { "slot", { "hotplug" } },
 	[BOOT_BY_PCI] = { "pci", { "name_pci", "path", "pci path" } },
 	[BOOT_BY_GUID] = { "guid", { "name_guid" } },
 	[BOOT_BY_KERNEL] = { "kernel", { "name_kernel", "none", "off" } },
@@ -225,6 +227,11 @@ static void read_line(struct reader *reader, char *line)
 	char *value, *key;
 	int setting;
 
+	/* What is pasted from a web page has these. */
+	for (char *gap = line; (gap = strstr(gap, NO_BREAK_SPACE));) {
+		*gap++ = ' ';
+		memmove(gap, gap + 1, strlen(gap));
+	}
 	value = boot_trim(line);
 	if (!*value || *value == '#' || *value == ';')
 		return;

@@ -9,6 +9,7 @@
 
 enum boot_scheme {
 	BOOT_BY_ONBOARD,
+	BOOT_BY_SLOT,
 	BOOT_BY_PCI,
 	BOOT_BY_GUID,
 	BOOT_BY_KERNEL,

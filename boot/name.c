@@ -21,8 +21,8 @@ static char *find_place(const struct boot_config *config, const char *name, uint
 			break;
 		if (config->schemes[i] == BOOT_BY_ONBOARD)
 			place = boot_onboard_place(name);
-		else if (config->schemes[i] == BOOT_BY_PCI)
-			place = boot_pci_place(name);
+		else if (config->schemes[i] != BOOT_BY_GUID)
+			place = boot_pci_place(name, config->schemes[i] == BOOT_BY_SLOT);
 		else if (guid)
 			place = tool_format("x%016" PRIx64, guid);
 	}

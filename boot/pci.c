@@ -154,14 +154,16 @@ static VB_PRINTF(2, 3) void append(char *place, const char *format, ...)
 	va_end(args);
 }
 
-static bool place_function(char *place, const char *function, long virtual_number)
+static bool place_function(char *place, const char *function, long virtual_number, bool by_slot)
 {
-	long slot = slot_number(function);
+	long slot = by_slot ? slot_number(function) : NONE;
 	struct address address;
 
+	if (by_slot && slot == NONE)
+		return false;
 	if (!is_on_bus(function, "pci") || !parse_address(basename(function), &address))
 		return false;
-	/* With ARI, the slot's bits number functions too. */
+	/* With ARI, the slot's bits number functions too. rdma-core's names keep both. */
 	if (read_number(function, "ari_enabled") > 0)
 		address.function += address.slot * FUNCTIONS_PER_SLOT;
 	if (address.domain)
@@ -178,7 +180,7 @@ static bool place_function(char *place, const char *function, long virtual_numbe
 	return true;
 }
 
-char *boot_pci_place(const char *device)
+char *boot_pci_place(const char *device, bool by_slot)
 {
 	char place[BOOT_NAME_SIZE] = "";
 	char *function = parent_of(device);
@@ -193,10 +195,10 @@ char *boot_pci_place(const char *device)
 		*strrchr(function, '/') = '\0';
 	physical = follow(function, "physfn");
 	if (physical)
-		found = place_function(place, physical,
-				       virtual_function_number(physical, function));
+		found = place_function(place, physical, virtual_function_number(physical, function),
+				       by_slot);
 	else
-		found = place_function(place, function, NONE);
+		found = place_function(place, function, NONE, by_slot);
 	if (subfunction != NONE)
 		append(place, "S%ld", subfunction);
 	free(physical);
@@ -215,5 +217,5 @@ char *boot_onboard_place(const char *device)
 	if (index == NONE)
 		index = read_number(parent, "index");
 	free(parent);
-	return index > 0 && index <= ONBOARD_INDEX_MAX ? tool_format("o%ld", index) : NULL;
+	return index != NONE && index <= ONBOARD_INDEX_MAX ? tool_format("o%ld", index) : NULL;
 }

@@ -30,16 +30,22 @@ does, it keeps the kernel's. A name begins with the protocol of the first port:
 
 *pci*
 	The adapter's place, as letters that are each followed by a number: *P* for a
-	domain other than 0; *s* for a hot-plug slot, or else *p* and *s* for the bus
-	and device; *f* for the function, if there are several; *v* for a virtual
+	domain other than 0; *p* and *s* for the bus and device;
+	*f* for the function, if there are several; *v* for a virtual
 	function; *S* for a subfunction. All are decimal:
 	0000:3b:00.1 is rocep59s0f1. The virtual functions of an adapter with only
 	one function get no number, so they collide with it and keep the kernel's
 	names.
 
+*slot*
+	Like *pci*, with *s* and the number of the hot-plug slot in place of the bus
+	and device: roces7f1. rdma-core documents such names, but version 44 does not
+	give them, so *auto* does not either.
+
 *guid*
 	*x* and the node GUID in 16 hexadecimal digits. This applies to rxe and siw
-	too, but not to a device whose GUID is still zero.
+	too, as in rdma-core 44 (65 passes them over), but not to a device whose GUID
+	is still zero.
 
 *kernel*
 	Keep the name. A list that has no valid word also means this.
