@@ -43,7 +43,7 @@ that is not known is null, and a byte that is not valid UTF-8 becomes U+FFFD.
 	Its name and node GUID.
 
 *kind*
-	"local" for soft0, which is first, or "kernel".
+	"local" for soft0, which is first if it is installed, or "kernel".
 
 *ports*
 	Each one's *number*, *state*, *link_layer*, *lid* and first *gid*; and

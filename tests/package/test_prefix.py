@@ -8,7 +8,7 @@ from harness import SOURCE, check
 from support import UNAIDED
 
 COMPONENTS = ("runtime", "soft", "utils", "devel", "boot", "manual", "manual-devel", "manual-boot")
-SOFT_IS_MISSING = "soft0, is not installed; it is in the package verbena-soft"
+SOFT_IS_MISSING = "soft0.*not installed; it is in the package verbena-soft"
 
 
 def check_no_path_left(box, prefix, *paths, installed_at=None):
@@ -187,6 +187,9 @@ def without_the_soft_component(box):
     box.run([*run, "true"], {"VERBENA_DEVICES": "soft0"}).expect(SOFT_IS_MISSING, status=125)
     box.run([prefix / "bin/ibv_devices"], UNAIDED).expect(SOFT_IS_MISSING, status=1)
     box.run([*run, "echo", "ran"], no_adapter).expect(SOFT_IS_MISSING, "^ran$")
+    status = [prefix / "bin/verbena", "status"]
+    box.run(status, no_adapter).expect(SOFT_IS_MISSING)
+    box.run([*status, "--json"], no_adapter).expect(r'"devices": \[\s*\]')
     support.install(box, prefix, "soft")
     check_runs(box, prefix)
 

@@ -44,13 +44,17 @@ char *libraries_own_directory(void)
 	return bin;
 }
 
+/* An installed prefix, then a build tree. */
+static char *look_beside(const char *bin)
+{
+	return look_in(bin, VERBENA_BIN_TO_LIB, LIBRARIES_CORE)
+		       ?: look_in(bin, "../lib", LIBRARIES_CORE);
+}
+
 char *libraries_find(const char *bin)
 {
-	/* An installed prefix, then a build tree. */
-	char *found = look_in(bin, VERBENA_BIN_TO_LIB, LIBRARIES_CORE);
+	char *found = look_beside(bin);
 
-	if (!found)
-		found = look_in(bin, "../lib", LIBRARIES_CORE);
 	if (!found)
 		tool_complain("cannot find " LIBRARIES_CORE " in %s/" VERBENA_BIN_TO_LIB
 			      ": move bin and lib together, or use a symbolic link",
@@ -58,9 +62,15 @@ char *libraries_find(const char *bin)
 	return found;
 }
 
-bool libraries_have_soft0(const char *directory)
+bool libraries_lack_soft0(void)
 {
-	return holds(directory, VB_PROVIDER_DIR "/soft.so");
+	char *bin = libraries_own_directory();
+	char *directory = bin ? look_beside(bin) : NULL;
+	bool lacking = directory && !holds(directory, VB_PROVIDER_DIR "/soft.so");
+
+	free(directory);
+	free(bin);
+	return lacking;
 }
 
 char *libraries_find_pkgconfig(const char *directory)

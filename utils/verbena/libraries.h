@@ -13,7 +13,8 @@ char *libraries_own_directory(void);
 char *libraries_find(const char *bin);
 
 /* A cluster may leave the software provider out. */
-bool libraries_have_soft0(const char *directory);
+bool libraries_lack_soft0(void);
+#define LIBRARIES_NO_SOFT0 "not installed; it is in the package verbena-soft"
 
 /* Each returns the directory, which the caller frees, or quietly NULL if it is not installed. */
 char *libraries_find_pkgconfig(const char *directory);

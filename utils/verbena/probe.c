@@ -30,13 +30,12 @@ static bool kernel_has_devices(void)
 }
 
 /* A cluster must never mistake the software device for its fabric. */
-static void tell_of_no_device(const char *directory, const char *why)
+static void tell_of_no_device(const char *why)
 {
 	bool unusable = kernel_has_devices();
 
-	if (!libraries_have_soft0(directory))
-		tool_complain("there is no usable device, and the software device, soft0, is not "
-			      "installed; it is in the package verbena-soft%s%s",
+	if (libraries_lack_soft0())
+		tool_complain("there is no usable device, and soft0 is " LIBRARIES_NO_SOFT0 "%s%s",
 			      unusable ? ". " : "", unusable ? why : "");
 	else if (unusable)
 		tool_complain("using soft0, since no device of the kernel's is usable; --local "
@@ -44,7 +43,7 @@ static void tell_of_no_device(const char *directory, const char *why)
 			      why);
 }
 
-static int count_devices(void *library, const char *directory)
+static int count_devices(void *library, const char *path)
 {
 	__auto_type get_list = LOOK_UP(library, ibv_get_device_list);
 	__auto_type free_list = LOOK_UP(library, ibv_free_device_list);
@@ -53,7 +52,7 @@ static int count_devices(void *library, const char *directory)
 	int count;
 
 	if (!get_list || !free_list || !last_error) {
-		tool_complain("%s/" LIBRARIES_CORE " is not Verbena's", directory);
+		tool_complain("%s is not Verbena's", path);
 		return -1;
 	}
 	list = get_list(&count);
@@ -63,7 +62,7 @@ static int count_devices(void *library, const char *directory)
 	}
 	free_list(list);
 	if (!count && !*(getenv("VERBENA_DEVICES") ?: ""))
-		tell_of_no_device(directory, last_error());
+		tell_of_no_device(last_error());
 	return count;
 }
 
@@ -74,7 +73,7 @@ static int open_and_count(const char *directory)
 	int count = -1;
 
 	if (library)
-		count = count_devices(library, directory);
+		count = count_devices(library, path);
 	else
 		tool_complain("%s", dlerror());
 	free(path);

@@ -107,7 +107,7 @@ static bool choose_devices(const char *directory)
 	const char *asked = getenv("VERBENA_DEVICES");
 	int count = probe_count_devices(directory);
 
-	if (count == 0 && (!asked || !*asked) && libraries_have_soft0(directory)) {
+	if (count == 0 && (!asked || !*asked) && !libraries_lack_soft0()) {
 		environment_set("VERBENA_DEVICES", "local");
 		count = probe_count_devices(directory);
 	}

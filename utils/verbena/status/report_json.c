@@ -102,7 +102,8 @@ void report_json(const struct survey *survey)
 	json_open(&json, NULL, '{');
 	json_number(&json, "version", FORMAT_VERSION);
 	json_open(&json, "devices", '[');
-	write_soft(&json, survey);
+	if (!survey->soft_not_installed)
+		write_soft(&json, survey);
 	for (size_t i = 0; i < survey->kernel_count; i++) {
 		json_open(&json, NULL, '{');
 		write_device(&json, &survey->kernel[i], "kernel");

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "utils/verbena/libraries.h"
 #include "utils/verbena/status/report.h"
 
 /* Names are anyone's, and must not steer the terminal. */
@@ -73,7 +74,7 @@ static void print_process(const struct survey_process *process)
 	       process->traffic.errors);
 }
 
-void report_text(const struct survey *survey)
+static void print_soft(const struct survey *survey)
 {
 	print_device(&survey->soft, "software");
 	fputs("  fabric: ", stdout);
@@ -83,6 +84,14 @@ void report_text(const struct survey *survey)
 	printf("  processes: %zu\n", survey->process_count);
 	for (size_t i = 0; i < survey->process_count; i++)
 		print_process(&survey->processes[i]);
+}
+
+void report_text(const struct survey *survey)
+{
+	if (survey->soft_not_installed)
+		puts(SURVEY_SOFT_NAME ": " LIBRARIES_NO_SOFT0);
+	else
+		print_soft(survey);
 	for (size_t i = 0; i < survey->kernel_count; i++) {
 		putchar('\n');
 		print_device(&survey->kernel[i], "kernel");

@@ -44,6 +44,8 @@ struct survey_process {
 };
 
 struct survey {
+	/* If so, nothing more is known of soft0. */
+	bool soft_not_installed;
 	/* soft0 has a port only if its fabric exists. */
 	struct survey_device soft;
 	char *fabric;

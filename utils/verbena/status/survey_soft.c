@@ -210,6 +210,9 @@ void survey_soft(struct survey *survey)
 {
 	struct stat status;
 
+	survey->soft_not_installed = libraries_lack_soft0();
+	if (survey->soft_not_installed)
+		return;
 	strcpy(survey->soft.name, SURVEY_SOFT_NAME);
 	survey->fabric = fabric_path();
 	survey->fabric_exists = !lstat(survey->fabric, &status);
