@@ -20,7 +20,7 @@ SYSTEMS = {
                "libibverbs-dev", "librdmacm-dev", "perftest"),
 }
 # The records that the system keeps of any installation.
-BOOKKEEPING = re.compile(r"/var/(log/|cache/(apt|debconf|ldconfig|man)/|lib/dpkg/status-old$)")
+BOOKKEEPING = re.compile(r"/var/(log/|cache/(apt|debconf|ldconfig|man)/|lib/dpkg/status(-old)?$)")
 
 
 def deb(box, name):
@@ -169,6 +169,7 @@ def check_purge(box, name):
     check({CONFIG, "/usr/bin/verbena"} <= set(seen), f"the comparison sees only {seen}")
     root.apt(box, "purge", *OURS)
     check(not (left := differences(box, root)), f"left changed: {left}")
+    root.run(box, "grep -c verbena /var/lib/dpkg/status").expect("^0$", status=1)
 
 
 def test_purge_leaves_nothing(box):
@@ -195,7 +196,7 @@ def test_the_comparison_sees_each_kind_of_leftover(box):
 def test_beside_rdma_core_nothing_of_its_changes(box):
     root = system(box, "beside")
     changed = root.before.keys() & differences(box, root)
-    check(changed == {"/var/lib/dpkg/status"}, f"installing changed {changed}")
+    check(not changed, f"installing changed {changed}")
     moved = set(root.lookups).symmetric_difference(lookups(box, root))
     check(not moved, "lookups differ:\n" + "\n".join(sorted(moved)))
     root.run(box, "man 3verbena ibv_post_send").expect("^Verbena")
