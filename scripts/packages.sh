@@ -58,6 +58,7 @@ PACKAGES='
     deb      file     /usr/share/build-essential/list build-essential dpkg-dev
     deb      header   isa-l/crc.h                  libisal-dev        isa-l-devel
     rpm      program  rpmbuild                     rpm                rpm-build
+    rpm      header   isa-l/crc.h                  libisal-dev        isa-l-devel
     distro   program  lintian                      lintian            lintian
     distro   program  /usr/sbin/debootstrap        debootstrap        debootstrap
     distro   program  rpmlint                      rpmlint            rpmlint
