@@ -225,6 +225,11 @@ int vb_uverbs_dereg_mr(struct ibv_mr *mr)
 
 	if (!error)
 		return forget(mr);
+	if (error == EINVAL)
+		return vb_fail(error,
+			       "%s: the kernel gives EINVAL, as rxe does while a memory window is "
+			       "bound to the region",
+			       vb_call("ibv_dereg_mr", "lkey", mr->lkey).text);
 	return vb_explained(vb_call("ibv_dereg_mr", "lkey", mr->lkey).text, mr->context, error,
 			    "a memory window that is bound to it");
 }

@@ -174,8 +174,8 @@ soft0, mlx5, rxe and siw have these calls; mlx4 and hfi do not. Flushes and
 atomic writes work on soft0, and on rxe from Linux 6.2. No provider has
 *ibv_wr_send_tso*().
 
-On soft0 a persistent flush is *msync*(2) at the peer. soft0 ignores a list of
-elements that is set after a flush or an atomic write; rxe refuses it.
+On soft0 a persistent flush is *msync*(2) at the peer. A list of
+elements that is set after a flush or an atomic write is ignored.
 
 # EXAMPLE
 

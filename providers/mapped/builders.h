@@ -115,13 +115,20 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *ex, uint32_t srq_num VB_UNUSED)
 	spoil("ibv_wr_set_xrc_srqn", ex, "it is no XRC QP");
 }
 
+/* Programs give a flush or an atomic write a list, though neither has a use for one. */
+static VB_COLD void refuse_sges(const char *call, struct mapped_qp *qp)
+{
+	if (!qp->sq.batch.count || qp->sq.batch.opcode <= MAPPED_LAST_CLASSIC_OPCODE)
+		mapped_refuse_setter(call, qp);
+}
+
 VB_INLINE void set_sges(const char *call, struct ibv_qp_ex *ex, const struct ibv_sge *list,
 			size_t count)
 {
 	struct mapped_qp *qp = mapped_qp_of(ex);
 
 	if (vb_unlikely(!qp->sq.batch.entry))
-		return mapped_refuse_setter(call, qp);
+		return refuse_sges(call, qp);
 	note(qp, put_sges(call, qp, qp->sq.batch.entry, list, count));
 }
 

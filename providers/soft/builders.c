@@ -199,7 +199,7 @@ VB_INLINE void set_sges(const char *call, struct ibv_qp_ex *ex, const struct ibv
 	struct soft_send *send = subject(call, qp, 0);
 	int error;
 
-	/* The man page has a setter follow a flush, so one is taken and ignored. */
+	/* Programs give a flush a list, though it has no use for one. */
 	if (vb_unlikely(!send || (send->actions & SEALED)))
 		return;
 	error = soft_check_list(call, qp, list, (int64_t)count);

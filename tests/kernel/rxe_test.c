@@ -59,6 +59,8 @@ static void atomics_change_the_word(void **state VB_UNUSED)
 	ibv_wr_atomic_cmp_swp(request(2), far.mr->rkey, at(&far, 8), 42, 7);
 	set_span(8, 8);
 	ibv_wr_atomic_write(request(3), far.mr->rkey, at(&far, 16), &written);
+	/* Ignored. */
+	set_span(8, 8);
 	assert_ok(ibv_wr_complete(near.ex));
 	assert_int_equal(await(near.sent, 1, IBV_WC_SUCCESS).opcode, IBV_WC_FETCH_ADD);
 	assert_int_equal(await(near.sent, 2, IBV_WC_SUCCESS).opcode, IBV_WC_COMP_SWAP);
@@ -131,6 +133,7 @@ static void a_type_1_window_changes_its_key_with_each_bind(void **state VB_UNUSE
 		write_through(mw->rkey, 100, IBV_WC_SUCCESS);
 	}
 	write_through(old, 100, IBV_WC_REM_ACCESS_ERR);
+	assert_refused(ibv_dereg_mr(bind.bind_info.mr), EINVAL, "memory window");
 	assert_ok(ibv_dealloc_mw(mw));
 }
 
