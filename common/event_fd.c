@@ -42,7 +42,7 @@ void vb_event_fd_retract(int fd)
 
 	/* Kernels before 5.12 refuse RWF_NOWAIT here; the token then stays, and wakes a reader. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	preadv2(fd, &into, 1, -1, RWF_NOWAIT);
+	(void)!preadv2(fd, &into, 1, -1, RWF_NOWAIT);
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
