@@ -29,7 +29,8 @@ target_link_libraries(verbena-boot PRIVATE common tool ${CMAKE_DL_LIBS})
 set_target_properties(verbena-boot PROPERTIES INSTALL_RPATH "")
 
 install(TARGETS verbena-boot DESTINATION ${CMAKE_INSTALL_SBINDIR} COMPONENT boot)
-install(FILES udev/90-verbena-drivers.rules DESTINATION ${VERBENA_UDEV_RULES_DIR} COMPONENT boot)
+install(FILES udev/00-verbena-permissions.rules udev/90-verbena-drivers.rules
+        DESTINATION ${VERBENA_UDEV_RULES_DIR} COMPONENT boot)
 install(FILES systemd/verbena-adapter.target DESTINATION ${VERBENA_SYSTEMD_UNIT_DIR} COMPONENT boot)
 configure_file(install.cmake.in install.cmake @ONLY)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake COMPONENT boot)

@@ -68,8 +68,6 @@ struct reader {
 	struct boot_config *config;
 	const char *path;
 	unsigned int line;
-	/* A bit for each enum setting that an earlier line has set. */
-	unsigned int seen;
 	/* The layers that lines have named, and whether one said "auto". */
 	unsigned int layers;
 	bool default_layers;
@@ -89,7 +87,10 @@ static void refuse_word(struct reader *reader, const char *kind, const char *tex
 	free(choices);
 }
 
-/* Commas divide a list, and so do spaces unless the whole item is one name, like "srp target". */
+/*
+ * Commas divide a list, and so do spaces unless the whole item is one name, like "srp target".
+ * `take` gets a negative number for an unknown word.
+ */
 static void read_list(struct reader *reader, char *list, const char *kind,
 		      const struct boot_word *words, void (*take)(struct reader *, int))
 {
@@ -101,11 +102,12 @@ static void read_list(struct reader *reader, char *list, const char *kind,
 			continue;
 		}
 		for (char *word; (word = strsep(&item, BOOT_SPACES));) {
+			if (!word[strspn(word, "\"'")])
+				continue;
 			found = boot_word_find(words, word);
-			if (found >= 0)
-				take(reader, found);
-			else if (word[strspn(word, "\"'")])
+			if (found < 0)
 				refuse_word(reader, kind, word, words);
+			take(reader, found);
 		}
 	}
 }
@@ -130,7 +132,8 @@ static void take_scheme(struct reader *reader, int word)
 	if (word == NAMES_AUTO) {
 		add_default_schemes(reader->config);
 	} else {
-		add_scheme(reader->config, word);
+		/* A misspelt scheme must not pass its devices on to the next. */
+		add_scheme(reader->config, word < 0 ? BOOT_BY_KERNEL : word);
 		reader->config->names_chosen = true;
 	}
 }
@@ -139,13 +142,14 @@ static void read_names(struct reader *reader, char *value)
 {
 	reader->config->scheme_count = 0;
 	read_list(reader, value, "naming scheme", schemes, take_scheme);
-	/* A slip of the pen must not rename anything. */
 	if (!reader->config->scheme_count)
 		take_scheme(reader, BOOT_BY_KERNEL);
 }
 
 static void take_layer(struct reader *reader, int word)
 {
+	if (word < 0)
+		return;
 	if (word == LAYERS_AUTO)
 		reader->default_layers = true;
 	else
@@ -224,6 +228,7 @@ static char *without_comment(char *value, bool is_text)
 
 static void read_line(struct reader *reader, char *line)
 {
+	const struct boot_config *config = reader->config;
 	char *value, *key;
 	int setting;
 
@@ -251,13 +256,12 @@ static void read_line(struct reader *reader, char *line)
 	value = without_comment(value, setting == DESCRIPTION);
 	if (setting == LAYERS)
 		read_layers(reader, value);
-	else if (reader->seen & 1U << setting)
+	else if (setting == NAMES ? config->names_chosen : config->description_chosen)
 		refuse(reader, "'%s' is set twice; the first stays", settings[setting].name);
 	else if (setting == NAMES)
 		read_names(reader, value);
 	else
 		read_description(reader, value);
-	reader->seen |= 1U << setting;
 }
 
 static void read_lines(struct reader *reader, FILE *file)

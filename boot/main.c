@@ -25,6 +25,7 @@ static const char usage[] =
 	"  name DEVICE      give the device its persistent name\n"
 	"  load [PROTOCOL]  load the modules for infiniband, roce, iwarp, opa or other;\n"
 	"                   by default, for the devices that are present\n"
+	"  detect           succeed if a device is present\n"
 	"  describe         set every device's node description\n"
 	"  identify DEVICE  print the device's protocols, as udev properties\n";
 
@@ -38,7 +39,7 @@ static const struct tool_option options[] = {
 	{ 'n', "dry-run", NULL, "say what would be done, and change nothing", TOOL_FLAG(dry_run) },
 	{ 'f', "follow", NULL, "describe: stay, and follow the host name and the devices",
 	  TOOL_FLAG(follow) },
-	{ 'w', "wait", "SECONDS", "load: wait so long for the first device",
+	{ 'w', "wait", "SECONDS", "load, detect: wait so long for the first device",
 	  TOOL_NUMBER(wait_seconds, 0, 86400) },
 	{ 0, "syslog", NULL, "send messages to the system log", TOOL_FLAG(boot_use_syslog) },
 	{ 0 },
@@ -78,6 +79,13 @@ static unsigned int wait_for_protocols(void)
 	return protocols;
 }
 
+static bool complain_of_absence(const char *advice)
+{
+	if (wait_seconds)
+		return boot_complain("no RDMA device appeared in %d s", wait_seconds);
+	return boot_complain("there is no RDMA device%s", advice);
+}
+
 static bool run_load(const char *protocol)
 {
 	unsigned int protocols;
@@ -94,9 +102,12 @@ static bool run_load(const char *protocol)
 	protocols = wait_for_protocols();
 	if (protocols)
 		return boot_load_modules(&config, protocols, dry_run);
-	if (wait_seconds)
-		return boot_complain("no RDMA device appeared in %d s", wait_seconds);
-	return boot_complain("there is no RDMA device; name a protocol to load its modules anyway");
+	return complain_of_absence("; name a protocol to load its modules anyway");
+}
+
+static bool run_detect(const char *operand VB_UNUSED)
+{
+	return wait_for_protocols() || complain_of_absence("");
 }
 
 static bool run_describe(const char *operand VB_UNUSED)
@@ -128,7 +139,7 @@ static const struct command {
 } commands[] = {
 	{ "check", run_check, 0, 0 },	    { "name", run_name, 1, 1 },
 	{ "load", run_load, 0, 1 },	    { "describe", run_describe, 0, 0 },
-	{ "identify", run_identify, 1, 1 },
+	{ "identify", run_identify, 1, 1 }, { "detect", run_detect, 0, 0 },
 };
 
 static bool fits(const struct command *command, int count, char **operands)
@@ -139,8 +150,8 @@ static bool fits(const struct command *command, int count, char **operands)
 		return tool_complain("unexpected argument '%s'", operands[command->most]);
 	if (follow && command->run != run_describe)
 		return tool_complain("--follow goes with 'describe'");
-	if (wait_seconds && (command->run != run_load || count))
-		return tool_complain("--wait goes with 'load', without a protocol");
+	if (wait_seconds && command->run != run_detect && (command->run != run_load || count))
+		return tool_complain("--wait goes with 'load', without a protocol, or 'detect'");
 	return true;
 }
 
@@ -153,7 +164,7 @@ static const struct command *find_command(int count, char **words)
 	if (count)
 		tool_complain("unknown command '%s'", words[0]);
 	else
-		tool_complain("name a command: check, name, load, describe or identify");
+		tool_complain("name a command: check, name, load, detect, describe or identify");
 	return NULL;
 }
 
@@ -169,8 +180,9 @@ int main(int argc, char **argv)
 		tool_suggest_help();
 		return EXIT_USAGE;
 	}
-	/* udev would drop the properties if a mistake in the file made `identify` fail. */
-	good = command->run == run_identify || boot_config_read(config_path, &config);
+	/* A mistake in the file must not cost a device its udev properties, or stop a mount. */
+	good = command->run == run_identify || command->run == run_detect ||
+	       boot_config_read(config_path, &config);
 	good &= command->run(argv[optind + 1]);
 	return tool_finish(good ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -12,7 +12,8 @@ _/etc/verbena/boot.conf_, or _etc/verbena/boot.conf_ under a private prefix
 
 Each line is _SETTING_ *=* _VALUE_, in UTF-8. A *#* starts a comment. Commas or
 spaces divide a list. Case, hyphens and underscores in keywords do not matter.
-Every setting is *auto* by default, and the file need not exist.
+Every setting is *auto* by default, and the file need not exist. A line that
+says *auto* gives way to a later one.
 
 A mistake is reported with its file and line, and the rest of the file still
 applies. *verbena-boot check* shows how the file is read.
@@ -48,7 +49,8 @@ does, it keeps the kernel's. A name begins with the protocol of the first port:
 	is still zero.
 
 *kernel*
-	Keep the name. A list that has no valid word also means this.
+	Keep the name. An empty list means this too, and so does a misspelt scheme,
+	so that its devices do not get the next scheme's names.
 
 *auto*
 	*onboard, pci*.

@@ -14,9 +14,10 @@ udev and systemd run *verbena-boot* when one of the kernel's RDMA devices
 appears. Its settings are in *verbena-boot.conf*(5). Nothing has to be enabled.
 
 The udev rules let every user open _/dev/infiniband/uverbs\*_ and _rdma_cm_, and
-only root open _umad\*_ and _issm\*_. To change that, add a rule in a file that
-sorts after _60-verbena.rules_. They also load the RDMA driver that goes with a
-network driver, such as mlx5_ib for mlx5_core.
+only root open _umad\*_ and _issm\*_. These modes are in
+_00-verbena-permissions.rules_, so a *MODE* of yours in any later file overrides
+them. The rules also load the RDMA driver that goes with a network driver, such
+as mlx5_ib for mlx5_core.
 
 # COMMANDS
 
@@ -32,6 +33,9 @@ network driver, such as mlx5_ib for mlx5_core.
 	and the upper layers. Without a protocol, does so for the devices that are
 	present. One failure does not stop the rest. A module that modprobe's
 	configuration blacklists is left out.
+
+*detect*
+	Succeeds if a device is present. It does not read the settings.
 
 *describe*
 	Sets every device's node description. A device whose driver does not allow
@@ -54,8 +58,8 @@ network driver, such as mlx5_ib for mlx5_core.
 	device is added or renamed.
 
 *-w*, *--wait*=_SECONDS_
-	With *load* and no protocol: wait so long for the first device, at most a
-	day.
+	With *detect*, or *load* and no protocol: wait so long for the first device,
+	at most a day.
 
 *--syslog*
 	Send messages to the system log. The udev rules use this; read them with
@@ -81,8 +85,9 @@ network driver, such as mlx5_ib for mlx5_core.
 	service that is wanted by it starts only on hosts with an adapter.
 
 *verbena-ready.service*
-	Waits up to 90 seconds for a device, loads its modules, and fails if none
-	comes. An adapter can appear late, so a mount that needs one should have
+	Waits up to 90 seconds for a device, loads its modules, and fails only if
+	none comes: a mistake in the settings or a module that does not load is just
+	logged. An adapter can appear late, so a mount that needs one should have
 	*x-systemd.requires=verbena-ready.service* among its options.
 
 # EXIT STATUS

@@ -17,6 +17,8 @@ SPELLINGS = {
     "plain": PLAIN,
     "as printed": PLAIN_READ,
     "CRLF and a BOM": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "added to the installed file": (SOURCE / "boot/boot.conf").read_text().replace(
+        "layers = auto", "") + PLAIN,
     "CR alone": PLAIN.replace("\n", "\r"),
     "no-break spaces": PLAIN.replace(" ", "\xa0"),
     "no last newline": PLAIN.rstrip(),
@@ -81,7 +83,7 @@ def stays_in_its_prefix(box):
     support.install(box, "/opt/my 100%", "boot", destdir=root)
     prefix = root / "opt/my 100%"
     files = support.files_in(prefix)
-    check(len(files) == len(support.files_in(root)) == 8, f"installed {support.files_in(root)}")
+    check(len(files) == len(support.files_in(root)) == 9, f"installed {support.files_in(root)}")
     for name in files - {"sbin/verbena-boot"}:
         for path in re.findall("[\"'](/.*verbena-boot)[\"']", (prefix / name).read_text()):
             check(path == "/opt/my 100%%/sbin/verbena-boot", f"{name} runs {path}")
@@ -149,6 +151,8 @@ def register(suite):
     add("config: a misspelt scheme renames nothing", refuses, "names = kernal", 1,
         "'kernal'; choose from onboard, slot, pci, guid, kernel or auto",
         DEFAULTS.replace("auto # onboard, pci", "kernel"))
+    add("config: a misspelt scheme does not fall to the next", refuses, "names = slot, pic, guid",
+        1, "'pic'", DEFAULTS.replace("auto # onboard, pci", "slot, kernel, guid"))
     for protocol, text, expected in (
             ("infiniband", "", "ib_cm ib_umad ib_ipoib ib_iser xprtrdma svcrdma"),
             ("RoCE", "layers = auto, nvme", "ib_cm ib_iser xprtrdma svcrdma nvme_rdma"),

@@ -121,7 +121,7 @@ def a_device_that_is_there_at_boot_gets_its_modules():
     write("/etc/fstab",
           "far /run/far tmpfs noauto,_netdev,x-systemd.requires=verbena-ready.service")
     # The kernel's own modes are the wanted ones, so an earlier rule spoils them.
-    write(RULES / "10-spoil.rules", 'KERNEL=="uverbs*|rdma_cm", MODE="0600"\n'
+    write(RULES / "00-spoil.rules", 'KERNEL=="uverbs*|rdma_cm", MODE="0600"\n'
                                     'KERNEL=="umad*|issm*", MODE="0666"\n')
     write(RULES / "85-pretend.rules", 'KERNEL=="pretend0", ENV{ID_NET_DRIVER}="mlx4_en"\n')
     equal(system.modules() & {"rdma_ucm", "ib_ipoib", *LAYER_MODULES}, set())
@@ -159,6 +159,16 @@ def users_get_verbs_but_not_management():
 
 
 @step
+def a_sites_own_mode_is_not_widened():
+    write(RULES / "01-site.rules", 'KERNEL=="uverbs*", MODE="0660"\n')
+    run("udevadm", "control", "--reload")
+    replug("rxe1", 2)
+    (RULES / "01-site.rules").unlink()
+    equal([node.stat().st_mode & 0o777 for node in Path("/dev/infiniband").glob("uverbs*")],
+          [0o660])
+
+
+@step
 def a_collision_keeps_the_name_and_is_logged():
     (taken,) = system.devices()
     run("rdma", "dev", "set", taken, "name", "rocex000000fffe000003")
@@ -180,12 +190,17 @@ def a_mount_waits_for_a_device_and_its_layers():
     for device in system.devices():
         run("rdma", "link", "delete", device)
     run(PROGRAM, "load", "--wait=1", status=1).expect("no RDMA device appeared in 1 s", status=1)
-    write(CONFIG, "layers = nvme\n")
+    run(PROGRAM, "detect", "--wait=1", status=1).expect("no RDMA device appeared", status=1)
+    # Neither the mistake nor the broken layer concerns the mount.
+    write(CONFIG, "layers = srp, nvme\ndescription = %x\n")
+    write("/etc/modprobe.d/broken.conf", "install ib_srp /bin/false\n")
     run("systemctl", "start", "--no-block", "run-far.mount")
     eventually(lambda: system.state("verbena-ready.service") == "activating", "the wait to begin")
     check(not os.path.ismount("/run/far") and "nvme_rdma" not in system.modules(), "too early")
     system.add_device("rxe0", 1)
     eventually(lambda: os.path.ismount("/run/far"), "the mount")
+    os.unlink("/etc/modprobe.d/broken.conf")
+    system.await_journal("cannot load ib_srp")
     check("nvme_rdma" in system.modules(), "mounted before nvme_rdma was loaded")
     for target in ("remote-fs-pre.target", "network-pre.target"):
         run("systemctl", "show", "-p", "After,ActiveState", target).expect(ROCE_UNIT, "=active")
@@ -222,7 +237,7 @@ def a_network_driver_brings_its_rdma_driver():
 @step
 def udev_has_no_complaint_about_the_rules():
     output = run("udevadm", "test", "--action=change", CLASS / "rxe0").output
-    for rules in ("60-verbena.rules", "90-verbena-drivers.rules"):
+    for rules in ("00-verbena-permissions.rules", "60-verbena.rules", "90-verbena-drivers.rules"):
         check(f"Reading rules file: /usr/local/lib/udev/rules.d/{rules}" in output, output)
     equal(re.findall(r"^/usr/local/lib/udev/rules.d/.*", output, re.M), [])
 
