@@ -22,9 +22,14 @@ add_compile_definitions(_GNU_SOURCE VERBENA_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -fno-semantic-interposition -fno-strict-aliasing)
 # Symbol versions and the static libraries need objects that hold machine code.
-if(CMAKE_C_FLAGS MATCHES -flto)
-  add_compile_options(-fno-lto)
-endif()
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+foreach(configuration ${CMAKE_BUILD_TYPE} ${CMAKE_CONFIGURATION_TYPES})
+  string(TOUPPER ${configuration} configuration)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_${configuration} OFF)
+  if("${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${configuration}}" MATCHES -flto)
+    add_compile_options(-fno-lto)
+  endif()
+endforeach()
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 
 if(VERBENA_WERROR)

@@ -1,5 +1,6 @@
 """`cmake --install`: any prefix, moved afterwards, and what developers find in it."""
 
+import json
 import re
 import shutil
 
@@ -218,6 +219,16 @@ def launcher_offers_only_what_is_installed(box):
             UNAIDED).expect(r"\A\Z", status=1)
 
 
+def turns_lto_off(box, setting):
+    box.run(["cmake", "-G", "Ninja", "-S", SOURCE, "-B", "build", "-DCMAKE_BUILD_TYPE=Release",
+             "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", f"-D{setting}"], timeout=120).expect()
+    commands = json.loads((box.dir / "build/compile_commands.json").read_text())
+    check(len(commands) > 100, f"only {len(commands)} files are compiled")
+    for each in commands:
+        flags = re.findall(r" -f(?:no-)?lto", each["command"])
+        check(flags[-1:] != [" -flto"], f"link-time optimisation is on: {each['command']}")
+
+
 def dev_has_help_and_version(box):
     version = box.run([box.bin / "verbena", "--version"]).expect().output.split()[-1]
     box.run([SOURCE / "dev", "--version"]).expect(rf"\Adev \(Verbena\) {re.escape(version)}$")
@@ -230,6 +241,10 @@ def register(suite):
                  static_cmake_package, launcher_finds_pkg_config_files, launcher_finds_the_manual,
                  launcher_offers_only_what_is_installed, dev_has_help_and_version):
         suite.add(f"prefix {test.__name__.replace('_', ' ')}", test)
+    for setting in ("CMAKE_C_FLAGS=-flto", "CMAKE_C_FLAGS_RELEASE=-flto=auto",
+                    "CMAKE_INTERPROCEDURAL_OPTIMIZATION=ON",
+                    "CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE=ON"):
+        suite.add(f"prefix turns LTO off under {setting}", turns_lto_off, setting)
     clone = Clone()
     for layout in (*Clone.LIBDIRS, "with a space"):
         name = f"clone, {layout}, moved:"
