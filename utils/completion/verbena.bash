@@ -39,8 +39,19 @@ _verbena_command() {
 	fi
 }
 
+# _verbena_last_piece INDEX: Bash splits an argument at = and :. Prints the index of its last piece.
+_verbena_last_piece() {
+	local rest=$COMP_LINE at
+
+	for ((at = 0; at < COMP_CWORD; at++)); do
+		rest=${rest#*"${COMP_WORDS[at]}"}
+		[[ $at -lt $1 || $rest != [[:space:]]* ]] || break
+	done
+	echo "$at"
+}
+
 _verbena() {
-	local program=${1/#\~\//$HOME/} word=${COMP_WORDS[COMP_CWORD]} help at option
+	local program=${1/#\~\//$HOME/} word=$2 help at option value
 
 	COMPREPLY=()
 	if [ "$COMP_CWORD" = 1 ]; then
@@ -60,8 +71,10 @@ _verbena() {
 		[[ $help == *" $option="* ]] || continue
 		# Bash makes three words of --option=value.
 		[ "${COMP_WORDS[at + 1]}" != = ] || ((at++))
-		if ((++at >= COMP_CWORD)); then
-			_verbena_value "${word#=}" "$option" "$help"
+		value=$((at + 1))
+		at=$(_verbena_last_piece "$value")
+		if ((at == COMP_CWORD)); then
+			((value < COMP_CWORD)) || _verbena_value "$word" "$option" "$help"
 			return 0
 		fi
 	done
