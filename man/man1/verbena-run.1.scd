@@ -65,6 +65,8 @@ What these held stays.
 
 *PKG_CONFIG_PATH*, *MANPATH*
 	Its directories go first, so that a build finds Verbena, and man its pages.
+	The packages' pages are in the system's directories instead, in sections
+	such as 3verbena.
 
 *PATH*
 	Its tools go last, so that an installed rping or ibv_devinfo wins.
