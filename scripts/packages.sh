@@ -68,6 +68,8 @@ PACKAGES='
     asan     runtime  libasan.so                   gcc                libasan
     asan     runtime  libubsan.so                  gcc                libubsan
     tsan     runtime  libtsan.so                   gcc                libtsan
+    fuzz     program  clang                        clang              clang
+    fuzz     clang    fuzzer                       libclang-rt-dev    compiler-rt
     install  program  git                          git                git-core
     install  runtime  libc.a                       libc6-dev          glibc-static
     install  file     /usr/share/bash-completion/bash_completion bash-completion bash-completion
@@ -85,6 +87,7 @@ have_file() { [ -e "$1" ]; }
 have_static() { [ -x "$1" ] && ! ldd "$1"; }
 have_header() { cc -E -include "$1" -x c /dev/null; }
 have_module() { pkg-config --exists "$1"; }
+have_clang() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.$1*.a"; }
 have_runtime() { [ -e "$(cc -print-file-name="$1")" ]; }
 
 # missing_packages MANAGER GROUP...

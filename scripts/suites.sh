@@ -4,13 +4,13 @@
 : "${root:?}" "${build:?}"
 
 # Of those that overlap, the longest come first.
-ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers kernel)
+ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers kernel fuzz)
 # These run only when they are named, or as part of a group.
 NAMED_SUITES=(conda cross device package)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
-PARALLEL_SUITES=(conda cross device package lint model stock consumers kernel)
+PARALLEL_SUITES=(conda cross device package lint model stock consumers kernel fuzz)
 # These have no timing to disturb, so in a full run they take the time that others leave idle.
 SPARE_TIME_SUITES=(lint cross)
 SUITE_TIMEOUT=900
@@ -22,7 +22,7 @@ declare -A SUITE_NEEDS=(
 	[stock]="stock perftest"
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
 	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
-	[package]="install manual deb rpm distro guest boot"
+	[package]="install manual deb rpm distro guest boot" [fuzz]=fuzz
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
@@ -54,12 +54,13 @@ build_once() {
 
 # execute LABEL SUITE BUILD_DIR FILTER: leaves the output in SUITE.log, and the status beside it.
 execute() {
-	local log=$3/$2.log status=0 start=$SECONDS
+	local log=$3/$2.log status=0 start=$SECONDS limit=$SUITE_TIMEOUT
 
+	[[ $2:$4 != fuzz:long* ]] || limit=0 # each target has a limit of its own
 	set -o pipefail
 	echo "== $1"
 	# Only the total may stand alone on a line, so a suite's own count gets a remark.
-	timeout --foreground --kill-after=10 "$SUITE_TIMEOUT" \
+	timeout --foreground --kill-after=10 "$limit" \
 		"$root/tests/$2/run" "$3" ${4:+"$4"} </dev/null 2>&1 |
 		tee "$log" | sed -uE "/$CLOSING/d" || status=$?
 	echo "$status" >"$3/$2.status"

@@ -245,10 +245,8 @@ def is_sanitized(build: Path) -> bool:
     return cache.exists() and bool(re.search(r"^VERBENA_SANITIZE:\w+=.", cache.read_text(), re.M))
 
 
-def _sanitizer_prefix(build: Path) -> list[str]:
-    """gcc 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR."""
-    if not is_sanitized(build):
-        return []
+def fixed_addresses() -> list[str]:
+    """Debian 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR."""
     prefix = ["setarch", "-R"]
     # Containers may forbid it, and older kernels do not need it.
     allowed = subprocess.run([*prefix, "true"], stderr=subprocess.DEVNULL).returncode == 0
@@ -261,7 +259,7 @@ class Sandbox:
     def __init__(self, build: Path, unprivileged: bool = False) -> None:
         self._processes: list[Process] = []
         self.aborted = False
-        self._prefix = _sanitizer_prefix(build)
+        self._prefix = fixed_addresses() if is_sanitized(build) else []
         self.dir = Path(tempfile.mkdtemp(prefix="verbena-"))
         self.fabric = self.dir / "fabric"
         self.fabric.mkdir(mode=0o700)
