@@ -22,6 +22,10 @@ PACKAGES='
     stock    file     /etc/libibverbs.d/rxe.driver ibverbs-providers  libibverbs
     model    header   infiniband/mlx4dv.h          libibverbs-dev     rdma-core-devel
     model    program  ip                           iproute2           iproute
+    hosts    program  ip                           iproute2           iproute
+    hosts    program  /usr/sbin/nft                nftables           nftables
+    hosts    program  /usr/sbin/ethtool            ethtool            ethtool
+    hosts    program  hostname                     hostname           hostname
     guest    program  qemu-system-x86_64           qemu-system-x86    qemu-system-x86-core
     guest    static   /bin/busybox                 busybox-static     busybox
     guest    program  cpio                         cpio               cpio

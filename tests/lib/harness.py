@@ -120,9 +120,10 @@ def free_port() -> int:
                 raise
 
 
-def tcp_listening(port: int) -> bool:
+def tcp_listening(port: int, pid: object = "self") -> bool:
     """Looks without connecting, since most servers here accept only once."""
-    tables = [path for path in (Path("/proc/net/tcp"), Path("/proc/net/tcp6")) if path.exists()]
+    tables = [path for name in ("tcp", "tcp6")
+              if (path := Path(f"/proc/{pid}/net/{name}")).exists()]
     listener = re.compile(rf"^ *\d+: \w+:{port:04X} \w+:0000 0A ", re.MULTILINE)
     return any(listener.search(table.read_text()) for table in tables)
 
@@ -148,6 +149,12 @@ class Result:
         for pattern in patterns:
             check(re.search(pattern, self.output, re.MULTILINE), f"no match for {pattern}\n{self}")
         return self
+
+
+def was_refused(client: Result) -> bool:
+    """Whether it found no rdma_cm listener, and may try again."""
+    return bool(client.status != 0 and CM_REFUSED.search(client.output)
+                and CM_REFUSED_SECOND not in client.output)
 
 
 class Process:
@@ -258,7 +265,9 @@ class Sandbox:
 
     def __init__(self, build: Path, unprivileged: bool = False) -> None:
         self._processes: list[Process] = []
+        self._adopted: list[Sandbox] = []
         self.aborted = False
+        self.origin, self.unprivileged = build, unprivileged
         self._prefix = fixed_addresses() if is_sanitized(build) else []
         self.dir = Path(tempfile.mkdtemp(prefix="verbena-"))
         self.fabric = self.dir / "fabric"
@@ -286,7 +295,14 @@ class Sandbox:
 
     def __exit__(self, *exception: object) -> None:
         self.end_programs()
+        for other in self._adopted:
+            other.__exit__(*exception)
         shutil.rmtree(self.dir, ignore_errors=True)
+
+    def adopt(self, other: Sandbox) -> None:
+        """Has another sandbox end, or be aborted, with this one."""
+        self._adopted.append(other)
+        check(not self.aborted, "interrupted")
 
     def end_programs(self) -> None:
         for process in self._processes:
@@ -297,6 +313,8 @@ class Sandbox:
     def abort(self) -> None:
         """From another thread: ends its programs and refuses more, so that its test unwinds."""
         self.aborted = True
+        for other in self._adopted:
+            other.abort()
         for process in self._processes:
             with contextlib.suppress(ProcessLookupError):
                 process.signal(signal.SIGKILL)
@@ -305,14 +323,15 @@ class Sandbox:
         """The command under `verbena run`, on soft0 even where there is an adapter."""
         return [self.bin / "verbena", "run", "--local", "--", *command]
 
-    def start(self, command: Command, env: Env = None) -> Process:
+    def start(self, command: Command, env: Env = None, prefix: list[str] | None = None) -> Process:
         argv = [str(word) for word in command]
         wanted: dict[str, str | None] = dict(self.env)
         wanted.update(env or {})
         merged = {name: value for name, value in wanted.items() if value is not None}
         check(shutil.which(argv[0], path=merged.get("PATH")), f"{argv[0]}: no such program")
         settings = [f"{name}={value}" for name, value in (env or {}).items() if value is not None]
-        process = Process(self._prefix + argv, merged, self.dir, shlex.join(settings + argv))
+        process = Process((prefix or self._prefix) + argv, merged, self.dir,
+                          shlex.join(settings + argv))
         self._processes.append(process)
         check(not self.aborted, "interrupted")
         return process
@@ -339,9 +358,7 @@ class Sandbox:
             while not caller.ended(0.02 if connected else max(deadline - time.monotonic(), 0)):
                 if not connected or connected(caller) or time.monotonic() > deadline:
                     return listener, caller
-            result = caller.wait()
-            refused = (tcp_port is None and result.status != 0 and CM_REFUSED.search(result.output)
-                       and CM_REFUSED_SECOND not in result.output)
+            refused = was_refused(caller.wait()) and tcp_port is None
             if not refused or listener.ended(0.02) or time.monotonic() > deadline:
                 return listener, caller
 

@@ -18,7 +18,7 @@ def _unshare(flags: int) -> None:
         raise OSError(ctypes.get_errno(), "unshare")
 
 
-def _enter() -> None:
+def enter() -> None:
     user, group = os.geteuid(), os.getegid()
     if user == 0:
         _unshare(CLONE_NEWNET)
@@ -37,7 +37,7 @@ def _permitted() -> bool:
     child = os.fork()
     if child == 0:
         try:
-            _enter()
+            enter()
             os._exit(0)
         finally:
             os._exit(1)
@@ -47,7 +47,7 @@ def _permitted() -> bool:
 def isolate() -> None:
     """Leaves this process only a loopback of its own, or says that it cannot. No threads yet."""
     if _permitted():
-        _enter()
+        enter()
     else:
         print("note: network namespaces are forbidden here, so servers listen on the host's "
               "addresses", flush=True)
