@@ -72,6 +72,7 @@ PACKAGES='
     asan     runtime  libasan.so                   gcc                libasan
     asan     runtime  libubsan.so                  gcc                libubsan
     tsan     runtime  libtsan.so                   gcc                libtsan
+    tshark   program  tshark                       tshark             wireshark-cli
     fuzz     program  clang                        clang              clang
     fuzz     clang    fuzzer                       libclang-rt-dev    compiler-rt
     install  program  git                          git                git-core

@@ -23,7 +23,7 @@ declare -A SUITE_NEEDS=(
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
 	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
 	[package]="install manual deb rpm distro guest boot" [fuzz]=fuzz
-	[wire]="hosts stock perftest"
+	[wire]="hosts stock perftest guest mpi ucx tshark"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
