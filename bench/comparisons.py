@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from harness import Env
 from instructions import MODELS, RXE, Count, counts_on
+from places import Loss, veth
 from programs import Program, Unit, ours, stock, ucx
 
 KIB, MIB = 1 << 10, 1 << 20
+NO_CRC = {"VERBENA_IWARP_CRC": "off"}
 
 
 @dataclass
@@ -30,6 +33,26 @@ def _bandwidth(name: str, program: Program, size: int, target: float) -> Compari
                       iterations=8192 * MIB // size, target=target)
 
 
+def _wire_latency(name: str, link: str, env: Env = None) -> Comparison:
+    return Comparison(name, stock("ib_send_lat", env, veth(link)), "UCX TCP tag_lat",
+                      ucx("tag_lat", veth(link)), Unit.LATENCY, size=8, iterations=100_000,
+                      target=1.3)
+
+
+def _wire_bandwidth(name: str, link: str, target: float, env: Env = None,
+                    mtu: int = 1500) -> Comparison:
+    place = veth(link, mtu)
+    return Comparison(name, stock("ib_write_bw", env, place), "UCX TCP tag_bw",
+                      ucx("tag_bw", place), Unit.BYTES, MIB, iterations=4096, target=target)
+
+
+def _lossy_bandwidth(name: str, singly: bool) -> Comparison:
+    lossy, sound = (stock("ib_write_bw", place=veth("roce", loss=Loss(percent, singly)))
+                    for percent in (1, 0))
+    return Comparison(name, lossy, "without loss", sound, Unit.BYTES, MIB,
+                      iterations=512 if singly else 2048, target=0.334)
+
+
 BENCHMARKS: dict[str, list[Comparison | Count]] = {
     "local": [
         Comparison("send_lat-8", stock("ib_send_lat"), "UCX tag_lat", ucx("tag_lat"),
@@ -46,6 +69,17 @@ BENCHMARKS: dict[str, list[Comparison | Count]] = {
                    ours("writev_pingpong"), Unit.LATENCY, size=8, iterations=200_000, target=1.25),
         Comparison("busy_qp-10000", ours("busy_qp", 10_000), "the QP alone", ours("busy_qp", 1),
                    Unit.LATENCY, size=8, iterations=500_000, target=1.2),
+    ],
+    "wire": [
+        _wire_latency("roce-send_lat-8", "roce"),
+        _wire_bandwidth("roce-write_bw-1m", "roce", target=0.6),
+        _wire_bandwidth("roce-jumbo-1m", "roce", target=0.6, mtu=9000),
+        _lossy_bandwidth("roce-lose-trains", singly=False),
+        _lossy_bandwidth("roce-lose-packets", singly=True),
+        _wire_latency("iwarp-send_lat-8", "iwarp"),
+        _wire_bandwidth("iwarp-write_bw-1m", "iwarp", target=0.9),
+        _wire_latency("iwarp-nocrc-lat-8", "iwarp", NO_CRC),
+        _wire_bandwidth("iwarp-nocrc-bw-1m", "iwarp", target=0.9, env=NO_CRC),
     ],
     "kernel": [*counts_on(RXE)],
     "model": [count for device in MODELS for count in counts_on(device)],

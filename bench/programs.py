@@ -11,9 +11,7 @@ from typing import Callable
 import harness
 import perftest
 from machine import Cpus
-
-TIMEOUT = 300
-UCX_TLS = "posix,cma,self"
+from places import TIMEOUT, Ends, OneHost, Place
 
 
 class Unit(enum.Enum):
@@ -42,37 +40,36 @@ class Job:
 Program = Callable[[harness.Sandbox, Job], float]
 
 
-def _run_pinned(box: harness.Sandbox, job: Job, server: harness.Command, client: harness.Command,
+def _run_pinned(ends: Ends, job: Job, server: harness.Command, client: harness.Command,
                 port: int | None, env: harness.Env) -> harness.Result:
     """Confines each whole process, helper threads included, to one CPU. Gives the client's end."""
-    return box.pair(["taskset", "-c", job.cpus.server, *server],
-                    ["taskset", "-c", job.cpus.client, *client],
-                    tcp_port=port, env=env, timeout=TIMEOUT)[1]
+    return ends.pair(["taskset", "-c", job.cpus.server, *server],
+                     ["taskset", "-c", job.cpus.client, *client], port, env)
 
 
-def stock(name: str, env: harness.Env = None) -> Program:
-    """One of perftest's programs on soft0."""
+def stock(name: str, env: harness.Env = None, place: Place = OneHost) -> Program:
+    """One of perftest's programs on a software device."""
     def run(box: harness.Sandbox, job: Job) -> float:
-        latency = job.unit is Unit.LATENCY
+        latency, ends = job.unit is Unit.LATENCY, place(box)
         # The summary rounds to 10 ns, so -H lists the samples. -N skips a slow search for a peak.
-        server, client, port = perftest.commands(box, name, "-s", job.size, "-n", job.iterations,
-                                                 "-H" if latency else "-N")
-        result = _run_pinned(box, job, server, client, port, env)
+        server, client, port = ends.perftest(name, "-s", job.size, "-n", job.iterations,
+                                             "-H" if latency else "-N")
+        result = _run_pinned(ends, job, server, client, port, env)
         if latency:
             return perftest.median_sample(result)
         return job.rate(perftest.only_row(result).messages_per_second)
     return run
 
 
-def ucx(test: str) -> Program:
+def ucx(test: str, place: Place = OneHost) -> Program:
     def run(box: harness.Sandbox, job: Job) -> float:
-        port = harness.free_port()
+        port, ends = harness.free_port(), place(box)
         server = ["/usr/bin/ucx_perftest", "-p", port]
-        client = [*server, "127.0.0.1", "-t", test, "-s", job.size, "-n", job.iterations,
+        client = [*server, ends.address, "-t", test, "-s", job.size, "-n", job.iterations,
                   "-f", "-v"]
         settings: dict[str, str | None] = {name: None for name in box.env if name[:4] == "UCX_"}
-        settings["UCX_TLS"] = UCX_TLS
-        result = _run_pinned(box, job, server, client, port, settings)
+        settings.update(ends.ucx_settings)
+        result = _run_pinned(ends, job, server, client, port, settings)
         table = re.findall(r"^(?:iterations| *\d+),.*$", result.output, re.MULTILINE)
         harness.check(len(table) == 2, f"expected a heading and one result\n{result}")
         figures = next(csv.DictReader(table))

@@ -62,18 +62,22 @@ def built(compiler, program):
     return directory / program
 
 
-def launch(box, stack, ranks, *parts):
-    """Gives the bytes that had to pass between ranks, and the result. Our log aside, any other
-    output is a failure."""
-    program = ["shmem"] if parts == ("shmem",) else ["exercise", *parts]
-    env = {"TMPDIR": str(box.dir), "VERBENA_LOG": "warn", **stack.env}
-    result = support.run(box, *stack.launcher, "-n", ranks, built(stack.compiler, program[0]),
-                         *program[1:], env=env, timeout=TIMEOUT)
+def bytes_checked(result, ranks, parts):
+    """The bytes that had to pass between ranks. Our log aside, any other output is a failure."""
     printed = re.sub(r"verbena\[\d+\]: warn: .*\n", "", result.output)
     report = re.fullmatch("".join(rf"{part}: {ranks} ranks checked ([1-9]\d*) bytes\n"
                                   for part in parts), printed)
     check(report, f"expected one line for each of {parts}, and nothing else\n{result}")
-    return sum(map(int, report.groups())), result
+    return sum(map(int, report.groups()))
+
+
+def launch(box, stack, ranks, *parts):
+    """Gives the bytes that had to pass between ranks, and the result."""
+    program = ["shmem"] if parts == ("shmem",) else ["exercise", *parts]
+    env = {"TMPDIR": str(box.dir), "VERBENA_LOG": "warn", **stack.env}
+    result = support.run(box, *stack.launcher, "-n", ranks, built(stack.compiler, program[0]),
+                         *program[1:], env=env, timeout=TIMEOUT)
+    return bytes_checked(result, ranks, parts), result
 
 
 def over_verbs(box, stack, ranks, part):

@@ -89,6 +89,7 @@ class Host(Sandbox):
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
             env={"PATH": ADMIN_PATH}, start_new_session=True)
         box.adopt(self)
+        assert self._holder.stdout
         said = self._holder.stdout.readline()
         check(said == "ready\n", f"cannot make a host: {said}")
         self.pid = self._holder.pid
@@ -129,7 +130,7 @@ class Host(Sandbox):
 
     def counters(self, netdev: str = NETDEV) -> Counters:
         table = Path(f"/proc/{self.pid}/net/dev").read_text()
-        fields = re.search(rf"^ *{netdev}:(.*)", table, re.M)[1].split()
+        fields = re.findall(rf"^ *{netdev}:(.*)", table, re.M)[0].split()
         return Counters(*(int(fields[column]) for column in (0, 1, 8, 9)))
 
     def offload(self, **features: bool) -> None:

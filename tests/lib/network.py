@@ -32,7 +32,7 @@ def enter() -> None:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 
 
-def _permitted() -> bool:
+def permitted() -> bool:
     """A child finds out: some systems grant the namespace and then refuse to bring up loopback."""
     child = os.fork()
     if child == 0:
@@ -46,7 +46,7 @@ def _permitted() -> bool:
 
 def isolate() -> None:
     """Leaves this process only a loopback of its own, or says that it cannot. No threads yet."""
-    if _permitted():
+    if permitted():
         enter()
     else:
         print("note: network namespaces are forbidden here, so servers listen on the host's "

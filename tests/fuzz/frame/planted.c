@@ -22,5 +22,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!strcmp(kind, "overflow"))
 		number += data[0];
 	fuzz_check(strcmp(kind, "invariant") != 0);
-	return 0;
+	return number == INT_MIN;
 }
