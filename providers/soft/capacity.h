@@ -25,7 +25,10 @@
 #define SOFT_MAX_GROUP_QPS 240U
 #define SOFT_COMP_VECTORS 16
 
-/* The one port, its one GID and its one partition. */
+/* The GID table of a RoCE port. Other ports have one entry. */
+#define SOFT_MAX_GIDS 64U
+
+/* The one port and its one partition. */
 #define SOFT_PORT 1U
 #define SOFT_PKEY 0xffff
 

@@ -93,12 +93,13 @@ static struct soft_cq *take_notice(struct soft_channel *channel)
 int soft_channel_get_event(struct ibv_comp_channel *ibv, struct ibv_cq **found)
 {
 	struct soft_channel *channel = soft_channel_of(ibv);
-	struct soft_engine *engine = channel->object.context->engine;
+	struct soft_device *device = channel->object.context->device;
+	struct soft_engine *engine = device->engine;
 	struct soft_cq *cq = NULL;
 
 	soft_lock(engine);
 	if (vb_list_empty(&channel->ready))
-		engine->link->expect_sleep(engine);
+		device->link->expect_sleep(device);
 	soft_unlock(engine);
 
 	while (!cq) {

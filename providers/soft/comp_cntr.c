@@ -78,7 +78,8 @@ int soft_comp_cntr_read(struct ibv_comp_cntr *ibv, enum vb_count which, uint64_t
 	struct soft_engine *engine = engine_of(ibv);
 
 	soft_lock(engine);
-	engine->link->poll(engine, &empty, 1);
+	empty.device = soft_device_of(ibv->context);
+	empty.device->link->poll(engine, &empty, 1);
 	*value = *count_of(ibv, which);
 	soft_unlock(engine);
 	return 0;
@@ -90,7 +91,7 @@ int soft_comp_cntr_set(struct ibv_comp_cntr *ibv, enum vb_count which, uint64_t 
 
 	soft_enter(engine);
 	/* What a peer has already seen succeed belongs to the old value. */
-	engine->link->catch_up(engine, false);
+	soft_catch_up(soft_device_of(ibv->context), false);
 	*count_of(ibv, which) = value;
 	soft_leave(engine);
 	return 0;

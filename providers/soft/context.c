@@ -1,6 +1,7 @@
 #include "providers/soft/context.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,7 +47,8 @@ int soft_object_add(struct soft_object *object, struct soft_context *context, en
 	if (engine->objects[kind] >= kinds[kind].limit)
 		return vb_fail(ENOMEM,
 			       "%s: this process already has %u %ss, the most that %s allows", call,
-			       kinds[kind].limit, kinds[kind].name, engine->device.ibv.name);
+			       kinds[kind].limit, kinds[kind].name,
+			       soft_device_name(context->device));
 	engine->objects[kind]++;
 	*object = (struct soft_object){
 		.context = context,
@@ -88,16 +90,46 @@ int soft_object_destroy(struct soft_object *object, const char *call)
 	return error;
 }
 
+static int open_device(struct soft_device *device)
+{
+	struct soft_engine *engine = device->engine;
+	bool first = engine->base && vb_list_empty(&engine->devices);
+	char call[sizeof("ibv_open_device()") + IBV_SYSFS_NAME_MAX];
+	int error;
+
+	snprintf(call, sizeof(call), "ibv_open_device(%s)", soft_device_name(device));
+	error = first ? engine->base->open(call) : 0;
+	if (error || !device->link->open)
+		return error;
+	error = device->link->open(device);
+	if (error && first)
+		engine->base->close();
+	return error;
+}
+
+static void close_device(struct soft_device *device)
+{
+	struct soft_engine *engine = device->engine;
+
+	if (device->link->close)
+		device->link->close(device);
+	if (engine->base && vb_list_empty(&engine->devices))
+		engine->base->close();
+}
+
 static int attach(struct soft_context *context)
 {
 	struct soft_engine *engine = context->engine;
+	struct soft_device *device = context->device;
 	int cancel_state = soft_lifecycle_begin(engine);
-	int error = vb_list_empty(&engine->contexts) ? engine->link->open(engine) : 0;
+	int error = device->contexts ? 0 : open_device(device);
 
 	if (!error) {
 		soft_enter(engine);
 		soft_lock_allow_favourites(&engine->lock);
 		vb_list_append(&engine->contexts, &context->node);
+		if (!device->contexts++)
+			vb_list_append(&engine->devices, &device->node);
 		soft_leave(engine);
 	}
 	soft_lifecycle_end(engine, cancel_state);
@@ -112,7 +144,8 @@ int soft_context_open(struct vb_device *device, struct vb_context **opened)
 
 	if (!context)
 		return soft_no_memory("ibv_open_device", sizeof(*context));
-	context->engine = vb_container_of(device, struct soft_engine, device);
+	context->device = vb_container_of(device, struct soft_device, core);
+	context->engine = context->device->engine;
 	for (int kind = 0; kind < SOFT_KINDS; kind++)
 		vb_list_init(&context->objects[kind]);
 	vb_list_init(&context->events);
@@ -157,11 +190,14 @@ void soft_context_close(struct vb_context *core)
 			soft_loans_forget(engine);
 		}
 	}
+	soft_events_discard(context);
 	vb_list_remove(&context->node);
+	if (!--context->device->contexts)
+		vb_list_remove(&context->device->node);
 	soft_leave(engine);
 
-	if (vb_list_empty(&engine->contexts))
-		engine->link->close(engine);
+	if (!context->device->contexts)
+		close_device(context->device);
 	close(core->verbs.context.async_fd);
 	free(context);
 	soft_lifecycle_end(engine, cancel_state);

@@ -2,10 +2,11 @@
 #ifndef VB_SOFT_CONTEXT_H
 #define VB_SOFT_CONTEXT_H
 
-#include "providers/soft/engine.h"
+#include "providers/soft/device.h"
 
 struct soft_context {
 	struct soft_engine *engine;
+	struct soft_device *device;
 	struct vb_list node;
 	struct vb_list objects[SOFT_KINDS];
 	/* Asynchronous events that the program has not yet read. */

@@ -137,6 +137,8 @@ int soft_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 	if (!cq)
 		return soft_no_memory(call, sizeof(*cq));
 	cq->engine = context->engine;
+	cq->device = context->device;
+	cq->link = context->device->link;
 	cq->channel = attr->channel ? soft_channel_of(attr->channel) : NULL;
 	cq->parent = attr->parent_domain ? soft_pd_of(attr->parent_domain) : NULL;
 	cq->clocks = attr->wc_flags & CLOCKS;
@@ -171,7 +173,7 @@ static int exchange(struct soft_cq *cq, struct ring *ring, int entries)
 {
 	struct ring old;
 
-	cq->engine->link->catch_up(cq->engine, false);
+	soft_catch_up(cq->device, false);
 	if (cq->count > (uint32_t)entries)
 		return vb_fail(EINVAL,
 			       "ibv_resize_cq(CQ %u): cqe is %d, but it holds %u completions",
@@ -314,7 +316,7 @@ int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 
 	soft_lock(engine);
 	if (cq->count < (uint32_t)wanted)
-		engine->link->poll(engine, cq, (uint32_t)wanted);
+		cq->link->poll(engine, cq, (uint32_t)wanted);
 
 	taken = vb_min(cq->count, (uint32_t)wanted);
 	result = (int)taken;
@@ -351,7 +353,7 @@ int soft_cq_arm(struct ibv_cq *ibv, int solicited_only)
 		soft_channel_notify(cq);
 	else if (cq->armed != SOFT_ARMED)
 		cq->armed = solicited_only ? SOFT_ARMED_SOLICITED : SOFT_ARMED;
-	engine->link->expect_sleep(engine);
+	cq->link->expect_sleep(cq->device);
 	soft_unlock(engine);
 	return 0;
 }

@@ -26,6 +26,8 @@ struct soft_cq {
 		struct ibv_cq_ex ex;
 	};
 	struct soft_engine *engine;
+	/* The device's. */
+	const struct soft_link_ops *link;
 	struct soft_completion *entries;
 	/* The capacity, and the mask of the ring, which is one larger. */
 	uint32_t mask;
@@ -43,6 +45,7 @@ struct soft_cq {
 	bool overrun;
 	bool ignores_overrun;
 
+	struct soft_device *device;
 	struct soft_cursor cursor;
 	/* If `stamped`: a ring beside `entries`, and the IBV_WC_EX_WITH_ flags of its clocks. */
 	struct soft_stamp *stamps;

@@ -73,7 +73,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	soft_lock(engine);
 	/* This may drop the lock, so it comes before the look at the cursor. */
 	if (!cq->count)
-		engine->link->poll(engine, cq, 1);
+		cq->link->poll(engine, cq, 1);
 	if (vb_unlikely(is_open(&cq->cursor)))
 		error = await_turn(cq);
 	error = error ?: advance(cq);
@@ -93,7 +93,7 @@ static int next_poll(struct ibv_cq_ex *ex)
 
 	soft_lock(engine);
 	if (!cq->count)
-		engine->link->poll(engine, cq, vb_min(BATCH, cq->mask));
+		cq->link->poll(engine, cq, vb_min(BATCH, cq->mask));
 	/* The next start reports an overrun. */
 	error = cq->count ? advance(cq) : ENOENT;
 	soft_unlock(engine);

@@ -77,9 +77,18 @@ void soft_engine_settle(struct soft_engine *engine)
 	struct vb_list batch = VB_LIST_INIT(batch);
 
 	while (!vb_list_empty(&engine->failing)) {
-		vb_list_splice(&batch, &engine->failing);
+		struct soft_device *device =
+			vb_list_first(&engine->failing, struct soft_qp, failing)->device;
+		struct soft_qp *qp, *next;
+
+		vb_list_for_each_safe(qp, next, &engine->failing, failing) {
+			if (qp->device != device)
+				continue;
+			vb_list_remove(&qp->failing);
+			vb_list_append(&batch, &qp->failing);
+		}
 		/* A send that its sender has seen succeed gets its receive before the flush. */
-		engine->link->catch_up(engine, true);
+		soft_catch_up(device, true);
 		while (!vb_list_empty(&batch))
 			soft_qp_flush(vb_list_first(&batch, struct soft_qp, failing));
 	}
@@ -108,6 +117,18 @@ static void after_fork(void)
 	pthread_mutex_unlock(&engines_lock);
 }
 
+static void links_forked(struct soft_engine *engine)
+{
+	struct soft_device *device;
+
+	if (engine->base)
+		engine->base->forked();
+	vb_list_for_each(device, &engine->devices, node) {
+		if (device->link->forked)
+			device->link->forked(device);
+	}
+}
+
 static void in_child(void)
 {
 	struct soft_engine *engine;
@@ -121,7 +142,7 @@ static void in_child(void)
 		if (!vb_list_empty(&engine->contexts))
 			soft_lock_allow_favourites(&engine->lock);
 		soft_loans_forked(engine);
-		engine->link->forked(engine);
+		links_forked(engine);
 		soft_timers_init(&engine->timers);
 		vb_list_for_each(context, &engine->contexts, node)
 			soft_context_forked(context);
@@ -136,10 +157,9 @@ static void watch_forks(void)
 	atfork_error = pthread_atfork(before_fork, after_fork, in_child);
 }
 
-int soft_engine_init(struct soft_engine *engine, const struct soft_link_ops *link, const char *name)
+int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct ibv_device *device = &engine->device.ibv;
 
 	pthread_once(&once, watch_forks);
 	if (atfork_error)
@@ -147,23 +167,13 @@ int soft_engine_init(struct soft_engine *engine, const struct soft_link_ops *lin
 
 	soft_lock_init(&engine->lock);
 	pthread_mutex_init(&engine->lifecycle, NULL);
-	engine->link = link;
-	engine->traffic = &engine->own_traffic;
+	engine->base = base;
+	vb_list_init(&engine->devices);
 	vb_list_init(&engine->failing);
 	vb_list_init(&engine->contexts);
 	vb_list_init(&engine->loans);
 	vb_list_init(&engine->recalled);
 	soft_timers_init(&engine->timers);
-
-	engine->device.ops = &soft_ops;
-	engine->device.index = -1;
-	device->node_type = IBV_NODE_CA;
-	device->transport_type = IBV_TRANSPORT_IB;
-	snprintf(device->name, sizeof(device->name), "%s", name);
-	snprintf(device->dev_name, sizeof(device->dev_name), "%s", name);
-	snprintf(device->dev_path, sizeof(device->dev_path), "/sys/class/infiniband_verbs/%s",
-		 name);
-	snprintf(device->ibdev_path, sizeof(device->ibdev_path), "/sys/class/infiniband/%s", name);
 
 	pthread_mutex_lock(&engines_lock);
 	vb_list_append(&engines, &engine->node);

@@ -1,6 +1,6 @@
 /*
- * One software device in one process. All of its contexts share the engine, and one lock covers
- * the engine, its objects and its link.
+ * What a process's software devices share. One lock covers the engine, its devices, their objects
+ * and their links.
  */
 #ifndef VB_SOFT_ENGINE_H
 #define VB_SOFT_ENGINE_H
@@ -34,25 +34,17 @@ enum soft_kind {
 	SOFT_KINDS
 };
 
-/* Set by the link, and constant while a context is open. */
-struct soft_port {
-	union ibv_gid gid;
-	uint16_t lid;
-	uint8_t link_layer;
-	enum ibv_mtu mtu;
-};
-
 struct soft_engine {
 	struct soft_lock lock;
-	const struct soft_link_ops *link;
 	/* QPs that have entered ERR and are flushed before the lock is dropped. */
 	struct vb_list failing;
 	struct soft_keys keys;
-	/* `own_traffic`, unless the link keeps the counters where others can see them. */
-	struct soft_traffic *traffic;
 
 	struct soft_timers timers;
-	struct soft_port port;
+	/* NULL in a simulation. */
+	const struct soft_base_ops *base;
+	/* The open devices, and the contexts of them all. */
+	struct vb_list devices;
 	struct vb_list contexts;
 	/* See loans.h. */
 	struct vb_list loans;
@@ -65,22 +57,20 @@ struct soft_engine {
 	struct soft_groups *groups;
 	uint64_t last_attachment;
 	int cancel_state;
-	/* Taken before the lock. Covers opening and closing the link. */
+	/* Taken before the lock. Covers opening and closing links. */
 	pthread_mutex_t lifecycle;
 	struct vb_list node;
 	/* Why the request in hand fails. The function that finds the fault writes it. */
 	char cause[VB_SENTENCE_MAX];
-	struct soft_traffic own_traffic;
 	/* XRC: see target.c. */
 	struct soft_target *targets[SOFT_TARGET_BUCKETS];
-	struct vb_device device;
+	struct soft_device *xrc_device;
 };
 
 extern const struct vb_ops soft_ops;
 
-/* Once per device. */
-int soft_engine_init(struct soft_engine *engine, const struct soft_link_ops *link,
-		     const char *name);
+/* Once, on zeroed memory that lasts as long as the process. */
+int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base);
 
 /* Flushes the failing QPs. */
 void soft_engine_settle(struct soft_engine *engine) VB_COLD;

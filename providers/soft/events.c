@@ -5,8 +5,12 @@
 
 #include "common/event_fd.h"
 
+/* Most programs never read events, and an interface may change for ever. The oldest are lost. */
+#define MOST_PORT_EVENTS 256
+
 struct soft_event {
 	struct vb_list node;
+	/* NULL for the port's. */
 	struct soft_object *object;
 	struct ibv_async_event event;
 };
@@ -18,26 +22,52 @@ static int descriptor(const struct soft_context *context)
 
 static void dequeue(struct soft_event *queued)
 {
-	queued->object->events_queued--;
+	if (queued->object)
+		queued->object->events_queued--;
 	vb_list_remove(&queued->node);
 	free(queued);
 }
 
-void soft_events_raise(struct soft_object *object, void *element, enum ibv_event_type type)
+static void enqueue(struct soft_context *context, struct soft_object *object,
+		    struct ibv_async_event event)
 {
 	struct soft_event *queued = malloc(sizeof(*queued));
 
 	if (!queued) {
 		vb_log(VB_LOG_WARN, "out of memory: lost the event \"%s\"",
-		       ibv_event_type_str(type));
+		       ibv_event_type_str(event.event_type));
 		return;
 	}
 	queued->object = object;
-	/* The union's members are all pointers. */
-	queued->event = (struct ibv_async_event){ .element.qp = element, .event_type = type };
-	object->events_queued++;
-	vb_list_append(&object->context->events, &queued->node);
-	vb_event_fd_post(descriptor(object->context));
+	queued->event = event;
+	if (object)
+		object->events_queued++;
+	vb_list_append(&context->events, &queued->node);
+	vb_event_fd_post(descriptor(context));
+}
+
+void soft_events_raise(struct soft_object *object, void *element, enum ibv_event_type type)
+{
+	/* The union's members for objects are all pointers. */
+	enqueue(object->context, object,
+		(struct ibv_async_event){ .element.qp = element, .event_type = type });
+}
+
+void soft_events_raise_for_port(struct soft_context *context, enum ibv_event_type type)
+{
+	struct soft_event *queued, *oldest = NULL;
+	uint32_t count = 0;
+
+	vb_list_for_each(queued, &context->events, node) {
+		if (!queued->object && !count++)
+			oldest = queued;
+	}
+	if (count >= MOST_PORT_EVENTS) {
+		dequeue(oldest);
+		vb_event_fd_retract(descriptor(context));
+	}
+	enqueue(context, NULL,
+		(struct ibv_async_event){ .element.port_num = SOFT_PORT, .event_type = type });
 }
 
 void soft_events_withdraw(struct soft_object *object)
@@ -54,13 +84,18 @@ void soft_events_withdraw(struct soft_object *object)
 	}
 }
 
-void soft_events_forked(struct soft_context *context)
+void soft_events_discard(struct soft_context *context)
 {
 	struct soft_event *queued, *next;
 
-	vb_event_fd_renew(descriptor(context));
 	vb_list_for_each_safe(queued, next, &context->events, node)
 		dequeue(queued);
+}
+
+void soft_events_forked(struct soft_context *context)
+{
+	vb_event_fd_renew(descriptor(context));
+	soft_events_discard(context);
 }
 
 int soft_events_get(struct ibv_context *ibv, struct ibv_async_event *event)
@@ -83,7 +118,8 @@ int soft_events_get(struct ibv_context *ibv, struct ibv_async_event *event)
 				vb_list_first(&context->events, struct soft_event, node);
 
 			*event = queued->event;
-			queued->object->events_read++;
+			if (queued->object)
+				queued->object->events_read++;
 			dequeue(queued);
 		}
 		soft_unlock(context->engine);

@@ -43,10 +43,10 @@ static struct description describe(const struct soft_group_name *name)
 	return description;
 }
 
-static struct soft_group_name name_of(const struct soft_engine *engine, const union ibv_gid *gid,
+static struct soft_group_name name_of(const struct soft_device *device, const union ibv_gid *gid,
 				      uint16_t lid)
 {
-	bool has_lids = engine->port.link_layer == IBV_LINK_LAYER_INFINIBAND;
+	bool has_lids = device->protocol == SOFT_INFINIBAND;
 
 	return (struct soft_group_name){ .gid = *gid, .lid = has_lids ? lid : 0 };
 }
@@ -124,14 +124,16 @@ static void drop_if_empty(struct soft_engine *engine, struct soft_group *group)
 static int check_request(const struct soft_qp *qp, const struct soft_group_name *name,
 			 const char *call)
 {
+	if (!qp->link->join)
+		return vb_fail(EOPNOTSUPP, "%s: %s has no multicast", call,
+			       soft_device_name(qp->device));
 	if (qp->type != IBV_QPT_UD)
 		return vb_fail(EINVAL, "%s: it is of type %s; multicast needs UD", call,
 			       vb_qp_type_name(qp->ibv.qp_type));
 	if (!soft_is_multicast_gid(&name->gid))
 		return vb_fail(EINVAL, "%s: %s is no group: a multicast GID starts with ff", call,
 			       describe(name).text);
-	if (qp->engine->port.link_layer == IBV_LINK_LAYER_INFINIBAND &&
-	    !soft_is_multicast_lid(name->lid))
+	if (qp->device->protocol == SOFT_INFINIBAND && !soft_is_multicast_lid(name->lid))
 		return vb_fail(EINVAL, "%s: lid is 0x%x; a multicast LID is 0x%x to 0x%x", call,
 			       name->lid, SOFT_FIRST_MULTICAST_LID, SOFT_LAST_MULTICAST_LID);
 	if (qp->inherited)
@@ -140,18 +142,20 @@ static int check_request(const struct soft_qp *qp, const struct soft_group_name 
 	return 0;
 }
 
-static int check_room(const struct soft_engine *engine, const struct soft_group *group,
+static int check_room(const struct soft_device *device, const struct soft_group *group,
 		      const char *call)
 {
+	const struct soft_engine *engine = device->engine;
+
 	if (group && group->count == SOFT_MAX_GROUP_QPS)
 		return vb_fail(ENOMEM,
 			       "%s: this process already has %u QPs in that group, the most that "
 			       "%s allows",
-			       call, SOFT_MAX_GROUP_QPS, engine->device.ibv.name);
+			       call, SOFT_MAX_GROUP_QPS, soft_device_name(device));
 	if (!group && engine->groups && engine->groups->count == SOFT_MAX_GROUPS)
 		return vb_fail(ENOMEM,
 			       "%s: this process is already in %u groups, the most that %s allows",
-			       call, SOFT_MAX_GROUPS, engine->device.ibv.name);
+			       call, SOFT_MAX_GROUPS, soft_device_name(device));
 	return 0;
 }
 
@@ -160,7 +164,7 @@ static int add(struct soft_qp *qp, const struct soft_group_name *name, const cha
 	struct soft_engine *engine = qp->engine;
 	struct soft_group *group = find(engine, name);
 	struct soft_attachment *attachment;
-	int error = check_room(engine, group, call);
+	int error = check_room(qp->device, group, call);
 
 	if (error)
 		return error;
@@ -171,7 +175,7 @@ static int add(struct soft_qp *qp, const struct soft_group_name *name, const cha
 	if (!attachment)
 		error = soft_no_memory(call, sizeof(*attachment));
 	else if (!has_own_member(group))
-		error = engine->link->join(engine, name, call);
+		error = qp->link->join(engine, name, call);
 	if (error || !attachment) {
 		free(attachment);
 		drop_if_empty(engine, group);
@@ -197,22 +201,22 @@ static void take_out(struct soft_attachment **link)
 	vb_list_remove(&attachment->in_group);
 	group->count--;
 	if (!attachment->qp->inherited && !has_own_member(group))
-		engine->link->leave(engine, &group->name);
+		attachment->qp->link->leave(engine, &group->name);
 	free(attachment);
 	drop_if_empty(engine, group);
 }
 
 /* What was sent before a change of members goes to those that there were. */
-static void enter_and_catch_up(struct soft_engine *engine)
+static void enter_and_catch_up(struct soft_device *device)
 {
-	soft_enter(engine);
-	engine->link->catch_up(engine, false);
+	soft_enter(device->engine);
+	soft_catch_up(device, false);
 }
 
 int soft_group_attach(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
 {
 	struct soft_qp *qp = soft_qp_of(ibv);
-	const struct soft_group_name name = name_of(qp->engine, gid, lid);
+	const struct soft_group_name name = name_of(qp->device, gid, lid);
 	char call[48];
 	int error;
 
@@ -220,7 +224,7 @@ int soft_group_attach(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid
 	error = check_request(qp, &name, call);
 	if (error)
 		return error;
-	enter_and_catch_up(qp->engine);
+	enter_and_catch_up(qp->device);
 	if (!*link_of_qp(qp, &name))
 		error = add(qp, &name, call);
 	soft_leave(qp->engine);
@@ -230,7 +234,7 @@ int soft_group_attach(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid
 int soft_group_detach(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid)
 {
 	struct soft_qp *qp = soft_qp_of(ibv);
-	const struct soft_group_name name = name_of(qp->engine, gid, lid);
+	const struct soft_group_name name = name_of(qp->device, gid, lid);
 	struct soft_attachment **link;
 	int error = 0;
 
@@ -238,7 +242,7 @@ int soft_group_detach(struct ibv_qp *ibv, const union ibv_gid *gid, uint16_t lid
 		return vb_fail(EINVAL,
 			       "ibv_detach_mcast(QP 0x%x): it is of type %s; multicast needs UD",
 			       ibv->qp_num, vb_qp_type_name(qp->ibv.qp_type));
-	enter_and_catch_up(qp->engine);
+	enter_and_catch_up(qp->device);
 	link = link_of_qp(qp, &name);
 	if (*link)
 		take_out(link);
@@ -270,7 +274,7 @@ bool soft_group_addressed(struct soft_engine *engine, const struct soft_send *se
 {
 	const struct ibv_ah_attr *address = &send->datagram.address;
 
-	*name = name_of(engine, &address->grh.dgid, address->dlid);
+	*name = (struct soft_group_name){ address->grh.dgid, address->dlid };
 	if (!address->is_global || !soft_is_multicast_gid(&name->gid))
 		soft_because(engine,
 			     "dlid 0x%x is a multicast LID, so the AH needs is_global and the "

@@ -13,6 +13,7 @@
 #include <stdbool.h>
 
 struct soft_cq;
+struct soft_device;
 struct soft_engine;
 struct soft_key;
 struct soft_qp;
@@ -49,32 +50,56 @@ struct soft_xrc_ops {
 	bool (*let_go)(uint32_t number);
 };
 
+/* What all of a process's devices stand on: the fabric, which numbers their QPs. */
+struct soft_base_ops {
+	/* Before the first device opens, and after the last has closed. Neither holds the lock. */
+	int (*open)(const char *call);
+	void (*close)(void);
+	/* Before any device's. */
+	void (*forked)(void);
+};
+
+/* An op is called only for its own device's objects, so one device costs another nothing. */
 struct soft_link_ops {
-	/* The first context opens, and the last has closed. Neither holds the lock. */
-	int (*open)(struct soft_engine *engine);
-	void (*close)(struct soft_engine *engine);
-	/* In a forked child: let go of all that is the parent's, and tell no peer. */
-	void (*forked)(struct soft_engine *engine);
+	/*
+	 * The device's first context opens, and its last has closed. These hold the lifecycle
+	 * mutex and not the lock. They and `forked` may be NULL.
+	 */
+	int (*open)(struct soft_device *device);
+	void (*close)(struct soft_device *device);
+	/*
+	 * In a forked child, for an open device: let go of all that is the parent's, and tell no
+	 * peer. Its QPs then become `inherited` and fail. The child may make new ones, and `close`
+	 * still follows.
+	 */
+	void (*forked)(struct soft_device *device);
 
 	/* A program polls `cq` for `wanted` completions. May drop the lock to yield the core. */
 	void (*poll)(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted);
 	/* A program may be about to sleep until a completion event. */
-	void (*expect_sleep)(struct soft_engine *engine);
+	void (*expect_sleep)(struct soft_device *device);
 	/* Handles all that has arrived. Unless `wholly`, a datagram may wait for its receive. */
-	void (*catch_up)(struct soft_engine *engine, bool wholly);
+	void (*catch_up)(struct soft_device *device, bool wholly);
 
-	/* A region can now be reached from outside. */
+	/* A region can now be reached from outside. This and `revoke` may be NULL. */
 	void (*publish)(struct soft_engine *engine, const struct soft_key *key);
 	/* A region is about to go. Returns once no peer uses it, and may drop the lock meanwhile.
 	 */
 	void (*revoke)(struct soft_engine *engine, const struct soft_key *key);
 
+	/* Its QP starts with struct local_qp, and so can take the local link. */
+	bool has_local_qps;
 	/* The size of the link's QP, which starts with struct soft_qp. */
 	size_t qp_size;
-	/* Gives the QP its number. */
+	/* Gives the QP its number: local_qp_create() or local_numbers_take() does. */
 	int (*qp_create)(struct soft_qp *qp);
 	/* The QP is in RESET. */
 	void (*qp_destroy)(struct soft_qp *qp);
+	/*
+	 * Optional: stands in for the whole of ibv_modify_qp(), where InfiniBand's rules for
+	 * transitions and masks do not hold. soft_qp_change() carries out what it allows.
+	 */
+	int (*qp_modify)(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask);
 	/*
 	 * Before a connected QP takes an address vector, in INIT or a drained SQD: finds the way to
 	 * the peer. In SQD it may make progress, and so the QP may fail meanwhile.
@@ -88,7 +113,10 @@ struct soft_link_ops {
 	/* Returns once no peer still acts on the QP's old rights. May drop the lock meanwhile. */
 	void (*qp_quiesce)(struct soft_qp *qp);
 
-	/* A group gets its first QP here. Whatever is sent to it from now on must arrive. */
+	/*
+	 * A group gets its first QP here. Whatever is sent to it from now on must arrive. NULL on a
+	 * device without multicast.
+	 */
 	int (*join)(struct soft_engine *engine, const struct soft_group_name *name,
 		    const char *call);
 	/* It has lost its last. */
@@ -101,6 +129,7 @@ struct soft_link_ops {
 	/* A receive is there for a QP that had to refuse a message for want of one. */
 	void (*resume)(struct soft_qp *qp);
 
+	/* NULL on a device without XRC. */
 	const struct soft_xrc_ops *xrc;
 };
 

@@ -51,16 +51,27 @@ static int check_range(const char *call, const struct soft_region *region)
 						    : "");
 }
 
+static void publish(const struct soft_mr *mr)
+{
+	const struct soft_device *device = mr->object.context->device;
+
+	if (device->link->publish)
+		device->link->publish(device->engine,
+				      soft_keys_find(&device->engine->keys, mr->key));
+}
+
 /* Returns the entry once no peer uses the region unseen. May drop the lock meanwhile. */
 static struct soft_key *withdraw(const struct soft_mr *mr)
 {
 	struct soft_engine *engine = mr->object.context->engine;
+	const struct soft_link_ops *link = mr->object.context->device->link;
 	struct soft_key *entry = soft_keys_find(&engine->keys, mr->key);
 	/* A copy, since the table may move while the link waits. */
 	const struct soft_key key = *entry;
 
 	entry->dying = true;
-	engine->link->revoke(engine, &key);
+	if (link->revoke)
+		link->revoke(engine, &key);
 	return soft_keys_find(&engine->keys, mr->key);
 }
 
@@ -96,7 +107,7 @@ static int add(const char *call, struct soft_mr *mr, const struct soft_region *r
 		return error;
 	}
 	count_uses(mr, 1);
-	engine->link->publish(engine, soft_keys_find(&engine->keys, mr->key));
+	publish(mr);
 	return 0;
 }
 
@@ -181,7 +192,7 @@ static int replace(struct soft_mr *mr, int change, struct soft_pd *pd,
 	entry->region = region;
 	entry->promised = false;
 	entry->dying = false;
-	engine->link->publish(engine, entry);
+	publish(mr);
 	return 0;
 }
 
@@ -195,7 +206,7 @@ int soft_mr_rereg(struct ibv_mr *ibv, int change, struct ibv_pd *pd,
 
 	soft_enter(engine);
 	/* What has arrived meets the region as it was then. */
-	engine->link->catch_up(engine, false);
+	soft_catch_up(mr->object.context->device, false);
 	error = replace(mr, change, soft_pd_of(pd), attr);
 	soft_leave(engine);
 	return error;

@@ -88,7 +88,7 @@ static void detach(struct soft_qp *qp)
 	qp->doomed = true;
 	soft_qp_reset(qp);
 	soft_comp_cntr_detach(qp);
-	qp->engine->link->qp_destroy(qp);
+	qp->link->qp_destroy(qp);
 	count_uses(qp, -1);
 	soft_object_remove(&qp->object);
 }
@@ -113,7 +113,7 @@ static int build(struct soft_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 	qp->pd = soft_pd_of(attr->pd);
 	qp->pd_number = qp->pd->object.handle;
 	qp->max_message =
-		qp->type == IBV_QPT_UD ? soft_mtu_bytes(qp->engine->port.mtu) : SOFT_MAX_MESSAGE;
+		qp->type == IBV_QPT_UD ? soft_mtu_bytes(qp->device->port.mtu) : SOFT_MAX_MESSAGE;
 	qp->send_cq = soft_cq_of(attr->send_cq);
 	qp->recv_cq = xrc ? qp->send_cq : soft_cq_of(attr->recv_cq);
 	qp->srq = attr->srq ? soft_srq_of(attr->srq) : NULL;
@@ -145,7 +145,7 @@ static int attach(struct soft_qp *qp, struct soft_context *context)
 
 	if (error)
 		return error;
-	error = qp->engine->link->qp_create(qp);
+	error = qp->link->qp_create(qp);
 	if (error)
 		soft_object_remove(&qp->object);
 	else
@@ -167,10 +167,12 @@ int soft_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 		attr->cap = (struct ibv_qp_cap){ 0 };
 		return soft_target_qp_create(attr->xrcd, created);
 	}
-	qp = calloc(1, engine->link->qp_size);
+	qp = calloc(1, context->device->link->qp_size);
 	if (!qp)
-		return soft_no_memory(call, engine->link->qp_size);
+		return soft_no_memory(call, context->device->link->qp_size);
 	qp->engine = engine;
+	qp->device = context->device;
+	qp->link = context->device->link;
 
 	error = build(qp, attr);
 	if (!error) {
@@ -194,7 +196,7 @@ int soft_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask VB_UNUS
 	struct soft_qp *qp = soft_qp_of(ibv);
 
 	soft_enter(qp->engine);
-	qp->engine->link->catch_up(qp->engine, false);
+	soft_catch_up(qp->device, false);
 	*attr = qp->attr;
 	attr->qp_state = qp->state;
 	if (qp->type == IBV_QPT_XRC_RECV)

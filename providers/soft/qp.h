@@ -15,6 +15,9 @@ struct soft_qp {
 		struct ibv_qp_ex ex;
 	};
 	struct soft_engine *engine;
+	struct soft_device *device;
+	/* The device's. */
+	const struct soft_link_ops *link;
 	enum ibv_qp_state state;
 	/* How it behaves: both halves of an XRC connection are RC here. */
 	enum ibv_qp_type type;
@@ -82,8 +85,12 @@ bool soft_qp_is_extended(struct ibv_qp *ibv);
 
 /* The rest need the lock. */
 
-/* Two steps of soft_qp_modify(). A refusal is explained. */
+/* The steps of soft_qp_modify(). A refusal is explained. */
 int soft_qp_check_modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask);
+/* Only the device's own limits, without the core's rules for transitions and masks. */
+int soft_qp_check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask);
+/* Makes a change that has been checked. May drop the lock. */
+int soft_qp_change(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask);
 void soft_qp_store_attributes(struct ibv_qp_attr *own, const struct ibv_qp_attr *attr, int mask);
 
 void soft_qp_raise(struct soft_qp *qp, enum ibv_event_type event) VB_COLD;

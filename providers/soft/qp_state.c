@@ -28,7 +28,7 @@ static void enter_error(struct soft_qp *qp)
 	qp->state = IBV_QPS_ERR;
 	qp->draining = false;
 	vb_list_append(&qp->engine->failing, &qp->failing);
-	qp->engine->link->qp_changed(qp, IBV_QP_STATE);
+	qp->link->qp_changed(qp, IBV_QP_STATE);
 }
 
 void soft_qp_fail(struct soft_qp *qp)
@@ -73,14 +73,12 @@ void soft_qp_forked(struct soft_qp *qp)
 
 void soft_qp_reset(struct soft_qp *qp)
 {
-	struct soft_engine *engine = qp->engine;
-
 	if (qp->state == IBV_QPS_RESET)
 		return;
 	if (qp->state != IBV_QPS_ERR) {
 		/* Through ERR, so that sends which have already succeeded still land. */
 		enter_error(qp);
-		engine->link->catch_up(engine, true);
+		soft_catch_up(qp->device, true);
 	}
 	vb_list_remove(&qp->failing);
 	vb_list_remove(&qp->starved);
@@ -98,8 +96,8 @@ void soft_qp_reset(struct soft_qp *qp)
 	qp->attr = (struct ibv_qp_attr){ .cap = qp->attr.cap };
 
 	qp->state = IBV_QPS_RESET;
-	engine->link->qp_changed(qp, IBV_QP_STATE);
-	engine->link->qp_quiesce(qp);
+	qp->link->qp_changed(qp, IBV_QP_STATE);
+	qp->link->qp_quiesce(qp);
 }
 
 /* What this device refuses beyond the core's checks. A refusal sets the engine's cause. */
@@ -109,7 +107,7 @@ static int check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int 
 
 	if (mask & (IBV_QP_ALT_PATH | IBV_QP_RATE_LIMIT | IBV_QP_CAP)) {
 		soft_because(engine, "%s has no alternate paths, rate limits or resizing of QPs",
-			     engine->device.ibv.name);
+			     soft_device_name(qp->device));
 		return EOPNOTSUPP;
 	}
 	if (qp->inherited && (mask & IBV_QP_PORT))
@@ -136,19 +134,22 @@ static int check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int 
 	return EINVAL;
 }
 
-int soft_qp_check_modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
+int soft_qp_check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
 	enum ibv_qp_state to = (mask & IBV_QP_STATE) ? attr->qp_state : qp->state;
-	int error = vb_qp_check_modify(&qp->ibv, qp->state, attr, mask);
+	int error = check_limits(qp, attr, mask);
 
-	if (error)
-		return error;
-	error = check_limits(qp, attr, mask);
 	if (error)
 		return vb_fail(error, "ibv_modify_qp(QP 0x%x, %s->%s): %s", qp->ibv.qp_num,
 			       vb_qp_state_name(qp->state), vb_qp_state_name(to),
 			       qp->engine->cause);
 	return 0;
+}
+
+int soft_qp_check_modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	return vb_qp_check_modify(&qp->ibv, qp->state, attr, mask)
+		       ?: soft_qp_check_limits(qp, attr, mask);
 }
 
 void soft_qp_store_attributes(struct ibv_qp_attr *own, const struct ibv_qp_attr *attr, int mask)
@@ -187,15 +188,13 @@ static void start_draining(struct soft_qp *qp, bool notify)
 	soft_requester_check_drained(qp);
 }
 
-static int modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
+int soft_qp_change(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
 	struct soft_engine *engine = qp->engine;
 	enum ibv_qp_state from = qp->state;
 	enum ibv_qp_state to = (mask & IBV_QP_STATE) ? attr->qp_state : from;
-	int error = soft_qp_check_modify(qp, attr, mask);
+	int error;
 
-	if (error)
-		return error;
 	if (to == IBV_QPS_RESET) {
 		soft_qp_reset(qp);
 		return 0;
@@ -203,26 +202,33 @@ static int modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 	if (to == IBV_QPS_ERR) {
 		soft_because(engine, "the program moved the QP to ERR, or disconnected it");
 		soft_qp_fail(qp);
-		engine->link->qp_quiesce(qp);
+		qp->link->qp_quiesce(qp);
 		return 0;
 	}
 	if (mask & IBV_QP_AV) {
-		error = engine->link->qp_connect(qp, attr);
+		error = qp->link->qp_connect(qp, attr);
 		if (error || qp->state != from)
 			return error;
 	}
 
 	soft_qp_store_attributes(&qp->attr, attr, mask);
 	qp->state = to;
-	engine->link->qp_changed(qp, mask);
+	qp->link->qp_changed(qp, mask);
 	if (to == IBV_QPS_SQD && from == IBV_QPS_RTS)
 		start_draining(qp,
 			       (mask & IBV_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify);
 	if (soft_requester_has_work(qp))
-		engine->link->transmit(qp);
+		qp->link->transmit(qp);
 	if ((mask & RIGHTS) && from >= IBV_QPS_RTR)
-		engine->link->qp_quiesce(qp);
+		qp->link->qp_quiesce(qp);
 	return 0;
+}
+
+static int modify(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
+{
+	if (qp->link->qp_modify)
+		return qp->link->qp_modify(qp, attr, mask);
+	return soft_qp_check_modify(qp, attr, mask) ?: soft_qp_change(qp, attr, mask);
 }
 
 int soft_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
@@ -232,7 +238,7 @@ int soft_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 
 	soft_enter(qp->engine);
 	/* What has arrived meets the QP as it was then. */
-	qp->engine->link->catch_up(qp->engine, false);
+	soft_catch_up(qp->device, false);
 	soft_engine_settle(qp->engine);
 	if (qp->type == IBV_QPT_XRC_RECV)
 		error = soft_target_qp_modify(qp, attr, mask);

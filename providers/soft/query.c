@@ -27,11 +27,11 @@
 
 int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *attr)
 {
-	const struct soft_engine *engine = soft_context_of(context)->engine;
+	const struct soft_device *device = soft_device_of(context);
 
 	attr->orig_attr = (struct ibv_device_attr){
-		.node_guid = engine->device.guid,
-		.sys_image_guid = engine->device.guid,
+		.node_guid = device->core.guid,
+		.sys_image_guid = device->core.guid,
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~((uint64_t)sysconf(_SC_PAGESIZE) - 1),
 		.vendor_id = VENDOR_ID,
@@ -89,7 +89,7 @@ static int check_entry(const char *call, struct ibv_context *context, uint32_t p
 
 int soft_query_port(struct ibv_context *context, uint32_t port, struct ibv_port_attr *attr)
 {
-	const struct soft_port *own = &soft_context_of(context)->engine->port;
+	const struct soft_port *own = &soft_device_of(context)->port;
 	int error = check_entry("ibv_query_port", context, port, 0);
 
 	if (error)
@@ -107,7 +107,7 @@ int soft_query_port(struct ibv_context *context, uint32_t port, struct ibv_port_
 	attr->active_width = WIDTH_4X;
 	attr->active_speed = SPEED_EDR;
 	attr->phys_state = PHYSICAL_LINK_UP;
-	attr->link_layer = own->link_layer;
+	attr->link_layer = IBV_LINK_LAYER_INFINIBAND;
 	return 0;
 }
 
@@ -118,7 +118,7 @@ int soft_query_gid(struct ibv_context *context, uint32_t port, uint32_t index,
 
 	if (error)
 		return error;
-	entry->gid = soft_context_of(context)->engine->port.gid;
+	entry->gid = soft_device_of(context)->port.gids[0];
 	entry->gid_type = IBV_GID_TYPE_IB;
 	return 0;
 }

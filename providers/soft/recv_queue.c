@@ -56,13 +56,13 @@ static VB_COLD int refuse(const struct soft_recv_queue *queue, const struct ibv_
 		queue->taken - queue->freed);
 }
 
-VB_INLINE int append(struct soft_engine *engine, struct soft_recv_queue *queue,
+VB_INLINE int append(const struct soft_object *owner, struct soft_recv_queue *queue,
 		     struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr, const char *call,
 		     uint32_t number)
 {
 	/* A datagram that came while there was no receive is lost, however late we look. */
 	if (vb_unlikely(queue->unreliable_users) && queue->posted == queue->taken)
-		engine->link->catch_up(engine, false);
+		soft_catch_up(owner->context->device, false);
 
 	for (; wr; wr = wr->next) {
 		uint32_t count = (uint32_t)wr->num_sge;
@@ -88,7 +88,7 @@ VB_INLINE int append(struct soft_engine *engine, struct soft_recv_queue *queue,
 }
 
 /* All of them, since one that was woken may no longer have anything to send. */
-static VB_NOINLINE void resume_starved(struct soft_engine *engine, struct soft_recv_queue *queue)
+static VB_NOINLINE void resume_starved(struct soft_recv_queue *queue)
 {
 	struct vb_list batch = VB_LIST_INIT(batch);
 
@@ -99,7 +99,7 @@ static VB_NOINLINE void resume_starved(struct soft_engine *engine, struct soft_r
 		struct soft_qp *qp = vb_list_first(&batch, struct soft_qp, starved);
 
 		vb_list_remove(&qp->starved);
-		engine->link->resume(qp);
+		qp->link->resume(qp);
 	}
 }
 
@@ -125,16 +125,16 @@ int soft_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_w
 		error = refuse_qp(qp, wr, bad_wr);
 		goto unlock;
 	}
-	error = append(engine, &qp->own_rq, wr, bad_wr, "ibv_post_recv(QP 0x", ibv->qp_num);
+	error = append(&qp->object, &qp->own_rq, wr, bad_wr, "ibv_post_recv(QP 0x", ibv->qp_num);
 	if (vb_unlikely(qp->state == IBV_QPS_ERR)) {
 		soft_engine_settle(engine);
 		soft_responder_flush(qp);
 		goto unlock;
 	}
 	if (qp->type == IBV_QPT_RC)
-		engine->link->receives_posted(qp);
+		qp->link->receives_posted(qp);
 	if (vb_unlikely(!vb_list_empty(&qp->own_rq.starved)))
-		resume_starved(engine, &qp->own_rq);
+		resume_starved(&qp->own_rq);
 unlock:
 	soft_unlock(engine);
 	return error;
@@ -147,9 +147,10 @@ int soft_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_r
 	int error;
 
 	soft_lock(engine);
-	error = append(engine, &srq->queue, wr, bad_wr, "ibv_post_srq_recv(SRQ 0x", ibv->handle);
+	error = append(&srq->object, &srq->queue, wr, bad_wr, "ibv_post_srq_recv(SRQ 0x",
+		       ibv->handle);
 	if (vb_unlikely(!vb_list_empty(&srq->queue.starved)))
-		resume_starved(engine, &srq->queue);
+		resume_starved(&srq->queue);
 	soft_unlock(engine);
 	return error;
 }

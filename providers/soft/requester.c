@@ -57,7 +57,7 @@ void soft_requester_retire(struct soft_qp *qp)
 		if (!send->done)
 			break;
 		queue->completed++;
-		soft_amount_add(&qp->engine->traffic->requests[send->wc_opcode], send->length);
+		soft_amount_add(&qp->device->traffic->requests[send->wc_opcode], send->length);
 		if (vb_unlikely(qp->tallied))
 			count_done(qp, send);
 		if (send->flags & IBV_SEND_SIGNALED)
@@ -77,7 +77,7 @@ void soft_requester_linger(struct soft_qp *qp)
 		uint32_t sent = qp->sq.sent;
 
 		soft_pause(qp->engine, 100 * VB_MICROSECOND);
-		qp->engine->link->catch_up(qp->engine, false);
+		soft_catch_up(qp->device, false);
 		if (qp->sq.sent != sent)
 			until = vb_now() + patience;
 	}
@@ -97,7 +97,7 @@ static void complete_oldest(struct soft_qp *qp, enum ibv_wc_status status, const
 	const struct soft_send *send = soft_send_at(&qp->sq, qp->sq.completed++);
 	const struct ibv_wc *wc = complete(qp, send, status);
 
-	soft_traffic_fail(qp->engine->traffic, status);
+	soft_traffic_fail(qp->device->traffic, status);
 	soft_tally_add(tally_of(qp, send), false, 0);
 	qp->sq.sent = qp->sq.completed;
 	qp->sq.offset = 0;
@@ -119,7 +119,7 @@ void soft_requester_fail(struct soft_qp *qp, enum ibv_wc_status status)
 		qp->state = IBV_QPS_SQE;
 		qp->draining = false;
 		vb_explain_flush(qp->ibv.qp_num, engine->cause);
-		engine->link->qp_changed(qp, IBV_QP_STATE);
+		qp->link->qp_changed(qp, IBV_QP_STATE);
 		soft_requester_flush(qp);
 	}
 }

@@ -27,7 +27,7 @@ enum ibv_wc_status soft_requester_do_local(struct soft_qp *qp, struct soft_send 
 VB_INLINE void soft_requester_start(struct soft_qp *qp)
 {
 	if (vb_likely(qp->state == IBV_QPS_RTS))
-		qp->engine->link->transmit(qp);
+		qp->link->transmit(qp);
 	else if (qp->state != IBV_QPS_SQD)
 		soft_requester_flush(qp);
 }

@@ -59,7 +59,7 @@ VB_INLINE enum soft_verdict complete(struct soft_qp *qp, const struct soft_recv 
 
 	if (vb_unlikely(!wc))
 		return SOFT_OPERATION_ERROR;
-	soft_amount_add(&qp->engine->traffic->receives, received);
+	soft_amount_add(&qp->device->traffic->receives, received);
 	if (vb_unlikely(qp->tallied) && qp->tallies[SOFT_TALLY_RECEIVE]) {
 		soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], true, received);
 		/* A counter stands in for the CQ, so the entry is freed without being polled. */
@@ -68,7 +68,7 @@ VB_INLINE enum soft_verdict complete(struct soft_qp *qp, const struct soft_recv 
 	}
 	wc->byte_len = length;
 	wc->src_qp = part->source_qp;
-	wc->slid = qp->engine->port.lid;
+	wc->slid = qp->device->port.lid;
 	wc->sl = part->service_level;
 	if (part->actions & (SOFT_IMMEDIATE | SOFT_INVALIDATES)) {
 		wc->wc_flags = (part->actions & SOFT_IMMEDIATE) ? IBV_WC_WITH_IMM : IBV_WC_WITH_INV;
@@ -87,7 +87,7 @@ static void complete_in_error(struct soft_qp *qp, const struct soft_recv *recv,
 {
 	struct ibv_wc *wc = start_completion(qp, recv);
 
-	soft_traffic_fail(qp->engine->traffic, status);
+	soft_traffic_fail(qp->device->traffic, status);
 	soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], false, 0);
 	if (!wc)
 		return;

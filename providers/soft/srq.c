@@ -23,7 +23,7 @@ static void detach(struct soft_srq *srq)
 	struct soft_engine *engine = srq->object.context->engine;
 
 	if (srq->reachable) {
-		engine->link->xrc->remove_srq(srq);
+		engine->xrc_device->link->xrc->remove_srq(srq);
 		soft_targets_forget_srq(engine, srq);
 	}
 	if (srq->xrcd)
@@ -54,7 +54,7 @@ static int attach(struct soft_srq *srq, struct soft_context *context)
 		return error;
 	if (srq->xrcd) {
 		error = soft_xrcd_prepare(srq->xrcd, call)
-				?: context->engine->link->xrc->add_srq(srq, call);
+				?: context->device->link->xrc->add_srq(srq, call);
 		srq->reachable = !error;
 	}
 	if (error)
@@ -119,7 +119,7 @@ int soft_srq_modify(struct ibv_srq *ibv, struct ibv_srq_attr *attr, int mask)
 			EOPNOTSUPP,
 			"ibv_modify_srq(SRQ 0x%x): the mask has IBV_SRQ_MAX_WR, but %s cannot "
 			"resize an SRQ",
-			ibv->handle, engine->device.ibv.name);
+			ibv->handle, ibv->context->device->name);
 	if (!(mask & IBV_SRQ_LIMIT))
 		return 0;
 	if (attr->srq_limit > srq->queue.depth)

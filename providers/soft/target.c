@@ -27,7 +27,7 @@ static struct soft_target *make(struct soft_engine *engine, uint32_t number,
 				const struct soft_target_state *shared)
 {
 	struct soft_target *target = calloc(1, sizeof(*target));
-	struct soft_qp *qp = calloc(1, engine->link->qp_size);
+	struct soft_qp *qp = calloc(1, engine->xrc_device->link->qp_size);
 	struct soft_recv *landing =
 		malloc(sizeof(*landing) + SOFT_MAX_SGE * sizeof(landing->sge[0]));
 
@@ -40,6 +40,8 @@ static struct soft_target *make(struct soft_engine *engine, uint32_t number,
 	qp->ibv.qp_num = number;
 	qp->ibv.qp_type = IBV_QPT_XRC_RECV;
 	qp->engine = engine;
+	qp->device = engine->xrc_device;
+	qp->link = qp->device->link;
 	qp->type = IBV_QPT_RC;
 	qp->max_message = SOFT_MAX_MESSAGE;
 	qp->landing = landing;
@@ -135,7 +137,7 @@ static void load(struct soft_target *target)
 
 struct soft_target *soft_target_enter(struct soft_engine *engine, uint32_t number)
 {
-	struct soft_target_state *shared = engine->link->xrc->lock(number);
+	struct soft_target_state *shared = engine->xrc_device->link->xrc->lock(number);
 	struct soft_target **place = place_of(engine, number);
 	struct soft_target *target = *place;
 
@@ -150,7 +152,7 @@ struct soft_target *soft_target_enter(struct soft_engine *engine, uint32_t numbe
 	if (vb_unlikely(!target))
 		target = *place = make(engine, number, shared);
 	if (vb_unlikely(!target)) {
-		engine->link->xrc->unlock(number, false);
+		engine->xrc_device->link->xrc->unlock(number, false);
 		errno = ENOMEM;
 		return NULL;
 	}
@@ -172,7 +174,7 @@ void soft_target_leave(struct soft_target *target)
 	shared->contacted = qp->contacted;
 	shared->state = qp->state;
 
-	qp->engine->link->xrc->unlock(qp->ibv.qp_num, target->news);
+	qp->engine->xrc_device->link->xrc->unlock(qp->ibv.qp_num, target->news);
 	target->shared = NULL;
 	target->news = false;
 	tidy(target);
@@ -237,7 +239,7 @@ void soft_target_let_go(struct soft_target *target)
 {
 	const struct soft_qp *qp = target->responder;
 
-	if (qp->engine->link->xrc->let_go(qp->ibv.qp_num))
+	if (qp->engine->xrc_device->link->xrc->let_go(qp->ibv.qp_num))
 		soft_target_stop(target, IBV_QPS_RESET);
 }
 

@@ -38,15 +38,15 @@ static void discard(struct soft_object *object)
 static int create_target(struct soft_target_qp *qp, const char *call)
 {
 	struct soft_engine *engine = qp->soft.engine;
-	int error = engine->link->xrc->create(qp->xrcd->id, &qp->soft.ibv.qp_num, call);
+	int error = engine->xrc_device->link->xrc->create(qp->xrcd->id, &qp->soft.ibv.qp_num, call);
 	struct soft_target *target;
 
 	if (error)
 		return error;
 	target = enter(&qp->soft);
 	if (!target) {
-		engine->link->xrc->let_go(qp->soft.ibv.qp_num);
-		return soft_no_memory(call, engine->link->qp_size);
+		engine->xrc_device->link->xrc->let_go(qp->soft.ibv.qp_num);
+		return soft_no_memory(call, engine->xrc_device->link->qp_size);
 	}
 	vb_list_append(&target->holders, &qp->node);
 	soft_target_leave(target);
@@ -61,7 +61,7 @@ static int open_target(struct soft_target_qp *qp, const char *call)
 	int error = 0;
 
 	if (!target && errno == ENOMEM)
-		return soft_no_memory(call, engine->link->qp_size);
+		return soft_no_memory(call, engine->xrc_device->link->qp_size);
 	if (!target)
 		return vb_fail(EINVAL,
 			       "%s: qp_num 0x%x is no XRC_RECV QP: all who held it have let go, or "
@@ -70,7 +70,7 @@ static int open_target(struct soft_target_qp *qp, const char *call)
 	if (target->shared->domain != qp->xrcd->id)
 		error = vb_fail(EINVAL, "%s: QP 0x%x is in another XRC domain", call, number);
 	else if (vb_list_empty(&target->holders))
-		error = engine->link->xrc->hold(number, call);
+		error = engine->xrc_device->link->xrc->hold(number, call);
 	if (!error)
 		vb_list_append(&target->holders, &qp->node);
 	soft_target_leave(target);
@@ -89,6 +89,8 @@ static int make(struct soft_xrcd *xrcd, uint32_t number,
 		return soft_no_memory(call, sizeof(*qp));
 	qp->soft.ibv.qp_num = number;
 	qp->soft.engine = context->engine;
+	qp->soft.device = context->device;
+	qp->soft.link = context->device->link;
 	qp->soft.type = IBV_QPT_XRC_RECV;
 	qp->xrcd = xrcd;
 

@@ -32,7 +32,7 @@ static int join(struct soft_xrcd *xrcd, int oflags, const char *call)
 	int error = (oflags & O_EXCL) ? EEXIST : 0;
 
 	if (!has_twin(engine, xrcd))
-		error = engine->link->xrc->join(xrcd->id, oflags, call);
+		error = engine->xrc_device->link->xrc->join(xrcd->id, oflags, call);
 	if (error == EEXIST)
 		return vb_fail(EINVAL, "%s: oflags has O_EXCL, but the file already has a domain",
 			       call);
@@ -80,7 +80,7 @@ static void discard(struct soft_object *object)
 	struct soft_engine *engine = object->context->engine;
 
 	if (xrcd->joined && !has_twin(engine, xrcd))
-		engine->link->xrc->leave(xrcd->id);
+		engine->xrc_device->link->xrc->leave(xrcd->id);
 	soft_object_remove(object);
 	release(xrcd);
 }

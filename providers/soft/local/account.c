@@ -75,7 +75,7 @@ void local_account_open(void)
 	account = fd < 0 ? NULL : map_account(fd, LOCAL_ACCOUNT_AT(node->id % LOCAL_SOCKETS));
 	vb_fd_close(&fd);
 	if (account) {
-		node->engine.traffic = &account->total;
+		node->device.traffic = &account->total;
 		local_fabric_mark_counted(&node->fabric, node->id);
 	} else {
 		vb_log(VB_LOG_WARN,
@@ -87,7 +87,7 @@ void local_account_open(void)
 
 void local_account_close(bool forked)
 {
-	local_node.engine.traffic = &local_node.engine.own_traffic;
+	local_node.device.traffic = &local_node.device.own_traffic;
 	if (account && !forked)
 		munmap((char *)account - (uintptr_t)account % page_size(), page_size());
 	account = NULL;

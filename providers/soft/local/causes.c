@@ -49,12 +49,12 @@ void local_because_unreachable(const struct ibv_ah_attr *address)
 {
 	struct soft_engine *engine = &local_node.engine;
 
-	if (address->dlid != engine->port.lid)
+	if (address->dlid != local_node.device.port.lid)
 		soft_because(
 			engine,
 			"dlid is 0x%x, but the only LID in this fabric is 0x%x; a peer must run "
 			"on this host, as this user, with the same VERBENA_FABRIC",
-			address->dlid, engine->port.lid);
+			address->dlid, local_node.device.port.lid);
 	else
 		soft_because(engine,
 			     "is_global is set, but grh.dgid is not the GID of this fabric");
@@ -62,7 +62,7 @@ void local_because_unreachable(const struct ibv_ah_attr *address)
 
 void local_log_loss(uint32_t source, uint32_t target)
 {
-	local_node.engine.traffic->dropped++;
+	local_node.device.traffic->dropped++;
 	local_log_lost_piece(source, target);
 }
 

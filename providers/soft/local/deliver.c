@@ -14,7 +14,7 @@ static void build_grh(struct ibv_grh *grh, const struct local_slot *slot,
 	grh->paylen = htobe16(overhead + VB_ALIGN_UP(request->length, 4U));
 	grh->next_hdr = 0x1b;
 	grh->hop_limit = slot->body.datagram.hop_limit;
-	grh->sgid = local_node.engine.port.gid;
+	grh->sgid = local_node.device.port.gids[0];
 	grh->dgid = *destination;
 }
 
@@ -43,7 +43,7 @@ VB_INLINE uint8_t deliver(struct local_peer *peer, const struct local_slot *slot
 uint8_t local_deliver_datagram(struct local_peer *peer, const struct local_slot *slot,
 			       struct local_call *call)
 {
-	return deliver(peer, slot, call, &local_node.engine.port.gid);
+	return deliver(peer, slot, call, &local_node.device.port.gids[0]);
 }
 
 uint8_t local_deliver_copy(struct local_peer *peer, const struct local_slot *slot,

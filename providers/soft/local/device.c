@@ -27,8 +27,9 @@ static int read_copy_setting(const char *call)
 }
 
 /* The port's addresses follow from the fabric, so that another host's or job's are unreachable. */
-static int find_fabric(struct soft_engine *engine, const char *call)
+static int find_fabric(const char *call)
 {
+	struct soft_device *device = &local_node.device;
 	int error = read_copy_setting(call) ?: local_fabric_find(&local_node.fabric, call);
 	uint64_t identity = local_node.fabric.identity;
 	__be64 guid;
@@ -37,41 +38,30 @@ static int find_fabric(struct soft_engine *engine, const char *call)
 		return error;
 	guid = htobe64(vb_fabric_guid(identity));
 	/* Other threads read the GUID without a lock, so it is written only if it changes. */
-	if (engine->device.guid == guid)
+	if (device->core.guid == guid)
 		return 0;
-	engine->device.guid = guid;
-	engine->port.gid.global.interface_id = guid;
-	engine->port.gid.global.subnet_prefix = htobe64(vb_fabric_subnet(identity));
-	engine->port.lid = vb_fabric_lid(identity);
-	engine->port.link_layer = IBV_LINK_LAYER_INFINIBAND;
-	engine->port.mtu = IBV_MTU_4096;
+	device->core.guid = guid;
+	device->port.gids[0].global.interface_id = guid;
+	device->port.gids[0].global.subnet_prefix = htobe64(vb_fabric_subnet(identity));
+	device->port.lid = vb_fabric_lid(identity);
+	device->port.active = true;
+	device->port.mtu = IBV_MTU_4096;
 	return 0;
 }
 
-static int open_link(struct soft_engine *engine)
-{
-	return find_fabric(engine, "ibv_open_device(soft0)");
-}
-
-static void close_link(struct soft_engine *engine VB_UNUSED)
-{
-	local_node_leave();
-}
-
-static void forked(struct soft_engine *engine VB_UNUSED)
-{
-	local_node_forked();
-}
+static const struct soft_base_ops base_ops = {
+	.open = find_fabric,
+	.close = local_node_leave,
+	.forked = local_node_forked,
+};
 
 static const struct soft_link_ops link_ops = {
-	.open = open_link,
-	.close = close_link,
-	.forked = forked,
 	.poll = local_poll,
 	.expect_sleep = local_expect_sleep,
 	.catch_up = local_catch_up,
 	.publish = local_grants_publish,
 	.revoke = local_grants_revoke,
+	.has_local_qps = true,
 	.qp_size = sizeof(struct local_qp),
 	.qp_create = local_qp_create,
 	.qp_destroy = local_qp_destroy,
@@ -90,11 +80,13 @@ static int set_up_error;
 
 static void set_up(void)
 {
-	set_up_error = soft_engine_init(&local_node.engine, &link_ops, "soft0");
-	local_node.engine.device.cm = &local_cm_ops;
+	set_up_error = soft_engine_init(&local_node.engine, &base_ops);
+	soft_device_init(&local_node.device, &local_node.engine, &link_ops, SOFT_INFINIBAND,
+			 "soft0");
+	local_node.device.core.cm = &local_cm_ops;
 }
 
-int local_device_request(const char *argument VB_UNUSED, struct vb_device **device)
+int local_engine_prepare(const char *call, struct soft_engine **prepared)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct soft_engine *engine = &local_node.engine;
@@ -103,13 +95,21 @@ int local_device_request(const char *argument VB_UNUSED, struct vb_device **devi
 
 	pthread_once(&once, set_up);
 	if (set_up_error)
-		return vb_fail(set_up_error, "ibv_get_device_list: out of memory for soft0");
+		return vb_fail(set_up_error, "%s: out of memory", call);
 
-	/* While a context is open, the device stays in its fabric. */
+	/* While a context is open, the process stays in its fabric. */
 	cancel_state = soft_lifecycle_begin(engine);
 	if (vb_list_empty(&engine->contexts))
-		error = find_fabric(engine, "ibv_get_device_list(soft0)");
+		error = find_fabric(call);
 	soft_lifecycle_end(engine, cancel_state);
-	*device = &engine->device;
+	*prepared = engine;
 	return error;
+}
+
+int local_device_request(const char *argument VB_UNUSED, struct vb_device **device)
+{
+	struct soft_engine *engine;
+
+	*device = &local_node.device.core;
+	return local_engine_prepare("ibv_get_device_list(soft0)", &engine);
 }

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,6 +15,7 @@
 
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/socket.h"
+#include "providers/soft/thread.h"
 
 #define LONGEST_NAP_MS 4
 /* The program counts as polling if it does so this often, and this many times since it slept. */
@@ -234,22 +234,14 @@ static void *run(void *unused VB_UNUSED)
 
 int local_helper_start(void)
 {
-	static const int synchronous[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP };
-	sigset_t blocked, saved;
 	int error;
 
 	atomic_store(&helper.stopping, false);
 	sem_init(&helper.started, 0, 0);
-	sigfillset(&blocked);
-	for (size_t i = 0; i < VB_ARRAY_SIZE(synchronous); i++)
-		sigdelset(&blocked, synchronous[i]);
-
-	pthread_sigmask(SIG_SETMASK, &blocked, &saved);
-	error = pthread_create(&helper.thread, NULL, run, NULL);
+	error = soft_thread_start(&helper.thread, run);
 	/* No hello may go before the thread holds `life`. */
 	while (!error && sem_wait(&helper.started) && errno == EINTR)
 		continue;
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	return error;
 }
 

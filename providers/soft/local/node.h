@@ -5,13 +5,14 @@
 #ifndef VB_SOFT_LOCAL_NODE_H
 #define VB_SOFT_LOCAL_NODE_H
 
-#include "providers/soft/engine.h"
+#include "providers/soft/device.h"
 #include "providers/soft/local/fabric.h"
 #include "providers/soft/local/layout.h"
 
 struct local_peer;
 
 struct local_node {
+	/* The process's one engine, which every device shares. */
 	struct soft_engine engine;
 	/* NULL until the process has joined. */
 	struct local_segment *segment;
@@ -37,6 +38,8 @@ struct local_node {
 	uint32_t helper;
 	bool may_copy;
 	struct local_fabric fabric;
+	/* soft0. Its port names the fabric whether or not it is open. */
+	struct soft_device device;
 };
 
 extern struct local_node local_node __attribute__((visibility("hidden")));

@@ -114,6 +114,16 @@ void local_numbers_release_srq(const struct soft_srq *srq)
 	return_number(srq->number);
 }
 
+int local_numbers_take(uint32_t *number, const char *call)
+{
+	return local_node_join(call) ?: take_number(number, call);
+}
+
+void local_numbers_give_back(uint32_t number)
+{
+	return_number(number);
+}
+
 void local_numbers_forget(void)
 {
 	for (uint32_t number = 0; local_blocks && number < LOCAL_BLOCKS; number++)

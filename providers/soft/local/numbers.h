@@ -23,6 +23,9 @@ int local_numbers_assign(struct local_qp *qp, const char *call);
 void local_numbers_release(const struct local_qp *qp);
 int local_numbers_assign_srq(struct soft_srq *srq, const char *call);
 void local_numbers_release_srq(const struct soft_srq *srq);
+/* A bare number, for a QP that never takes the local link. Taking one joins the fabric. */
+int local_numbers_take(uint32_t *number, const char *call);
+void local_numbers_give_back(uint32_t number);
 void local_numbers_forget(void);
 
 static inline bool local_numbers_own(uint32_t block)

@@ -1,7 +1,6 @@
 #include "providers/soft/local/progress.h"
 
-#include <sched.h>
-
+#include "providers/soft/idle.h"
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/reap.h"
 #include "providers/soft/local/serve.h"
@@ -11,16 +10,8 @@
 #define TICK 32
 /* A polling responder would have answered by now. */
 #define LATE (50 * VB_MICROSECOND)
-/* A poller that has found nothing for this long offers its core to others. */
-#define PATIENCE (30 * VB_MICROSECOND)
 
-static struct {
-	uint32_t polls;
-	uint64_t since;
-	/* The core is shared with someone who soon gives it back, so there is no point in waiting.
-	 */
-	bool taking_turns;
-} idle;
+static struct soft_idle idle;
 
 VB_INLINE bool has_business(const struct local_peer *peer)
 {
@@ -58,7 +49,7 @@ bool local_progress(bool wholly)
 	return worked;
 }
 
-void local_catch_up(struct soft_engine *engine VB_UNUSED, bool wholly)
+void local_catch_up(struct soft_device *device VB_UNUSED, bool wholly)
 {
 	local_progress(wholly);
 }
@@ -94,7 +85,6 @@ static void chase(struct local_peer *peer, uint64_t now)
 static VB_NOINLINE void tick(struct soft_engine *engine)
 {
 	uint64_t now = vb_now();
-	uint64_t away;
 
 	if (idle.polls == TICK)
 		idle.since = now;
@@ -106,15 +96,10 @@ static VB_NOINLINE void tick(struct soft_engine *engine)
 		else
 			peer->watched_since = 0;
 	}
-	if (!idle.taking_turns && now - idle.since < PATIENCE)
+	if (!soft_idle_should_yield(&idle, now))
 		return;
-
 	local_progress_audit();
-	soft_unlock(engine);
-	sched_yield();
-	away = vb_now() - now;
-	soft_lock(engine);
-	idle.taking_turns = away > 3 * VB_MICROSECOND && away < VB_MILLISECOND;
+	soft_idle_yield(&idle, engine, now);
 }
 
 void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted)
@@ -145,7 +130,7 @@ void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted)
 		tick(engine);
 }
 
-void local_expect_sleep(struct soft_engine *engine VB_UNUSED)
+void local_expect_sleep(struct soft_device *device VB_UNUSED)
 {
 	struct local_node *node = &local_node;
 

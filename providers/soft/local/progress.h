@@ -15,7 +15,7 @@ void local_progress_audit(void);
 
 /* Link ops. */
 void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted);
-void local_expect_sleep(struct soft_engine *engine);
-void local_catch_up(struct soft_engine *engine, bool wholly);
+void local_expect_sleep(struct soft_device *device);
+void local_catch_up(struct soft_device *device, bool wholly);
 
 #endif

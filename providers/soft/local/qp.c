@@ -199,6 +199,8 @@ void local_qps_renew_credits(void)
 	struct soft_qp *soft;
 
 	vb_list_for_each(context, &local_node.engine.contexts, node) {
+		if (!context->device->link->has_local_qps)
+			continue;
 		vb_list_for_each(soft, &context->objects[SOFT_QP], object.node) {
 			if (soft->type != IBV_QPT_RC || soft->inherited)
 				continue;

@@ -105,10 +105,11 @@ void local_qps_lose_peer(struct local_peer *peer, bool abruptly);
 /* Does the address name the fabric's one port? */
 VB_INLINE bool local_address_reaches(const struct ibv_ah_attr *address)
 {
-	const struct soft_port *port = &local_node.engine.port;
+	const struct soft_port *port = &local_node.device.port;
 
 	return address->dlid == port->lid &&
-	       (!address->is_global || !memcmp(&address->grh.dgid, &port->gid, sizeof(port->gid)));
+	       (!address->is_global ||
+		!memcmp(&address->grh.dgid, port->gids, sizeof(*port->gids)));
 }
 
 #endif

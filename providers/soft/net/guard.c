@@ -1,0 +1,147 @@
+#include "providers/soft/net/guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/address_space.h"
+#include "common/barrier.h"
+#include "providers/soft/buffers.h"
+
+/* 0 until it is needed, and -1 where the process may not copy from itself. */
+static _Atomic pid_t self;
+
+static void forget_self(void)
+{
+	atomic_store_explicit(&self, 0, memory_order_relaxed);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, forget_self);
+}
+
+static size_t total(const struct iovec *parts, int count)
+{
+	size_t length = 0;
+
+	for (int i = 0; i < count; i++)
+		length += parts[i].iov_len;
+	return length;
+}
+
+bool net_guard_probe(const void *registered, size_t length, bool write)
+{
+	uintptr_t where;
+
+	return !length ||
+	       vb_range_populate((uintptr_t)registered, length, write, &where) == VB_RANGE_OK;
+}
+
+/*
+ * The kernel pins the "remote" side and copies to or from the "local" one as for any system call.
+ * So registered memory is the local side. Returns 0, EFAULT, or ENOSYS if the call is not to be
+ * had.
+ */
+static int through_kernel(long call, const struct iovec *registered, int registered_count,
+			  const struct iovec *parts, int count, size_t length)
+{
+	pid_t pid = atomic_load_explicit(&self, memory_order_relaxed);
+	long moved;
+
+	if (vb_unlikely(!pid)) {
+		pid = getpid();
+		atomic_store_explicit(&self, pid, memory_order_relaxed);
+	}
+	if (vb_unlikely(pid < 0))
+		return ENOSYS;
+	moved = syscall(call, (long)pid, registered, (long)registered_count, parts, (long)count,
+			0L);
+	if (vb_likely(moved == (long)length))
+		return 0;
+	if (moved >= 0 || errno == EFAULT)
+		return EFAULT;
+	if (errno != ENOMEM)
+		atomic_store_explicit(&self, -1, memory_order_relaxed);
+	return ENOSYS;
+}
+
+/* An adapter's stores, whose ordering with the program's own a race detector cannot see. */
+__attribute__((no_sanitize("thread"))) static void store_word(void *to, const void *from,
+							      size_t size)
+{
+	union {
+		uint64_t u64;
+		uint32_t u32;
+	} word;
+
+	memcpy(&word, from, size);
+	vb_fence();
+	if (size == 8 && !((uintptr_t)to % 8))
+		*(volatile uint64_t *)to = word.u64;
+	else if (size == 4 && !((uintptr_t)to % 4))
+		*(volatile uint32_t *)to = word.u32;
+	else
+		memcpy(to, &word, size);
+}
+
+/* The final `tail` bytes, at most 8, go last. */
+static void store_directly(char *to, const struct iovec *parts, size_t length, size_t tail)
+{
+	size_t body = length - tail;
+	char word[8];
+
+	for (size_t at = 0; at < length; at += parts++->iov_len) {
+		size_t early = at < body ? vb_min(parts->iov_len, body - at) : 0;
+
+		memcpy(to + at, parts->iov_base, early);
+		if (early < parts->iov_len)
+			memcpy(word + (at + early - body), (char *)parts->iov_base + early,
+			       parts->iov_len - early);
+	}
+	if (tail)
+		store_word(to + body, word, tail);
+}
+
+bool net_guard_store(void *registered, const struct iovec *parts, int count, bool last)
+{
+	size_t length = total(parts, count);
+	struct soft_buffers target;
+	int error = ENOSYS;
+
+	if (!length)
+		return true;
+	target.count = 1;
+	target.parts[0] = (struct iovec){ registered, length };
+	if (last)
+		soft_buffers_split_tail(&target, (uintptr_t)registered + length);
+	if (SOFT_PARTS_LAND_IN_ORDER || !last)
+		error = through_kernel(SYS_process_vm_readv, target.parts, target.count, parts,
+				       count, length);
+	if (error != ENOSYS)
+		return !error;
+	if (!net_guard_probe(registered, length, true))
+		return false;
+	store_directly(registered, parts, length,
+		       last ? target.parts[target.count - 1].iov_len : 0);
+	return true;
+}
+
+bool net_guard_load(const struct iovec *parts, int count, const void *registered)
+{
+	const struct iovec source = { (void *)registered, total(parts, count) };
+	const char *from = registered;
+	int error;
+
+	if (!source.iov_len)
+		return true;
+	error = through_kernel(SYS_process_vm_writev, &source, 1, parts, count, source.iov_len);
+	if (error != ENOSYS)
+		return !error;
+	if (!net_guard_probe(registered, source.iov_len, false))
+		return false;
+	for (int i = 0; i < count; from += parts[i++].iov_len)
+		memcpy(parts[i].iov_base, from, parts[i].iov_len);
+	return true;
+}

@@ -1,0 +1,83 @@
+/*
+ * A software device on a network interface. Its port follows the interface: state, MTU and
+ * addresses. On RoCE the addresses are the GID table, where each keeps its index for as long as it
+ * lasts; 0 is link-local, and 1 is the first IPv4 address.
+ */
+#ifndef VB_SOFT_NET_NETDEV_H
+#define VB_SOFT_NET_NETDEV_H
+
+#include <net/ethernet.h>
+
+#include "common/interface.h"
+#include "libibverbs/provider_cm.h"
+#include "providers/soft/net/pump.h"
+
+struct net_device;
+
+struct net_kind {
+	/* SOFT_ROCE or SOFT_IWARP, which also gives the name: softroceN or softiwarpN. */
+	enum soft_protocol protocol;
+	/* The size of the link's device, which starts with struct net_device and is zeroed. */
+	size_t size;
+	const struct soft_link_ops *link;
+	const struct vb_cm_ops *cm;
+	/* See struct soft_device. */
+	uint32_t opcodes;
+	/* The port or the addresses have changed. Under the lock, while open. May be NULL. */
+	void (*changed)(struct net_device *device);
+};
+
+/* All under the lock. soft.port has the interface's name, index and state. */
+struct net_device {
+	struct soft_device soft;
+	const struct net_kind *kind;
+	/* In bytes of IP packet. */
+	uint32_t mtu;
+	uint8_t mac[ETH_ALEN];
+	/* The addresses that can be sent from, with gaps of zeros. IPv4 is mapped. */
+	union ibv_gid addresses[SOFT_MAX_GIDS];
+
+	/* The rest is netdev.c's. */
+	struct vb_interface interface;
+	/* The interface has been deleted; it could not be read when it last changed. */
+	bool gone, stale;
+	struct soft_timer retry;
+	struct net_source changes;
+	struct net_device *next;
+};
+
+static inline struct net_device *net_device_of(struct soft_device *device)
+{
+	return vb_container_of(device, struct net_device, soft);
+}
+
+/* The whole of a vb_device_kind's request. */
+int net_device_request(const struct net_kind *kind, const char *interface,
+		       struct vb_device **device);
+
+/*
+ * The link's ops of these names call them: open and forked first, and close last, once its sources
+ * are removed.
+ */
+int net_device_open(struct soft_device *device);
+void net_device_close(struct soft_device *device);
+void net_device_forked(struct soft_device *device);
+
+/* The rest need the lock. They return 0, or an errno with the reason in `why`. */
+
+/* ENETDOWN, or ENODEV if the interface has gone. */
+int net_device_check_up(const struct net_device *device, struct vb_cm_text *why);
+
+/* EADDRNOTAVAIL unless it is one of the interface's addresses. */
+int net_device_check_source(struct net_device *device, const union vb_cm_address *address,
+			    struct vb_cm_text *why);
+
+/*
+ * Is `destination` reached through this interface, or one of its own addresses? If so, and `source`
+ * is a wildcard or AF_UNSPEC, it gets the address to send from, and keeps its port. Otherwise
+ * ENETDOWN, ENETUNREACH, EHOSTUNREACH or EADDRNOTAVAIL.
+ */
+int net_device_route(struct net_device *device, const union vb_cm_address *destination,
+		     union vb_cm_address *source, struct vb_cm_text *why);
+
+#endif
