@@ -3,10 +3,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 # tests/soft builds on this too.
 add_library(behaviour_support STATIC
   ../lib/peer.c support/batch.c support/device.c support/differences.c support/endpoint.c
-  support/events.c support/main.c support/memory.c support/paging.c support/traffic.c
-  support/window.c support/work.c support/xrc.c)
+  support/events.c support/hosts.c support/main.c support/manager.c support/memory.c
+  support/paging.c support/traffic.c support/window.c support/work.c support/xrc.c)
 target_link_libraries(behaviour_support PUBLIC ibverbs cmocka Threads::Threads ${CMAKE_DL_LIBS})
-add_dependencies(behaviour_support soft_provider)
+add_dependencies(behaviour_support soft_provider rdmacm)
 
 add_executable(behaviour_test
   attributes.c masks.c states.c posting.c registration.c

@@ -109,14 +109,14 @@ PEER_TEST(srq_destruction_waits_for_the_acknowledgement, 1)
 	struct endpoint *endpoint = new_endpoint(RC(.srq = srq));
 	struct ibv_async_event event;
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	post_receive(endpoint, 1, NO_DATA);
 	expect_ok(ibv_modify_srq(srq, &(struct ibv_srq_attr){ .srq_limit = 1 }, IBV_SRQ_LIMIT));
 	perform(endpoint, IBV_WR_SEND);
 	expect_received(endpoint, 1, 0);
 	expect_ok(ibv_get_async_event(device()->context, &event));
 	assert_int_equal(event.event_type, IBV_EVENT_SRQ_LIMIT_REACHED);
-	destroy(endpoint->qp);
+	destroy_loop(endpoint);
 	expect_destruction_to_wait(srq, acknowledge, &event);
 }
 

@@ -23,7 +23,10 @@ PEER_TEST(port_is_ready_for_traffic, 1)
 	assert_in_range(port->active_mtu, IBV_MTU_256, port->max_mtu);
 	assert_in_range(port->max_mtu, IBV_MTU_256, IBV_MTU_4096);
 	assert_in_range(port->max_msg_sz, device()->mtu, 1U << 31);
-	assert_int_not_equal(device()->gid.global.interface_id, 0);
+	/* An iWARP port's GID is a MAC, and zeros. */
+	assert_int_not_equal(device_is_iwarp() ? device()->gid.global.subnet_prefix
+					       : device()->gid.global.interface_id,
+			     0);
 	if (port->link_layer != IBV_LINK_LAYER_ETHERNET)
 		assert_in_range(port->lid, 1, 0xbfff);
 	expect_ok(ibv_query_pkey(device()->context, options.port, 0, &pkey));
@@ -184,10 +187,14 @@ PEER_TEST(objects_in_use_are_busy, 1)
 	mr = new_buffer_in(pd, 1, 0)->mr;
 	expect_error(try_destroy(pd), EBUSY);
 	destroy(mr);
-	ah = new_ah(pd, &path);
-	if (!device_differs(THE_KERNEL_SEES_NO_AH))
-		expect_error(try_destroy(pd), EBUSY);
-	destroy(ah);
+	if (device_differs(NO_ADDRESS_HANDLES)) {
+		expect_not_created(ibv_create_ah(pd, &path), EOPNOTSUPP);
+	} else {
+		ah = new_ah(pd, &path);
+		if (!device_differs(THE_KERNEL_SEES_NO_AH))
+			expect_error(try_destroy(pd), EBUSY);
+		destroy(ah);
+	}
 	destroy(pd);
 }
 

@@ -6,7 +6,7 @@ static struct endpoint *new_filler(struct ibv_cq *cq, uint32_t depth)
 {
 	struct endpoint *endpoint = new_endpoint(RC(.send_cq = cq, .depth = depth));
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	return endpoint;
 }
 
@@ -71,7 +71,8 @@ PEER_TEST(qps_of_every_type_share_one, 2)
 	uint64_t next[QPS][2] = { 0 };
 
 	for (int i = 0; i < QPS; i++)
-		endpoints[i] = connect_pair(SETTINGS(types[i % 3], .send_cq = cq, .recv_cq = cq));
+		endpoints[i] = connect_pair(SETTINGS(types[device_is_iwarp() ? 0 : i % 3],
+						     .send_cq = cq, .recv_cq = cq));
 	for (int id = 0; id < QPS * EACH; id++)
 		post_receive(endpoints[id % QPS], id, whole(header));
 	peer_barrier();
@@ -259,11 +260,12 @@ PEER_TEST(purged_entries_free_their_srq_places, 1)
 	for (int round = 0; round < 3; round++) {
 		struct endpoint *endpoint = new_endpoint(RC(.srq = srq));
 
-		bring_up(endpoint, IBV_QPS_RTS);
+		connect_to_itself(endpoint);
 		for (uint32_t i = 0; i < depth; i++) {
 			post_receive(endpoint, i, NO_DATA);
 			perform(endpoint, IBV_WR_SEND);
 		}
-		destroy(endpoint->qp);
+		await_delivery(endpoint);
+		destroy_loop(endpoint);
 	}
 }

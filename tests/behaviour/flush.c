@@ -6,6 +6,8 @@ static void receives_are_flushed_in_order(enum ibv_qp_type type)
 	for (enum ibv_qp_state state = IBV_QPS_INIT; state <= IBV_QPS_RTS; state++) {
 		struct endpoint *endpoint = new_endpoint(SETTINGS(type));
 
+		if (state == IBV_QPS_RTR && device_differs(NO_RTR))
+			continue;
 		bring_up(endpoint, state);
 		for (uint64_t id = 0; id < 10; id++)
 			post_receive(endpoint, id, NO_DATA);
@@ -67,6 +69,7 @@ PEER_TEST(waiting_sends_are_flushed_signalled_or_not, 2)
 	struct endpoint *endpoint = connect_pair(RC());
 	struct buffer *buffer = new_buffer(LARGE);
 
+	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	if (!is_requester())
 		return;
 	for (uint64_t id = 0; id < 10; id++)
@@ -132,6 +135,8 @@ static void a_failure_divides_the_queue(enum ibv_wc_status status, size_t size)
 		for (size_t i = BAD + 1; i < COUNT; i++)
 			expect_send_status(endpoint, i, IBV_WC_WR_FLUSH_ERR);
 	}
+	if (device_differs(ENDS_FAIL_TOGETHER))
+		await_state(endpoint, IBV_QPS_ERR);
 	successes = peer_swap_value(successes);
 	expect_quiet(endpoint);
 	if (!is_requester()) {
@@ -163,6 +168,7 @@ PEER_TEST(earlier_completions_survive, 2)
 /* RC's acknowledgement means delivery, however soon the responder gives up afterwards. */
 static void a_completed_send_is_not_flushed_at_the_receiver(size_t size)
 {
+	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	for (unsigned round = 0; round < scaled(20); round++) {
 		struct transfer *transfer = new_transfer(RC(), IBV_WR_SEND, size);
 
@@ -188,6 +194,7 @@ static void every_completed_send_was_received(bool by_deregistration)
 	};
 	struct random random = random_stream(0);
 
+	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	for (unsigned round = 0; round < scaled(12); round++) {
 		struct transfer *transfer =
 			new_transfer(RC(IMPATIENT, .depth = COUNT), IBV_WR_SEND, SMALL);

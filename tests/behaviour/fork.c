@@ -185,8 +185,7 @@ PEER_TEST(a_child_does_not_hide_its_parents_death, 2)
 	if (is_requester()) {
 		peer_wait(RESPONDER);
 		peer_kill(RESPONDER);
-		transfer_start(transfer);
-		expect_send_status(transfer->endpoint, 1, IBV_WC_RETRY_EXC_ERR);
+		transfer_expect_no_peer(transfer);
 		peer_wake(RESPONDER);
 		peer_wait(RESPONDER);
 	} else if (fork() == 0) {

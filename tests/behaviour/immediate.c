@@ -15,7 +15,7 @@ static void any_value_arrives(enum ibv_qp_type type)
 	peer_barrier();
 	/* The plain sends carry a value too, which must be ignored. */
 	for (size_t i = 0; i < 2 * count; i++)
-		perform(endpoint, i % 2 ? IBV_WR_SEND : IBV_WR_SEND_WITH_IMM,
+		perform(endpoint, i % 2 ? IBV_WR_SEND : immediate_opcode(),
 			.immediate = values[i / 2]);
 	for (size_t i = 0; i < 2 * count; i++) {
 		struct ibv_wc wc = expect_received(endpoint, i, 0);

@@ -62,6 +62,7 @@ PEER_TEST(lone_writes, 2)
 		post_inline(endpoint, IBV_WR_RDMA_WRITE, size, remote_at(remote, size * SLOT));
 		expect_done(endpoint, size);
 	}
+	await_delivery(endpoint);
 	peer_barrier();
 	for (size_t size = 0; size <= INLINE_BYTES; size++) {
 		expect_pattern(in->bytes + size * SLOT, size, PATTERN(size));
@@ -78,7 +79,7 @@ PEER_TEST(bytes_are_kept_while_the_request_waits, 2)
 	post_inline(endpoint, IBV_WR_SEND, 9, remote);
 	post_inline(endpoint, IBV_WR_RDMA_WRITE, 100, remote_at(remote, SLOT));
 	post_inline(endpoint, IBV_WR_SEND, INLINE_BYTES, remote);
-	expect_quiet(endpoint);
+	expect_no_delivery(endpoint);
 	peer_barrier();
 
 	post_receive(endpoint, 1, slice(in, 0, SLOT));

@@ -52,6 +52,7 @@ static void one_qp_connected_to_itself(enum ibv_qp_type type)
 {
 	struct endpoint *endpoint = new_endpoint(SETTINGS(type));
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	bring_up(endpoint, IBV_QPS_RTS);
 	transfer_everything(endpoint, endpoint);
 }
@@ -84,7 +85,7 @@ PEER_TEST(a_send_waits_for_its_receive, 1)
 
 	connect_locally(one, other);
 	post(one, IBV_WR_SEND, .id = 1, .local = whole(out));
-	expect_quiet(one);
+	expect_no_delivery(one);
 	post_receive(other, 2, whole(in));
 	expect_done(one, 1);
 	expect_received(other, 2, LARGE);
@@ -98,8 +99,8 @@ static void keys_are_checked_here_too(size_t size)
 
 	connect_locally(one, other);
 	post(one, IBV_WR_RDMA_WRITE, .local = whole(out), .remote = remote_of(in->mr));
-	expect_send_status(one, 0, IBV_WC_REM_ACCESS_ERR);
 	expect_rejection_event(IBV_EVENT_QP_ACCESS_ERR, other);
+	expect_send_status(one, 0, IBV_WC_REM_ACCESS_ERR);
 	expect_state(one, IBV_QPS_ERR);
 	expect_state(other, IBV_QPS_ERR);
 	expect_blank(in->bytes, size);

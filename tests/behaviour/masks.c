@@ -46,6 +46,7 @@ static void await_drained(const struct endpoint *endpoint)
 
 static void put_in(struct endpoint *endpoint, enum ibv_qp_state state)
 {
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	await_drained(endpoint);
 	move_to(endpoint, IBV_QPS_RESET);
 	bring_up(endpoint, state < IBV_QPS_RTS ? state : IBV_QPS_RTS);
@@ -211,6 +212,7 @@ PEER_TEST(a_source_gid_beyond_the_table_is_refused, 1)
 	struct endpoint *endpoint = new_endpoint(RC());
 	struct ibv_qp_attr attr = attributes_for(endpoint, IBV_QPS_RTR);
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	move_to(endpoint, IBV_QPS_INIT);
 	attr.ah_attr = path_to(&endpoint->peer, true);
 	attr.ah_attr.grh.sgid_index = UINT8_MAX;
@@ -229,6 +231,7 @@ PEER_TEST(only_ethernet_requires_a_global_route, 1)
 	struct endpoint *endpoint = new_endpoint(RC());
 	struct ibv_qp_attr attr = attributes_for(endpoint, IBV_QPS_RTR);
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	move_to(endpoint, IBV_QPS_INIT);
 	attr.ah_attr = path_to(&endpoint->peer, false);
 	expect_error(ibv_modify_qp(endpoint->qp, &attr, required_mask(IBV_QPT_RC, IBV_QPS_RTR)),
@@ -253,6 +256,7 @@ PEER_TEST(fields_outside_the_mask_are_ignored, 2)
 	struct endpoint *endpoint = connect_pair(RC());
 	struct ibv_qp_attr attr;
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	memset(&attr, 0xff, sizeof(attr));
 	attr.min_rnr_timer = 3;
 	expect_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_MIN_RNR_TIMER));
@@ -275,6 +279,9 @@ PEER_TEST(the_query_returns_what_was_set, 2)
 	assert_int_equal(attr.qp_access_flags & REMOTE_ACCESS, IBV_ACCESS_REMOTE_READ);
 	assert_int_equal(attr.port_num, options.port);
 	assert_int_equal(attr.pkey_index, 0);
+	assert_int_equal(attr.max_rd_atomic, 2);
+	if (device_differs(NO_INFINIBAND_ATTRIBUTES))
+		return;
 	assert_int_equal(attr.path_mtu, IBV_MTU_512);
 	assert_int_equal(attr.dest_qp_num, endpoint->peer.qp_num);
 	assert_int_equal(attr.rq_psn, endpoint->peer.psn);
@@ -283,7 +290,6 @@ PEER_TEST(the_query_returns_what_was_set, 2)
 	assert_int_equal(attr.retry_cnt, 5);
 	assert_int_equal(attr.rnr_retry, 3);
 	assert_int_equal(attr.min_rnr_timer, 21);
-	assert_int_equal(attr.max_rd_atomic, 2);
 	assert_int_equal(attr.max_dest_rd_atomic, 4);
 	assert_int_equal(attr.ah_attr.is_global, device()->global);
 	if (device()->global)

@@ -133,6 +133,7 @@ static void request(const struct world *world, struct random *pace)
 						 completion_opcode(works[checked].opcode));
 		}
 	}
+	await_delivery(world->endpoint);
 	peer_wake(RESPONDER);
 }
 

@@ -134,7 +134,8 @@ static void serve_until_lost(const struct side *side)
 			peer_be_patient(&patience, "the peer's end to show");
 		} while (!poll_one(side->endpoint->send_cq, &wc));
 	}
-	expect_status(&wc, IBV_WC_RETRY_EXC_ERR);
+	if (wc.status != IBV_WC_WR_FLUSH_ERR || !device_differs(ENDS_FAIL_TOGETHER))
+		expect_status(&wc, IBV_WC_RETRY_EXC_ERR);
 }
 
 static void lose_requesters(enum fate fate, enum ibv_wr_opcode opcode, size_t size)
@@ -168,6 +169,7 @@ PEER_CASE(lose_requesters, to_exec_in_writes, 1 + VICTIMS, EXECS, IBV_WR_RDMA_WR
 static void no_false_success_after_death(enum ibv_wr_opcode opcode, size_t size)
 {
 	struct transfer *transfer = new_transfer(RC(IMPATIENT), opcode, size);
+	enum ibv_wc_status status;
 
 	transfer_rehearse(transfer);
 	transfer_post_receive(transfer);
@@ -176,9 +178,10 @@ static void no_false_success_after_death(enum ibv_wr_opcode opcode, size_t size)
 		peer_await_kill();
 	expect_quiet(transfer->endpoint);
 	peer_kill(RESPONDER);
+	status = status_without_peer(transfer->endpoint);
 	transfer_start(transfer);
 	post(transfer->endpoint, IBV_WR_SEND, .id = 2);
-	expect_send_status(transfer->endpoint, 1, IBV_WC_RETRY_EXC_ERR);
+	expect_send_status(transfer->endpoint, 1, status);
 	expect_send_status(transfer->endpoint, 2, IBV_WC_WR_FLUSH_ERR);
 	transfer_expect_untouched(transfer);
 }
@@ -193,14 +196,14 @@ PEER_TEST(a_peer_that_exits_without_closing_is_lost, 2)
 	if (!is_requester())
 		peer_exit();
 	peer_await_exit(RESPONDER);
-	transfer_start(transfer);
-	expect_send_status(transfer->endpoint, 1, IBV_WC_RETRY_EXC_ERR);
+	transfer_expect_no_peer(transfer);
 }
 
 PEER_TEST(a_peer_that_was_never_reached_is_lost, 2)
 {
 	struct endpoint *endpoint = new_endpoint(RC(IMPATIENT));
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	meet(endpoint, peer_rank() ^ 1);
 	if (!is_requester())
 		peer_await_kill();
@@ -214,16 +217,21 @@ PEER_TEST(a_sleeping_survivor_is_woken, 2)
 {
 	struct ibv_comp_channel *channel = new_channel();
 	struct endpoint *endpoint = connect_pair(RC(IMPATIENT, .channel = channel));
+	/* A send that waits is what finds the loss, unless the connection's end tells of it. */
+	struct ibv_cq *cq =
+		device_differs(ENDS_FAIL_TOGETHER) ? endpoint->recv_cq : endpoint->send_cq;
 
 	if (!is_requester())
 		peer_await_kill();
 	post_receive(endpoint, 1, NO_DATA);
-	post(endpoint, IBV_WR_SEND, .id = 2);
-	arm(endpoint->send_cq);
+	if (cq == endpoint->send_cq)
+		post(endpoint, IBV_WR_SEND, .id = 2);
+	arm(cq);
 	expect_no_cq_event(channel);
 	peer_kill(RESPONDER);
-	assert_ptr_equal(next_cq_event(channel), endpoint->send_cq);
-	expect_send_status(endpoint, 2, IBV_WC_RETRY_EXC_ERR);
+	assert_ptr_equal(next_cq_event(channel), cq);
+	if (cq == endpoint->send_cq)
+		expect_send_status(endpoint, 2, IBV_WC_RETRY_EXC_ERR);
 	expect_receive_status(endpoint, 1, IBV_WC_WR_FLUSH_ERR);
 }
 
@@ -242,7 +250,8 @@ PEER_TEST(other_connections_carry_on, 3)
 		trade_everything(doomed, 2);
 		post(doomed, IBV_WR_SEND, .id = 1, .local = whole(new_buffer(LARGE)));
 		peer_kill(2);
-		expect_send_status(doomed, 1, IBV_WC_RETRY_EXC_ERR);
+		if (status_without_peer(doomed) == IBV_WC_RETRY_EXC_ERR)
+			expect_send_status(doomed, 1, IBV_WC_RETRY_EXC_ERR);
 	}
 	trade_everything(lasting, peer_rank() ^ 1);
 }
@@ -283,14 +292,18 @@ PEER_TEST(a_target_may_exit_as_soon_as_it_sees_the_data, 1 + 3 * VICTIMS)
 		const int count = peer_count();
 
 		for (int rank = 1; rank < count; rank++) {
-			endpoints[rank] = connect_to(rank, RC(IMPATIENT));
+			endpoints[rank] =
+				connect_to(rank, device_differs(ANSWERS_NEED_THE_PEERS_PROCESSOR)
+							 ? RC()
+							 : RC(IMPATIENT));
 			remotes[rank] = trade_remote(rank, remote_of(buffer->mr));
 		}
 		for (int rank = 1; rank < count; rank++) {
 			peer_wake(rank);
 			peer_wait(rank);
-			perform(endpoints[rank], IBV_WR_RDMA_WRITE, .local = whole(buffer),
-				.remote = remotes[rank]);
+			post(endpoints[rank], IBV_WR_RDMA_WRITE, .local = whole(buffer),
+			     .remote = remotes[rank]);
+			expect_done(endpoints[rank], 0);
 		}
 		return;
 	}

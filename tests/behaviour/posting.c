@@ -18,12 +18,15 @@ static void send_needs_rts(enum ibv_qp_type type)
 	struct ibv_ah_attr path = path_to(&endpoint->self, device()->global);
 
 	skip_if_differs(SENDS_IGNORE_THE_STATE);
-	endpoint->ah = new_ah(device()->pd, &path);
+	if (!device_differs(NO_ADDRESS_HANDLES))
+		endpoint->ah = new_ah(device()->pd, &path);
 	for (enum ibv_qp_state state = IBV_QPS_RESET; state < IBV_QPS_RTS; state++) {
+		if (state == IBV_QPS_RTR && device_differs(NO_RTR))
+			continue;
 		bring_up(endpoint, state);
 		expect_error(try_post(endpoint, WORK(IBV_WR_SEND)), EINVAL);
 	}
-	move_to(endpoint, IBV_QPS_RTS);
+	bring_up(endpoint, IBV_QPS_RTS);
 	expect_quiet(endpoint);
 }
 FOR_ALL_TYPES(send_needs_rts, 1);
@@ -117,6 +120,8 @@ static void foreign_opcodes_are_refused(enum ibv_qp_type type)
 				      WORK(opcodes[i], .local = whole(buffer), .remote = remote)),
 			     EINVAL);
 	}
+	if (device_differs(NO_SEND_WITH_IMMEDIATE))
+		expect_error(try_post(endpoint, WORK(IBV_WR_SEND_WITH_IMM)), EINVAL);
 	trade_messages(endpoint, peer_rank() ^ 1, SMALL);
 }
 FOR_ALL_TYPES(foreign_opcodes_are_refused, 2);
@@ -176,7 +181,7 @@ PEER_TEST(missing_memory_is_refused, 1)
 	struct ibv_wc wc;
 
 	require_software_device("a null pointer is an error, not a crash");
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	expect_error(try_post_request(endpoint, &no_list), EINVAL);
 	expect_error(try_post_receive_list(endpoint, 1, NULL, 1), EINVAL);
 	expect_error(try_post(endpoint,

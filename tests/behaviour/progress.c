@@ -27,6 +27,7 @@ static void expect_passive_target(enum ibv_wr_opcode opcode, size_t size, enum b
 	if (is_requester()) {
 		transfer_start(transfer);
 		expect_done(endpoint, 1);
+		await_delivery(endpoint);
 	}
 	peer_barrier();
 	if (!is_requester() && is_send(opcode))
@@ -97,6 +98,8 @@ static void many_sends_complete_while_the_receiver_sleeps(size_t size)
 	peer_barrier();
 	for (size_t i = 0; is_requester() && i < count; i++)
 		perform(endpoint, IBV_WR_SEND, .local = slice(buffer, i * size, size));
+	if (is_requester())
+		await_delivery(endpoint);
 	peer_barrier();
 	for (size_t i = 0; !is_requester() && i < count; i++)
 		expect_received(endpoint, i, size);

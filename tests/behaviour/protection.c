@@ -58,6 +58,7 @@ static void spoil_remote(struct transfer *transfer, enum fault fault)
 
 	transfer->work.remote =
 		trade_remote(peer_rank() ^ 1, (struct remote){ sge.addr, sge.lkey });
+	transfer->overruns = fault == PAST_THE_END;
 }
 
 /* Both QPs fail: the requester's next request is flushed, and so is the responder's receive. */
@@ -156,7 +157,13 @@ static void local(struct transfer *transfer, enum fault fault)
 		expect_send_status(endpoint, 2, IBV_WC_WR_FLUSH_ERR);
 	}
 	peer_barrier();
-	expect_state(endpoint, is_requester() ? IBV_QPS_ERR : IBV_QPS_RTS);
+	if (!is_requester() && device_differs(ENDS_FAIL_TOGETHER)) {
+		expect_async_event(IBV_EVENT_QP_FATAL, endpoint->qp);
+		if (is_send(transfer->work.opcode))
+			expect_receive_status(endpoint, 1, IBV_WC_WR_FLUSH_ERR);
+	}
+	expect_state(endpoint, is_requester() || device_differs(ENDS_FAIL_TOGETHER) ? IBV_QPS_ERR
+										    : IBV_QPS_RTS);
 	expect_empty(endpoint->recv_cq);
 	/*
 	 * An adapter finds a bad destination only when the reply comes, and the end of a source
@@ -270,8 +277,10 @@ static void one_bad_receive_among_good_ones(bool too_short)
 
 			if (id == bad)
 				status = is_requester() ? fault.sender : fault.receiver;
-			expect_completion(is_requester() ? endpoint->send_cq : endpoint->recv_cq,
-					  id, status);
+			if (is_requester())
+				expect_send_status(endpoint, id, status);
+			else
+				expect_receive_status(endpoint, id, status);
 		}
 	}
 }
@@ -302,6 +311,11 @@ static void responder_has_no_resources(enum ibv_wr_opcode opcode)
 {
 	struct transfer *transfer = new_transfer(RC(.max_dest_rd_atomic = 0), opcode, SMALL);
 
+	if (device_differs(READ_DEPTHS_ARE_NEGOTIATED)) {
+		transfer_start(transfer);
+		transfer_expect_failure(transfer, IBV_WC_LOC_QP_OP_ERR);
+		return;
+	}
 	expect_rejection(transfer, IBV_WC_REM_INV_REQ_ERR, IBV_EVENT_QP_ACCESS_ERR);
 }
 PEER_CASE(responder_has_no_resources, read, 2, IBV_WR_RDMA_READ);
@@ -402,6 +416,7 @@ static void path_mtus_disagree(enum ibv_wr_opcode opcode)
 	struct transfer *transfer = new_transfer(
 		RC(.mtu = is_requester() ? IBV_MTU_1024 : IBV_MTU_256), opcode, MEDIUM);
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	transfer_post_receive(transfer);
 	peer_barrier();
 	transfer_start(transfer);

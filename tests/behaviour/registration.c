@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "support/hosts.h"
 #include "support/traffic.h"
 
 #define SPAN LARGE
@@ -275,6 +276,7 @@ PEER_TEST(qp_numbers_are_unique_and_not_reused_soon, 3)
 	};
 	struct ibv_cq *cq = new_cq(4, NULL);
 	uint32_t numbers[3][EACH];
+	size_t first;
 
 	require_software_device("QP numbers are not reused soon");
 	peer_barrier();
@@ -291,5 +293,8 @@ PEER_TEST(qp_numbers_are_unique_and_not_reused_soon, 3)
 	}
 	peer_receive(1, numbers[1], sizeof(numbers[1]));
 	peer_receive(2, numbers[2], sizeof(numbers[2]));
-	expect_distinct((uint32_t *)numbers, 3 * EACH);
+	/* Each host has numbers of its own. */
+	first = !on_one_host(0, 1);
+	expect_distinct(numbers[0], EACH);
+	expect_distinct((uint32_t *)numbers + first * EACH, (3 - first) * EACH);
 }

@@ -19,8 +19,7 @@ static struct transfer *transfer_with(enum ibv_wr_opcode opcode, size_t size, ui
 	transfer->work.remote = trade_remote(
 		peer_rank() ^ 1, remote_of(new_mr(device()->pd, bytes, size, FULL_ACCESS)));
 	transfer_start(transfer);
-	if (is_requester())
-		expect_done(transfer->endpoint, 1);
+	transfer_await(transfer, size);
 	peer_barrier();
 	return transfer;
 }
@@ -89,8 +88,7 @@ static void new_pages_take_over_the_key(size_t size)
 			 bytes);
 	peer_barrier();
 	transfer_start(transfer);
-	if (is_requester())
-		expect_done(transfer->endpoint, 1);
+	transfer_await(transfer, size);
 	peer_barrier();
 	if (!is_requester())
 		expect_pattern(bytes, size, PATTERN(1));

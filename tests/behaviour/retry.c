@@ -6,11 +6,15 @@
 
 static void expect_retries_to_run_out(struct transfer *transfer)
 {
+	enum ibv_wc_status status = IBV_WC_RETRY_EXC_ERR;
+
 	peer_barrier();
+	if (is_requester())
+		status = status_without_peer(transfer->endpoint);
 	transfer_start(transfer);
 	if (is_requester())
 		post(transfer->endpoint, IBV_WR_RDMA_WRITE, .id = 2);
-	transfer_expect_failure(transfer, IBV_WC_RETRY_EXC_ERR);
+	transfer_expect_failure(transfer, status);
 	if (is_requester()) {
 		expect_send_status(transfer->endpoint, 2, IBV_WC_WR_FLUSH_ERR);
 		expect_state(transfer->endpoint, IBV_QPS_ERR);
@@ -66,6 +70,7 @@ static void responder_ready_in_time(enum ibv_wr_opcode opcode, size_t size)
 {
 	struct transfer *transfer = new_transfer(RC(), opcode, size);
 
+	skip_if_differs(NO_RETRIES);
 	if (!is_requester()) {
 		move_to(transfer->endpoint, IBV_QPS_RESET);
 		move_to(transfer->endpoint, IBV_QPS_INIT);
@@ -155,6 +160,7 @@ PEER_TEST(they_last_as_long_as_the_timeout_says, 2)
 		new_transfer(RC(.timeout = 13, .retry_cnt = 2), IBV_WR_RDMA_WRITE, SMALL);
 	uint64_t start = peer_now_ms();
 
+	skip_if_differs(NO_RETRIES);
 	if (!is_requester())
 		move_to(transfer->endpoint, IBV_QPS_RESET);
 	expect_retries_to_run_out(transfer);
@@ -169,6 +175,7 @@ PEER_TEST(seven_retries_run_out_too, 2)
 	struct transfer *transfer =
 		new_transfer(RC(.timeout = 8, .retry_cnt = 7), IBV_WR_RDMA_WRITE, SMALL);
 
+	skip_if_differs(NO_RETRIES);
 	if (!is_requester())
 		move_to(transfer->endpoint, IBV_QPS_RESET);
 	if (!device_differs(SEVEN_RETRIES_NEVER_END)) {
@@ -186,6 +193,7 @@ PEER_TEST(a_timeout_of_zero_never_expires, 2)
 	struct transfer *transfer =
 		new_transfer(RC(.timeout = 0, .retry_cnt = 0), IBV_WR_RDMA_WRITE, SMALL);
 
+	skip_if_differs(NO_RETRIES);
 	if (!is_requester())
 		move_to(transfer->endpoint, IBV_QPS_RESET);
 	peer_barrier();
@@ -216,6 +224,7 @@ static void responder_gets_ready_during_the_post(enum ibv_wr_opcode opcode)
 	struct remote remote = swap_buffers(buffer);
 
 	require_software_device("posting reads the data through the program's own mapping");
+	skip_if_differs(POSTS_COPY_UNDER_GUARD);
 	trade_messages(connect_pair(RC()), peer_rank() ^ 1, SMALL);
 	meet(endpoint, peer_rank() ^ 1);
 	bring_up(endpoint, is_requester() ? IBV_QPS_RTS : IBV_QPS_INIT);

@@ -185,6 +185,7 @@ static void a_stale_qp_number_reaches_no_successor(enum ibv_wr_opcode opcode)
 	struct endpoint *old = transfer->endpoint;
 
 	require_software_device("QP numbers are not reused soon");
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	if (!is_requester()) {
 		destroy(old->qp);
 		transfer->endpoint = new_endpoint(RC());

@@ -25,6 +25,12 @@ static void retries_run_out(enum ibv_wr_opcode opcode, size_t size)
 			expect_send_status(endpoint, 2, IBV_WC_WR_FLUSH_ERR);
 		}
 		peer_barrier();
+		if (device_differs(NO_RETRIES)) {
+			if (!is_requester())
+				expect_async_event(IBV_EVENT_QP_FATAL, endpoint->qp);
+			expect_state(endpoint, IBV_QPS_ERR);
+			return;
+		}
 		expect_state(endpoint, is_requester() ? IBV_QPS_ERR : IBV_QPS_RTS);
 
 		/* The failed message must not turn up after all. */
@@ -41,7 +47,7 @@ static void seven_means_for_ever(enum ibv_wr_opcode opcode, size_t size)
 	struct transfer *transfer = new_transfer(RC(.min_rnr_timer = TIMER_10_US), opcode, size);
 
 	transfer_start(transfer);
-	expect_quiet(transfer->endpoint);
+	expect_no_delivery(transfer->endpoint);
 	peer_barrier();
 	transfer_post_receive(transfer);
 	transfer_finish(transfer);
@@ -67,6 +73,7 @@ PEER_TEST(the_responders_timer_spaces_the_retries, 2)
 		IBV_WR_SEND, SMALL);
 	uint64_t start = peer_now_ms();
 
+	skip_if_differs(NO_RETRIES);
 	transfer_start(transfer);
 	transfer_expect_failure(transfer, IBV_WC_RNR_RETRY_EXC_ERR);
 	/* A lower bound, which a slow machine cannot break. */
@@ -79,7 +86,7 @@ PEER_TEST(a_receive_within_the_retries_is_in_time, 2)
 		new_transfer(RC(.rnr_retry = 6, .min_rnr_timer = TIMER_490_MS), IBV_WR_SEND, SMALL);
 
 	transfer_start(transfer);
-	expect_quiet(transfer->endpoint);
+	expect_no_delivery(transfer->endpoint);
 	peer_barrier();
 	transfer_post_receive(transfer);
 	transfer_finish(transfer);
@@ -105,7 +112,7 @@ static void later_requests_wait_behind(enum ibv_wr_opcode opcode, size_t size)
 		post(endpoint, IBV_WR_SEND, .id = 2);
 	transfer_start(transfer);
 	peer_barrier();
-	expect_quiet(endpoint);
+	expect_no_delivery(endpoint);
 	transfer_expect_untouched(transfer);
 	peer_barrier();
 	if (is_requester()) {
@@ -150,7 +157,7 @@ static void other_qps_do_not_wait(size_t size)
 	for (int i = 0; i < 64; i++)
 		post(waiting, IBV_WR_SEND, .id = i, .local = whole(buffer));
 	trade_everything(other, peer_rank() ^ 1);
-	expect_empty(waiting->send_cq);
+	expect_empty(device_differs(NO_ACKNOWLEDGEMENTS) ? waiting->recv_cq : waiting->send_cq);
 }
 FOR_EACH_SIZE(other_qps_do_not_wait, 2);
 
@@ -182,7 +189,7 @@ PEER_TEST(a_waiting_send_resumes_while_the_sender_sleeps, 2)
 	struct transfer *transfer = new_transfer(RC(), IBV_WR_SEND, LARGE);
 
 	transfer_start(transfer);
-	expect_quiet(transfer->endpoint);
+	expect_no_delivery(transfer->endpoint);
 	peer_barrier();
 	if (is_requester())
 		return;
@@ -195,8 +202,9 @@ PEER_TEST(the_wait_ends_when_the_responder_goes, 2)
 {
 	struct transfer *transfer = new_transfer(RC(IMPATIENT), IBV_WR_SEND, SMALL);
 
+	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	transfer_start(transfer);
-	expect_quiet(transfer->endpoint);
+	expect_no_delivery(transfer->endpoint);
 	peer_barrier();
 	if (!is_requester())
 		destroy(transfer->endpoint->qp);

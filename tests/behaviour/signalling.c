@@ -49,6 +49,9 @@ PEER_TEST(an_unsignalled_failure_completes, 2)
 	struct transfer *transfer = new_transfer(RC(), IBV_WR_RDMA_WRITE, SMALL);
 
 	transfer->work.unsignalled = true;
+	/* Without acknowledgements, only a request that awaits an answer can still fail. */
+	if (device_differs(NO_ACKNOWLEDGEMENTS))
+		transfer->work.opcode = IBV_WR_RDMA_READ;
 	transfer->work.remote.address += SMALL;
 	transfer_start(transfer);
 	transfer_expect_failure(transfer, IBV_WC_REM_ACCESS_ERR);
@@ -92,6 +95,7 @@ PEER_TEST(one_completion_frees_all_before_it, 2)
 		if (last)
 			expect_done(endpoint, id);
 	}
+	await_delivery(endpoint);
 	peer_barrier();
 	expect_pattern(in->bytes, in->size, 0);
 }

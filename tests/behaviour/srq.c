@@ -1,6 +1,4 @@
 /* Shared receive queues. transfer.c covers them at every size. */
-#include <endian.h>
-
 #include "support/traffic.h"
 
 static struct ibv_srq *plain_srq(uint32_t depth)
@@ -66,8 +64,7 @@ static void senders_compete(size_t size)
 		struct endpoint *endpoint = connect_to(0, RC());
 
 		for (int i = 0; i < EACH; i++)
-			post(endpoint, IBV_WR_SEND_WITH_IMM, .id = i,
-			     .local = slice(buffer, i, size), .immediate = peer_rank());
+			post(endpoint, IBV_WR_SEND, .id = i, .local = slice(buffer, i, size));
 		for (int i = 0; i < EACH; i++)
 			expect_done(endpoint, i);
 		return;
@@ -78,10 +75,11 @@ static void senders_compete(size_t size)
 		post_receive(endpoints[1], i, slice(buffer, i * size, size));
 	for (int i = 0; i < SENDERS * EACH; i++) {
 		struct ibv_wc wc = next_completion(cq);
-		uint32_t rank = be32toh(wc.imm_data);
+		int rank = 1;
 
 		expect_status(&wc, IBV_WC_SUCCESS);
-		assert_in_range(rank, 1, SENDERS);
+		while (rank < SENDERS && endpoints[rank]->qp->qp_num != wc.qp_num)
+			rank++;
 		assert_in_range(wc.wr_id, 0, RECEIVES - 1);
 		assert_int_equal(wc.qp_num, endpoints[rank]->qp->qp_num);
 		assert_int_equal(wc.byte_len, size);

@@ -21,6 +21,7 @@ static void rtr_is_enough_to_respond(enum ibv_wr_opcode opcode, size_t size)
 {
 	struct transfer *transfer = new_transfer(RC(), opcode, size);
 
+	skip_if_differs(NO_RTR);
 	if (!is_requester()) {
 		move_to(transfer->endpoint, IBV_QPS_RESET);
 		bring_up(transfer->endpoint, IBV_QPS_RTR);
@@ -96,6 +97,7 @@ static void drain(const struct endpoint *endpoint)
 {
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
 
+	skip_if_differs(NO_SQD);
 	expect_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
 }
 

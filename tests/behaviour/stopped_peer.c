@@ -53,9 +53,13 @@ static void a_stream_survives_many_stops(size_t size)
 		peer_wake(2);
 	for (size_t batch = 0; !last; batch++) {
 		last = is_requester() && peer_has_sent(2);
+		if (is_requester())
+			peer_send(RESPONDER, &last, sizeof(last));
+		else
+			peer_receive(REQUESTER, &last, sizeof(last));
 		for (size_t i = 0; i < DEPTH; i++) {
 			if (is_requester())
-				post(endpoint, IBV_WR_SEND_WITH_IMM, .id = i, .immediate = last,
+				post(endpoint, IBV_WR_SEND, .id = i,
 				     .local = slice(buffer, (batch + i) % KIB, size));
 			else
 				post_receive(endpoint, i, slice(buffer, i * size, size));
@@ -65,7 +69,7 @@ static void a_stream_survives_many_stops(size_t size)
 				expect_done(endpoint, i);
 				continue;
 			}
-			last = expect_received(endpoint, i, size).imm_data != 0;
+			expect_received(endpoint, i, size);
 			expect_pattern(buffer->bytes + i * size, size, (batch + i) % KIB);
 		}
 	}
@@ -111,6 +115,7 @@ PEER_TEST(connecting_to_it_does_not_wait, 2)
 {
 	struct endpoint *endpoint = new_endpoint(RC());
 
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	meet(endpoint, peer_rank() ^ 1);
 	if (is_requester()) {
 		peer_stop(RESPONDER);
@@ -206,7 +211,8 @@ PEER_TEST(a_write_that_was_seen_succeeds_though_its_target_exits, 3)
 	bytes = transfer->buffer->bytes;
 	if (is_requester()) {
 		peer_wait(RESPONDER);
-		perform_work(transfer->endpoint, &transfer->work);
+		transfer_start(transfer);
+		expect_done(transfer->endpoint, 1);
 		return;
 	}
 	peer_wake(REQUESTER);

@@ -48,6 +48,7 @@ enum {
 struct crowd {
 	struct endpoint *endpoint;
 	struct buffer *out, *in;
+	struct remote remote;
 	atomic_int sent[TOTAL], received[TOTAL], arrived[TOTAL];
 	atomic_int completions;
 };
@@ -68,7 +69,7 @@ static void take_completions(struct crowd *crowd)
 
 		expect_status(wc, IBV_WC_SUCCESS);
 		assert_in_range(wc->wr_id, 0, TOTAL - 1);
-		if (wc->opcode == IBV_WC_SEND) {
+		if (!(wc->opcode & IBV_WC_RECV)) {
 			assert_int_equal(crowd->sent[wc->wr_id]++, 0);
 			continue;
 		}
@@ -76,7 +77,9 @@ static void take_completions(struct crowd *crowd)
 		assert_int_equal(crowd->received[wc->wr_id]++, 0);
 		assert_int_equal(crowd->arrived[message]++, 0);
 		assert_int_equal(wc->byte_len, size_of(message));
-		expect_pattern(crowd->in->bytes + wc->wr_id * SLOT, wc->byte_len, message);
+		expect_pattern(crowd->in->bytes +
+				       (wc->opcode == IBV_WC_RECV ? wc->wr_id : message) * SLOT,
+			       wc->byte_len, message);
 	}
 	crowd->completions += count;
 }
@@ -88,8 +91,9 @@ static void post_and_poll(int index, void *shared)
 
 	for (int id = index * EACH; id < (index + 1) * EACH; id++) {
 		post_receive(crowd->endpoint, id, slice(crowd->in, id * SLOT, SLOT));
-		post(crowd->endpoint, IBV_WR_SEND_WITH_IMM, .id = id, .immediate = id,
-		     .local = slice(crowd->out, id, size_of(id)));
+		post(crowd->endpoint, immediate_opcode(), .id = id, .immediate = id,
+		     .local = slice(crowd->out, id, size_of(id)),
+		     .remote = remote_at(crowd->remote, id * SLOT));
 		take_completions(crowd);
 	}
 	while (crowd->completions < 2 * TOTAL) {
@@ -108,6 +112,7 @@ static void one_qp_and_one_cq_for_all(bool shared_queue)
 	crowd->in = new_buffer(TOTAL * SLOT);
 	crowd->endpoint =
 		connect_pair(RC(.depth = TOTAL, .send_cq = cq, .recv_cq = cq, .srq = srq));
+	crowd->remote = swap_buffers(crowd->in);
 	in_threads(post_and_poll, crowd);
 	expect_empty(cq);
 }

@@ -174,6 +174,7 @@ static void transfer_every_size(const struct settings *settings, enum ibv_wr_opc
 	bool is_source = is_requester() != fetches(opcode);
 	struct remote remote;
 
+	require_opcode(opcode);
 	choose_sizes(&plan,
 		     settings->type == IBV_QPT_UD ? device()->mtu : device()->port.max_msg_sz);
 	plan.buffer = new_buffer(plan.extent + GAP);
@@ -219,6 +220,7 @@ AT_EACH_PACE(ud_send_imm, IBV_QPT_UD, IBV_WR_SEND_WITH_IMM);
 
 PEER_TEST(every_size_with_the_smallest_mtu, 2)
 {
+	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	transfer_every_size(RC(.depth = MAX_MESSAGES + 1, .mtu = IBV_MTU_256), IBV_WR_SEND, BURST);
 }
 
@@ -233,8 +235,9 @@ static void every_size_into_an_srq(enum ibv_qp_type type)
 {
 	struct ibv_srq *srq = new_srq(device()->pd, MAX_MESSAGES + 1, 1);
 
-	transfer_every_size(SETTINGS(type, .depth = MAX_MESSAGES + 1, .srq = srq),
-			    IBV_WR_SEND_WITH_IMM, BURST);
+	transfer_every_size(
+		SETTINGS(type, .depth = MAX_MESSAGES + 1, .srq = srq),
+		device_differs(NO_SEND_WITH_IMMEDIATE) ? IBV_WR_SEND : IBV_WR_SEND_WITH_IMM, BURST);
 }
 PEER_CASE(every_size_into_an_srq, rc, 2, IBV_QPT_RC);
 PEER_CASE(every_size_into_an_srq, ud, 2, IBV_QPT_UD);
@@ -262,6 +265,7 @@ static void floods_both_ways(enum ibv_wr_opcode opcode, size_t size)
 		     .remote = remote_at(remote, i * size));
 	for (size_t i = 0; i < count; i++)
 		expect_done(endpoint, i);
+	await_delivery(endpoint);
 	for (size_t i = 0; is_send(opcode) && i < count; i++)
 		expect_received(endpoint, i, size);
 	peer_barrier();

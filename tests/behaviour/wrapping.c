@@ -40,7 +40,7 @@ static void requests_of_every_shape_cross_the_end(enum ibv_qp_type type, enum ib
 			 .max_inline = device_differs(NO_INLINE_DATA) ? 0 : INLINE_BYTES));
 	struct buffer *out = new_pattern_buffer(2 * SLOT, 0), *in = new_buffer(SHORT * SLOT);
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	for (uint64_t first = 0, batch; first < scaled(2000); first += batch) {
 		batch = 1 + first % SHORT;
 		fill_blank(in->bytes, in->size);
@@ -72,14 +72,14 @@ static void counters_pass_16_bits(bool shared, bool signal_each)
 	struct endpoint *endpoint = new_endpoint(
 		RC(.depth = DEPTH, .srq = shared ? new_srq(device()->pd, DEPTH, 1) : NULL));
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	for (uint64_t first = 0; first < PAST_16_BITS; first += batch) {
 		uint64_t last = first + batch - 1;
 
 		for (uint64_t id = first; id <= last; id++)
 			post_receive(endpoint, id, NO_DATA);
 		for (uint64_t id = first; id <= last; id++)
-			post(endpoint, IBV_WR_SEND_WITH_IMM, .id = id, .immediate = id,
+			post(endpoint, immediate_opcode(), .id = id, .immediate = id,
 			     .unsignalled = !signal_each && id != last);
 		for (uint64_t id = first; id <= last; id++) {
 			assert_int_equal(be32toh(expect_received(endpoint, id, 0).imm_data), id);
@@ -98,7 +98,8 @@ PEER_TEST(a_flush_passes_16_bits, 1)
 	const uint64_t before = scaled(65536 - DEPTH / 2);
 	struct endpoint *endpoint = new_endpoint(RC(.depth = DEPTH));
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	skip_if_differs(NO_ACKNOWLEDGEMENTS);
+	connect_to_itself(endpoint);
 	for (uint64_t id = 1; id <= before; id++) {
 		bool signalled = id % DEPTH == 0 || id == before;
 

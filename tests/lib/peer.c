@@ -62,6 +62,8 @@ struct pipe {
 static struct peer_test *first_test;
 static struct peer_test **last_test = &first_test;
 
+void (*peer_prologue)(int rank);
+
 static struct peer *peers;
 static struct pipe *pipes;
 static int count;
@@ -413,6 +415,8 @@ static _Noreturn void become_peer(int rank, const struct peer_test *test, const 
 	/* A failed assertion must not jump back into this copy of the test runner. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 
+	if (peer_prologue)
+		peer_prologue(rank);
 	test->run();
 	peer_barrier();
 	while (deferred_count--)

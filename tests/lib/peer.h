@@ -74,6 +74,9 @@ void peer_register(struct peer_test *test);
  */
 int peer_main(const char *suite, char *const *filters);
 
+/* If set, each peer calls this before anything else. */
+extern void (*peer_prologue)(int rank);
+
 /* Prints the names of the tests that peer_main() would run. */
 void peer_list(char *const *filters);
 

@@ -119,6 +119,8 @@ static void every_builder_with_every_setter(enum ibv_qp_type type)
 	int count = type == IBV_QPT_UD ? 2 : type == IBV_QPT_UC ? 4 : 5;
 
 	for (int i = 0; i < count; i++) {
+		if (opcodes[i] == IBV_WR_SEND_WITH_IMM && device_differs(NO_SEND_WITH_IMMEDIATE))
+			continue;
 		for (enum setter setter = SGE;
 		     setter <= (fetches(opcodes[i]) ? SGE_LIST : INLINE_LIST); setter++) {
 			size_t most = type == IBV_QPT_UD ? device()->mtu : LARGE;
@@ -184,7 +186,7 @@ PEER_TEST(each_datagram_has_its_own_address, 2)
 
 /* A send with no data, told apart by its number. */
 #define NUMBERED(number, ...)                                                                      \
-	WORK(IBV_WR_SEND_WITH_IMM, .id = (number), .immediate = (number), __VA_ARGS__)
+	WORK(immediate_opcode(), .id = (number), .immediate = (number), __VA_ARGS__)
 
 static void post_receives(const struct endpoint *endpoint, unsigned count)
 {
@@ -351,6 +353,7 @@ static void the_fence_flag(size_t size)
 	works[1].remote = swap_buffers(copy);
 	expect_ok(try_batch(endpoint, works, 2));
 	expect_done(endpoint, 2);
+	await_delivery(endpoint);
 	peer_barrier();
 	expect_pattern(copy->bytes, size, 0);
 }
@@ -509,6 +512,8 @@ static void a_bad_lkey_fails_in_its_completion(enum ibv_qp_type type)
 	struct endpoint *endpoint = connect_pair(BUILT(type));
 	struct ibv_sge source = whole(new_buffer(MEDIUM / 4));
 
+	if (!is_requester() && device_differs(ENDS_FAIL_TOGETHER))
+		return;
 	source.lkey ^= 0x800000;
 	post(endpoint, IBV_WR_SEND, .id = 1, .local = source);
 	expect_send_status(endpoint, 1, bad_source_status());
@@ -522,8 +527,10 @@ PEER_TEST(a_qp_must_be_ready, 2)
 	skip_if_differs(SENDS_IGNORE_THE_STATE);
 	meet(endpoint, peer_rank() ^ 1);
 	for (enum ibv_qp_state next = IBV_QPS_INIT; next <= IBV_QPS_RTS; next++) {
+		if (next == IBV_QPS_RTR && device_differs(NO_RTR))
+			continue;
 		expect_error(try_batch(endpoint, NUMBERED(1), 1), EINVAL);
-		move_to(endpoint, next);
+		bring_up(endpoint, next);
 	}
 	post_receives(endpoint, 2);
 	expect_ok(try_batch(endpoint, NUMBERED(2), 1));

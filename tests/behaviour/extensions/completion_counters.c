@@ -137,19 +137,22 @@ FOR_ALL_TYPES(qps_and_operations_add_up, 2);
 
 PEER_TEST(failures_and_flushes_are_errors, 1)
 {
-	struct ibv_comp_cntr *writes = new_counter(BYTES), *receives = new_counter(REQUESTS);
+	struct ibv_comp_cntr *requests = new_counter(BYTES), *receives = new_counter(REQUESTS);
 	struct endpoint *one = new_endpoint(RC()), *other = new_endpoint(RC());
 	struct buffer *buffer = new_buffer_in(device()->pd, SMALL, 0);
+	/* Without acknowledgements, a write would succeed before it was refused. */
+	bool reads = device_differs(NO_ACKNOWLEDGEMENTS);
+	struct ibv_sge local = whole(new_buffer(SMALL));
 
-	expect_ok(attach(one, writes, OP(RDMA_WRITE)));
+	expect_ok(attach(one, requests, reads ? OP(RDMA_READ) : OP(RDMA_WRITE)));
 	expect_ok(attach(one, receives, OP(RECV)));
 	connect_locally(one, other);
 	post_receive(one, 1, NO_DATA);
 	for (int i = 0; i < 3; i++)
-		post(one, IBV_WR_RDMA_WRITE, .id = i, .local = whole(buffer),
+		post(one, reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, .id = i, .local = local,
 		     .remote = remote_of(buffer->mr), .unsignalled = true);
-	peer_await(errors(writes) == 3 && errors(receives) == 1);
-	assert_int_equal(successes(writes), 0);
+	peer_await(errors(requests) == 3 && errors(receives) == 1);
+	assert_int_equal(successes(requests), 0);
 	assert_int_equal(successes(receives), 0);
 	/* The CQ still says why. */
 	expect_send_status(one, 0, IBV_WC_REM_ACCESS_ERR);
@@ -179,7 +182,7 @@ PEER_TEST(attachments_have_rules, 1)
 
 	expect_ok(attach(endpoint, first, OP(RECV)));
 	expect_error(attach(endpoint, second, OP(SEND) | OP(RECV)), EBUSY);
-	bring_up(endpoint, IBV_QPS_RTR);
+	bring_up(endpoint, device_differs(NO_RTR) ? IBV_QPS_RTS : IBV_QPS_RTR);
 	expect_error(attach(endpoint, second, OP(SEND)), EINVAL);
 	/* Neither refusal attached it to anything. */
 	destroy(second);

@@ -149,10 +149,7 @@ static void a_region_is_zero_based(struct role role)
 		uint64_t first;
 
 		transfer_start(transfer);
-		if (is_requester())
-			expect_done(transfer->endpoint, 1);
-		else if (is_send(role.opcode))
-			expect_received(transfer->endpoint, 1, size);
+		transfer_await(transfer, size);
 		peer_barrier();
 		if (peer_rank() == role.owner)
 			data = data_of(dm, size);

@@ -51,7 +51,7 @@ static struct endpoint *new_loop(struct ibv_cq_ex *send_cq)
 {
 	struct endpoint *endpoint = new_endpoint(RC(.send_cq = ibv_cq_ex_to_cq(send_cq)));
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	return endpoint;
 }
 
@@ -74,6 +74,7 @@ static void readers_describe_a_message(enum ibv_qp_type type)
 	size_t header = header_bytes(endpoint);
 	struct buffer *buffer = is_requester() ? new_pattern_buffer(100, 0) : new_buffer(KIB);
 
+	require_opcode(IBV_WR_SEND_WITH_IMM);
 	assert_int_equal(ibv_start_poll(cq, &plain), ENOENT);
 	if (!is_requester())
 		post_receive(endpoint, 1, whole(buffer));
@@ -111,7 +112,7 @@ PEER_TEST(errors_come_through_the_cursor, 1)
 	struct endpoint *endpoint = new_endpoint(RC(.send_cq = ibv_cq_ex_to_cq(cq)));
 
 	connect_locally(endpoint, new_endpoint(RC()));
-	post(endpoint, IBV_WR_RDMA_WRITE, .id = 1, .local = whole(new_buffer(SMALL)),
+	post(endpoint, IBV_WR_RDMA_READ, .id = 1, .local = whole(new_buffer(SMALL)),
 	     .remote = remote_of(new_buffer_in(device()->pd, SMALL, 0)->mr));
 	await_start(cq, 1, IBV_WC_REM_ACCESS_ERR);
 	assert_int_equal(ibv_wc_read_qp_num(cq), endpoint->qp->qp_num);
@@ -271,7 +272,7 @@ PEER_TEST(a_receive_has_a_wall_clock_time, 1)
 	struct endpoint *loop = new_endpoint(RC(.recv_cq = ibv_cq_ex_to_cq(cq)));
 	uint64_t before = wall_clock();
 
-	bring_up(loop, IBV_QPS_RTS);
+	connect_to_itself(loop);
 	post_receive(loop, 1, NO_DATA);
 	perform(loop, IBV_WR_SEND);
 	await_start(cq, 1, IBV_WC_SUCCESS);

@@ -319,6 +319,11 @@ static void its_owner_cannot_invalidate(enum bad_key kind)
 	struct scene scene;
 	uint32_t key = bad_key(&scene, kind);
 
+	if (device_differs(ENDS_FAIL_TOGETHER)) {
+		peer_barrier();
+		if (!is_requester())
+			return;
+	}
 	post(scene.endpoint, IBV_WR_LOCAL_INV, .key = key);
 	assert_int_not_equal(next_completion(scene.endpoint->send_cq).status, IBV_WC_SUCCESS);
 	expect_state(scene.endpoint, IBV_QPS_ERR);

@@ -36,10 +36,7 @@ static void carry(const struct settings *settings, struct role role, size_t size
 	transfer_post_receive(transfer);
 	peer_barrier();
 	transfer_start(transfer);
-	if (is_requester())
-		expect_done(transfer->endpoint, 1);
-	else if (is_send(role.opcode))
-		expect_received(transfer->endpoint, 1, size);
+	transfer_await(transfer, size);
 	peer_barrier();
 	fill_pattern(&first, 8, PATTERN(1));
 	if (is_atomic(role.opcode) && !is_requester())
@@ -55,10 +52,10 @@ static void it_stands_for_a_buffer(struct role role)
 	for (unsigned i = 0; nth_size(role.opcode, i); i++) {
 		carry(RC(), role, nth_size(role.opcode, i), true);
 		carry(RC(), role, nth_size(role.opcode, i), false);
-		if (is_send(role.opcode))
+		if (is_send(role.opcode) && !device_is_iwarp())
 			carry(UC(), role, nth_size(role.opcode, i), true);
 	}
-	if (is_send(role.opcode))
+	if (is_send(role.opcode) && !device_is_iwarp())
 		carry(UD(), role, device()->mtu, true);
 }
 ROLE_CASE(it_stands_for_a_buffer, send_source, IBV_WR_SEND, REQUESTER);

@@ -61,17 +61,21 @@ static void a_region_belongs_to_the_pd(bool same_pd)
 {
 	struct ibv_pd *parent = new_parent(same_pd ? device()->pd : new_pd(), NULL);
 	struct buffer *target = new_buffer_in(parent, MEDIUM, FULL_ACCESS);
-	struct endpoint *endpoint = new_endpoint(RC());
+	struct endpoint *endpoint = new_endpoint(RC()), *other = new_endpoint(RC());
 
 	assert_ptr_equal(target->mr->pd, parent);
-	connect_locally(endpoint, new_endpoint(RC()));
+	connect_locally(endpoint, other);
 	post(endpoint, IBV_WR_RDMA_WRITE, .id = 1, .local = whole(new_pattern_buffer(MEDIUM, 0)),
 	     .remote = remote_of(target->mr));
-	expect_send_status(endpoint, 1, same_pd ? IBV_WC_SUCCESS : IBV_WC_REM_ACCESS_ERR);
-	if (same_pd)
+	if (same_pd) {
+		expect_done(endpoint, 1);
+		await_delivery(endpoint);
 		expect_pattern(target->bytes, MEDIUM, 0);
-	else
+	} else {
+		expect_rejection_event(IBV_EVENT_QP_ACCESS_ERR, other);
+		expect_send_status(endpoint, 1, IBV_WC_REM_ACCESS_ERR);
 		expect_blank(target->bytes, MEDIUM);
+	}
 }
 PEER_CASE(a_region_belongs_to_the_pd, same, 1, true);
 PEER_CASE(a_region_belongs_to_the_pd, other, 1, false);

@@ -5,8 +5,10 @@
 
 uint64_t usual_send_ops(enum ibv_qp_type type)
 {
-	uint64_t ops = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
+	uint64_t ops = IBV_QP_EX_WITH_SEND;
 
+	if (!device_differs(NO_SEND_WITH_IMMEDIATE))
+		ops |= IBV_QP_EX_WITH_SEND_WITH_IMM;
 	if (type != IBV_QPT_UD)
 		ops |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
 	if (type == IBV_QPT_RC)

@@ -205,7 +205,12 @@ bool device_is_software(void)
 	struct ibv_device *identity = device()->context->device;
 
 	/* A kernel without RDMA netlink gives no index either. */
-	return ibv_get_device_index(identity) < 0 && !strcmp(identity->name, "soft0");
+	return ibv_get_device_index(identity) < 0 && !strncmp(identity->name, "soft", 4);
+}
+
+bool device_is_iwarp(void)
+{
+	return device()->context->device->transport_type == IBV_TRANSPORT_IWARP;
 }
 
 void require_software_device(const char *promise)

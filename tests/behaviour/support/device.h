@@ -53,6 +53,7 @@ struct ibv_context *device_open(void);
 
 /* Whether no kernel is behind the device. */
 bool device_is_software(void);
+bool device_is_iwarp(void);
 /* Skips the test, for a promise that only the software device makes. */
 void require_software_device(const char *promise);
 

@@ -1,6 +1,7 @@
 #define PEER_HELPER
 #include "differences.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 /* A device is in a family, and with rdma-core's library also in that family's STOCK(). */
@@ -10,6 +11,8 @@ enum family {
 	MLX5 = 1 << 2,
 	/* hfi1 and qib */
 	RDMAVT = 1 << 3,
+	SOFT_ROCE = 1 << 4,
+	SOFT_IWARP = 1 << 5,
 	MLX = MLX4 | MLX5
 };
 
@@ -124,12 +127,38 @@ static const struct entry {
 	  "a long list takes several commands, between which places come free" },
 	{ STOCK(RDMAVT), A_BAD_OPCODE_REFUSES_THE_LIST,
 	  "ib_uverbs_post_send() reads every opcode before it posts any" },
+
+	{ SOFT_ROCE, ANSWERS_NEED_THE_PEERS_PROCESSOR,
+	  "over a network, a peer that is stopped or gets no processor is taken for lost" },
+	{ SOFT_ROCE | SOFT_IWARP, POSTS_COPY_UNDER_GUARD,
+	  "over a network, a page that faults fails its request, and raises no signal" },
+
+	{ SOFT_IWARP, NO_ACKNOWLEDGEMENTS,
+	  "iWARP has no acknowledgements: a send or write completes once TCP has it" },
+	{ SOFT_IWARP, NO_RETRIES,
+	  "iWARP has no RNR and no retries: a send waits 1 s at the receiver, and TCP does the "
+	  "rest" },
+	{ SOFT_IWARP, NO_SEND_WITH_IMMEDIATE, "iWARP has no send with immediate data" },
+	{ SOFT_IWARP, NO_INFINIBAND_ATTRIBUTES,
+	  "an iWARP QP has no path, sequence numbers or timers, and only rdma_cm connects it" },
+	{ SOFT_IWARP, NO_ADDRESS_HANDLES, "iWARP has no address handles" },
+	{ SOFT_IWARP, NO_RTR, "rdma_cm takes an iWARP QP straight from INIT to RTS" },
+	{ SOFT_IWARP, NO_SQD, "on iWARP, SQD closes the connection" },
+	{ SOFT_IWARP, ENDS_FAIL_TOGETHER,
+	  "an iWARP QP that fails or leaves ends the connection, and so fails its peer" },
+	{ SOFT_IWARP, WRITES_ARE_CHECKED_IN_PIECES,
+	  "DDP carries no total length, so a write's early segments may land before one is "
+	  "refused" },
+	{ SOFT_IWARP, READ_DEPTHS_ARE_NEGOTIATED,
+	  "MPA lowers each end's read depth to what its peer accepts" },
 };
 
 static unsigned family(void)
 {
 	uint32_t part = device()->attr.vendor_part_id;
 
+	if (device_is_software() && device()->port.link_layer == IBV_LINK_LAYER_ETHERNET)
+		return device_is_iwarp() ? SOFT_IWARP : SOFT_ROCE;
 	switch (device()->attr.vendor_id) {
 	case 0xffffff:
 		return RXE;
@@ -156,9 +185,10 @@ static const char *reason_for(enum difference difference)
 
 bool device_differs(enum difference difference)
 {
+	static atomic_bool printed[DIFFERENCES];
 	const char *reason = reason_for(difference);
 
-	if (reason)
+	if (reason && !atomic_exchange(&printed[difference], true))
 		fprintf(stderr, "expecting a known difference: %s\n", reason);
 	return reason;
 }
@@ -169,6 +199,11 @@ void skip_if_differs(enum difference difference)
 
 	if (reason)
 		peer_skip("a known difference: %s", reason);
+}
+
+uint8_t short_timeout(void)
+{
+	return reason_for(ANSWERS_NEED_THE_PEERS_PROCESSOR) ? 14 : 12;
 }
 
 uint32_t srq_depth(struct ibv_srq *srq, uint32_t asked)

@@ -68,11 +68,29 @@ enum difference {
 	QKEY_IS_SENT_AS_GIVEN,
 	THE_KERNEL_SEES_NO_AH,
 	FLOW_LABEL_IS_NOT_MASKED,
+	/* Networks */
+	ANSWERS_NEED_THE_PEERS_PROCESSOR,
+	POSTS_COPY_UNDER_GUARD,
+	/* iWARP */
+	NO_ACKNOWLEDGEMENTS,
+	NO_RETRIES,
+	NO_SEND_WITH_IMMEDIATE,
+	NO_INFINIBAND_ATTRIBUTES,
+	NO_ADDRESS_HANDLES,
+	NO_RTR,
+	NO_SQD,
+	ENDS_FAIL_TOGETHER,
+	WRITES_ARE_CHECKED_IN_PIECES,
+	READ_DEPTHS_ARE_NEGOTIATED,
+	DIFFERENCES
 };
 
-/* If so, it prints the entry, which a failure's report then shows. */
+/* If so, it prints the entry once, which a failure's report then shows. */
 bool device_differs(enum difference difference);
 void skip_if_differs(enum difference difference);
+
+/* A QP timeout that a test can wait for, and that a living peer meets: 17 ms, or 67. */
+uint8_t short_timeout(void);
 
 /* How many receives an SRQ is sure to take, which was asked to hold `asked`. */
 uint32_t srq_depth(struct ibv_srq *srq, uint32_t asked);

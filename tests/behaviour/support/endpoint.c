@@ -2,6 +2,10 @@
 #include "endpoint.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "hosts.h"
+#include "manager.h"
 
 #define PSN_MASK 0xffffff
 
@@ -27,8 +31,8 @@ struct endpoint *(new_endpoint)(const struct settings *settings)
 		.sq_sig_all = settings->signal_all,
 	};
 
-	if (device()->context->device->transport_type == IBV_TRANSPORT_IWARP)
-		peer_skip("an iWARP QP connects only through rdma_cm");
+	if (device_is_iwarp() && !host_address(0))
+		peer_skip("an iWARP QP connects only through rdma_cm, which needs -H");
 	if (settings->max_inline)
 		skip_if_differs(NO_INLINE_DATA);
 	endpoint->settings = *settings;
@@ -46,6 +50,7 @@ struct endpoint *(new_endpoint)(const struct settings *settings)
 	endpoint->self = (struct address){ device()->gid, endpoint->qp->qp_num,
 					   first_psn(endpoint->qp), device()->port.lid };
 	endpoint->peer = endpoint->self;
+	endpoint->met = -1;
 	return endpoint;
 }
 
@@ -53,6 +58,7 @@ void(meet)(struct endpoint *endpoint, int rank)
 {
 	peer_send(rank, &endpoint->self, sizeof(endpoint->self));
 	peer_receive(rank, &endpoint->peer, sizeof(endpoint->peer));
+	endpoint->met = rank;
 }
 
 struct ibv_ah_attr path_to(const struct address *address, bool global)
@@ -118,12 +124,28 @@ int required_mask(enum ibv_qp_type type, enum ibv_qp_state state)
 	return mask;
 }
 
+static void connect_by_manager(struct endpoint *endpoint)
+{
+	if (endpoint->met >= 0)
+		manager_connect(endpoint, endpoint->met);
+	else if (!memcmp(&endpoint->peer, &endpoint->self, sizeof(endpoint->self)))
+		connect_locally(endpoint,
+				new_endpoint(RC(.pd = endpoint->settings.pd, .depth = 1)));
+	else
+		skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
+	endpoint->met = -1;
+}
+
 void(move_to)(struct endpoint *endpoint, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr = attributes_for(endpoint, state);
 	bool upwards = state <= IBV_QPS_RTS && endpoint->qp->state + 1 == state;
 	int mask = upwards ? required_mask(endpoint->qp->qp_type, state) : IBV_QP_STATE;
 
+	if (state == IBV_QPS_RTR)
+		skip_if_differs(NO_RTR);
+	if (state == IBV_QPS_SQD)
+		skip_if_differs(NO_SQD);
 	expect_ok(ibv_modify_qp(endpoint->qp, &attr, mask));
 	if (upwards && state == IBV_QPS_RTS && endpoint->qp->qp_type == IBV_QPT_UD)
 		endpoint->ah = new_ah(endpoint->settings.pd, &attr.ah_attr);
@@ -131,8 +153,14 @@ void(move_to)(struct endpoint *endpoint, enum ibv_qp_state state)
 
 void(bring_up)(struct endpoint *endpoint, enum ibv_qp_state state)
 {
+	bool managed = device_is_iwarp() && state == IBV_QPS_RTS;
+
+	if (managed)
+		state = IBV_QPS_INIT;
 	for (enum ibv_qp_state next = endpoint->qp->state + 1; next <= state; next++)
 		move_to(endpoint, next);
+	if (managed && endpoint->qp->state == IBV_QPS_INIT)
+		connect_by_manager(endpoint);
 }
 
 static void join(struct endpoint *endpoint, int rank)
@@ -158,10 +186,35 @@ struct endpoint *(connect_pair)(const struct settings *settings)
 
 void connect_locally(struct endpoint *one, struct endpoint *other)
 {
+	enum ibv_qp_state state = device_is_iwarp() ? IBV_QPS_INIT : IBV_QPS_RTS;
+
 	one->peer = other->self;
 	other->peer = one->self;
-	bring_up(one, IBV_QPS_RTS);
-	bring_up(other, IBV_QPS_RTS);
+	bring_up(one, state);
+	bring_up(other, state);
+	if (state == IBV_QPS_INIT)
+		manager_connect_locally(one, other);
+}
+
+void connect_to_itself(struct endpoint *endpoint)
+{
+	struct settings settings = endpoint->settings;
+
+	if (!device_is_iwarp()) {
+		bring_up(endpoint, IBV_QPS_RTS);
+		return;
+	}
+	settings.send_cq = NULL;
+	settings.recv_cq = endpoint->recv_cq;
+	endpoint->twin = new_endpoint(&settings);
+	connect_locally(endpoint, endpoint->twin);
+}
+
+void destroy_loop(struct endpoint *endpoint)
+{
+	if (endpoint->twin)
+		destroy(endpoint->twin->qp);
+	destroy(endpoint->qp);
 }
 
 void connect_all(struct endpoint *const *endpoints, size_t count)
@@ -173,6 +226,7 @@ void connect_all(struct endpoint *const *endpoints, size_t count)
 	peer_swap(addresses, addresses, count * sizeof(*addresses));
 	for (size_t i = 0; i < count; i++) {
 		endpoints[i]->peer = addresses[i];
+		endpoints[i]->met = peer_rank() ^ 1;
 		bring_up(endpoints[i], IBV_QPS_RTS);
 	}
 	free(addresses);
@@ -182,6 +236,7 @@ void connect_all(struct endpoint *const *endpoints, size_t count)
 void(reconnect)(struct endpoint *endpoint)
 {
 	move_to(endpoint, IBV_QPS_RESET);
+	endpoint->refused_late = false;
 	/* Far from the old sequence, so that nothing still on its way can pass for new. */
 	endpoint->self.psn = (endpoint->self.psn + 0x312345) & PSN_MASK;
 	join(endpoint, peer_rank() ^ 1);

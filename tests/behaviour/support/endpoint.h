@@ -61,8 +61,8 @@ struct settings {
 #define UC(...) SETTINGS(IBV_QPT_UC, __VA_ARGS__)
 #define UD(...) SETTINGS(IBV_QPT_UD, __VA_ARGS__)
 
-/* For tests that wait for the retries to run out: three tries of 17 ms. */
-#define IMPATIENT .timeout = 12, .retry_cnt = 2
+/* For tests that wait for the retries to run out: three short tries. */
+#define IMPATIENT .timeout = short_timeout(), .retry_cnt = 2
 
 struct address {
 	union ibv_gid gid;
@@ -84,6 +84,12 @@ struct endpoint {
 	struct address peer;
 	/* A UD endpoint's way to `peer`, once in RTS. */
 	struct ibv_ah *ah;
+	/* The rest is for iWARP. The rank that it has met and is yet to connect to, or -1. */
+	int met;
+	/* After connect_to_itself(), the endpoint that receives in its place. */
+	struct endpoint *twin;
+	/* Its peer refused a request that had completed, and so may those behind that have. */
+	bool refused_late;
 };
 
 static inline bool is_requester(void)
@@ -95,7 +101,10 @@ static inline bool is_requester(void)
 struct endpoint *new_endpoint(const struct settings *settings);
 /* Trades addresses with that rank's endpoint. */
 void meet(struct endpoint *endpoint, int rank);
-/* Takes a QP from RESET, INIT or RTR through each state up to `state`. */
+/*
+ * Takes a QP from RESET, INIT or RTR through each state up to `state`. On iWARP, RTS waits for the
+ * peer that it has met to ask for it too; having met nobody, it gets a silent peer in this process.
+ */
 void bring_up(struct endpoint *endpoint, enum ibv_qp_state state);
 /* One transition, with its required attributes. */
 void move_to(struct endpoint *endpoint, enum ibv_qp_state state);
@@ -104,6 +113,9 @@ void move_to(struct endpoint *endpoint, enum ibv_qp_state state);
 struct endpoint *connect_to(int rank, const struct settings *settings);
 struct endpoint *connect_pair(const struct settings *settings);
 void connect_locally(struct endpoint *one, struct endpoint *other);
+/* On iWARP, which cannot, a twin takes its receives. destroy_loop() destroys both QPs. */
+void connect_to_itself(struct endpoint *endpoint);
+void destroy_loop(struct endpoint *endpoint);
 /* Each to the partner's of the same index. */
 void connect_all(struct endpoint *const *endpoints, size_t count);
 /* Through RESET, to the same QP of the partner's, which does the same. */

@@ -74,6 +74,16 @@ struct ibv_async_event(next_async_event)(void)
 	return event;
 }
 
+enum ibv_event_type next_event_of(const struct ibv_qp *qp)
+{
+	struct ibv_async_event event;
+
+	do
+		event = next_async_event();
+	while (event.element.qp != qp);
+	return event.event_type;
+}
+
 void(expect_async_event)(enum ibv_event_type type, const void *element)
 {
 	struct ibv_async_event event = next_async_event();
@@ -99,6 +109,13 @@ void(expect_rejection_event)(enum ibv_event_type type, const struct endpoint *re
 	} else {
 		expect_async_event(type, responder->qp);
 	}
+}
+
+enum ibv_event_type event_for_refusal(enum ibv_wc_status status)
+{
+	return status == IBV_WC_REM_ACCESS_ERR	  ? IBV_EVENT_QP_ACCESS_ERR
+	       : status == IBV_WC_REM_INV_REQ_ERR ? IBV_EVENT_QP_REQ_ERR
+						  : IBV_EVENT_QP_FATAL;
 }
 
 struct destruction {

@@ -15,11 +15,16 @@ void expect_no_cq_event(struct ibv_comp_channel *channel);
 struct ibv_wc sleep_for_completion(struct ibv_cq *cq);
 
 struct ibv_async_event next_async_event(void);
+/* Passes over the events of other objects. */
+enum ibv_event_type next_event_of(const struct ibv_qp *qp);
 /* `element` is the QP, CQ or SRQ that the event is about. */
 void expect_async_event(enum ibv_event_type type, const void *element);
 void expect_no_async_event(void);
 /* The event of a responder that has refused a request, and has no receive to report it with. */
 void expect_rejection_event(enum ibv_event_type type, const struct endpoint *responder);
+
+/* What tells an iWARP requester of that refusal, if its request has already completed. */
+enum ibv_event_type event_for_refusal(enum ibv_wc_status status);
 
 /* Requires that destroying `object` waits until acknowledge(argument), and then succeeds. */
 void expect_destruction_to_wait(void *object, void (*acknowledge)(void *), void *argument);

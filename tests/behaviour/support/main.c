@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "hosts.h"
 
 struct options options = { .port = 1, .gid_index = -1, .seed = 1, .divisor = 1 };
 
@@ -16,6 +17,9 @@ static int usage(FILE *to, int status)
 		"  -d DEVICE  the device to test (default: the first)\n"
 		"  -i PORT    its port (default: 1)\n"
 		"  -g INDEX   use a global route header, with this source GID\n"
+		"  -H NETNS,FABRIC,ADDRESS\n"
+		"             a host, for the next rank and those after it: its network\n"
+		"             namespace's file, its fabric directory and its IP address\n"
 		"  -s SEED    the seed of the random tests (default: 1)\n"
 		"  -x N       do 1/N of the repetitions, for a slow device\n"
 		"  -l         list the tests instead of running them\n"
@@ -45,6 +49,7 @@ static bool device_opens(void)
 
 	if (!child) {
 		alarm(PEER_WAIT_MS / 1000);
+		host_enter(0);
 		if (device_open())
 			_exit(0);
 		fprintf(stderr, "%s: cannot open %s: %s. %s\n", program_invocation_short_name,
@@ -58,7 +63,7 @@ int main(int argc, char **argv)
 {
 	bool list = false;
 
-	for (int option; (option = getopt(argc, argv, "d:i:g:s:x:lh")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "d:i:g:H:s:x:lh")) != -1;) {
 		switch (option) {
 		case 'd':
 			options.device = optarg;
@@ -68,6 +73,10 @@ int main(int argc, char **argv)
 			break;
 		case 'g':
 			options.gid_index = number(option, 0, UINT8_MAX);
+			break;
+		case 'H':
+			if (!hosts_add(optarg))
+				return usage(stderr, 2);
 			break;
 		case 's':
 			options.seed = number(option, 0, UINT64_MAX);
@@ -88,5 +97,6 @@ int main(int argc, char **argv)
 		peer_list(argv + optind);
 		return 0;
 	}
+	peer_prologue = host_enter;
 	return device_opens() ? peer_main(program_invocation_short_name, argv + optind) : 1;
 }

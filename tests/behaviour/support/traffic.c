@@ -116,6 +116,16 @@ void(transfer_start)(struct transfer *transfer)
 		expect_ok(try_post(transfer->endpoint, &transfer->work));
 }
 
+void(transfer_await)(const struct transfer *transfer, size_t size)
+{
+	if (is_requester()) {
+		expect_done(transfer->endpoint, 1);
+		await_delivery(transfer->endpoint);
+	} else if (consumes_receive(transfer->work.opcode)) {
+		expect_received(transfer->endpoint, 1, size);
+	}
+}
+
 void(transfer_finish)(const struct transfer *transfer)
 {
 	const struct buffer *buffer = transfer->buffer;
@@ -126,7 +136,8 @@ void(transfer_finish)(const struct transfer *transfer)
 		expect_done(transfer->endpoint, 1);
 	else if (consumes_receive(transfer->work.opcode))
 		expect_received(transfer->endpoint, 1, buffer->size - header);
-	else if (transfer->endpoint->settings.type == IBV_QPT_UC)
+	else if (transfer->endpoint->settings.type == IBV_QPT_UC ||
+		 (transfer->is_destination && device_differs(NO_ACKNOWLEDGEMENTS)))
 		await_byte(buffer->bytes + buffer->size - 1,
 			   pattern_byte(PATTERN(1) + buffer->size - 1));
 	keep_step(peer_rank() ^ 1);
@@ -150,6 +161,10 @@ void(transfer_rehearse)(struct transfer *transfer)
 
 void(transfer_expect_untouched)(const struct transfer *transfer)
 {
+	/* What lies beyond the region is under the buffer's guard. */
+	if (transfer->overruns && transfer->is_destination && !is_requester() &&
+	    transfer->buffer->size > MEDIUM && device_differs(WRITES_ARE_CHECKED_IN_PIECES))
+		return;
 	if (transfer->is_destination)
 		expect_blank(transfer->buffer->bytes, transfer->buffer->size);
 	else
@@ -172,6 +187,14 @@ void(transfer_expect_refusal)(struct transfer *transfer)
 	expect_quiet(transfer->endpoint);
 	expect_state(transfer->endpoint, IBV_QPS_RTS);
 	transfer_expect_untouched(transfer);
+}
+
+void(transfer_expect_no_peer)(struct transfer *transfer)
+{
+	enum ibv_wc_status status = status_without_peer(transfer->endpoint);
+
+	transfer_start(transfer);
+	expect_send_status(transfer->endpoint, 1, status);
 }
 
 size_t nth_size(enum ibv_wr_opcode opcode, unsigned index)
@@ -199,6 +222,22 @@ void(transfer_expect_denial)(struct transfer *transfer, struct role role)
 	keep_step(peer_rank() ^ 1);
 }
 
+/* Why an iWARP QP was flushed, as the status that InfiniBand would have given. */
+static enum ibv_wc_status cause_of_flush(const struct endpoint *endpoint)
+{
+	enum ibv_event_type type = IBV_EVENT_QP_FATAL;
+
+	while (is_readable(device()->context->async_fd, 0)) {
+		struct ibv_async_event event = next_async_event();
+
+		if (event.element.qp == endpoint->qp)
+			type = event.event_type;
+	}
+	return type == IBV_EVENT_QP_ACCESS_ERR ? IBV_WC_REM_ACCESS_ERR
+	       : type == IBV_EVENT_QP_REQ_ERR  ? IBV_WC_REM_INV_REQ_ERR
+					       : IBV_WC_RETRY_EXC_ERR;
+}
+
 enum ibv_wc_status(stream_until_failure)(const struct endpoint *endpoint, struct work work,
 					 unsigned depth, void (*started)(void))
 {
@@ -219,5 +258,7 @@ enum ibv_wc_status(stream_until_failure)(const struct endpoint *endpoint, struct
 	while (completed < work.id)
 		expect_send_status(endpoint, completed++, IBV_WC_WR_FLUSH_ERR);
 	expect_empty(endpoint->send_cq);
+	if (wc.status == IBV_WC_WR_FLUSH_ERR && device_differs(ENDS_FAIL_TOGETHER))
+		return cause_of_flush(endpoint);
 	return wc.status;
 }

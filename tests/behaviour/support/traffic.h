@@ -21,6 +21,8 @@ struct transfer {
 	/* Which a test may alter before it starts the transfer. */
 	struct work work;
 	bool is_destination;
+	/* Its remote range starts inside the region, and ends outside. */
+	bool overruns;
 };
 
 /* Both peers call this. It posts no receive. */
@@ -34,6 +36,8 @@ void transfer_fill(const struct transfer *transfer);
 void transfer_post_receive(const struct transfer *transfer);
 /* The requester's step. */
 void transfer_start(struct transfer *transfer);
+/* Both: waits until `size` bytes have been delivered, and looks at none of them. */
+void transfer_await(const struct transfer *transfer, size_t size);
 /* Both: waits for success, and checks the data. */
 void transfer_finish(const struct transfer *transfer);
 /* Both: all of the above, then back to the first contents. It leaves caches and credits warm. */
@@ -42,6 +46,8 @@ void transfer_rehearse(struct transfer *transfer);
 void transfer_expect_failure(const struct transfer *transfer, enum ibv_wc_status status);
 /* Both: the requester's post gives EINVAL, and nothing else comes of it. */
 void transfer_expect_refusal(struct transfer *transfer);
+/* The requester, whose peer has gone: starts the transfer, which must fail. */
+void transfer_expect_no_peer(struct transfer *transfer);
 void transfer_expect_untouched(const struct transfer *transfer);
 
 /*
@@ -83,9 +89,11 @@ void transfer_expect_denial(struct transfer *transfer, struct role role);
 #define trade_everything(...) PEER_HERE(trade_everything(__VA_ARGS__))
 #define new_transfer(...) PEER_HERE(new_transfer(__VA_ARGS__))
 #define transfer_start(transfer) PEER_HERE(transfer_start(transfer))
+#define transfer_await(...) PEER_HERE(transfer_await(__VA_ARGS__))
 #define transfer_finish(transfer) PEER_HERE(transfer_finish(transfer))
 #define transfer_rehearse(transfer) PEER_HERE(transfer_rehearse(transfer))
 #define transfer_expect_failure(...) PEER_HERE(transfer_expect_failure(__VA_ARGS__))
+#define transfer_expect_no_peer(transfer) PEER_HERE(transfer_expect_no_peer(transfer))
 #define transfer_expect_refusal(transfer) PEER_HERE(transfer_expect_refusal(transfer))
 #define transfer_expect_untouched(transfer) PEER_HERE(transfer_expect_untouched(transfer))
 #define stream_until_failure(...) PEER_HERE(stream_until_failure(__VA_ARGS__))

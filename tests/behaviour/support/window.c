@@ -63,6 +63,11 @@ void(bind_window)(struct scene *scene, enum ibv_wc_status status)
 {
 	struct ibv_wc wc;
 
+	if (status == IBV_WC_MW_BIND_ERR && device_differs(ENDS_FAIL_TOGETHER)) {
+		peer_barrier();
+		if (!is_requester())
+			status = status_without_peer(scene->endpoint);
+	}
 	expect_ok(try_bind(scene));
 	wc = expect_send_status(scene->endpoint, BIND_ID, status);
 	if (status == IBV_WC_SUCCESS)
@@ -101,12 +106,16 @@ void(expect_write)(const struct scene *scene, struct remote remote, enum ibv_wc_
 		post(scene->endpoint, IBV_WR_RDMA_WRITE, .local = slice(scene->buffer, 0, length),
 		     .remote = remote);
 		expect_send_status(scene->endpoint, 0, status);
+		if (status == IBV_WC_SUCCESS)
+			await_delivery(scene->endpoint);
 	}
 	peer_barrier();
 	if (is_requester())
 		return;
 	if (status == IBV_WC_SUCCESS) {
 		expect_pattern(bytes + MARGIN, length, 0);
+		fill_blank(bytes + MARGIN, length);
+	} else if (length > MEDIUM && device_differs(WRITES_ARE_CHECKED_IN_PIECES)) {
 		fill_blank(bytes + MARGIN, length);
 	}
 	expect_blank(bytes, scene->buffer->size);

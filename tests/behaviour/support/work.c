@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "batch.h"
+#include "events.h"
 
 bool is_atomic(enum ibv_wr_opcode opcode)
 {
@@ -63,6 +64,14 @@ void require_opcode(enum ibv_wr_opcode opcode)
 {
 	if (is_atomic(opcode))
 		require_atomics();
+	if (opcode == IBV_WR_SEND_WITH_IMM)
+		skip_if_differs(NO_SEND_WITH_IMMEDIATE);
+}
+
+enum ibv_wr_opcode immediate_opcode(void)
+{
+	return device_differs(NO_SEND_WITH_IMMEDIATE) ? IBV_WR_RDMA_WRITE_WITH_IMM
+						      : IBV_WR_SEND_WITH_IMM;
 }
 
 struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *work)
@@ -136,7 +145,7 @@ int try_post_receive_list(const struct endpoint *endpoint, uint64_t id, struct i
 	struct ibv_recv_wr *bad = NULL;
 	struct ibv_srq *srq = endpoint->settings.srq;
 	int error = srq ? ibv_post_srq_recv(srq, &request, &bad)
-			: ibv_post_recv(endpoint->qp, &request, &bad);
+			: ibv_post_recv((endpoint->twin ?: endpoint)->qp, &request, &bad);
 
 	if (error)
 		assert_ptr_equal(bad, &request);
@@ -193,10 +202,37 @@ struct ibv_wc(expect_completion)(struct ibv_cq *cq, uint64_t id, enum ibv_wc_sta
 	return wc;
 }
 
+static bool is_refusal(enum ibv_wc_status status)
+{
+	return status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR ||
+	       status == IBV_WC_REM_OP_ERR || status == IBV_WC_RNR_RETRY_EXC_ERR;
+}
+
+static struct ibv_wc expect_unacknowledged(struct endpoint *endpoint, uint64_t id,
+					   enum ibv_wc_status status)
+{
+	struct ibv_wc wc = next_completion(endpoint->send_cq);
+	bool early = wc.status == IBV_WC_SUCCESS &&
+		     (wc.opcode == IBV_WC_SEND || wc.opcode == IBV_WC_RDMA_WRITE);
+
+	assert_int_equal(wc.wr_id, id);
+	if (early && is_refusal(status)) {
+		assert_int_equal(next_event_of(endpoint->qp), event_for_refusal(status));
+		expect_state(endpoint, IBV_QPS_ERR);
+		endpoint->refused_late = true;
+	} else if (!(early && endpoint->refused_late && status == IBV_WC_WR_FLUSH_ERR)) {
+		expect_status(&wc, status);
+		endpoint->refused_late = false;
+	}
+	return wc;
+}
+
 struct ibv_wc(expect_send_status)(const struct endpoint *endpoint, uint64_t id,
 				  enum ibv_wc_status status)
 {
-	struct ibv_wc wc = expect_completion(endpoint->send_cq, id, status);
+	struct ibv_wc wc = status != IBV_WC_SUCCESS && device_differs(NO_ACKNOWLEDGEMENTS)
+				   ? expect_unacknowledged((struct endpoint *)endpoint, id, status)
+				   : expect_completion(endpoint->send_cq, id, status);
 
 	assert_int_equal(wc.qp_num, endpoint->self.qp_num);
 	return wc;
@@ -207,7 +243,7 @@ struct ibv_wc(expect_receive_status)(const struct endpoint *endpoint, uint64_t i
 {
 	struct ibv_wc wc = expect_completion(endpoint->recv_cq, id, status);
 
-	assert_int_equal(wc.qp_num, endpoint->self.qp_num);
+	assert_int_equal(wc.qp_num, (endpoint->twin ?: endpoint)->self.qp_num);
 	return wc;
 }
 
@@ -220,6 +256,32 @@ struct ibv_wc(expect_received)(const struct endpoint *endpoint, uint64_t id, siz
 	return wc;
 }
 
+void(await_delivery)(const struct endpoint *endpoint)
+{
+	if (device_differs(NO_ACKNOWLEDGEMENTS)) {
+		post(endpoint, IBV_WR_RDMA_READ, .id = UINT64_MAX);
+		expect_done(endpoint, UINT64_MAX);
+	}
+}
+
+enum ibv_wc_status status_without_peer(const struct endpoint *endpoint)
+{
+	if (!device_differs(ENDS_FAIL_TOGETHER))
+		return IBV_WC_RETRY_EXC_ERR;
+	await_state(endpoint, IBV_QPS_ERR);
+	return IBV_WC_WR_FLUSH_ERR;
+}
+
+void(expect_no_delivery)(const struct endpoint *endpoint)
+{
+	if (!device_differs(NO_ACKNOWLEDGEMENTS)) {
+		expect_quiet(endpoint);
+		return;
+	}
+	peer_sleep_ms(QUIET_MS);
+	expect_empty(endpoint->recv_cq);
+}
+
 struct ibv_wc perform_work(const struct endpoint *endpoint, struct work *work)
 {
 	struct ibv_wc wc;
@@ -227,6 +289,8 @@ struct ibv_wc perform_work(const struct endpoint *endpoint, struct work *work)
 	expect_ok(try_post(endpoint, work));
 	wc = expect_done(endpoint, work->id);
 	assert_int_equal(wc.opcode, completion_opcode(work->opcode));
+	if (work->opcode == IBV_WR_RDMA_WRITE)
+		await_delivery(endpoint);
 	return wc;
 }
 

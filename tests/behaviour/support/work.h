@@ -34,6 +34,10 @@ struct work {
 
 #define WORK(...) (&(struct work){ .opcode = __VA_ARGS__ })
 
+/* A send with immediate data, or where there is none, such a write: alike if they carry no bytes.
+ */
+enum ibv_wr_opcode immediate_opcode(void);
+
 /* The request points into `work`. A UD request goes to the endpoint's peer. */
 struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *work);
 /* These return the call's error, having checked that bad_wr then names the request. */
@@ -67,14 +71,23 @@ bool poll_one(struct ibv_cq *cq, struct ibv_wc *wc);
 struct ibv_wc next_completion(struct ibv_cq *cq);
 void expect_status(const struct ibv_wc *wc, enum ibv_wc_status status);
 struct ibv_wc expect_completion(struct ibv_cq *cq, uint64_t id, enum ibv_wc_status status);
-/* The next completion of the send queue, or of the receive queue. */
+/*
+ * The next completion of the send queue, or of the receive queue. On iWARP, a send or write that
+ * the peer refuses may succeed instead, and then the QP must fail with the matching event.
+ */
 struct ibv_wc expect_send_status(const struct endpoint *endpoint, uint64_t id,
 				 enum ibv_wc_status status);
 struct ibv_wc expect_receive_status(const struct endpoint *endpoint, uint64_t id,
 				    enum ibv_wc_status status);
 /* A successful receive of `length` bytes, not counting a UD header. */
 struct ibv_wc expect_received(const struct endpoint *endpoint, uint64_t id, size_t length);
-/* Posts, and waits for success. */
+/* Returns once the peer has carried out the completed requests, which must be all there are. */
+void await_delivery(const struct endpoint *endpoint);
+/* The status of a request that is posted after this call, to a peer that has gone. */
+enum ibv_wc_status status_without_peer(const struct endpoint *endpoint);
+/* As expect_quiet(), for sends that wait for receives. On iWARP they complete nonetheless. */
+void expect_no_delivery(const struct endpoint *endpoint);
+/* Posts, and waits for success, and for a write to land. */
 struct ibv_wc perform_work(const struct endpoint *endpoint, struct work *work);
 /* Polls once; and polls both of an endpoint's CQs for QUIET_MS. */
 void expect_empty(struct ibv_cq *cq);
@@ -92,6 +105,8 @@ void poll_until_woken(struct ibv_cq *cq, int rank);
 #define expect_send_status(...) PEER_HERE(expect_send_status(__VA_ARGS__))
 #define expect_receive_status(...) PEER_HERE(expect_receive_status(__VA_ARGS__))
 #define expect_received(...) PEER_HERE(expect_received(__VA_ARGS__))
+#define await_delivery(endpoint) PEER_HERE(await_delivery(endpoint))
+#define expect_no_delivery(endpoint) PEER_HERE(expect_no_delivery(endpoint))
 #define expect_empty(cq) PEER_HERE(expect_empty(cq))
 #define expect_quiet(endpoint) PEER_HERE(expect_quiet(endpoint))
 #define poll_until_woken(...) PEER_HERE(poll_until_woken(__VA_ARGS__))
