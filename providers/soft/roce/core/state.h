@@ -58,6 +58,8 @@ struct roce_requester {
 	uint32_t unasked;
 	/* Requests between `oldest` and `next` that take a responder resource. */
 	uint8_t fetches;
+	/* Covers the remote memory of those that are reads. */
+	uint64_t read_from, read_to;
 	/* After a time-out or an RNR NAK, one packet goes alone until it is answered. */
 	bool probing;
 	bool paused;
@@ -123,8 +125,9 @@ struct roce_responder {
 	/* The NAK that rq_psn has had, or 0; and the latest packet that came ahead of it. */
 	uint8_t refusal;
 	uint32_t stray_psn;
-	/* The program has been replying at once, so an ACK waits for the reply. */
-	bool conversing;
+	/* Above 0, the program has been replying at once, so an ACK may wait for the reply. */
+	int8_t promptness;
+	bool urgent;
 	uint64_t asked_at;
 	struct vb_list owing;
 	/* Bytes of the earlier parts of a read, for the tally. */

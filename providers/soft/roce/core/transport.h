@@ -5,21 +5,12 @@
 #ifndef VB_SOFT_ROCE_TRANSPORT_H
 #define VB_SOFT_ROCE_TRANSPORT_H
 
+#include "providers/soft/device.h"
 #include "providers/soft/roce/core/packet.h"
 #include "providers/soft/roce/core/state.h"
 
 /* The most parts in one store or load, and the most packets in one call of room(). */
 #define ROCE_MAX_RUN 64U
-
-/* What the IP header of a packet said. IPv4 addresses are mapped. */
-struct roce_origin {
-	union ibv_gid source;
-	union ibv_gid destination;
-	/* Only a UD receive shows these. */
-	uint32_t flow_label;
-	uint8_t traffic_class;
-	uint8_t hop_limit;
-};
 
 struct roce_port_ops {
 	/*
@@ -34,12 +25,9 @@ struct roce_port_ops {
 	/* Sends what is committed, if anything. It must not call the core, but for roce_port_note(). */
 	void (*flush)(struct roce_port *port);
 
-	/*
-	 * Copy to and from registered memory, and return false if it is not there. Parts land in
-	 * order, and one that is an aligned word lands whole.
-	 */
-	bool (*store)(struct roce_port *port, void *to, const struct iovec *from, int count);
-	bool (*load)(struct roce_port *port, const struct iovec *to, int count, const void *from);
+	/* As net/guard.h. */
+	bool (*store)(void *registered, const struct iovec *parts, int count, bool last);
+	bool (*load)(const struct iovec *parts, int count, const void *registered);
 
 	uint64_t (*now)(struct roce_port *port);
 	/* soft_timer_start() on the engine's timers. The core starts few, and lets them run out. */
@@ -83,8 +71,11 @@ void roce_transport_changed(struct roce_transport *transport, int mask);
 void roce_transmit(struct roce_transport *transport);
 void roce_resume(struct roce_transport *transport);
 
-/* Packets for this QP from one origin, whose ICRCs are good. A longer run costs less a packet. */
-void roce_receive(struct roce_transport *transport, const struct roce_origin *origin,
+/*
+ * Packets for this QP that came one way, and whose ICRCs are good. A longer run costs less a packet.
+ * The route's length is not used, and only UD looks at more than its source.
+ */
+void roce_receive(struct roce_transport *transport, const struct soft_route *route,
 		  const struct roce_packet *packets, uint32_t count);
 
 #endif
