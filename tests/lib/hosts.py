@@ -26,6 +26,7 @@ import re
 import subprocess
 import time
 from dataclasses import dataclass
+from ipaddress import IPv6Address
 from pathlib import Path
 from typing import Iterator, Sequence
 
@@ -115,6 +116,13 @@ class Host(Sandbox):
         """The command under `verbena run`, with the device of that link: "roce" or "iwarp"."""
         return [self.bin / "verbena", "run", f"--{link}", NETDEV, "--", *command]
 
+    def ipv6_gid_index(self) -> int:
+        listing = self.run(self.on("roce", self.bin / "ibv_devinfo", "-v", "-d", DEVICES["roce"]))
+        for index, gid in re.findall(r"GID\[ *(\d+)\]:\s+([\w:.]+)", listing.expect().output):
+            if IPv6Address(gid) == IPv6Address(self.ipv6):
+                return int(index)
+        raise Failure(f"{self.ipv6} has no GID\n{listing}")
+
     def start_admin(self, command: Command, env: Env = None) -> Process:
         """Starts a program with the right to configure the host, such as tshark or the guest."""
         return self.start(command, {"PATH": ADMIN_PATH, **(env or {})}, prefix=self.enter)
@@ -134,7 +142,7 @@ class Host(Sandbox):
         return Counters(*(int(fields[column]) for column in (0, 1, 8, 9)))
 
     def offload(self, **features: bool) -> None:
-        """Takes ethtool's names with _ for -, as in offload(gro=True, tx_udp_segmentation=False)."""
+        """Takes ethtool's names with _ for -: offload(gro=True, tx_udp_segmentation=False)."""
         self.admin("ethtool", "-K", NETDEV, *(
             word for name, on in features.items()
             for word in (name.replace("_", "-"), "on" if on else "off")))
@@ -209,6 +217,19 @@ class Network:
 
     def __getitem__(self, index: int) -> Host:
         return self.hosts[index]
+
+    def start_peers(self, link: str, program: str, *arguments: object,
+                    ipv6: bool = False) -> Process:
+        """A program built on tests/behaviour/support, with rank N on host N, or on the last."""
+        first = self[0]
+        command = [first.tests / program, "-d", DEVICES[link]]
+        for host in self:
+            command += ["-H", f"{host.netns},{host.fabric},{host.ipv6 if ipv6 else host.ipv4}"]
+        if link == "roce":
+            command += ["-g", str(first.ipv6_gid_index() if ipv6 else 1)]
+        # Only the supervisor keeps these, with which each peer enters its host.
+        return first.start(first.on(link, *command, *arguments),
+                           prefix=first.prefix(keep=("sys_admin", "sys_ptrace")))
 
 
 def pair(server_host: Host, server: Command, client_host: Host, client: Command, *,
