@@ -4,20 +4,50 @@
 #include "libibverbs/ranges.h"
 #include "providers/soft/domain.h"
 
-bool soft_address_valid(struct soft_engine *engine, const struct ibv_ah_attr *attr)
+#define REFUSE(error, ...) (soft_because(device->engine, __VA_ARGS__), error)
+
+static int check_route(struct soft_device *device, const struct ibv_ah_attr *attr)
+{
+	const struct soft_port *port = &device->port;
+	const union ibv_gid *source, *to = &attr->grh.dgid;
+
+	if (!attr->is_global)
+		return REFUSE(EINVAL,
+			      "is_global is 0, but %s is RoCE, where only a GID names a peer",
+			      soft_device_name(device));
+	if (!port->active || !soft_port_gid(port, attr->grh.sgid_index))
+		soft_device_refresh(device);
+	source = soft_port_gid(port, attr->grh.sgid_index);
+	if (!source)
+		return REFUSE(EINVAL,
+			      "grh.sgid_index is %u, where %s has no address; ibv_devinfo -v lists "
+			      "the GIDs",
+			      attr->grh.sgid_index, port->interface);
+	if (!(to->global.subnet_prefix | to->global.interface_id))
+		return REFUSE(EINVAL, "grh.dgid is not set");
+	if (soft_gid_is_ipv4(source) != soft_gid_is_ipv4(to))
+		return REFUSE(EINVAL, "grh.dgid is IPv%d, and the GID at grh.sgid_index %u is not",
+			      soft_gid_is_ipv4(to) ? 4 : 6, attr->grh.sgid_index);
+	if (!port->active && memcmp(source, to, sizeof(*to)))
+		return REFUSE(ENETUNREACH, "grh.dgid cannot be reached: the interface %s is down",
+			      port->interface);
+	return 0;
+}
+
+int soft_address_check(struct soft_device *device, const struct ibv_ah_attr *attr)
 {
 	if (attr->port_num != SOFT_PORT)
-		soft_because(engine, "port_num is %u; the only port is %u", attr->port_num,
-			     SOFT_PORT);
-	else if (attr->sl > VB_MAX_SERVICE_LEVEL)
-		soft_because(engine, "sl is %u; it must be 0 to %u", attr->sl,
-			     VB_MAX_SERVICE_LEVEL);
-	else if (attr->is_global && attr->grh.sgid_index)
-		soft_because(engine, "grh.sgid_index is %u; the only GID index is 0",
-			     attr->grh.sgid_index);
-	else
-		return true;
-	return false;
+		return REFUSE(EINVAL, "port_num is %u; the only port is %u", attr->port_num,
+			      SOFT_PORT);
+	if (attr->sl > VB_MAX_SERVICE_LEVEL)
+		return REFUSE(EINVAL, "sl is %u; it must be 0 to %u", attr->sl,
+			      VB_MAX_SERVICE_LEVEL);
+	if (device->protocol == SOFT_ROCE)
+		return check_route(device, attr);
+	if (attr->is_global && attr->grh.sgid_index)
+		return REFUSE(EINVAL, "grh.sgid_index is %u; the only GID index is 0",
+			      attr->grh.sgid_index);
+	return 0;
 }
 
 static void discard(struct soft_object *object)
@@ -33,20 +63,26 @@ int soft_ah_create(struct ibv_pd *ibv, const struct ibv_ah_attr *attr, struct ib
 {
 	static const char call[] = "ibv_create_ah";
 	struct soft_pd *pd = soft_pd_of(ibv);
-	struct soft_engine *engine = pd->object.context->engine;
-	struct soft_ah *ah = calloc(1, sizeof(*ah));
+	struct soft_device *device = pd->object.context->device;
+	struct soft_engine *engine = device->engine;
+	struct soft_ah *ah;
 	int error;
 
+	if (device->protocol == SOFT_IWARP)
+		return vb_fail(EOPNOTSUPP, "%s: %s is iWARP, which has no datagrams", call,
+			       soft_device_name(device));
+	ah = calloc(1, sizeof(*ah));
 	if (!ah)
 		return soft_no_memory(call, sizeof(*ah));
 	ah->attr = *attr;
 	ah->pd = pd;
 
 	soft_enter(engine);
-	if (soft_address_valid(engine, attr))
-		error = soft_object_add(&ah->object, pd->object.context, SOFT_AH, discard, call);
+	error = soft_address_check(device, attr);
+	if (error)
+		error = vb_fail(error, "%s: %s", call, engine->cause);
 	else
-		error = vb_fail(EINVAL, "%s: %s", call, engine->cause);
+		error = soft_object_add(&ah->object, pd->object.context, SOFT_AH, discard, call);
 	if (!error)
 		pd->object.users++;
 	soft_leave(engine);

@@ -47,7 +47,7 @@ int soft_td_dealloc(struct ibv_td *ibv);
 int soft_ah_create(struct ibv_pd *ibv, const struct ibv_ah_attr *attr, struct ibv_ah **created);
 int soft_ah_destroy(struct ibv_ah *ibv);
 
-/* Is this an address that the port can send from? If not, sets the engine's cause. */
-bool soft_address_valid(struct soft_engine *engine, const struct ibv_ah_attr *attr);
+/* After soft_enter(). An address that the port cannot send to gives an errno and a cause. */
+int soft_address_check(struct soft_device *device, const struct ibv_ah_attr *attr);
 
 #endif

@@ -12,6 +12,9 @@ int soft_refuse_opcode(const char *call, const struct soft_qp *qp, uint32_t opco
 	if (opcode >= VB_ARRAY_SIZE(soft_opcodes) || !soft_opcodes[opcode].actions)
 		return soft_refuse(EINVAL, call, qp, "opcode %d is none that a %s QP has",
 				   (int)opcode, type);
+	if (!(qp->device->opcodes >> opcode & 1))
+		return soft_refuse(EINVAL, call, qp, "%s has no %s", soft_device_name(qp->device),
+				   soft_opcode_name(opcode));
 	if (qp->sq.opcodes >> opcode & 1)
 		return soft_refuse(EOPNOTSUPP, call, qp,
 				   "struct ibv_send_wr cannot describe %s; use ibv_wr_*",

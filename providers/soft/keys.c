@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/random.h"
 #include "providers/soft/context.h"
@@ -19,28 +20,61 @@ static uint32_t reuse_index(struct soft_keys *keys)
 	return index;
 }
 
+static bool grow(struct soft_keys *keys, uint32_t capacity)
+{
+	struct soft_key *entries = calloc(capacity, sizeof(*entries));
+
+	if (!entries)
+		return false;
+	if (keys->used)
+		memcpy(entries, keys->entries, keys->used * sizeof(*entries));
+	free(keys->entries);
+	keys->entries = entries;
+	keys->capacity = capacity;
+	return true;
+}
+
+/* The next index that has not had its turn, or one past the last. */
+static uint32_t next_in_order(struct soft_keys *keys)
+{
+	keys->ordered = vb_max(keys->ordered, 1U);
+	while (keys->ordered < keys->used && keys->entries[keys->ordered].value)
+		keys->ordered++;
+	return keys->ordered;
+}
+
 static uint32_t new_index(struct soft_keys *keys)
 {
-	uint32_t index = vb_max(keys->used, 1U);
+	uint32_t index = keys->ordered;
 
-	if (index >= keys->capacity) {
-		uint32_t capacity = vb_max(2 * keys->capacity, 64U);
-		struct soft_key *entries = realloc(keys->entries, capacity * sizeof(*entries));
-
-		if (!entries)
-			return 0;
-		keys->entries = entries;
-		keys->capacity = capacity;
-	}
+	if (index >= keys->capacity && !grow(keys, vb_max(2 * keys->capacity, 64U)))
+		return 0;
 	keys->entries[index] = (struct soft_key){ .turn = (uint16_t)vb_random() };
-	keys->used = index + 1;
+	keys->ordered++;
+	keys->used = vb_max(keys->used, keys->ordered);
 	return index;
+}
+
+/* 0 if the table is all but full. Only the pages of it that are used are ever committed. */
+static uint32_t random_index(struct soft_keys *keys)
+{
+	for (int tries = 0; tries < 32 && keys->ordered <= SOFT_MAX_MR; tries++) {
+		uint32_t index =
+			keys->ordered + (uint32_t)(vb_random() % (SOFT_MAX_MR + 1 - keys->ordered));
+
+		if (!keys->entries[index].value) {
+			keys->used = vb_max(keys->used, index + 1);
+			return index;
+		}
+	}
+	return 0;
 }
 
 int soft_keys_add(struct soft_keys *keys, const struct soft_region *region,
 		  struct soft_object *owner, uint32_t *value, const char *call)
 {
-	bool reuse = keys->free_count > QUARANTINE || keys->used > SOFT_MAX_MR;
+	bool secret = owner->context->device->protocol != SOFT_INFINIBAND;
+	bool reuse = next_in_order(keys) > SOFT_MAX_MR || keys->free_count > QUARANTINE;
 	struct soft_key *key;
 	uint32_t index;
 
@@ -48,12 +82,18 @@ int soft_keys_add(struct soft_keys *keys, const struct soft_region *region,
 		return vb_fail(ENOMEM,
 			       "%s: this process already has %u MRs and MWs, the most allowed",
 			       call, SOFT_MAX_MR);
-	index = reuse ? reuse_index(keys) : new_index(keys);
+	if (secret && keys->capacity <= SOFT_MAX_MR && !grow(keys, SOFT_MAX_MR + 1))
+		return soft_no_memory(call, sizeof(*key) * (SOFT_MAX_MR + 1));
+	index = secret ? random_index(keys) : 0;
+	if (!index)
+		index = reuse ? reuse_index(keys) : new_index(keys);
 	if (!index)
 		return soft_no_memory(call, 2 * sizeof(*key) * keys->capacity);
 	key = &keys->entries[index];
+	if (secret)
+		key->turn = (uint16_t)vb_random();
 	/* The program chooses a window's tags, so it shares the rest with neither neighbour. */
-	if ((key->region.access | region->access) & SOFT_KEY_WINDOW)
+	else if ((key->region.access | region->access) & SOFT_KEY_WINDOW)
 		key->turn |= SOFT_KEY_TAG;
 	*key = (struct soft_key){ .region = *region, .owner = owner, .turn = key->turn + 1 };
 	key->value = (uint32_t)(key->turn >> 8) << 26 | index << 8 | (key->turn & SOFT_KEY_TAG);
@@ -67,6 +107,8 @@ void soft_keys_remove(struct soft_keys *keys, uint32_t value)
 
 	keys->entries[index].value = 0;
 	keys->entries[index].next_free = 0;
+	if (index >= keys->ordered)
+		return;
 	if (keys->free_count++)
 		keys->entries[keys->last_free].next_free = index;
 	else

@@ -2,6 +2,8 @@
  * Memory keys. A key is a table index between two bit fields that change whenever the index is
  * reused, and indexes are reused oldest first, so a stale key stays invalid for millions of
  * registrations, or for thousands of windows.
+ *
+ * On a network device the whole key is random instead, index and all, since strangers may guess.
  */
 #ifndef VB_SOFT_KEYS_H
 #define VB_SOFT_KEYS_H
@@ -50,7 +52,10 @@ struct soft_key {
 struct soft_keys {
 	/* Moves when the table grows. Entry 0 is never used. */
 	struct soft_key *entries;
+	/* Entries below `used` can be read. Those below `ordered` are in use or on the free list.
+	 */
 	uint32_t used;
+	uint32_t ordered;
 	uint32_t capacity;
 	uint32_t first_free, last_free, free_count;
 };

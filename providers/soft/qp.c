@@ -34,23 +34,39 @@ static int check_capacities(const struct ibv_qp_cap *cap)
 	return 0;
 }
 
-static int check_request(const struct ibv_qp_init_attr_ex *attr, const char *device)
+static bool has_type(const struct soft_device *device, enum ibv_qp_type type)
 {
+	if (type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV)
+		return device->link->xrc;
+	if (type == IBV_QPT_UC || type == IBV_QPT_UD)
+		return device->protocol != SOFT_IWARP;
+	return type == IBV_QPT_RC;
+}
+
+static int check_request(const struct ibv_qp_init_attr_ex *attr, const struct soft_device *soft)
+{
+	static const char *const types[] = {
+		[SOFT_INFINIBAND] = "RC, UC, UD and XRC",
+		[SOFT_ROCE] = "RC, UC and UD",
+		[SOFT_IWARP] = "only RC",
+	};
+	const char *device = soft_device_name(soft);
+	uint64_t lacking = attr->send_ops_flags & ~soft_send_ops(soft, attr->qp_type);
 	uint32_t extras =
 		attr->comp_mask &
 		~(uint32_t)(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
 			    IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
 
-	if (attr->qp_type == IBV_QPT_RAW_PACKET || attr->qp_type == IBV_QPT_DRIVER)
-		return vb_fail(EOPNOTSUPP, "%s: qp_type is %s (%d); %s has RC, UC, UD and XRC",
-			       call, vb_qp_type_name(attr->qp_type), attr->qp_type, device);
+	if (!has_type(soft, attr->qp_type))
+		return vb_fail(EOPNOTSUPP, "%s: qp_type is %s (%d); %s has %s", call,
+			       vb_qp_type_name(attr->qp_type), attr->qp_type, device,
+			       types[soft->protocol]);
 	if (attr->srq && soft_srq_of(attr->srq)->xrcd)
 		return vb_fail(EINVAL, "%s: srq is an XRC SRQ, which only XRC_RECV QPs feed", call);
-	if (attr->send_ops_flags & ~soft_send_ops(attr->qp_type))
+	if (lacking)
 		return vb_fail(EOPNOTSUPP,
 			       "%s_ex: send_ops_flags has 0x%" PRIx64 ", which a %s QP of %s lacks",
-			       call, attr->send_ops_flags & ~soft_send_ops(attr->qp_type),
-			       vb_qp_type_name(attr->qp_type), device);
+			       call, lacking, vb_qp_type_name(attr->qp_type), device);
 	if (attr->create_flags & ~(uint32_t)IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
 		return vb_fail(EOPNOTSUPP,
 			       "%s_ex: create_flags is 0x%x; %s has only "
@@ -112,8 +128,6 @@ static int build(struct soft_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 	qp->addressed = xrc || qp->type == IBV_QPT_UD;
 	qp->pd = soft_pd_of(attr->pd);
 	qp->pd_number = qp->pd->object.handle;
-	qp->max_message =
-		qp->type == IBV_QPT_UD ? soft_mtu_bytes(qp->device->port.mtu) : SOFT_MAX_MESSAGE;
 	qp->send_cq = soft_cq_of(attr->send_cq);
 	qp->recv_cq = xrc ? qp->send_cq : soft_cq_of(attr->recv_cq);
 	qp->srq = attr->srq ? soft_srq_of(attr->srq) : NULL;
@@ -135,6 +149,7 @@ static int build(struct soft_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 					     qp->pd_number, call);
 	if (error)
 		return error;
+	qp->sq.opcodes &= qp->device->opcodes;
 	qp->landing = malloc(qp->rq->stride);
 	return qp->landing ? 0 : soft_no_memory(call, qp->rq->stride);
 }
@@ -145,6 +160,9 @@ static int attach(struct soft_qp *qp, struct soft_context *context)
 
 	if (error)
 		return error;
+	soft_device_refresh(qp->device);
+	qp->max_message =
+		qp->type == IBV_QPT_UD ? soft_mtu_bytes(qp->device->port.mtu) : SOFT_MAX_MESSAGE;
 	error = qp->link->qp_create(qp);
 	if (error)
 		soft_object_remove(&qp->object);
@@ -158,7 +176,7 @@ int soft_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 {
 	struct soft_context *context = soft_context_of(ibv);
 	struct soft_engine *engine = context->engine;
-	int error = check_request(attr, ibv->device->name);
+	int error = check_request(attr, context->device);
 	struct soft_qp *qp;
 
 	if (error)

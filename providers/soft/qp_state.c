@@ -100,20 +100,40 @@ void soft_qp_reset(struct soft_qp *qp)
 	qp->link->qp_quiesce(qp);
 }
 
+static bool exceeds_port(struct soft_device *device, enum ibv_mtu mtu)
+{
+	if (device->protocol != SOFT_ROCE || mtu <= device->port.mtu)
+		return false;
+	soft_device_refresh(device);
+	return mtu > device->port.mtu;
+}
+
 /* What this device refuses beyond the core's checks. A refusal sets the engine's cause. */
 static int check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 {
 	struct soft_engine *engine = qp->engine;
+	int error;
 
 	if (mask & (IBV_QP_ALT_PATH | IBV_QP_RATE_LIMIT | IBV_QP_CAP)) {
 		soft_because(engine, "%s has no alternate paths, rate limits or resizing of QPs",
 			     soft_device_name(qp->device));
 		return EOPNOTSUPP;
 	}
-	if (qp->inherited && (mask & IBV_QP_PORT))
+	if (qp->inherited && (mask & IBV_QP_PORT)) {
 		soft_because(engine, "%s", inherited);
-	else if ((mask & IBV_QP_AV) && !soft_address_valid(engine, &attr->ah_attr))
+		return EINVAL;
+	}
+	error = (mask & IBV_QP_AV) ? soft_address_check(qp->device, &attr->ah_attr) : 0;
+	if (error) {
 		soft_because(engine, "ah_attr.%s", engine->cause);
+		return error;
+	}
+	if ((mask & IBV_QP_PATH_MTU) && exceeds_port(qp->device, attr->path_mtu))
+		soft_because(engine,
+			     "path_mtu is %u bytes, but the MTU of %s leaves room for only %u, the "
+			     "port's active_mtu",
+			     soft_mtu_bytes(attr->path_mtu), qp->device->port.interface,
+			     soft_mtu_bytes(qp->device->port.mtu));
 	else if ((mask & IBV_QP_PORT) && attr->port_num != SOFT_PORT)
 		soft_because(engine, "port_num is %u; the only port is %u", attr->port_num,
 			     SOFT_PORT);

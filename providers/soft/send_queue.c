@@ -4,29 +4,21 @@
 
 #include "providers/soft/context.h"
 
-#define BIT(opcode) (1U << IBV_WR_##opcode)
-#define UD_OPCODES (BIT(SEND) | BIT(SEND_WITH_IMM))
-#define UC_OPCODES                                                                                 \
-	(UD_OPCODES | BIT(RDMA_WRITE) | BIT(RDMA_WRITE_WITH_IMM) | BIT(LOCAL_INV) | BIT(BIND_MW) | \
-	 BIT(SEND_WITH_INV))
-#define RC_OPCODES                                                                                 \
-	(UC_OPCODES | BIT(RDMA_READ) | BIT(ATOMIC_CMP_AND_SWP) | BIT(ATOMIC_FETCH_AND_ADD) |       \
-	 BIT(FLUSH) | BIT(ATOMIC_WRITE))
-
 static uint32_t opcodes_of(enum ibv_qp_type type)
 {
 	if (type == IBV_QPT_UD)
-		return UD_OPCODES;
-	return type == IBV_QPT_UC ? UC_OPCODES : RC_OPCODES;
+		return SOFT_UD_OPCODES;
+	return type == IBV_QPT_UC ? SOFT_UC_OPCODES : SOFT_ALL_OPCODES;
 }
 
-uint64_t soft_send_ops(enum ibv_qp_type type)
+uint64_t soft_send_ops(const struct soft_device *device, enum ibv_qp_type type)
 {
-	uint32_t opcodes = opcodes_of(type);
+	uint32_t opcodes = opcodes_of(type) & device->opcodes;
 
 	/* The older flags are the bits of their opcodes. */
-	return (opcodes & (BIT(TSO) - 1)) | ((opcodes & BIT(FLUSH)) ? IBV_QP_EX_WITH_FLUSH : 0) |
-	       ((opcodes & BIT(ATOMIC_WRITE)) ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
+	return (opcodes & (SOFT_OPCODE(TSO) - 1)) |
+	       ((opcodes & SOFT_OPCODE(FLUSH)) ? IBV_QP_EX_WITH_FLUSH : 0) |
+	       ((opcodes & SOFT_OPCODE(ATOMIC_WRITE)) ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
 }
 
 const char *soft_opcode_name(uint32_t opcode)

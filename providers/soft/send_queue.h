@@ -122,7 +122,7 @@ struct soft_batch {
 /* `opcode` is one that some type of QP has. */
 const char *soft_opcode_name(uint32_t opcode);
 /* The bits of send_ops_flags that a QP of this type may have. */
-uint64_t soft_send_ops(enum ibv_qp_type type);
+uint64_t soft_send_ops(const struct soft_device *device, enum ibv_qp_type type);
 
 /* Rounds the send capacities in `cap` up. */
 int soft_send_queue_init(struct soft_send_queue *queue, struct ibv_qp_cap *cap,

@@ -100,9 +100,12 @@ static int attach(struct soft_xrcd *xrcd, struct soft_context *context, int ofla
 int soft_xrcd_open(struct ibv_context *ibv, int fd, int oflags, struct ibv_xrcd **opened)
 {
 	struct soft_context *context = soft_context_of(ibv);
-	struct soft_xrcd *xrcd = calloc(1, sizeof(*xrcd));
+	struct soft_xrcd *xrcd;
 	int error = 0;
 
+	if (!context->device->link->xrc)
+		return vb_fail(EOPNOTSUPP, "%s: %s has no XRC", open_call, ibv->device->name);
+	xrcd = calloc(1, sizeof(*xrcd));
 	if (!xrcd)
 		return soft_no_memory(open_call, sizeof(*xrcd));
 	xrcd->pin = -1;
