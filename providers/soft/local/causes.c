@@ -60,9 +60,9 @@ void local_because_unreachable(const struct ibv_ah_attr *address)
 			     "is_global is set, but grh.dgid is not the GID of this fabric");
 }
 
-void local_log_loss(uint32_t source, uint32_t target)
+void local_log_loss(const struct soft_qp *qp, uint32_t source, uint32_t target)
 {
-	local_node.device.traffic->dropped++;
+	(qp ? qp->device : &local_node.device)->traffic->dropped++;
 	local_log_lost_piece(source, target);
 }
 

@@ -11,8 +11,13 @@ void local_because_refused(uint32_t target, uint8_t verdict, uint32_t sent, uint
 
 void local_because_unreachable(const struct ibv_ah_attr *address) VB_COLD;
 
-/* Warns that an unreliable message is lost for the engine's cause; in a flood, ever more rarely. */
-void local_log_loss(uint32_t source, uint32_t target) VB_COLD;
+struct soft_qp;
+
+/*
+ * Warns that an unreliable message is lost for the engine's cause; in a flood, ever more rarely. It
+ * counts for the device of `qp`, the end in this process, or for soft0 if that is NULL.
+ */
+void local_log_loss(const struct soft_qp *qp, uint32_t source, uint32_t target) VB_COLD;
 /* The same, but not counted: the message's last piece will be refused too. */
 void local_log_lost_piece(uint32_t source, uint32_t target) VB_COLD;
 

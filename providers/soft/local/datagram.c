@@ -14,20 +14,16 @@ static void finish(struct soft_qp *soft)
 
 static VB_COLD void drop(struct soft_qp *soft)
 {
-	local_log_loss(soft->ibv.qp_num, soft_send_at(&soft->sq, soft->sq.sent)->datagram.qp_num);
+	local_log_loss(soft, soft->ibv.qp_num,
+		       soft_send_at(&soft->sq, soft->sq.sent)->datagram.qp_num);
 	finish(soft);
 }
 
 /* NULL, with the engine's cause set, if the datagram can go nowhere. */
-static struct local_peer *route(struct soft_qp *soft, const struct soft_send *send)
+VB_INLINE struct local_peer *find_peer(struct soft_qp *soft, const struct soft_send *send)
 {
-	struct local_peer *peer;
+	struct local_peer *peer = local_peer_of_qp(send->datagram.qp_num);
 
-	if (vb_unlikely(!local_address_reaches(&send->datagram.address))) {
-		local_because_unreachable(&send->datagram.address);
-		return NULL;
-	}
-	peer = local_peer_of_qp(send->datagram.qp_num);
 	if (vb_likely(peer && !peer->doom))
 		return peer;
 	if (peer || errno == ESRCH)
@@ -37,10 +33,18 @@ static struct local_peer *route(struct soft_qp *soft, const struct soft_send *se
 	return NULL;
 }
 
-/* `group` is NULL for a datagram to one QP. False if the ring is full. */
+static struct local_peer *route(struct soft_qp *soft, const struct soft_send *send)
+{
+	if (vb_likely(local_address_reaches(&send->datagram.address)))
+		return find_peer(soft, send);
+	local_because_unreachable(&send->datagram.address);
+	return NULL;
+}
+
+/* `group` is NULL for a datagram to one QP, unless that is `routed`. False if the ring is full. */
 VB_INLINE bool put(struct local_peer *peer, const struct soft_qp *soft,
 		   const struct soft_send *send, const struct soft_buffers *buffers,
-		   const struct soft_group_name *group)
+		   const struct soft_group_name *group, bool routed)
 {
 	const struct ibv_ah_attr *address = &send->datagram.address;
 	bool in_slot = !group && send->length <= LOCAL_INLINE_DATAGRAM;
@@ -58,7 +62,7 @@ VB_INLINE bool put(struct local_peer *peer, const struct soft_qp *soft,
 			    in_slot ? slot->body.datagram.bytes : &peer->out.ring->arena[data_at]);
 	if (group)
 		slot->body.datagram.group = *group;
-	slot->request.kind = group ? LOCAL_MULTICAST : LOCAL_UD;
+	slot->request.kind = group && !routed ? LOCAL_MULTICAST : LOCAL_UD;
 	slot->request.actions = send->actions;
 	slot->request.target = send->datagram.qp_num;
 	slot->request.source = soft->ibv.qp_num | (uint32_t)address->sl << 24;
@@ -73,6 +77,7 @@ VB_INLINE bool put(struct local_peer *peer, const struct soft_qp *soft,
 	local_outbox_commit(&peer->out, slot,
 			    LOCAL_FIRST | LOCAL_LAST | (in_slot ? LOCAL_INLINE : 0) |
 				    (address->is_global ? LOCAL_GLOBAL : 0) |
+				    (routed ? LOCAL_ROUTED : 0) |
 				    ((send->flags & IBV_SEND_SOLICITED) ? LOCAL_SOLICITED : 0));
 	local_peer_wake(peer);
 	local_peer_make_room(peer);
@@ -90,7 +95,7 @@ static VB_COLD void miss(struct soft_qp *soft, const struct local_peer *peer, in
 	else
 		soft_because(engine, "cannot connect to a process of the group: %s",
 			     strerror(error));
-	local_log_loss(soft->ibv.qp_num, SOFT_MULTICAST_QP);
+	local_log_loss(soft, soft->ibv.qp_num, SOFT_MULTICAST_QP);
 }
 
 /* NULL, with the engine's cause set, if the datagram can go nowhere. */
@@ -123,7 +128,7 @@ static VB_NOINLINE bool multicast(struct local_qp *qp, const struct soft_send *s
 	const struct local_roster *roster = route_to_group(soft, send, &group);
 
 	if (!roster)
-		local_log_loss(soft->ibv.qp_num, send->datagram.qp_num);
+		local_log_loss(soft, soft->ibv.qp_num, send->datagram.qp_num);
 	for (uint32_t i = 0; roster && i < roster->count; i++) {
 		const struct local_member *member = &roster->members[i];
 		struct local_peer *peer = member->peer;
@@ -132,7 +137,7 @@ static VB_NOINLINE bool multicast(struct local_qp *qp, const struct soft_send *s
 			continue;
 		if (!peer || peer->doom) {
 			miss(soft, peer, member->error);
-		} else if (!peer->segment || !put(peer, soft, send, buffers, &group)) {
+		} else if (!peer->segment || !put(peer, soft, send, buffers, &group, false)) {
 			soft->sq.offset = member->seat;
 			local_qp_wait(qp, peer);
 			return false;
@@ -173,13 +178,35 @@ void local_datagram_transmit(struct local_qp *qp)
 		peer = route(soft, send);
 		if (vb_unlikely(!peer)) {
 			drop(soft);
-		} else if (vb_likely(peer->segment && put(peer, soft, send, &buffers, NULL))) {
+		} else if (vb_likely(peer->segment &&
+				     put(peer, soft, send, &buffers, NULL, false))) {
 			finish(soft);
 		} else {
 			local_qp_wait(qp, peer);
 			return;
 		}
 	}
+}
+
+void local_datagram_send_routed(struct local_qp *qp)
+{
+	struct soft_qp *soft = &qp->soft;
+	struct soft_send *send = soft_send_at(&soft->sq, soft->sq.sent);
+	const struct soft_group_name address = { .gid = send->datagram.address.grh.dgid };
+	struct soft_buffers buffers;
+	enum ibv_wc_status status = soft_requester_map(soft, send, 0, send->length, &buffers);
+	struct local_peer *peer;
+
+	vb_list_remove(&qp->waiting);
+	if (vb_unlikely(status))
+		return soft_requester_fail(soft, status);
+	peer = find_peer(soft, send);
+	if (vb_unlikely(!peer))
+		drop(soft);
+	else if (vb_likely(peer->segment && put(peer, soft, send, &buffers, &address, true)))
+		finish(soft);
+	else
+		local_qp_wait(qp, peer);
 }
 
 void local_datagram_give_up(struct local_qp *qp)
@@ -190,11 +217,12 @@ void local_datagram_give_up(struct local_qp *qp)
 	if (!soft_requester_has_work(soft))
 		return;
 	soft_because(soft->engine, "its process has ended");
-	if (is_multicast(soft_send_at(&soft->sq, soft->sq.sent))) {
-		local_log_loss(soft->ibv.qp_num, SOFT_MULTICAST_QP);
+	if (soft->device == &local_node.device &&
+	    is_multicast(soft_send_at(&soft->sq, soft->sq.sent))) {
+		local_log_loss(soft, soft->ibv.qp_num, SOFT_MULTICAST_QP);
 		soft->sq.offset++;
 	} else {
 		drop(soft);
 	}
-	local_datagram_transmit(qp);
+	soft->link->transmit(soft);
 }

@@ -201,15 +201,17 @@ static int write_word(const struct local_fabric *fabric, uint32_t block, uint64_
 }
 
 int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*owned)(uint32_t),
-			     uint32_t *block, const char *call)
+			     uint32_t stride, uint32_t residue, uint32_t *block, const char *call)
 {
 	/* Only a hint, so a race for it is harmless. */
 	uint64_t turn = read_word(fabric, 0);
+	uint32_t first = residue ?: 1;
+	uint32_t choices = (USABLE_BLOCKS - first) / stride + 1;
 
-	for (uint32_t tries = 0; tries < USABLE_BLOCKS; tries++) {
+	for (uint32_t tries = 0; tries < choices; tries++) {
 		int error;
 
-		*block = 1 + (uint32_t)(turn++ % USABLE_BLOCKS);
+		*block = first + stride * (uint32_t)(turn++ % choices);
 		if (owned(*block))
 			continue;
 		error = set_lock(fabric, LOCAL_BLOCK_AT(*block), sizeof(id), F_WRLCK);
@@ -224,6 +226,11 @@ int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*ow
 		local_fabric_release_block(fabric, *block);
 		return registry_failure(fabric, error, call);
 	}
+	if (stride > 1)
+		return vb_fail(ENOMEM,
+			       "%s: none is left of the %u QP numbers that this process can use on "
+			       "a RoCE device",
+			       call, choices * LOCAL_BLOCK_SIZE);
 	return vb_fail(ENOMEM, "%s: the fabric %s has no QP numbers left", call, fabric->path);
 }
 

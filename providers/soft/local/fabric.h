@@ -27,9 +27,13 @@ struct local_fabric {
 int local_fabric_find(struct local_fabric *fabric, const char *call);
 /* Claims a new id, and the name of its socket. */
 int local_fabric_join(struct local_fabric *fabric, uint64_t *id, const char *call);
-/* Claims the block of QP numbers that has been unused for longest, and that `owned` lacks. */
+/*
+ * Claims the block of QP numbers that has been unused for longest, that `owned` lacks, and whose
+ * index modulo `stride` is `residue`. The stride is 1, or a power of two above a residue that is
+ * not 0.
+ */
 int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*owned)(uint32_t),
-			     uint32_t *block, const char *call);
+			     uint32_t stride, uint32_t residue, uint32_t *block, const char *call);
 
 /* Tells `verbena status` that the account of this id's socket is now this process's. */
 void local_fabric_mark_counted(struct local_fabric *fabric, uint64_t id);

@@ -138,6 +138,8 @@ enum local_flags {
 	LOCAL_NOTIFY = 1 << 5,
 	/* UD: the address is global. */
 	LOCAL_GLOBAL = 1 << 6,
+	/* UD: a RoCE device sent it to its own address, which `group` has. */
+	LOCAL_ROUTED = 1 << 7,
 };
 
 /* These extend enum soft_verdict. They stand for silence on a real wire. */

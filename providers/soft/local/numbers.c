@@ -6,8 +6,7 @@
 
 struct local_block **local_blocks;
 
-/* The next number to give out; at the start of a block, a new block is needed. */
-static uint32_t next_number;
+static struct local_series usual = { .stride = 1 };
 
 /* Gates below `gates_used` are in use, or on this stack. */
 static uint32_t *free_gates;
@@ -20,7 +19,7 @@ static void set_block(uint32_t number, struct local_block *block)
 	atomic_store(&local_node.segment->owns_block[number], block != NULL);
 }
 
-static int claim_block(const char *call)
+static int claim_block(struct local_series *series, const char *call)
 {
 	struct local_block *block = calloc(1, sizeof(*block));
 	uint32_t number;
@@ -29,13 +28,14 @@ static int claim_block(const char *call)
 	if (!block)
 		return soft_no_memory(call, sizeof(*block));
 	error = local_fabric_claim_block(&local_node.fabric, local_node.id, local_numbers_own,
-					 &number, call);
+					 series->stride, series->residue, &number, call);
 	if (error) {
 		free(block);
 		return error;
 	}
 	set_block(number, block);
-	next_number = number << LOCAL_BLOCK_BITS;
+	block->used = 1;
+	series->next = number << LOCAL_BLOCK_BITS;
 	return 0;
 }
 
@@ -44,7 +44,7 @@ static struct local_block *block_of(uint32_t number)
 	return local_blocks[number >> LOCAL_BLOCK_BITS];
 }
 
-static int take_number(uint32_t *number, const char *call)
+static int take_number(struct local_series *series, uint32_t *number, const char *call)
 {
 	/* Neither is committed beyond what is used. */
 	if (!local_blocks)
@@ -54,14 +54,15 @@ static int take_number(uint32_t *number, const char *call)
 	if (!local_blocks || !free_gates)
 		return soft_no_memory(call, LOCAL_BLOCKS * sizeof(void *));
 
-	if (next_number % LOCAL_BLOCK_SIZE == 0) {
-		int error = claim_block(call);
+	if (series->next % LOCAL_BLOCK_SIZE == 0) {
+		int error = claim_block(series, call);
 
 		if (error)
 			return error;
 	}
-	*number = next_number++;
-	block_of(*number)->used++;
+	*number = series->next++;
+	/* The block's last number takes over the series' count. */
+	block_of(*number)->used += series->next % LOCAL_BLOCK_SIZE != 0;
 	return 0;
 }
 
@@ -69,19 +70,25 @@ static void return_number(uint32_t number)
 {
 	uint32_t index = number >> LOCAL_BLOCK_BITS;
 	struct local_block *block = local_blocks[index];
-	bool current = next_number % LOCAL_BLOCK_SIZE && next_number >> LOCAL_BLOCK_BITS == index;
 
-	if (--block->used || current)
+	if (--block->used)
 		return;
 	set_block(index, NULL);
 	local_fabric_release_block(&local_node.fabric, index);
 	free(block);
 }
 
-int local_numbers_assign(struct local_qp *qp, const char *call)
+void local_series_end(struct local_series *series)
+{
+	if (series->next % LOCAL_BLOCK_SIZE)
+		return_number(series->next);
+	series->next = 0;
+}
+
+int local_numbers_assign(struct local_qp *qp, struct local_series *series, const char *call)
 {
 	uint32_t *number = &qp->soft.ibv.qp_num;
-	int error = take_number(number, call);
+	int error = take_number(series ?: &usual, number, call);
 
 	if (error)
 		return error;
@@ -101,7 +108,7 @@ void local_numbers_release(const struct local_qp *qp)
 
 int local_numbers_assign_srq(struct soft_srq *srq, const char *call)
 {
-	int error = take_number(&srq->number, call);
+	int error = take_number(&usual, &srq->number, call);
 
 	if (!error)
 		block_of(srq->number)->srqs[srq->number % LOCAL_BLOCK_SIZE] = srq;
@@ -116,7 +123,7 @@ void local_numbers_release_srq(const struct soft_srq *srq)
 
 int local_numbers_take(uint32_t *number, const char *call)
 {
-	return local_node_join(call) ?: take_number(number, call);
+	return local_node_join(call) ?: take_number(&usual, number, call);
 }
 
 void local_numbers_give_back(uint32_t number)
@@ -132,7 +139,7 @@ void local_numbers_forget(void)
 	free(free_gates);
 	local_blocks = NULL;
 	free_gates = NULL;
-	next_number = 0;
+	usual.next = 0;
 	free_gate_count = 0;
 	gates_used = 0;
 }

@@ -9,7 +9,16 @@
 
 struct local_qp;
 
+/* A run of numbers, from the blocks whose index modulo `stride` is `residue`. */
+struct local_series {
+	/* At the start of a block, a new block is needed. */
+	uint32_t next;
+	uint32_t stride;
+	uint32_t residue;
+};
+
 struct local_block {
+	/* A series that will give out more of its numbers counts as one. */
 	uint32_t used;
 	struct local_qp *qps[LOCAL_BLOCK_SIZE];
 	struct soft_srq *srqs[LOCAL_BLOCK_SIZE];
@@ -18,14 +27,15 @@ struct local_block {
 /* By block number. NULL until the first QP. */
 extern struct local_block **local_blocks __attribute__((visibility("hidden")));
 
-/* Sets the QP's number and gate, or explains why not. */
-int local_numbers_assign(struct local_qp *qp, const char *call);
+/* Sets the QP's number and gate, or explains why not. A NULL `series` takes any block. */
+int local_numbers_assign(struct local_qp *qp, struct local_series *series, const char *call);
 void local_numbers_release(const struct local_qp *qp);
 int local_numbers_assign_srq(struct soft_srq *srq, const char *call);
 void local_numbers_release_srq(const struct soft_srq *srq);
 /* A bare number, for a QP that never takes the local link. Taking one joins the fabric. */
 int local_numbers_take(uint32_t *number, const char *call);
 void local_numbers_give_back(uint32_t number);
+void local_series_end(struct local_series *series);
 void local_numbers_forget(void);
 
 static inline bool local_numbers_own(uint32_t block)

@@ -82,12 +82,8 @@ static void chase(struct local_peer *peer, uint64_t now)
 	}
 }
 
-static VB_NOINLINE void tick(struct soft_engine *engine)
+static void chase_all(uint64_t now)
 {
-	uint64_t now = vb_now();
-
-	if (idle.polls == TICK)
-		idle.since = now;
 	for (uint32_t i = 0; i < local_node.attached_count; i++) {
 		struct local_peer *peer = local_node.attached[i];
 
@@ -96,13 +92,22 @@ static VB_NOINLINE void tick(struct soft_engine *engine)
 		else
 			peer->watched_since = 0;
 	}
+}
+
+static VB_NOINLINE void tick(struct soft_engine *engine)
+{
+	uint64_t now = vb_now();
+
+	if (idle.polls == TICK)
+		idle.since = now;
+	chase_all(now);
 	if (!soft_idle_should_yield(&idle, now))
 		return;
 	local_progress_audit();
 	soft_idle_yield(&idle, engine, now);
 }
 
-void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted)
+VB_INLINE bool poll_peers(struct soft_cq *cq, uint32_t wanted)
 {
 	const struct local_goal goal = { .cq = cq, .wanted = wanted };
 	struct local_node *node = &local_node;
@@ -123,8 +128,25 @@ void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted)
 			break;
 	}
 	node->cursor = at;
+	return worked;
+}
 
-	if (worked || cq->count)
+bool local_poll_briefly(struct soft_cq *cq, uint32_t wanted)
+{
+	static uint32_t empty_polls;
+
+	if (poll_peers(cq, wanted))
+		return true;
+	if (++empty_polls % TICK == 0) {
+		chase_all(vb_now());
+		local_progress_audit();
+	}
+	return false;
+}
+
+void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted)
+{
+	if (poll_peers(cq, wanted) || cq->count)
 		idle.polls = 0;
 	else if (++idle.polls % TICK == 0)
 		tick(engine);

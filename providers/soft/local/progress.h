@@ -13,6 +13,9 @@ void local_progress_last(struct local_peer *peer);
 /* Looks for damage that would otherwise pass for silence. */
 void local_progress_audit(void);
 
+/* For a link that polls others too: as local_poll(), but never yields. True if it found work. */
+bool local_poll_briefly(struct soft_cq *cq, uint32_t wanted);
+
 /* Link ops. */
 void local_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted);
 void local_expect_sleep(struct soft_device *device);

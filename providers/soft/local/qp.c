@@ -35,14 +35,14 @@ static void timer_expired(struct soft_timer *timer)
 	}
 }
 
-int local_qp_create(struct soft_qp *soft)
+int local_qp_create_in(struct soft_qp *soft, struct local_series *series)
 {
 	static const char call[] = "ibv_create_qp";
 	struct local_qp *qp = local_qp_of(soft);
 	int error = local_node_join(call);
 
 	if (!error)
-		error = local_numbers_assign(qp, call);
+		error = local_numbers_assign(qp, series, call);
 	if (error)
 		return error;
 	vb_list_init(&qp->waiting);
@@ -50,6 +50,11 @@ int local_qp_create(struct soft_qp *soft)
 	soft_timer_init(&qp->timer, timer_expired);
 	local_credits_clear(qp);
 	return 0;
+}
+
+int local_qp_create(struct soft_qp *soft)
+{
+	return local_qp_create_in(soft, NULL);
 }
 
 void local_qp_destroy(struct soft_qp *soft)
@@ -102,14 +107,16 @@ static void end_generation(const struct local_qp *qp)
 	atomic_fetch_add(&local_node.segment->generations[qp->gate], 1);
 }
 
-static int find_way(struct local_qp *qp, const struct ibv_ah_attr *address, uint32_t target)
+static void clear_way(struct local_qp *qp)
 {
 	qp->window = LOCAL_SLOTS;
 	qp->no_way = NULL;
 	qp->lingers = false;
-	/* Each XRC request finds its own. */
-	if (!local_address_reaches(address) || soft_qp_sends_xrc(&qp->soft))
-		return 0;
+}
+
+int local_qp_reach(struct local_qp *qp, uint32_t target)
+{
+	clear_way(qp);
 	qp->peer = local_peer_of_qp(target);
 	if (!qp->peer && errno != ESRCH)
 		return vb_fail(errno,
@@ -127,6 +134,15 @@ static int find_way(struct local_qp *qp, const struct ibv_ah_attr *address, uint
 	} else {
 		qp->no_way = "is not in this fabric: it has ended, or the number is wrong";
 	}
+	return 0;
+}
+
+static int find_way(struct local_qp *qp, const struct ibv_ah_attr *address, uint32_t target)
+{
+	/* Each XRC request finds its own. */
+	if (local_address_reaches(address) && !soft_qp_sends_xrc(&qp->soft))
+		return local_qp_reach(qp, target);
+	clear_way(qp);
 	return 0;
 }
 

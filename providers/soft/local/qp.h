@@ -81,6 +81,11 @@ int local_qp_connect(struct soft_qp *soft, const struct ibv_qp_attr *attr);
 void local_qp_changed(struct soft_qp *soft, int mask);
 void local_qp_resume(struct soft_qp *soft);
 
+/* For another link's QP: one with a number of `series`, and its way to a QP of this fabric. */
+struct local_series;
+int local_qp_create_in(struct soft_qp *soft, struct local_series *series);
+int local_qp_reach(struct local_qp *qp, uint32_t target);
+
 /* Stops awaiting the requests in the ring. They may yet be carried out, unless recalled (xrc.h). */
 void local_qp_abandon(struct local_qp *qp);
 

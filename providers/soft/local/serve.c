@@ -61,7 +61,7 @@ static VB_COLD void refuse(struct local_peer *peer, struct local_slot *slot,
 		if (request->kind == LOCAL_UC && !(request->flags & LOCAL_LAST))
 			local_log_lost_piece(source, target);
 		else
-			local_log_loss(source, target);
+			local_log_loss(call->qp ? &call->qp->soft : NULL, source, target);
 		return;
 	}
 	if (verdict > SOFT_NO_RECEIVE && verdict < LOCAL_NO_QP)

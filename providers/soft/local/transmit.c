@@ -427,7 +427,7 @@ static VB_COLD void transmit_nowhere(struct local_qp *qp)
 			soft_requester_fail(soft, IBV_WC_RETRY_EXC_ERR);
 			return;
 		}
-		local_log_loss(soft->ibv.qp_num, soft->attr.dest_qp_num);
+		local_log_loss(soft, soft->ibv.qp_num, soft->attr.dest_qp_num);
 		move_on(qp, send, true);
 		soft_requester_retire(soft);
 	}
@@ -520,7 +520,7 @@ bool local_transmit_waiting(struct local_peer *peer)
 		bool moved;
 
 		vb_list_remove(&qp->waiting);
-		local_transmit(&qp->soft);
+		qp->soft.link->transmit(&qp->soft);
 		/* An XRC QP has turned to another peer, and is on its list if any. */
 		if (vb_unlikely(qp->peer != peer) && qp->peer) {
 			worked = true;
