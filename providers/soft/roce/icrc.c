@@ -1,0 +1,134 @@
+#include "providers/soft/roce/icrc.h"
+
+#include <endian.h>
+#include <netinet/in.h>
+#include <string.h>
+
+#include "providers/soft/device.h"
+#include "providers/soft/net/crc.h"
+
+#define IP_AT 8U
+#define IPV4_BYTES 20U
+#define IPV6_BYTES 40U
+#define UDP_BYTES 8U
+#define BTH_BYTES sizeof(struct roce_bth)
+#define ID_AT (IP_AT + 4)
+
+/* A polynomial is held as the CRC is: reflected, so that the top bit is 1 and the lowest x^31. */
+#define POLYNOMIAL 0xedb88320U
+#define ONE 0x80000000U
+
+static void put16(uint8_t *to, size_t value)
+{
+	to[0] = (uint8_t)(value >> 8);
+	to[1] = (uint8_t)value;
+}
+
+void roce_icrc_begin(struct roce_icrc *icrc, const union ibv_gid *source,
+		     const union ibv_gid *destination, uint16_t source_port)
+{
+	uint8_t *ip = icrc->headers + IP_AT;
+
+	memset(icrc->headers, 0xff, sizeof(icrc->headers));
+	icrc->ipv4 = soft_gid_is_ipv4(destination);
+	icrc->id = 0;
+	if (icrc->ipv4) {
+		ip[0] = 0x45;
+		/* Don't fragment. */
+		put16(ip + 6, 0x4000);
+		ip[9] = IPPROTO_UDP;
+		memcpy(ip + 12, source->raw + 12, 4);
+		memcpy(ip + 16, destination->raw + 12, 4);
+	} else {
+		ip[0] = 0x6f;
+		ip[6] = IPPROTO_UDP;
+		memcpy(ip + 8, source, sizeof(*source));
+		memcpy(ip + 24, destination, sizeof(*destination));
+	}
+	icrc->udp_at = IP_AT + (icrc->ipv4 ? IPV4_BYTES : IPV6_BYTES);
+	put16(icrc->headers + icrc->udp_at, source_port);
+	put16(icrc->headers + icrc->udp_at + 2, ROCE_UDP_PORT);
+}
+
+static uint32_t compute(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
+{
+	uint8_t *udp = icrc->headers + icrc->udp_at;
+	uint8_t *bth = udp + UDP_BYTES;
+	uint32_t crc;
+
+	if (icrc->ipv4) {
+		put16(icrc->headers + IP_AT + 2, IPV4_BYTES + UDP_BYTES + length);
+		put16(icrc->headers + ID_AT, icrc->id);
+	} else {
+		put16(icrc->headers + IP_AT + 4, UDP_BYTES + length);
+	}
+	put16(udp + 4, UDP_BYTES + length);
+	memcpy(bth, packet, BTH_BYTES);
+	/* The congestion bits, which the network may set. */
+	bth[4] = 0xff;
+	crc = net_crc32(0, icrc->headers, icrc->udp_at + UDP_BYTES + BTH_BYTES);
+	return net_crc32(crc, packet + BTH_BYTES, length - BTH_BYTES - ROCE_ICRC_BYTES);
+}
+
+void roce_icrc_seal(struct roce_icrc *icrc, uint8_t *packet, size_t length)
+{
+	__le32 crc = htole32(compute(icrc, packet, length));
+
+	memcpy(packet + length - sizeof(crc), &crc, sizeof(crc));
+	icrc->id++;
+}
+
+static uint32_t multiply(uint32_t a, uint32_t b)
+{
+	uint32_t product = 0;
+
+	for (; a; a <<= 1) {
+		product ^= (a & ONE) ? b : 0;
+		b = b >> 1 ^ ((b & 1) ? POLYNOMIAL : 0);
+	}
+	return product;
+}
+
+/* x^(-8 * bytes): multiplying by it undoes the passage of so many bytes through the CRC. */
+static uint32_t rewinder(size_t bytes)
+{
+	static struct {
+		size_t bytes;
+		uint32_t power;
+	} known[61];
+	size_t at = bytes % VB_ARRAY_SIZE(known);
+	/* x^-1, since x times it is the polynomial plus 1. */
+	uint32_t base = POLYNOMIAL << 1 | 1;
+
+	if (known[at].bytes == bytes)
+		return known[at].power;
+	known[at].bytes = bytes;
+	known[at].power = ONE;
+	for (size_t exponent = 8 * bytes; exponent; exponent >>= 1) {
+		if (exponent & 1)
+			known[at].power = multiply(known[at].power, base);
+		base = multiply(base, base);
+	}
+	return known[at].power;
+}
+
+bool roce_icrc_check(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
+{
+	size_t from_id = icrc->udp_at - ID_AT + UDP_BYTES + length - ROCE_ICRC_BYTES;
+	uint32_t difference;
+	__le32 crc;
+
+	memcpy(&crc, packet + length - sizeof(crc), sizeof(crc));
+	difference = compute(icrc, packet, length) ^ le32toh(crc);
+	if (difference) {
+		if (!icrc->ipv4)
+			return false;
+		/* The CRC is linear: this is how the id and the flags must differ to explain it. */
+		difference = multiply(difference, rewinder(from_id));
+		if (difference >> 16)
+			return false;
+		icrc->id ^= __builtin_bswap16((uint16_t)difference);
+	}
+	icrc->id++;
+	return true;
+}
