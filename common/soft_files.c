@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "common/compiler.h"
+#include "common/network_files.h"
 #include "common/soft_identity.h"
-#include "common/span.h"
+#include "common/soft_requests.h"
 
 #define DEVICE "/sys/class/infiniband/soft0"
 #define PORT DEVICE "/ports/1"
@@ -17,16 +18,16 @@
 
 #define ENTRY(parent, name, kind)                                                                  \
 	{                                                                                          \
-		parent "/" name, parent, name, VB_FILE_##kind, NULL                                \
+		parent "/" name, parent, name, VB_FILE_##kind, .text = NULL                        \
 	}
-#define TEXT(parent, name, text)                                                                   \
+#define TEXT(parent, name, line)                                                                   \
 	{                                                                                          \
-		parent "/" name, parent, name, VB_FILE_TEXT, text                                  \
+		parent "/" name, parent, name, VB_FILE_TEXT, .text = line                          \
 	}
 
 /* In the kernel's formats. tests/tools/test_device_files.py holds each against the verbs. */
-const struct vb_file vb_files[] = {
-	{ "", "", "", VB_FILE_ANCESTOR, NULL },
+static const struct vb_file files[] = {
+	{ "", "", "", VB_FILE_ANCESTOR, .text = NULL },
 	ENTRY("", "dev", ANCESTOR),
 	ENTRY("", "sys", ANCESTOR),
 	ENTRY("/sys", "class", ANCESTOR),
@@ -71,17 +72,38 @@ const struct vb_file vb_files[] = {
 	TEXT(PORT "/pkeys", "0", "0xffff"),
 };
 
-const size_t vb_file_count = VB_ARRAY_SIZE(vb_files);
+size_t vb_file_count(void)
+{
+	const struct vb_file *network;
+
+	return VB_ARRAY_SIZE(files) + vb_network_files(&network);
+}
+
+const struct vb_file *vb_file_at(size_t index)
+{
+	const struct vb_file *network;
+
+	if (index < VB_ARRAY_SIZE(files))
+		return &files[index];
+	vb_network_files(&network);
+	return &network[index - VB_ARRAY_SIZE(files)];
+}
+
+size_t vb_file_index(const struct vb_file *file)
+{
+	if (file->request)
+		return VB_ARRAY_SIZE(files) + (size_t)(file - vb_file_at(VB_ARRAY_SIZE(files)));
+	return (size_t)(file - files);
+}
+
+bool vb_file_is_shown(const struct vb_file *file)
+{
+	return file->request || !strstr(file->path, "soft0") || vb_soft_local_requested();
+}
 
 bool vb_files_exist(void)
 {
-	const char *item = secure_getenv("VERBENA_DEVICES") ?: "";
-
-	for (; *item; item += strcspn(item, ",") ?: 1) {
-		if (vb_span_is(vb_span_trimmed(item, strcspn(item, ",:")), "local"))
-			return true;
-	}
-	return false;
+	return vb_soft_local_requested() || vb_file_count() > VB_ARRAY_SIZE(files);
 }
 
 /* A place is an entry, or some levels below one in directories that are not in the table. */
@@ -92,18 +114,27 @@ struct place {
 
 static const struct vb_file *parent_of(const struct vb_file *file)
 {
-	const struct vb_file *parent = vb_files;
+	size_t index = 0;
 
-	while (strcmp(parent->path, file->parent))
-		parent++;
-	return parent;
+	while (strcmp(vb_file_at(index)->path, file->parent))
+		index++;
+	return vb_file_at(index);
+}
+
+static bool is_called(const char *own, const char *name, size_t length)
+{
+	return !strncmp(own, name, length) && !own[length];
 }
 
 static const struct vb_file *child_of(const struct vb_file *parent, const char *name, size_t length)
 {
-	for (const struct vb_file *file = vb_files; file < vb_files + vb_file_count; file++) {
-		if (!strncmp(file->name, name, length) && !file->name[length] &&
-		    !strcmp(file->parent, parent->path))
+	bool stand_in = is_called(VB_FILES_INTERFACE, name, length);
+
+	for (size_t index = 0, count = vb_file_count(); index < count; index++) {
+		const struct vb_file *file = vb_file_at(index);
+
+		if (is_called(stand_in ? basename(file->path) : file->name, name, length) &&
+		    !strcmp(file->parent, parent->path) && vb_file_is_shown(file))
 			return file;
 	}
 	return NULL;
@@ -140,7 +171,7 @@ static int walk(struct place *place, const char *path, bool has_no_links)
 
 int vb_files_find(const char *base, const char *path, const struct vb_file **found)
 {
-	struct place place = { .file = vb_files };
+	struct place place = { .file = files };
 	int error = walk(&place, base, true) ?: walk(&place, path, false);
 
 	*found = place.file;
@@ -156,7 +187,7 @@ char *vb_put_number(char *to, unsigned int number, unsigned int base, int digits
 	return to;
 }
 
-static char *put_groups(char *to, uint64_t value)
+char *vb_put_groups(char *to, uint64_t value)
 {
 	for (int shift = 48; shift >= 0; shift -= 16)
 		to = stpcpy(vb_put_number(to, (uint16_t)(value >> shift), 16, 4), shift ? ":" : "");
@@ -200,18 +231,25 @@ static int identify_fabric(uint64_t *identity)
 int vb_file_read(const struct vb_file *file, char text[VB_FILE_TEXT_MAX])
 {
 	uint64_t identity = 0;
-	int error = file->kind == VB_FILE_TEXT ? 0 : identify_fabric(&identity);
+	int error;
 
+	if (file->request && file->kind != VB_FILE_TEXT) {
+		error = vb_network_file_read(file, text);
+		if (!error)
+			stpcpy(strchr(text, '\0'), "\n");
+		return error;
+	}
+	error = file->kind == VB_FILE_TEXT ? 0 : identify_fabric(&identity);
 	if (error)
 		return error;
 	if (file->kind == VB_FILE_GID)
-		text = stpcpy(put_groups(text, vb_fabric_subnet(identity)), ":");
+		text = stpcpy(vb_put_groups(text, vb_fabric_subnet(identity)), ":");
 	if (file->kind == VB_FILE_TEXT)
 		text = stpcpy(text, file->text);
 	else if (file->kind == VB_FILE_LID)
 		text = vb_put_number(stpcpy(text, "0x"), vb_fabric_lid(identity), 16, 1);
 	else
-		text = put_groups(text, vb_fabric_guid(identity));
+		text = vb_put_groups(text, vb_fabric_guid(identity));
 	stpcpy(text, "\n");
 	return 0;
 }

@@ -35,7 +35,7 @@ const char *ibv_get_sysfs_path(void)
 	return sysfs_path;
 }
 
-/* soft0's files, for a program that runs without the preloaded library. */
+/* The software devices' files, for a program that runs without the preloaded library. */
 static int read_soft_file(const char *dir, const char *name, char *buf, size_t size)
 {
 	char text[VB_FILE_TEXT_MAX];

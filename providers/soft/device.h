@@ -56,6 +56,8 @@ struct soft_device {
 	/* On the engine's list, while any is. */
 	struct vb_list node;
 	struct soft_traffic own_traffic;
+	/* A place for the counters has been sought. */
+	bool accounted;
 	struct vb_device core;
 };
 

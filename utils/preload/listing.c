@@ -116,10 +116,10 @@ static const struct vb_file *next_entry(struct listing *listing)
 	const struct vb_file *found = NULL;
 	int before = errno;
 
-	while (!found && listing->position < vb_file_count) {
-		const struct vb_file *file = &vb_files[listing->position++];
+	while (!found && listing->position < vb_file_count()) {
+		const struct vb_file *file = vb_file_at(listing->position++);
 
-		if (!strcmp(file->parent, listing->directory->path) &&
+		if (!strcmp(file->parent, listing->directory->path) && vb_file_is_shown(file) &&
 		    syscall(SYS_faccessat, dirfd(listing->stream), file->name, F_OK))
 			found = file;
 	}
@@ -132,9 +132,20 @@ static unsigned char type_of(const struct vb_file *file)
 	return vb_file_is_directory(file) ? DT_DIR : vb_file_is_regular(file) ? DT_REG : DT_CHR;
 }
 
+/* The skeleton's own names, and its devices that were not asked for. */
 static bool is_hidden(DIR *stream, const char *name)
 {
-	return *name == '.' && !strcmp(name, VB_FILES_KEEPER) && listing_of(stream);
+	bool device = !strncmp(name, "soft", strlen("soft"));
+	const struct listing *listing;
+	const struct vb_file *file;
+
+	if (!device && strcmp(name, VB_FILES_KEEPER) && strcmp(name, VB_FILES_INTERFACE))
+		return false;
+	listing = listing_of(stream);
+	if (!listing || !device)
+		return listing;
+	return paths_in_skeleton(dirfd(stream), name) &&
+	       vb_files_find(listing->directory->path, name, &file);
 }
 
 #define WRAP_READS(type, plain, reentrant)                                                         \
@@ -155,7 +166,7 @@ static bool is_hidden(DIR *stream, const char *name)
 	{                                                                                          \
 		struct type *entry = NEXT(plain)(stream);                                          \
                                                                                                    \
-		if (entry && is_hidden(stream, entry->d_name))                                     \
+		while (entry && is_hidden(stream, entry->d_name))                                  \
 			entry = NEXT(plain)(stream);                                               \
 		return entry ?: added_##type(stream);                                              \
 	}                                                                                          \
@@ -164,7 +175,7 @@ static bool is_hidden(DIR *stream, const char *name)
 		int error = NEXT(reentrant)(stream, entry, result);                                \
 		struct type *added;                                                                \
                                                                                                    \
-		if (!error && *result && is_hidden(stream, entry->d_name))                         \
+		while (!error && *result && is_hidden(stream, entry->d_name))                      \
 			error = NEXT(reentrant)(stream, entry, result);                            \
 		added = error || *result ? NULL : added_##type(stream);                            \
 		if (added)                                                                         \

@@ -21,7 +21,7 @@ static void close_quietly(int fd)
 static int open_text(const struct vb_file *file, int flags)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
-					  { OPEN_MARK_SECONDS, file - vb_files } };
+					  { OPEN_MARK_SECONDS, (long)vb_file_index(file) } };
 	char text[VB_FILE_TEXT_MAX];
 	int error = vb_file_read(file, text), fd;
 

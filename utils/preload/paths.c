@@ -34,7 +34,7 @@ static const char *own_path(void)
 
 size_t paths_stand_in_size(const struct vb_file *file)
 {
-	return strlen(own_path()) + sizeof(VB_FILES_SKELETON) + strlen(file->path);
+	return strlen(own_path()) + sizeof(VB_FILES_SKELETON VB_FILES_NETWORK) + strlen(file->path);
 }
 
 const char *paths_stand_in(const struct vb_file *file, char *buffer)
@@ -45,7 +45,7 @@ const char *paths_stand_in(const struct vb_file *file, char *buffer)
 		return *file->path ? file->path : "/";
 	if (file->kind != VB_FILE_DIRECTORY)
 		return "/dev/null";
-	stpcpy(stpcpy(mempcpy(buffer, own, slash ? slash - own : 0), VB_FILES_SKELETON),
+	stpcpy(stpcpy(mempcpy(buffer, own, slash ? slash - own : 0), vb_file_skeleton(file)),
 	       file->path);
 	return buffer;
 }
@@ -65,7 +65,12 @@ static const char *outside_skeleton(const char *path)
 {
 	const char *skeleton = paths_visited() ? strstr(path, VB_FILES_SKELETON "/") : NULL;
 
-	return skeleton ? skeleton + strlen(VB_FILES_SKELETON) : path;
+	if (!skeleton)
+		return path;
+	path = skeleton + strlen(VB_FILES_SKELETON);
+	return strncmp(path, VB_FILES_NETWORK "/", sizeof(VB_FILES_NETWORK))
+		       ? path
+		       : path + strlen(VB_FILES_NETWORK);
 }
 
 /* By system call, as the C library's functions would come back here. */
@@ -100,8 +105,8 @@ static bool starts_with_our_name(const char *path)
 {
 	size_t length = strcspn(path, "/");
 
-	for (size_t i = 1; i < vb_file_count; i++) {
-		const char *name = vb_files[i].name;
+	for (size_t i = 1, count = vb_file_count(); i < count; i++) {
+		const char *name = vb_file_at(i)->name;
 
 		if (*name == *path && !strncmp(name, path, length) && !name[length])
 			return true;
@@ -189,5 +194,6 @@ void paths_entered(void)
 __attribute__((constructor)) static void start(void)
 {
 	own_path();
+	vb_file_count();
 	paths_entered();
 }

@@ -1,5 +1,5 @@
 /*
- * libverbena-files.so, which `verbena run` preloads, shows soft0 in /dev and /sys.
+ * libverbena-files.so, which `verbena run` preloads, shows software devices in /dev and /sys.
  *
  * Each call goes to the C library first, and only ENOENT makes us look for the path in the table.
  * So whatever really exists wins, and the kernel has already judged the pointers. A directory of
@@ -59,7 +59,7 @@ size_t paths_stand_in_size(const struct vb_file *file);
 
 static inline uint64_t paths_inode(const struct vb_file *file)
 {
-	return (uint64_t)(file - vb_files) + 1;
+	return vb_file_index(file) + 1;
 }
 
 static inline int paths_fail(int error)

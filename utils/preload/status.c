@@ -14,9 +14,9 @@ static const struct vb_file *marked_file(unsigned int mode, uint64_t links, int6
 					 uint64_t index)
 {
 	if (mode != OPEN_MARK_MODE || links || seconds != OPEN_MARK_SECONDS ||
-	    index >= vb_file_count)
+	    index >= vb_file_count())
 		return NULL;
-	return &vb_files[index];
+	return vb_file_at((size_t)index);
 }
 
 /* Corrects a successful call's answer, if it was about a stand-in or an open file of ours. */

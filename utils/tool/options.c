@@ -108,6 +108,8 @@ static bool take(const struct tool_command *command, const struct tool_option *o
 		snprintf(label, sizeof(label), "-%c", option->letter);
 	else
 		snprintf(label, sizeof(label), "--%s", option->name);
+	if (option->call)
+		return option->call(option->data, optarg);
 	if (option->number)
 		return take_number(option, label, optarg);
 	if (option->choices) {

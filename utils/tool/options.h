@@ -21,6 +21,8 @@ struct tool_option {
 	void *number;
 	size_t size;
 	long long min, max;
+	bool (*call)(void *data, const char *value);
+	void *data;
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are parts of an initializer */
@@ -29,6 +31,8 @@ struct tool_option {
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* The variable gets the entry of `list` that matches. The list ends with NULL. */
 #define TOOL_CHOICE(variable, list) .text = &(variable), .choices = (list)
+/* Calls the function each time that the option is given. It complains of a bad value. */
+#define TOOL_CALL(function, argument) .call = (function), .data = (argument)
 /* For an integer of 1, 2 or 4 bytes. */
 #define TOOL_NUMBER(variable, least, most)                                                         \
 	.number = &(variable), .size = sizeof(variable), .min = (least), .max = (most)

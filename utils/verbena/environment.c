@@ -150,17 +150,18 @@ static void check_skeleton(const char *directory)
 {
 	bool whole = true;
 
-	for (size_t i = 0; whole && i < vb_file_count; i++) {
+	for (size_t i = 0; whole && i < vb_file_count(); i++) {
+		const struct vb_file *file = vb_file_at(i);
 		char *path;
 
-		if (vb_files[i].kind != VB_FILE_DIRECTORY)
+		if (file->kind != VB_FILE_DIRECTORY)
 			continue;
-		path = tool_format("%s" VB_FILES_SKELETON "%s", directory, vb_files[i].path);
+		path = tool_format("%s%s%s", directory, vb_file_skeleton(file), file->path);
 		whole = access(path, F_OK) == 0;
 		if (!whole)
-			tool_complain("%s is missing, so programs such as UCX will not find soft0; "
+			tool_complain("%s is missing, so programs such as UCX will not find %s; "
 				      "copy the whole of lib",
-				      path);
+				      path, file->request ? "the device" : "soft0");
 		free(path);
 	}
 }

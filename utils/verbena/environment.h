@@ -25,7 +25,7 @@ bool environment_drop_preloads(void);
 
 /*
  * Adds the libraries in `directory` to LD_PRELOAD, which also wins over a program's DT_RPATH. If
- * VERBENA_DEVICES asks for soft0, that includes the one that shows it in /dev and /sys.
+ * VERBENA_DEVICES asks for a software device, that includes the one that shows it in /dev and /sys.
  */
 void environment_preload(const char *directory);
 

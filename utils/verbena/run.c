@@ -8,6 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/interface.h"
+#include "common/soft_requests.h"
+#include "common/span.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/environment.h"
@@ -23,6 +26,8 @@ enum {
 
 struct run_options {
 	const char *fabric, *copy, *log;
+	/* The device options so far, as VERBENA_DEVICES has them; or NULL. */
+	char *devices;
 	bool local, no_preload;
 	char **command;
 };
@@ -37,13 +42,62 @@ static const char notes[] =
 	"The exit status is COMMAND's, or 125 if the set-up fails, 126 if COMMAND cannot be\n"
 	"executed, and 127 if it is not found.\n";
 
+static void add_device(struct run_options *options, const char *kind, struct vb_span interface)
+{
+	char *before = options->devices;
+
+	options->devices =
+		tool_format("%s%s%s%s%.*s", before ?: "", before ? "," : "", kind,
+			    interface.length ? ":" : "", interface.length, interface.start);
+	free(before);
+}
+
+/* The value may be a list. */
+static bool add_interfaces(struct run_options *options, const char *kind, const char *value)
+{
+	bool any = false;
+
+	for (const char *rest = value; *rest; rest += strcspn(rest, ",") ?: 1) {
+		struct vb_span name = vb_span_trimmed(rest, strcspn(rest, ","));
+
+		if (name.length)
+			add_device(options, kind, name);
+		any |= name.length > 0;
+	}
+	return any || tool_complain("--%s takes a network interface, not '%s'", kind, value);
+}
+
+static bool add_local(void *data, const char *value VB_UNUSED)
+{
+	struct run_options *options = data;
+
+	if (!options->local)
+		add_device(options, "local", (struct vb_span){ "", 0 });
+	options->local = true;
+	return true;
+}
+
+static bool add_roce(void *options, const char *value)
+{
+	return add_interfaces(options, "roce", value);
+}
+
+static bool add_iwarp(void *options, const char *value)
+{
+	return add_interfaces(options, "iwarp", value);
+}
+
 static bool parse_options(struct run_options *options, int argc, char **argv)
 {
 	static const char *const copy_modes[] = { "ring", "auto", NULL };
 	static const char *const log_levels[] = { "off", "warn", "info", "debug", NULL };
 	const struct tool_option table[] = {
 		{ 0, "local", NULL, "use soft0, which joins this user's processes on this host",
-		  TOOL_FLAG(options->local) },
+		  TOOL_CALL(add_local, options) },
+		{ 0, "roce", "NETDEV", "use RoCEv2 over this network interface; may be repeated",
+		  TOOL_CALL(add_roce, options) },
+		{ 0, "iwarp", "NETDEV", "use iWARP over this network interface; may be repeated",
+		  TOOL_CALL(add_iwarp, options) },
 		{ 0, "fabric", "DIR", "the directory through which those processes meet",
 		  TOOL_TEXT(options->fabric) },
 		{ 0, "copy", "MODE", "auto, or ring to never use cross-process copy calls",
@@ -92,13 +146,30 @@ static bool set_variables(const struct run_options *options)
 {
 	const char *fabric = options->fabric ?: getenv("VERBENA_FABRIC");
 
-	if (options->local)
-		environment_set("VERBENA_DEVICES", "local");
+	if (options->devices)
+		environment_set("VERBENA_DEVICES", options->devices);
 	if (options->copy)
 		environment_set("VERBENA_COPY", options->copy);
 	if (options->log)
 		environment_set("VERBENA_LOG", options->log);
 	return !fabric || !*fabric || set_fabric(fabric);
+}
+
+/* Only a notice: the device exists, and its port comes up with the interface. */
+static void tell_of_down_interfaces(void)
+{
+	struct vb_soft_request request;
+	struct vb_interface interface;
+	char why[256];
+
+	for (unsigned int index = 0; vb_soft_network_request(index, &request); index++) {
+		if (vb_interface_find(request.interface, 0, &interface) ||
+		    vb_interface_is_up(&interface))
+			continue;
+		vb_interface_explain_down(&interface, why, sizeof(why));
+		tool_complain("soft%s%u reaches no other host: %s", vb_soft_kind_name(request.roce),
+			      request.number, why);
+	}
 }
 
 /* Listing also finds a bad setting now, which the command might report as "no devices". */
@@ -133,6 +204,7 @@ static bool prepare(const struct run_options *options)
 	bool ready = directory && set_variables(options) && choose_devices(directory);
 
 	if (ready) {
+		tell_of_down_interfaces();
 		environment_search_first(directory);
 		environment_run_last(bin);
 		offer_to_developers(bin, found);
@@ -162,7 +234,7 @@ static int execute(char **command)
 
 int command_run(int argc, char **argv)
 {
-	struct run_options options = { 0 };
+	static struct run_options options;
 
 	if (!parse_options(&options, argc, argv)) {
 		fputs("Try 'verbena run --help'.\n", stderr);

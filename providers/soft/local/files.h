@@ -29,6 +29,9 @@
  * to what earlier owners left. An account that was never used is all zeros.
  */
 #define LOCAL_COUNTERS "counters"
+/* Those are soft0's. A network device has a file of its own, named by kind and interface. */
+#define LOCAL_NETWORK_COUNTERS LOCAL_COUNTERS "-%s-%s"
+#define LOCAL_NETWORK_COUNTERS_MAX 48
 #define LOCAL_ACCOUNT_MAGIC 0x746e6376U
 /* Raised when a field moves. One added at the end of struct soft_traffic moves none. */
 #define LOCAL_ACCOUNT_VERSION 1U
@@ -42,6 +45,9 @@ struct local_account {
 	char name[52];
 	/* What `total` was when that process joined. */
 	_Alignas(64) struct soft_traffic before;
+	/* Its id in the fabric, and its name for the device. */
+	_Alignas(128) uint64_t id;
+	char device[24];
 	_Alignas(512) struct soft_traffic total;
 };
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/descriptor.h"
+#include "providers/soft/local/account.h"
 #include "providers/soft/local/device.h"
 #include "providers/soft/net/crc.h"
 #include "providers/soft/qp.h"
@@ -137,6 +138,7 @@ static void refresh(struct soft_device *soft)
 {
 	struct net_device *device = net_device_of(soft);
 
+	local_account_add(soft);
 	/* A forked child starts to watch only now, since most go straight to exec. */
 	if (device->changes.fd < 0 ? !watch(device)
 				   : vb_interface_news(device->changes.fd) || device->stale)
@@ -173,6 +175,7 @@ void net_device_close(struct soft_device *soft)
 {
 	soft_enter(soft->engine);
 	stop_watching(net_device_of(soft));
+	local_account_remove(soft);
 	soft_leave(soft->engine);
 	net_pump_release();
 }

@@ -1,4 +1,5 @@
 /* Scripts rely on this: keys may be added, but none is removed or changes its meaning. */
+#include "common/soft_requests.h"
 #include "utils/verbena/status/json.h"
 #include "utils/verbena/status/report.h"
 
@@ -80,6 +81,15 @@ static void write_process(struct json *json, const struct survey_process *proces
 	json_close(json, '}');
 }
 
+static void write_use(struct json *json, const struct survey_use *use)
+{
+	write_traffic(json, &use->traffic);
+	json_open(json, "processes", '[');
+	for (size_t i = 0; i < use->process_count; i++)
+		write_process(json, &use->processes[i]);
+	json_close(json, ']');
+}
+
 static void write_soft(struct json *json, const struct survey *survey)
 {
 	json_open(json, NULL, '{');
@@ -87,11 +97,16 @@ static void write_soft(struct json *json, const struct survey *survey)
 	json_string(json, "fabric", survey->fabric);
 	json_bool(json, "fabric_exists", survey->fabric_exists);
 	json_string(json, "problem", survey->problem);
-	write_traffic(json, &survey->traffic);
-	json_open(json, "processes", '[');
-	for (size_t i = 0; i < survey->process_count; i++)
-		write_process(json, &survey->processes[i]);
-	json_close(json, ']');
+	write_use(json, &survey->use);
+	json_close(json, '}');
+}
+
+static void write_network(struct json *json, const struct survey_network *network)
+{
+	json_open(json, NULL, '{');
+	write_device(json, &network->device, vb_soft_kind_name(network->roce));
+	json_string(json, "interface", network->interface);
+	write_use(json, &network->use);
 	json_close(json, '}');
 }
 
@@ -104,6 +119,8 @@ void report_json(const struct survey *survey)
 	json_open(&json, "devices", '[');
 	if (!survey->soft_not_installed)
 		write_soft(&json, survey);
+	for (size_t i = 0; i < survey->network_count; i++)
+		write_network(&json, &survey->network[i]);
 	for (size_t i = 0; i < survey->kernel_count; i++) {
 		json_open(&json, NULL, '{');
 		write_device(&json, &survey->kernel[i], "kernel");

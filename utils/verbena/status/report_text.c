@@ -74,16 +74,31 @@ static void print_process(const struct survey_process *process)
 	       process->traffic.errors);
 }
 
+static void print_use(const struct survey_use *use)
+{
+	print_traffic(&use->traffic);
+	printf("  processes: %zu\n", use->process_count);
+	for (size_t i = 0; i < use->process_count; i++)
+		print_process(&use->processes[i]);
+}
+
 static void print_soft(const struct survey *survey)
 {
 	print_device(&survey->soft, "software");
 	fputs("  fabric: ", stdout);
 	print_name(survey->fabric);
 	puts(survey->fabric_exists || survey->problem ? "" : " (not created yet)");
-	print_traffic(&survey->traffic);
-	printf("  processes: %zu\n", survey->process_count);
-	for (size_t i = 0; i < survey->process_count; i++)
-		print_process(&survey->processes[i]);
+	print_use(&survey->use);
+}
+
+static void print_network(const struct survey_network *network)
+{
+	putchar('\n');
+	print_device(&network->device, network->roce ? "software RoCE" : "software iWARP");
+	fputs("  interface: ", stdout);
+	print_name(network->interface);
+	puts(network->device.port_count ? "" : " (not in this network namespace)");
+	print_use(&network->use);
 }
 
 void report_text(const struct survey *survey)
@@ -92,6 +107,8 @@ void report_text(const struct survey *survey)
 		puts(SURVEY_SOFT_NAME ": " LIBRARIES_NO_SOFT0);
 	else
 		print_soft(survey);
+	for (size_t i = 0; i < survey->network_count; i++)
+		print_network(&survey->network[i]);
 	for (size_t i = 0; i < survey->kernel_count; i++) {
 		putchar('\n');
 		print_device(&survey->kernel[i], "kernel");

@@ -6,10 +6,10 @@
 #include "utils/verbena/commands.h"
 #include "utils/verbena/status/report.h"
 
-static const char usage[] =
-	"Usage: verbena status [OPTIONS]\n"
-	"\n"
-	"Shows soft0 and the kernel's RDMA devices, and the traffic that they have carried.\n";
+static const char usage[] = "Usage: verbena status [OPTIONS]\n"
+			    "\n"
+			    "Shows the software and the kernel's RDMA devices, and the traffic "
+			    "that they have carried.\n";
 
 static const char notes[] =
 	"The exit status is 1 if soft0's fabric or counters cannot be read, and 2 for a bad\n"

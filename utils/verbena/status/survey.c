@@ -1,5 +1,6 @@
 #include "utils/verbena/status/survey.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,12 @@ void *survey_grow(void *array, size_t count, size_t size)
 	return grown;
 }
 
+void survey_format_address(char *text, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i += 2)
+		text += sprintf(text, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
+}
+
 static void free_device(struct survey_device *device)
 {
 	for (size_t i = 0; i < device->port_count; i++) {
@@ -31,7 +38,12 @@ void survey_free(struct survey *survey)
 	for (size_t i = 0; i < survey->kernel_count; i++)
 		free_device(&survey->kernel[i]);
 	free(survey->kernel);
-	free(survey->processes);
+	for (size_t i = 0; i < survey->network_count; i++) {
+		free_device(&survey->network[i].device);
+		free(survey->network[i].use.processes);
+	}
+	free(survey->network);
+	free(survey->use.processes);
 	free(survey->problem);
 	free(survey->fabric);
 	free_device(&survey->soft);

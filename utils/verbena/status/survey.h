@@ -43,6 +43,21 @@ struct survey_process {
 	struct soft_traffic traffic;
 };
 
+/* What has gone over a software device. */
+struct survey_use {
+	struct soft_traffic traffic;
+	struct survey_process *processes;
+	size_t process_count;
+};
+
+struct survey_network {
+	/* Its name is VERBENA_DEVICES's for it, or else its latest user's. */
+	struct survey_device device;
+	bool roce;
+	char interface[NAME_MAX + 1];
+	struct survey_use use;
+};
+
 struct survey {
 	/* If so, nothing more is known of soft0. */
 	bool soft_not_installed;
@@ -52,9 +67,10 @@ struct survey {
 	bool fabric_exists;
 	/* The first reason why what is said of soft0 is incomplete, or NULL. */
 	char *problem;
-	struct soft_traffic traffic;
-	struct survey_process *processes;
-	size_t process_count;
+	struct survey_use use;
+
+	struct survey_network *network;
+	size_t network_count;
 
 	struct survey_device *kernel;
 	size_t kernel_count;
@@ -63,6 +79,13 @@ struct survey {
 void survey_soft(struct survey *survey);
 void survey_kernel(struct survey *survey);
 void survey_free(struct survey *survey);
+
+/* Two steps of survey_soft(). They add the network devices that are asked for, and were used. */
+void survey_requested(struct survey *survey);
+void survey_used(struct survey *survey);
+
+/* As sysfs writes GUIDs and GIDs. */
+void survey_format_address(char *text, const uint8_t *bytes, size_t size);
 
 /* Appends a zeroed element to an array and gives its address. Exits when memory runs out. */
 #define survey_append(array, count)                                                                \

@@ -90,9 +90,13 @@ static void add_device(void *argument, const char *path, const char *name)
 	struct survey *survey = argument;
 	struct survey_device *device;
 
-	/* `verbena run` shows it there. */
+	/* `verbena run` shows the software devices there. */
 	if (!strcmp(name, SURVEY_SOFT_NAME))
 		return;
+	for (size_t i = 0; i < survey->network_count; i++) {
+		if (!strcmp(name, survey->network[i].device.name))
+			return;
+	}
 	device = survey_append(survey->kernel, survey->kernel_count);
 	snprintf(device->name, sizeof(device->name), "%s", name);
 	read_word(device->guid, path, "node_guid");

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "common/descriptor.h"
+#include "common/soft_requests.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/status/survey.h"
@@ -22,13 +23,6 @@ static void note_problem(struct survey *survey, char *text)
 		free(text);
 	else
 		survey->problem = text;
-}
-
-/* As sysfs writes GUIDs and GIDs. */
-static void format_address(char *text, const uint8_t *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i += 2)
-		text += sprintf(text, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
 }
 
 /* A process joins the fabric only at its first QP. */
@@ -51,8 +45,8 @@ static bool query_device(struct survey_device *soft, void *library, struct ibv_d
 	*port = (struct survey_port){ .number = 1, .lid = attr.lid, .link_layer = "InfiniBand" };
 	snprintf(port->state, sizeof(port->state), "%s",
 		 attr.state == IBV_PORT_ACTIVE ? "ACTIVE" : "DOWN");
-	format_address(port->gid, gid.raw, sizeof(gid));
-	format_address(soft->guid, gid.raw + sizeof(gid) / 2, sizeof(gid) / 2);
+	survey_format_address(port->gid, gid.raw, sizeof(gid));
+	survey_format_address(soft->guid, gid.raw + sizeof(gid) / 2, sizeof(gid) / 2);
 	return true;
 }
 
@@ -126,7 +120,7 @@ static void add_traffic(struct soft_traffic *sum, const struct soft_traffic *par
 }
 
 /* False past the end of the file. An account that cannot be trusted comes back as unused. */
-static bool read_account(struct survey *survey, int fd, uint32_t number,
+static bool read_account(struct survey *survey, const char *name, int fd, uint32_t number,
 			 struct local_account *account)
 {
 	static const struct soft_traffic none;
@@ -136,10 +130,10 @@ static bool read_account(struct survey *survey, int fd, uint32_t number,
 	if (length == sizeof(*account) && local_account_is_valid(account))
 		return true;
 	if (length < 0)
-		cannot_read(survey, LOCAL_COUNTERS, strerror(errno));
+		cannot_read(survey, name, strerror(errno));
 	else if (length &&
 		 (length != sizeof(*account) || memcmp(&account->total, &none, sizeof(none)) != 0))
-		cannot_read(survey, LOCAL_COUNTERS,
+		cannot_read(survey, name,
 			    "part of it is damaged or of another version, and is left out; "
 			    "remove it to start from zero");
 	memset(account, 0, sizeof(*account));
@@ -156,15 +150,42 @@ static int claim_on(int registry, uint32_t first, uint32_t count)
 	return count && !fcntl(registry, F_OFD_GETLK, &lock) ? lock.l_type : F_UNLCK;
 }
 
-static void add_process(struct survey *survey, const struct local_account *account, int claim)
+static void add_process(struct survey_use *use, const struct local_account *account, int claim)
 {
-	struct survey_process *process = survey_append(survey->processes, survey->process_count);
+	struct survey_process *process = survey_append(use->processes, use->process_count);
 
 	process->counted = claim == LOCAL_COUNTED_LOCK && local_account_is_valid(account);
 	process->pid = (uint32_t)account->pid;
 	memcpy(process->name, account->name, sizeof(account->name));
 	process->traffic = account->total;
 	add_traffic(&process->traffic, &account->before, -1);
+}
+
+/* An account is a living process's if it has the id of that process's account for soft0. */
+static void read_network(struct survey *survey, struct survey_network *network, int registry,
+			 int counters)
+{
+	char *name = tool_format(LOCAL_NETWORK_COUNTERS, vb_soft_kind_name(network->roce),
+				 network->interface);
+	bool named = *network->device.name;
+	struct local_account account, soft0;
+	int fd = open_file(survey, name);
+
+	for (uint32_t number = 0; number < LOCAL_SOCKETS; number++) {
+		if (!read_account(survey, name, fd, number, &account))
+			break;
+		if (!local_account_is_valid(&account))
+			continue;
+		add_traffic(&network->use.traffic, &account.total, 1);
+		if (!named)
+			memcpy(network->device.name, account.device, sizeof(account.device));
+		if (claim_on(registry, number, 1) == LOCAL_COUNTED_LOCK &&
+		    read_account(survey, LOCAL_COUNTERS, counters, number, &soft0) &&
+		    soft0.id == account.id)
+			add_process(&network->use, &account, LOCAL_COUNTED_LOCK);
+	}
+	vb_fd_close(&fd);
+	free(name);
 }
 
 static void read_files(struct survey *survey)
@@ -177,13 +198,16 @@ static void read_files(struct survey *survey)
 		/* First, since a process writes its account before it changes its lock. */
 		int claim = claim_on(registry, number, 1);
 
-		if (!read_account(survey, counters, number, &account) &&
+		if (!read_account(survey, LOCAL_COUNTERS, counters, number, &account) &&
 		    claim_on(registry, number, LOCAL_SOCKETS - number) == F_UNLCK)
 			break;
-		add_traffic(&survey->traffic, &account.total, 1);
+		add_traffic(&survey->use.traffic, &account.total, 1);
 		if (claim != F_UNLCK)
-			add_process(survey, &account, claim);
+			add_process(&survey->use, &account, claim);
 	}
+	survey_used(survey);
+	for (size_t i = 0; i < survey->network_count; i++)
+		read_network(survey, &survey->network[i], registry, counters);
 	vb_fd_close(&counters);
 	vb_fd_close(&registry);
 }
@@ -213,6 +237,7 @@ void survey_soft(struct survey *survey)
 	survey->soft_not_installed = libraries_lack_soft0();
 	if (survey->soft_not_installed)
 		return;
+	survey_requested(survey);
 	strcpy(survey->soft.name, SURVEY_SOFT_NAME);
 	survey->fabric = fabric_path();
 	survey->fabric_exists = !lstat(survey->fabric, &status);
