@@ -48,6 +48,7 @@ int local_letters_send(struct local_peer *peer, enum local_kind kind, uint32_t t
 	if (length)
 		memcpy(letter->data, data, length);
 	vb_list_append(&peer->letters, &letter->node);
+	peer->letter_count++;
 	return 0;
 }
 
@@ -61,6 +62,7 @@ bool local_letters_flush(struct local_peer *peer)
 			break;
 		vb_list_remove(&letter->node);
 		free(letter);
+		peer->letter_count--;
 		sent = true;
 	}
 	return sent;
@@ -73,4 +75,5 @@ void local_letters_drop(struct local_peer *peer)
 	vb_list_for_each_safe(letter, next, &peer->letters, node)
 		free(letter);
 	vb_list_init(&peer->letters);
+	peer->letter_count = 0;
 }

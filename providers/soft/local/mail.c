@@ -4,6 +4,9 @@
 
 #include "providers/soft/local/letters.h"
 
+/* Enough for a burst to a peer that has yet to answer the first hello. */
+#define CONGESTED_LETTERS 1024
+
 void local_mail_lock(void)
 {
 	soft_enter(&local_node.engine);
@@ -41,6 +44,13 @@ int local_mail_send(uint64_t node, const void *message, size_t length)
 	if (!peer)
 		return errno;
 	return local_letters_send(peer, LOCAL_MAIL, 0, message, (uint32_t)length);
+}
+
+bool local_mail_congested(uint64_t node)
+{
+	const struct local_peer *peer = local_node.segment ? local_peer_find(node) : NULL;
+
+	return peer && peer->letter_count >= CONGESTED_LETTERS;
 }
 
 void local_mail_timer_start(struct soft_timer *timer, uint64_t deadline)

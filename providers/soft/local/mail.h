@@ -37,6 +37,9 @@ int local_mail_directory(void);
  */
 int local_mail_send(uint64_t node, const void *message, size_t length);
 
+/* Do so many messages wait here for `node` that one which may be lost is better dropped? */
+bool local_mail_congested(uint64_t node);
+
 /* Runs timer->expire under the lock once vb_now() reaches `deadline`. See soft_timer_cancel(). */
 void local_mail_timer_start(struct soft_timer *timer, uint64_t deadline);
 

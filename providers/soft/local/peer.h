@@ -36,6 +36,7 @@ struct local_peer {
 	/* QPs that have more to send here, and mail that found no room. */
 	struct vb_list waiting;
 	struct vb_list letters;
+	uint32_t letter_count;
 	/* The id of its helper thread, as in its segment's `life`. */
 	uint32_t helper;
 	int bell;

@@ -11,11 +11,8 @@
 #include "providers/soft/local/cm/endpoint.h"
 #include "providers/soft/local/mail.h"
 
-/*
- * qperf tells its client the port just before it listens there, and counts on the time that
- * resolving a route takes. So a port that is bound gets this long to start listening.
- */
-#define LISTEN_GRACE (500 * VB_MILLISECOND)
+struct cm_ports cm_local_ports = { .file = "ports", .seats = CM_SEATS, .fd = -1 };
+const struct cm_mail_user *cm_mail_user;
 
 static struct cm_index connections;
 static uint64_t last_serial;
@@ -28,6 +25,7 @@ static struct cm_key connection_key(uint64_t node, uint64_t serial, bool active)
 
 static void open_connection(struct cm_endpoint *endpoint, uint64_t node, uint64_t serial)
 {
+	endpoint->begun = true;
 	endpoint->node = node;
 	endpoint->serial = serial;
 	endpoint->own.first_psn = vb_random() & VB_24_BITS;
@@ -40,7 +38,7 @@ static bool is_open(const struct cm_endpoint *endpoint)
 	return endpoint->entry.link;
 }
 
-void cm_drop(struct cm_endpoint *endpoint)
+static void drop(struct cm_endpoint *endpoint)
 {
 	cm_index_remove(&connections, &endpoint->entry);
 	soft_timer_cancel(&endpoint->seek_timer);
@@ -83,59 +81,6 @@ static void send_close(uint64_t node, uint64_t serial, bool from_active, uint8_t
 		       strerror(error));
 }
 
-static void take_offer(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer, uint8_t *data,
-		       size_t size)
-{
-	const struct rdma_conn_param *conn = &offer->conn;
-	struct cm_terms *own = &endpoint->own;
-
-	own->qp_num = conn->qp_num & VB_24_BITS;
-	own->ece_vendor = offer->ece.vendor_id;
-	own->ece_options = offer->ece.options;
-	own->responder_resources = conn->responder_resources;
-	own->initiator_depth = conn->initiator_depth;
-	own->retry_count = endpoint->active ? vb_min(conn->retry_count, VB_MAX_RETRIES) : 0;
-	own->rnr_retry_count = vb_min(conn->rnr_retry_count, VB_MAX_RETRIES);
-	own->flow_control = !!conn->flow_control;
-	own->srq = !!conn->srq;
-	memset(data, 0, size);
-	if (conn->private_data_len)
-		memcpy(data, conn->private_data, vb_min((size_t)conn->private_data_len, size));
-}
-
-struct vb_cm_offer cm_peer_offer(const struct cm_endpoint *endpoint, const void *data,
-				 uint8_t length)
-{
-	const struct cm_terms *peer = &endpoint->peer;
-
-	return (struct vb_cm_offer){
-		.conn = { .private_data = data,
-			  .private_data_len = length,
-			  .responder_resources = peer->initiator_depth,
-			  .initiator_depth = peer->responder_resources,
-			  .flow_control = peer->flow_control,
-			  .retry_count = peer->retry_count,
-			  .rnr_retry_count = peer->rnr_retry_count,
-			  .srq = peer->srq,
-			  .qp_num = peer->qp_num },
-		.ece = { .vendor_id = peer->ece_vendor, .options = peer->ece_options },
-	};
-}
-
-static void become_established(struct cm_endpoint *endpoint)
-{
-	endpoint->state = ENDPOINT_ESTABLISHED;
-	cm_endpoint_deliver(endpoint, &(struct vb_cm_event){ .type = RDMA_CM_EVENT_ESTABLISHED });
-}
-
-static void report_disconnected(struct cm_endpoint *endpoint, const char *cause)
-{
-	const struct vb_cm_event event = { .type = RDMA_CM_EVENT_DISCONNECTED, .cause = cause };
-
-	cm_endpoint_deliver(endpoint, &event);
-	cm_endpoint_enter_timewait(endpoint);
-}
-
 static const char *reason_text(uint8_t reason)
 {
 	switch (reason) {
@@ -155,22 +100,8 @@ static const char *reason_text(uint8_t reason)
 static void report_rejected(struct cm_endpoint *endpoint, uint8_t reason, const uint8_t *data,
 			    const char *cause)
 {
-	static const uint8_t no_data[CM_REJECT_DATA];
-	struct vb_cm_event event = {
-		.type = RDMA_CM_EVENT_REJECTED,
-		.status = reason,
-		.offer.conn = { .private_data = data ? data : no_data,
-				.private_data_len = CM_REJECT_DATA },
-		.cause = cause ? cause : reason_text(reason),
-	};
-
-	if (endpoint->datagram) {
-		event.type = RDMA_CM_EVENT_UNREACHABLE;
-		event.status = reason == VB_CM_REJECT_NO_LISTENER ? VB_CM_LOOKUP_NO_LISTENER
-								  : VB_CM_LOOKUP_REJECTED;
-		event.offer.conn.private_data_len = CM_LOOKUP_REPLY_DATA;
-	}
-	cm_endpoint_deliver(endpoint, &event);
+	cm_report_refused(endpoint, endpoint->datagram ? cm_lookup_status(reason) : reason, data,
+			  cause ? cause : reason_text(reason));
 }
 
 /* The other side is gone. `cause` is NULL if it said so itself. May free the endpoint. */
@@ -179,11 +110,11 @@ static void closed_by_peer(struct cm_endpoint *endpoint, uint8_t reason, const u
 {
 	enum cm_endpoint_state state = endpoint->state;
 
-	cm_drop(endpoint);
+	drop(endpoint);
 	if (state == ENDPOINT_HELD)
 		cm_endpoint_free(endpoint);
 	else if (state == ENDPOINT_ESTABLISHED)
-		report_disconnected(endpoint, cause);
+		cm_report_disconnected(endpoint, 0, cause);
 	else if (state != ENDPOINT_REQUESTED)
 		report_rejected(endpoint, reason, data, cause);
 }
@@ -218,7 +149,8 @@ static void report_no_listener(struct cm_endpoint *endpoint)
 	uint64_t node;
 
 	vb_cm_set_port(&swapped, bswap_16(vb_cm_port(&swapped)));
-	if (!cm_ports_find_listener(endpoint->space, &swapped, &node, &hint) && node) {
+	if (!cm_ports_find_listener(&cm_local_ports, endpoint->space, &swapped, &node, &hint) &&
+	    node) {
 		snprintf(hint.text, sizeof(hint.text),
 			 "%s; port %u has a listener, so one side may lack htons()", cause,
 			 vb_cm_port(&swapped));
@@ -230,17 +162,19 @@ static void report_no_listener(struct cm_endpoint *endpoint)
 static int seek_listener(struct cm_endpoint *endpoint, uint64_t now, struct vb_cm_text *why)
 {
 	uint64_t node, waited = now - endpoint->seek_start;
-	int error = cm_ports_find_listener(endpoint->space, &endpoint->destination, &node, why);
+	int error = cm_ports_find_listener(&cm_local_ports, endpoint->space, &endpoint->destination,
+					   &node, why);
 
 	if (error)
 		return error;
 	if (node)
 		return send_request(endpoint, node, why);
-	if (waited < LISTEN_GRACE && cm_ports_claimed(endpoint->space, &endpoint->destination)) {
+	if (waited < CM_LISTEN_GRACE &&
+	    cm_ports_claimed(&cm_local_ports, endpoint->space, &endpoint->destination)) {
 		endpoint->state = ENDPOINT_SEEKING;
 		local_mail_timer_start(&endpoint->seek_timer, now + VB_MILLISECOND + waited / 4);
 	} else {
-		cm_drop(endpoint);
+		drop(endpoint);
 		report_no_listener(endpoint);
 	}
 	return 0;
@@ -254,18 +188,18 @@ static void seek_again(struct soft_timer *timer)
 
 	event.status = -seek_listener(endpoint, vb_now(), &why);
 	if (event.status) {
-		cm_drop(endpoint);
+		drop(endpoint);
 		cm_endpoint_deliver(endpoint, &event);
 	}
 }
 
-int cm_connect(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer,
-	       struct vb_cm_text *why)
+static int start_connecting(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer,
+			    struct vb_cm_text *why)
 {
 	endpoint->active = true;
-	take_offer(endpoint, offer, endpoint->request_data, sizeof(endpoint->request_data));
+	cm_take_offer(endpoint, offer, endpoint->request_data, sizeof(endpoint->request_data));
 	if (endpoint->space == CM_PORT_SPACES) {
-		cm_drop(endpoint);
+		drop(endpoint);
 		report_rejected(endpoint, VB_CM_REJECT_NO_LISTENER, NULL,
 				"nobody listens at that service id: sib_sid must have a port space "
 				"above its 16 bits of port");
@@ -276,38 +210,32 @@ int cm_connect(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer,
 	return seek_listener(endpoint, endpoint->seek_start, why);
 }
 
-int cm_accept(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer, struct vb_cm_text *why)
+static int send_reply(struct cm_endpoint *endpoint, const struct vb_cm_offer *offer,
+		      struct vb_cm_text *why)
 {
 	struct cm_message reply;
 	int error;
 
-	if (!is_open(endpoint) && endpoint->datagram)
-		return 0;
 	if (!is_open(endpoint))
-		return vb_cm_fail(
-			why, EINVAL,
-			"the client at %s has withdrawn its request, or its process is gone",
-			vb_cm_name(&endpoint->destination).text);
+		return cm_accept_too_late(endpoint, why);
 	begin_message(&reply, CM_REPLY, endpoint->serial, false);
-	take_offer(endpoint, offer, reply.data, sizeof(reply.data));
+	cm_take_offer(endpoint, offer, reply.data, sizeof(reply.data));
 	reply.terms = endpoint->own;
 	error = send_message(endpoint, &reply, why);
 	if (error)
 		return error;
 	if (endpoint->datagram)
-		cm_drop(endpoint);
+		drop(endpoint);
 	else
 		endpoint->state = ENDPOINT_ACCEPTED;
 	return 0;
 }
 
-int cm_establish(struct cm_endpoint *endpoint, struct vb_cm_text *why)
+static int send_ready(struct cm_endpoint *endpoint, struct vb_cm_text *why)
 {
 	struct cm_message ready;
 	int error;
 
-	if (endpoint->state != ENDPOINT_REPLIED)
-		return vb_cm_fail(why, ECONNRESET, "the peer has ended the connection");
 	begin_message(&ready, CM_READY, endpoint->serial, true);
 	error = send_message(endpoint, &ready, why);
 	if (!error)
@@ -315,38 +243,28 @@ int cm_establish(struct cm_endpoint *endpoint, struct vb_cm_text *why)
 	return error;
 }
 
-int cm_notify(struct cm_endpoint *endpoint, struct vb_cm_text *why)
-{
-	if (endpoint->state == ENDPOINT_ESTABLISHED)
-		return vb_cm_fail(why, EISCONN, "the connection is established already");
-	if (endpoint->state != ENDPOINT_ACCEPTED)
-		return vb_cm_fail(why, EINVAL, "the connection has ended");
-	become_established(endpoint);
-	return 0;
-}
-
-void cm_reject(struct cm_endpoint *endpoint, uint8_t reason, const void *data, uint8_t length)
+static void reject(struct cm_endpoint *endpoint, uint8_t reason, const void *data, uint8_t length)
 {
 	if (is_open(endpoint))
 		send_close(endpoint->node, endpoint->serial, endpoint->active, reason, data,
 			   length);
-	cm_drop(endpoint);
+	drop(endpoint);
 }
 
-void cm_abandon(struct cm_endpoint *endpoint)
+static void abandon(struct cm_endpoint *endpoint)
 {
 	bool unanswered = endpoint->state == ENDPOINT_CONNECTING;
 
-	cm_reject(endpoint, unanswered ? VB_CM_REJECT_TIMEOUT : VB_CM_REJECT_CONSUMER, NULL, 0);
+	reject(endpoint, unanswered ? VB_CM_REJECT_TIMEOUT : VB_CM_REJECT_CONSUMER, NULL, 0);
 }
 
 /* Does not wait for the peer's word, which a stopped process would never give. */
-void cm_disconnect(struct cm_endpoint *endpoint)
+static void disconnect(struct cm_endpoint *endpoint)
 {
 	if (!is_open(endpoint) && endpoint->state != ENDPOINT_SEEKING)
 		return;
-	cm_abandon(endpoint);
-	report_disconnected(endpoint, NULL);
+	abandon(endpoint);
+	cm_report_disconnected(endpoint, 0, NULL);
 }
 
 static bool suits(const struct cm_endpoint *listener, const struct cm_message *request)
@@ -358,7 +276,8 @@ static bool suits(const struct cm_endpoint *listener, const struct cm_message *r
 
 static void receive_request(uint64_t node, const struct cm_message *message)
 {
-	struct cm_claim *claim = cm_ports_own_listener(message->space, &message->destination);
+	struct cm_claim *claim =
+		cm_ports_own_listener(&cm_local_ports, message->space, &message->destination);
 	struct cm_endpoint *listener, *request;
 
 	listener = claim ? vb_container_of(claim, struct cm_endpoint, claim) : NULL;
@@ -366,46 +285,16 @@ static void receive_request(uint64_t node, const struct cm_message *message)
 		send_close(node, message->serial, false, VB_CM_REJECT_NO_LISTENER, NULL, 0);
 		return;
 	}
-	request = cm_endpoint_new(listener->context, listener->space, listener->datagram);
+	request = cm_take_request(listener, &message->terms);
 	if (!request) {
 		send_close(node, message->serial, false, VB_CM_REJECT_NO_RESOURCES, NULL, 0);
 		return;
 	}
-	request->port_space = listener->port_space;
-	request->options.tos = listener->options.tos;
 	request->source = message->destination;
 	request->destination = message->source;
-	request->has_path = true;
-	request->peer = message->terms;
-	request->knows_peer = true;
 	memcpy(request->request_data, message->data, sizeof(request->request_data));
-	/* Until the program accepts, its QP gets what the peer asks for. */
-	request->own.responder_resources = message->terms.initiator_depth;
-	request->own.initiator_depth = message->terms.responder_resources;
 	open_connection(request, node, message->serial);
 	cm_listener_admit(listener, request);
-}
-
-static void receive_reply(struct cm_endpoint *endpoint, const struct cm_message *message)
-{
-	struct vb_cm_event event = { .type = RDMA_CM_EVENT_CONNECT_RESPONSE };
-
-	endpoint->peer = message->terms;
-	endpoint->knows_peer = true;
-	if (endpoint->datagram) {
-		cm_drop(endpoint);
-		event.type = RDMA_CM_EVENT_ESTABLISHED;
-		event.offer = cm_peer_offer(endpoint, message->data, CM_LOOKUP_REPLY_DATA);
-		event.qkey = RDMA_UDP_QKEY;
-		event.ah_attr = endpoint->ah_attr;
-	} else {
-		endpoint->state = ENDPOINT_REPLIED;
-		/* The passive side has the last word on the read depths. */
-		endpoint->own.responder_resources = message->terms.initiator_depth;
-		endpoint->own.initiator_depth = message->terms.responder_resources;
-		event.offer = cm_peer_offer(endpoint, message->data, CM_REPLY_DATA);
-	}
-	cm_endpoint_deliver(endpoint, &event);
 }
 
 /* False if the message makes no sense in this state. */
@@ -414,9 +303,9 @@ static bool receive(struct cm_endpoint *endpoint, const struct cm_message *messa
 	if (message->type == CM_CLOSE)
 		closed_by_peer(endpoint, message->reason, message->data, NULL);
 	else if (message->type == CM_REPLY && endpoint->state == ENDPOINT_CONNECTING)
-		receive_reply(endpoint, message);
+		cm_report_reply(endpoint, &message->terms, message->data, RDMA_UDP_QKEY);
 	else if (message->type == CM_READY && endpoint->state == ENDPOINT_ACCEPTED)
-		become_established(endpoint);
+		cm_report_established(endpoint);
 	else /* rdma_notify() may have come before READY. */
 		return message->type == CM_READY && endpoint->state == ENDPOINT_ESTABLISHED;
 	return true;
@@ -458,6 +347,8 @@ void local_cm_receive(uint64_t node, const void *message, size_t length)
 {
 	if (length == sizeof(struct cm_message))
 		dispatch(node, message);
+	else if (cm_mail_user && length == cm_mail_user->length)
+		cm_mail_user->receive(message);
 	else
 		vb_log(VB_LOG_WARN,
 		       "soft0: process %#" PRIx64
@@ -474,4 +365,20 @@ void local_cm_peer_lost(uint64_t node)
 			closed_by_peer(endpoint, VB_CM_REJECT_CONSUMER, NULL,
 				       "the peer process exited, was killed or called exec");
 	}
+	if (cm_mail_user)
+		cm_mail_user->peer_lost();
 }
+
+const struct cm_exchange cm_local_exchange = {
+	.ops = &local_cm_ops,
+	.size = sizeof(struct cm_endpoint),
+	.path = cm_local_path,
+	.confirm = cm_report_established,
+	.connect = start_connecting,
+	.accept = send_reply,
+	.establish = send_ready,
+	.disconnect = disconnect,
+	.reject = reject,
+	.abandon = abandon,
+	.drop = drop,
+};

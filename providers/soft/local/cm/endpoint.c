@@ -18,13 +18,16 @@ static struct vb_list timewaits = VB_LIST_INIT(timewaits);
 static struct soft_timer timewait_timer = { .node = VB_LIST_INIT(timewait_timer.node),
 					    .expire = end_timewaits };
 
-struct cm_endpoint *cm_endpoint_new(struct ibv_context *context, uint8_t space, bool datagram)
+struct cm_endpoint *cm_endpoint_new(const struct cm_exchange *exchange, struct cm_ports *ports,
+				    struct ibv_context *context, uint8_t space, bool datagram)
 {
-	struct cm_endpoint *endpoint = calloc(1, sizeof(*endpoint));
+	struct cm_endpoint *endpoint = calloc(1, exchange->size);
 
 	if (!endpoint)
 		return NULL;
-	endpoint->base.ops = &local_cm_ops;
+	endpoint->base.ops = exchange->ops;
+	endpoint->exchange = exchange;
+	endpoint->ports = ports;
 	endpoint->context = context;
 	endpoint->space = space;
 	endpoint->datagram = datagram;
@@ -37,7 +40,7 @@ struct cm_endpoint *cm_endpoint_new(struct ibv_context *context, uint8_t space, 
 
 static void detach(struct cm_endpoint *endpoint)
 {
-	cm_drop(endpoint);
+	endpoint->exchange->drop(endpoint);
 	cm_claim_release(&endpoint->claim);
 	vb_list_remove(&endpoint->queue);
 	vb_list_remove(&endpoint->everyone);
@@ -54,7 +57,7 @@ int cm_endpoint_deliver(struct cm_endpoint *endpoint, const struct vb_cm_event *
 	int error = endpoint->base.deliver(&endpoint->base, event);
 
 	if (error == ENOMEM)
-		vb_log(VB_LOG_WARN, "soft0: no memory for rdma_cm event %d", event->type);
+		vb_log(VB_LOG_WARN, "no memory for rdma_cm event %d", event->type);
 	return error;
 }
 
@@ -82,18 +85,27 @@ void cm_endpoint_enter_timewait(struct cm_endpoint *endpoint)
 		local_mail_timer_start(&timewait_timer, endpoint->timewait_end);
 }
 
-void local_cm_forget(void)
+void cm_endpoints_forget(struct cm_ports *ports)
 {
 	struct cm_endpoint *endpoint, *spare;
 
-	soft_timer_cancel(&timewait_timer);
-	cm_ports_close();
+	cm_ports_close(ports);
 	vb_list_for_each_safe(endpoint, spare, &cm_endpoints, everyone) {
 		bool librdmacm_has_it = endpoint->state != ENDPOINT_HELD;
 
+		if (endpoint->ports != ports)
+			continue;
 		detach(endpoint);
 		endpoint->state = ENDPOINT_FORGOTTEN;
 		if (!librdmacm_has_it)
 			free(endpoint);
 	}
+}
+
+void local_cm_forget(void)
+{
+	soft_timer_cancel(&timewait_timer);
+	cm_endpoints_forget(&cm_local_ports);
+	if (cm_mail_user)
+		cm_mail_user->forget();
 }

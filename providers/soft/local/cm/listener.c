@@ -8,7 +8,7 @@
 
 static void refuse(struct cm_endpoint *request, uint8_t reason)
 {
-	cm_reject(request, reason, NULL, 0);
+	request->exchange->reject(request, reason, NULL, 0);
 	cm_endpoint_free(request);
 }
 

@@ -11,6 +11,7 @@
 #ifndef VB_SOFT_LOCAL_CM_MESSAGE_H
 #define VB_SOFT_LOCAL_CM_MESSAGE_H
 
+#include "common/clock.h"
 #include "libibverbs/provider_cm.h"
 #include "libibverbs/ranges.h"
 
@@ -21,6 +22,12 @@
 #define CM_REJECT_DATA 148
 #define CM_LOOKUP_REQUEST_DATA 216
 #define CM_LOOKUP_REPLY_DATA 136
+
+/*
+ * qperf tells its client the port just before it listens there, and counts on the time that
+ * resolving a route takes. So a port that is bound gets this long to start listening.
+ */
+#define CM_LISTEN_GRACE (500 * VB_MILLISECOND)
 
 enum cm_message_type {
 	CM_REQUEST = 1,
@@ -59,6 +66,13 @@ struct cm_message {
 	/* Padded with zeros. */
 	uint8_t data[CM_LOOKUP_REQUEST_DATA];
 };
+
+/* The status of a look-up that is refused for `reason`. */
+static inline uint16_t cm_lookup_status(uint16_t reason)
+{
+	return reason == VB_CM_REJECT_NO_LISTENER ? VB_CM_LOOKUP_NO_LISTENER
+						  : VB_CM_LOOKUP_REJECTED;
+}
 
 /* What is wrong with a message on its own, or NULL. */
 const char *cm_message_fault(const struct cm_message *message);

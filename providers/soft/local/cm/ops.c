@@ -1,25 +1,11 @@
 /* What librdmacm calls: each op does what may block, then takes the lock for the rest. */
-#include <errno.h>
+#include "providers/soft/local/cm/ops.h"
+
 #include <infiniband/verbena.h>
 
 #include "libibverbs/explain.h"
-#include "providers/soft/local/cm/endpoint.h"
 #include "providers/soft/local/cm/host.h"
 #include "providers/soft/local/cm/service.h"
-#include "providers/soft/local/mail.h"
-
-/* Evaluates `step` under the lock, unless the endpoint is no longer part of a fabric. */
-#define LOCKED(endpoint, why, step)                                                                \
-	({                                                                                         \
-		int step_error_;                                                                   \
-		local_mail_lock();                                                                 \
-		if ((endpoint)->state == ENDPOINT_FORGOTTEN)                                       \
-			step_error_ = vb_cm_fail(why, ENODEV, "the id's device has been closed");  \
-		else                                                                               \
-			step_error_ = (step);                                                      \
-		local_mail_unlock();                                                               \
-		step_error_;                                                                       \
-	})
 
 static int op_create(struct ibv_context *context, enum rdma_port_space space,
 		     enum ibv_qp_type qp_type, struct vb_cm_endpoint **endpoint,
@@ -38,7 +24,8 @@ static int op_create(struct ibv_context *context, enum rdma_port_space space,
 	local_mail_lock();
 	error = local_mail_join("soft0");
 	if (!error)
-		made = cm_endpoint_new(context, index, qp_type == IBV_QPT_UD);
+		made = cm_endpoint_new(&cm_local_exchange, &cm_local_ports, context, index,
+				       qp_type == IBV_QPT_UD);
 	local_mail_unlock();
 	if (error)
 		return vb_cm_fail(why, error, "%.255s", verbena_last_error());
@@ -49,13 +36,13 @@ static int op_create(struct ibv_context *context, enum rdma_port_space space,
 	return 0;
 }
 
-static void op_destroy(struct vb_cm_endpoint *base)
+void cm_op_destroy(struct vb_cm_endpoint *base)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
 	local_mail_lock();
 	cm_listener_refuse_held(endpoint);
-	cm_abandon(endpoint);
+	endpoint->exchange->abandon(endpoint);
 	cm_endpoint_free(endpoint);
 	local_mail_unlock();
 }
@@ -80,17 +67,16 @@ static int configure(struct cm_endpoint *endpoint, const struct vb_cm_options *o
 	return error;
 }
 
-static int op_configure(struct vb_cm_endpoint *base, const struct vb_cm_options *options,
-			struct vb_cm_text *why)
+int cm_op_configure(struct vb_cm_endpoint *base, const struct vb_cm_options *options,
+		    struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, configure(endpoint, options, why));
+	return CM_LOCKED(endpoint, why, configure(endpoint, options, why));
 }
 
-/* A port that is neither named nor `bound` is taken whole: such locks merge, and stay few. */
-static int take_port(struct cm_endpoint *endpoint, union vb_cm_address address, bool bound,
-		     struct vb_cm_text *why)
+int cm_take_port(struct cm_endpoint *endpoint, union vb_cm_address address, bool bound,
+		 struct vb_cm_text *why)
 {
 	uint8_t space = endpoint->space;
 	int error = 0;
@@ -98,7 +84,7 @@ static int take_port(struct cm_endpoint *endpoint, union vb_cm_address address, 
 	if (address.any.sa_family == AF_IB)
 		error = cm_service_settle(endpoint->port_space, &address.ib, &space, why);
 	if (!error)
-		error = cm_claim_take(&endpoint->claim, space, &address,
+		error = cm_claim_take(endpoint->ports, &endpoint->claim, space, &address,
 				      terms_of(&endpoint->options, !bound && !vb_cm_port(&address)),
 				      why);
 	if (!error)
@@ -112,7 +98,8 @@ static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *addre
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 	int error = cm_host_check_source(endpoint->context, address, why);
 
-	return error ? error : LOCKED(endpoint, why, take_port(endpoint, *address, true, why));
+	return error ? error
+		     : CM_LOCKED(endpoint, why, cm_take_port(endpoint, *address, true, why));
 }
 
 static int start_listening(struct cm_endpoint *endpoint, unsigned backlog, struct vb_cm_text *why)
@@ -126,14 +113,14 @@ static int start_listening(struct cm_endpoint *endpoint, unsigned backlog, struc
 	return 0;
 }
 
-static int op_listen(struct vb_cm_endpoint *base, unsigned backlog, struct vb_cm_text *why)
+int cm_op_listen(struct vb_cm_endpoint *base, unsigned backlog, struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, start_listening(endpoint, backlog, why));
+	return CM_LOCKED(endpoint, why, start_listening(endpoint, backlog, why));
 }
 
-static void op_request_taken(struct vb_cm_endpoint *listener)
+void cm_op_request_taken(struct vb_cm_endpoint *listener)
 {
 	local_mail_lock();
 	cm_listener_request_taken(cm_endpoint_of(listener));
@@ -148,8 +135,7 @@ static int deliver(struct cm_endpoint *endpoint, const struct vb_cm_event *event
 	return error ? vb_cm_fail(why, error, "cannot queue the event: %s", strerror(error)) : 0;
 }
 
-static int announce(struct cm_endpoint *endpoint, enum rdma_cm_event_type type,
-		    struct vb_cm_text *why)
+int cm_announce(struct cm_endpoint *endpoint, enum rdma_cm_event_type type, struct vb_cm_text *why)
 {
 	return deliver(endpoint, &(struct vb_cm_event){ .type = type }, why);
 }
@@ -172,7 +158,7 @@ static void adopt_host(union vb_cm_address *source, const union vb_cm_address *d
 static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_address *source,
 			   const union vb_cm_address *destination, struct vb_cm_text *why)
 {
-	int error = source ? take_port(endpoint, *source, false, why) : 0;
+	int error = source ? cm_take_port(endpoint, *source, false, why) : 0;
 
 	if (error)
 		return error;
@@ -182,7 +168,7 @@ static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_addre
 		endpoint->space = cm_service_space(&destination->ib);
 	if (vb_cm_is_wildcard(&endpoint->source))
 		adopt_host(&endpoint->source, &endpoint->destination);
-	return announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
+	return cm_announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
 }
 
 static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_address *source,
@@ -196,7 +182,7 @@ static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_add
 		error = cm_host_check_destination(endpoint->context, destination, why);
 	if (error)
 		return error;
-	return LOCKED(endpoint, why, resolve_address(endpoint, source, destination, why));
+	return CM_LOCKED(endpoint, why, resolve_address(endpoint, source, destination, why));
 }
 
 static int resolve_route(struct cm_endpoint *endpoint, const struct ibv_ah_attr *ah_attr,
@@ -212,62 +198,81 @@ static int resolve_route(struct cm_endpoint *endpoint, const struct ibv_ah_attr 
 		return deliver(endpoint, &no_path, why);
 	endpoint->ah_attr = *ah_attr;
 	endpoint->has_path = true;
-	return announce(endpoint, RDMA_CM_EVENT_ROUTE_RESOLVED, why);
+	return cm_announce(endpoint, RDMA_CM_EVENT_ROUTE_RESOLVED, why);
 }
 
-static int op_resolve_route(struct vb_cm_endpoint *base, int timeout_ms VB_UNUSED,
-			    struct vb_cm_text *why)
+int cm_op_resolve_route(struct vb_cm_endpoint *base, int timeout_ms VB_UNUSED,
+			struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
-	struct ibv_ah_attr ah_attr;
-	int error = cm_path_address(endpoint, &ah_attr, why);
+	struct cm_path path;
+	int error = endpoint->exchange->path(endpoint, &path, why);
 
-	return error ? error : LOCKED(endpoint, why, resolve_route(endpoint, &ah_attr, why));
+	return error ? error
+		     : CM_LOCKED(endpoint, why, resolve_route(endpoint, &path.address, why));
 }
 
-static int op_connect(struct vb_cm_endpoint *base, const struct vb_cm_offer *offer,
-		      struct vb_cm_text *why)
-{
-	struct cm_endpoint *endpoint = cm_endpoint_of(base);
-
-	return LOCKED(endpoint, why, cm_connect(endpoint, offer, why));
-}
-
-static int op_accept(struct vb_cm_endpoint *base, const struct vb_cm_offer *offer,
-		     struct vb_cm_text *why)
+int cm_op_connect(struct vb_cm_endpoint *base, const struct vb_cm_offer *offer,
+		  struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, cm_accept(endpoint, offer, why));
+	return CM_LOCKED(endpoint, why, endpoint->exchange->connect(endpoint, offer, why));
 }
 
-static int op_reject(struct vb_cm_endpoint *base, enum vb_cm_reject_reason reason, const void *data,
-		     uint8_t length, struct vb_cm_text *why)
+int cm_op_accept(struct vb_cm_endpoint *base, const struct vb_cm_offer *offer,
+		 struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, (cm_reject(endpoint, reason, data, length), 0));
+	return CM_LOCKED(endpoint, why, endpoint->exchange->accept(endpoint, offer, why));
 }
 
-static int op_establish(struct vb_cm_endpoint *base, struct vb_cm_text *why)
+int cm_op_reject(struct vb_cm_endpoint *base, enum vb_cm_reject_reason reason, const void *data,
+		 uint8_t length, struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, cm_establish(endpoint, why));
+	return CM_LOCKED(endpoint, why,
+			 (endpoint->exchange->reject(endpoint, reason, data, length), 0));
 }
 
-static int op_notify(struct vb_cm_endpoint *base, struct vb_cm_text *why)
+static int establish(struct cm_endpoint *endpoint, struct vb_cm_text *why)
+{
+	if (endpoint->state != ENDPOINT_REPLIED)
+		return vb_cm_fail(why, ECONNRESET, "the peer has ended the connection");
+	return endpoint->exchange->establish(endpoint, why);
+}
+
+int cm_op_establish(struct vb_cm_endpoint *base, struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, cm_notify(endpoint, why));
+	return CM_LOCKED(endpoint, why, establish(endpoint, why));
 }
 
-static int op_disconnect(struct vb_cm_endpoint *base, struct vb_cm_text *why)
+static int notify(struct cm_endpoint *endpoint, struct vb_cm_text *why)
+{
+	if (endpoint->state == ENDPOINT_ESTABLISHED)
+		return vb_cm_fail(why, EISCONN, "the connection is established already");
+	if (endpoint->state != ENDPOINT_ACCEPTED)
+		return vb_cm_fail(why, EINVAL, "the connection has ended");
+	endpoint->exchange->confirm(endpoint);
+	return 0;
+}
+
+int cm_op_notify(struct vb_cm_endpoint *base, struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return LOCKED(endpoint, why, (cm_disconnect(endpoint), 0));
+	return CM_LOCKED(endpoint, why, notify(endpoint, why));
+}
+
+int cm_op_disconnect(struct vb_cm_endpoint *base, struct vb_cm_text *why)
+{
+	struct cm_endpoint *endpoint = cm_endpoint_of(base);
+
+	return CM_LOCKED(endpoint, why, (endpoint->exchange->disconnect(endpoint), 0));
 }
 
 static int op_join(struct vb_cm_endpoint *base, const union vb_cm_address *group,
@@ -277,32 +282,17 @@ static int op_join(struct vb_cm_endpoint *base, const union vb_cm_address *group
 	struct vb_cm_event event = { .group = tag };
 
 	cm_group_answer(endpoint, group, &event);
-	return LOCKED(endpoint, why, deliver(endpoint, &event, why));
+	return CM_LOCKED(endpoint, why, deliver(endpoint, &event, why));
 }
 
 /* A join leaves nothing here to undo, and librdmacm has detached the QP. */
 static int op_leave(struct vb_cm_endpoint *base, uint64_t tag VB_UNUSED, struct vb_cm_text *why)
 {
-	return LOCKED(cm_endpoint_of(base), why, 0);
+	return CM_LOCKED(cm_endpoint_of(base), why, 0);
 }
 
 const struct vb_cm_ops local_cm_ops = {
-	.create = op_create,
-	.destroy = op_destroy,
-	.configure = op_configure,
-	.bind = op_bind,
-	.listen = op_listen,
-	.request_taken = op_request_taken,
-	.resolve_address = op_resolve_address,
-	.resolve_route = op_resolve_route,
-	.query = cm_path_query,
-	.qp_attr = cm_path_qp_attr,
-	.connect = op_connect,
-	.accept = op_accept,
-	.reject = op_reject,
-	.establish = op_establish,
-	.notify = op_notify,
-	.disconnect = op_disconnect,
-	.join = op_join,
-	.leave = op_leave,
+	CM_SHARED_OPS,	 .create = op_create,
+	.bind = op_bind, .resolve_address = op_resolve_address,
+	.join = op_join, .leave = op_leave,
 };

@@ -1,4 +1,4 @@
-/* Every path in the fabric leads from soft0's one port to itself. */
+/* What a path and the terms mean for the program and its QP. */
 #include <errno.h>
 
 #include "libibverbs/explain.h"
@@ -6,16 +6,15 @@
 #include "providers/soft/local/mail.h"
 
 #define PORT 1
-#define SELECT_EXACTLY 2
-/* Exponents of 4.096 us. The acknowledgement time-out allows for both directions: 67 ms. */
+/* An exponent of 4.096 us. The acknowledgement time-out allows for both directions: 67 ms. */
 #define PACKET_LIFE 13
-#define ACK_TIMEOUT (PACKET_LIFE + 1)
 /* The code for the longest wait, 655 ms, which the kernel's manager also chooses. */
 #define RNR_TIMER 0
 
-static int query_path(struct ibv_context *context, struct ibv_sa_path_rec *path,
-		      struct vb_cm_text *why)
+/* Every path in the fabric leads from soft0's one port to itself. */
+int cm_local_path(struct cm_endpoint *endpoint, struct cm_path *path, struct vb_cm_text *why)
 {
+	struct ibv_context *context = endpoint->context;
 	struct ibv_port_attr port;
 	union ibv_gid gid;
 	__be16 pkey;
@@ -23,7 +22,8 @@ static int query_path(struct ibv_context *context, struct ibv_sa_path_rec *path,
 	if (ibv_query_port(context, PORT, &port) || ibv_query_gid(context, PORT, 0, &gid) ||
 	    ibv_query_pkey(context, PORT, 0, &pkey))
 		return vb_cm_fail(why, EIO, "cannot query soft0's port");
-	*path = (struct ibv_sa_path_rec){
+	path->address = (struct ibv_ah_attr){ .dlid = port.lid, .port_num = PORT };
+	path->record = (struct ibv_sa_path_rec){
 		.dgid = gid,
 		.sgid = gid,
 		.dlid = htons(port.lid),
@@ -31,29 +31,14 @@ static int query_path(struct ibv_context *context, struct ibv_sa_path_rec *path,
 		.reversible = 1,
 		.numb_path = 1,
 		.pkey = pkey,
-		.mtu_selector = SELECT_EXACTLY,
+		.mtu_selector = CM_SELECT_EXACTLY,
 		.mtu = port.active_mtu,
-		.rate_selector = SELECT_EXACTLY,
+		.rate_selector = CM_SELECT_EXACTLY,
 		.rate = IBV_RATE_100_GBPS,
-		.packet_life_time_selector = SELECT_EXACTLY,
+		.packet_life_time_selector = CM_SELECT_EXACTLY,
 		.packet_life_time = PACKET_LIFE,
 	};
 	return 0;
-}
-
-static struct ibv_ah_attr address_of(const struct ibv_sa_path_rec *path)
-{
-	return (struct ibv_ah_attr){ .dlid = ntohs(path->dlid), .port_num = PORT };
-}
-
-int cm_path_address(struct cm_endpoint *endpoint, struct ibv_ah_attr *attr, struct vb_cm_text *why)
-{
-	struct ibv_sa_path_rec path;
-	int error = query_path(endpoint->context, &path, why);
-
-	if (!error)
-		*attr = address_of(&path);
-	return error;
 }
 
 /* An AF_IB request brings a path and the service that it asks for, but no port of the client's. */
@@ -72,10 +57,12 @@ static void show_request(struct vb_cm_route *route)
 int cm_path_query(struct vb_cm_endpoint *base, struct vb_cm_route *route, struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
-	int error = query_path(endpoint->context, &route->paths[0], why);
+	struct cm_path path;
+	int error = endpoint->exchange->path(endpoint, &path, why);
 
 	if (error)
 		return error;
+	route->paths[0] = path.record;
 	local_mail_lock();
 	route->source = endpoint->source;
 	route->destination = endpoint->destination;
@@ -111,7 +98,7 @@ static int datagram_attr(struct ibv_qp_attr *attr)
 static int init_attr(const struct cm_endpoint *endpoint, struct ibv_qp_attr *attr)
 {
 	attr->port_num = PORT;
-	if (endpoint->node)
+	if (endpoint->begun)
 		attr->qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
 	if (endpoint->own.responder_resources)
 		attr->qp_access_flags |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |
@@ -119,11 +106,11 @@ static int init_attr(const struct cm_endpoint *endpoint, struct ibv_qp_attr *att
 	return IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
 }
 
-static int rtr_attr(const struct cm_endpoint *endpoint, const struct ibv_sa_path_rec *path,
+static int rtr_attr(const struct cm_endpoint *endpoint, const struct cm_path *path,
 		    struct ibv_qp_attr *attr)
 {
-	attr->ah_attr = address_of(path);
-	attr->path_mtu = path->mtu;
+	attr->ah_attr = path->address;
+	attr->path_mtu = path->record.mtu;
 	attr->dest_qp_num = endpoint->peer.qp_num;
 	attr->rq_psn = endpoint->peer.first_psn;
 	attr->max_dest_rd_atomic = endpoint->own.responder_resources;
@@ -132,12 +119,14 @@ static int rtr_attr(const struct cm_endpoint *endpoint, const struct ibv_sa_path
 	       IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 }
 
-static int rts_attr(const struct cm_endpoint *endpoint, struct ibv_qp_attr *attr)
+static int rts_attr(const struct cm_endpoint *endpoint, const struct cm_path *path,
+		    struct ibv_qp_attr *attr)
 {
 	const struct vb_cm_options *options = &endpoint->options;
 
 	attr->sq_psn = endpoint->own.first_psn;
-	attr->timeout = options->has_ack_timeout ? options->ack_timeout : ACK_TIMEOUT;
+	attr->timeout =
+		options->has_ack_timeout ? options->ack_timeout : path->record.packet_life_time + 1;
 	/* The active side sets both retry counts, and each side sets the other's RNR count. */
 	attr->retry_cnt = endpoint->active ? endpoint->own.retry_count : endpoint->peer.retry_count;
 	attr->rnr_retry = endpoint->peer.rnr_retry_count;
@@ -150,8 +139,8 @@ int cm_path_qp_attr(struct vb_cm_endpoint *base, struct ibv_qp_attr *attr, int *
 		    struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
-	struct ibv_sa_path_rec path;
-	int error = query_path(endpoint->context, &path, why);
+	struct cm_path path;
+	int error = endpoint->exchange->path(endpoint, &path, why);
 
 	if (error)
 		return error;
@@ -169,7 +158,7 @@ int cm_path_qp_attr(struct vb_cm_endpoint *base, struct ibv_qp_attr *attr, int *
 	else if (attr->qp_state == IBV_QPS_RTR)
 		*mask |= rtr_attr(endpoint, &path, attr);
 	else
-		*mask |= rts_attr(endpoint, attr);
+		*mask |= rts_attr(endpoint, &path, attr);
 	local_mail_unlock();
 	return error;
 }
