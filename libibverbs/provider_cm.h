@@ -191,6 +191,13 @@ struct vb_cm_ops {
 	int (*join)(struct vb_cm_endpoint *endpoint, const union vb_cm_address *group,
 		    bool send_only, uint64_t tag, struct vb_cm_text *why);
 	int (*leave)(struct vb_cm_endpoint *endpoint, uint64_t tag, struct vb_cm_text *why);
+
+	/*
+	 * It serves one network interface, so it is offered an address before soft0, which takes
+	 * all of this host's. An id that its create refuses with EOPNOTSUPP goes to the others, and
+	 * a wildcard of AF_IB leaves it out.
+	 */
+	bool on_interface;
 };
 
 static inline bool vb_cm_is_ip(sa_family_t family)

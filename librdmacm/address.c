@@ -96,15 +96,22 @@ static int bind_in(struct cm_id *id, unsigned backend, const union vb_cm_address
 	return error ? error : endpoint->ops->bind(endpoint, address, why);
 }
 
+/* True if the failure leaves the id to the next back end, whatever its address. */
+static bool declines(unsigned backend, int error)
+{
+	return error == EOPNOTSUPP && cm_backend(backend)->ops->on_interface;
+}
+
 static int bind_in_first(struct cm_id *id, const union vb_cm_address *address,
 			 struct vb_cm_text *why)
 {
 	int error = EADDRNOTAVAIL;
 
-	for (unsigned i = first_backend(id); error == EADDRNOTAVAIL && i < cm_backend_count();
-	     i++) {
+	for (unsigned i = first_backend(id); i < cm_backend_count(); i++) {
 		cm_drop_endpoints(id);
 		error = bind_in(id, i, address, why);
+		if (error != EADDRNOTAVAIL && !declines(i, error))
+			break;
 	}
 	return error;
 }
@@ -133,15 +140,22 @@ static int bind_in_all_once(struct cm_id *id, const union vb_cm_address *address
 			    struct vb_cm_text *why)
 {
 	struct vb_cm_route first = { 0 };
-	int error;
+	int error = vb_cm_fail(why, EADDRNOTAVAIL, "no device has AF_IB addresses");
 
 	cm_drop_endpoints(id);
-	error = bind_in(id, 0, address, why);
-	if (!error)
-		error = id->endpoints[0]->ops->query(id->endpoints[0], &first, why);
-	for (unsigned i = 1; !error && i < cm_backend_count(); i++)
-		error = bind_in_too(id, i, &first.source, why);
-	return error;
+	for (unsigned i = 0; i < cm_backend_count(); i++) {
+		if (address->any.sa_family == AF_IB && cm_backend(i)->ops->on_interface)
+			continue;
+		if (id->endpoint_count)
+			error = bind_in_too(id, i, &first.source, why);
+		else
+			error = bind_in(id, i, address, why)
+					?: id->endpoints[0]->ops->query(id->endpoints[0], &first,
+									why);
+		if (error && !declines(i, error))
+			return error;
+	}
+	return id->endpoint_count ? 0 : error;
 }
 
 static int bind_in_all(struct cm_id *id, const union vb_cm_address *address, struct vb_cm_text *why)
@@ -226,9 +240,12 @@ static int resolve_bound(struct cm_id *id, const union vb_cm_address *destinatio
 
 	for (unsigned i = 0; error == EHOSTUNREACH && i < id->endpoint_count; i++) {
 		struct vb_cm_endpoint *endpoint = id->endpoints[i];
+		struct vb_cm_text its_why;
 
 		error = endpoint->ops->resolve_address(endpoint, NULL, destination, timeout_ms,
-						       why);
+						       &its_why);
+		if (error && (error != EHOSTUNREACH || !id->endpoints[0]->ops->on_interface || !i))
+			*why = its_why;
 		if (error)
 			continue;
 		id->endpoints[i] = id->endpoints[--id->endpoint_count];
@@ -243,6 +260,7 @@ static int resolve_unbound(struct cm_id *id, const union vb_cm_address *source,
 			   struct vb_cm_text *why)
 {
 	int verdict = EADDRNOTAVAIL;
+	bool interface_explains = false;
 
 	for (unsigned i = first_backend(id); i < cm_backend_count(); i++) {
 		struct vb_cm_endpoint *endpoint;
@@ -255,10 +273,17 @@ static int resolve_unbound(struct cm_id *id, const union vb_cm_address *source,
 		if (!error)
 			return 0;
 		cm_drop_endpoints(id);
+		if (declines(i, error) && i + 1 < cm_backend_count())
+			continue;
+		/* Why an interface does not lead there says more than that soft0 does not. */
+		if (error == EHOSTUNREACH && interface_explains)
+			continue;
 		/* A back end that has the source knows more than one that does not. */
 		if (error != EADDRNOTAVAIL || verdict == EADDRNOTAVAIL) {
 			verdict = error;
 			*why = its_why;
+			interface_explains =
+				error == EHOSTUNREACH && cm_backend(i)->ops->on_interface;
 		}
 		if (error != EADDRNOTAVAIL && error != EHOSTUNREACH)
 			break;

@@ -102,6 +102,15 @@ static void close_device(struct cm_device *device)
 		ibv_close_device(context);
 }
 
+static void add_backend(struct cm_backend backend)
+{
+	unsigned at = software_count++;
+
+	for (; backend.ops->on_interface && at && !software[at - 1].ops->on_interface; at--)
+		software[at] = software[at - 1];
+	software[at] = backend;
+}
+
 static int add_device(const char *call, struct ibv_device *listed)
 {
 	struct cm_device *_Atomic *end = &first;
@@ -126,8 +135,7 @@ static int add_device(const char *call, struct ibv_device *listed)
 	if (is_kernels(listed))
 		has_kernel = true;
 	else
-		software[software_count++] =
-			(struct cm_backend){ vb_device_of(listed)->cm, device->context };
+		add_backend((struct cm_backend){ vb_device_of(listed)->cm, device->context });
 	return 0;
 }
 

@@ -53,8 +53,9 @@ static inline bool cm_device_is_iwarp(const struct cm_device *device)
 }
 
 /*
- * In the order in which they are offered an address: software devices as they are listed, then the
- * kernel's manager once it has had a device. So the count can grow, by one.
+ * In the order in which they are offered an address: software devices on an interface, other
+ * software devices, and the kernel's manager once it has had a device. So the count can grow, by
+ * one.
  */
 unsigned cm_backend_count(void);
 unsigned cm_software_backend_count(void);
