@@ -48,6 +48,10 @@ int roce_mad_send(struct soft_device *device, const struct roce_path *path, cons
 
 /* The connection manager's side. */
 
+/* The last step of joining, so that the process answers for its slot. */
+void roce_cm_joined(struct soft_device *device);
+/* An RC QP has used up retry_cnt. */
+void roce_cm_qp_failed(struct soft_device *device, uint32_t qp_num);
 /* Any one of the port's processes gets a MAD. `mad` is an aligned copy, with a good ICRC. */
 void roce_cm_receive(struct soft_device *device, const struct roce_path *path, const void *mad);
 /*

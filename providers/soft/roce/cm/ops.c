@@ -1,0 +1,134 @@
+/* The ops in which a RoCE device differs from soft0: it has the addresses of its interface. */
+#include "providers/soft/local/cm/ops.h"
+
+#include <infiniband/verbena.h>
+
+#include "libibverbs/explain.h"
+#include "providers/soft/local/cm/host.h"
+#include "providers/soft/local/cm/service.h"
+#include "providers/soft/net/netdev.h"
+#include "providers/soft/roce/cm/manager.h"
+
+static int op_create(struct ibv_context *context, enum rdma_port_space space,
+		     enum ibv_qp_type qp_type, struct vb_cm_endpoint **endpoint,
+		     struct vb_cm_text *why)
+{
+	struct soft_device *device = soft_device_of(context);
+	uint8_t index = cm_space_index(space);
+	struct cm_endpoint *made = NULL;
+	struct roce_manager *manager;
+
+	if (index == CM_PORT_SPACES)
+		return vb_cm_fail(why, EOPNOTSUPP, "%s has no port space %#x",
+				  soft_device_name(device), space);
+	if (qp_type != IBV_QPT_RC && qp_type != IBV_QPT_UD)
+		return vb_cm_fail(why, EOPNOTSUPP, "%s connects RC and UD QPs, not %s",
+				  soft_device_name(device), vb_qp_type_name(qp_type));
+	local_mail_lock();
+	manager = roce_manager_get(device);
+	if (manager)
+		made = cm_endpoint_new(&roce_exchange, &manager->ports, context, index,
+				       qp_type == IBV_QPT_UD);
+	local_mail_unlock();
+	if (!made)
+		return vb_cm_fail(why, ENOMEM, "out of memory");
+	made->port_space = space;
+	roce_endpoint_of(made)->manager = manager;
+	*endpoint = &made->base;
+	return 0;
+}
+
+static struct net_device *device_of(struct cm_endpoint *endpoint)
+{
+	return net_device_of(roce_endpoint_of(endpoint)->manager->device);
+}
+
+static int check_source(struct cm_endpoint *endpoint, const union vb_cm_address *address,
+			struct vb_cm_text *why)
+{
+	if (!vb_cm_is_ip(address->any.sa_family))
+		return vb_cm_fail(why, EADDRNOTAVAIL, "%s has no AF_IB addresses",
+				  soft_device_name(&device_of(endpoint)->soft));
+	if (vb_cm_is_wildcard(address))
+		return 0;
+	return net_device_check_source(device_of(endpoint), address, why);
+}
+
+/* Port 4791 is taken only now, so that an id which goes to another device does not need it. */
+static int take_port(struct cm_endpoint *endpoint, const union vb_cm_address *address, bool bound,
+		     struct vb_cm_text *why)
+{
+	int error = roce_manager_start(roce_endpoint_of(endpoint)->manager);
+
+	if (error)
+		return vb_cm_fail(why, error, "%.255s", verbena_last_error());
+	error = roce_parting_start();
+	if (error)
+		return vb_cm_fail(why, error, "cannot make a descriptor: %s", strerror(error));
+	return cm_take_port(endpoint, *address, bound, why);
+}
+
+static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *address,
+		   struct vb_cm_text *why)
+{
+	struct cm_endpoint *endpoint = cm_endpoint_of(base);
+
+	return CM_LOCKED(endpoint, why,
+			 check_source(endpoint, address, why)
+				 ?: take_port(endpoint, address, true, why));
+}
+
+static int find_route(struct cm_endpoint *endpoint, union vb_cm_address *from,
+		      union vb_cm_address *to, struct vb_cm_text *why)
+{
+	struct net_device *device = device_of(endpoint);
+	int error;
+
+	if (!vb_cm_is_ip(to->any.sa_family) || cm_host_is_group(to))
+		return vb_cm_fail(why, EHOSTUNREACH, "%s has neither multicast nor AF_IB",
+				  soft_device_name(&device->soft));
+	/* As with a socket, the wildcard means this host. */
+	if (vb_cm_is_wildcard(to) && !vb_cm_is_wildcard(from)) {
+		uint16_t port = vb_cm_port(to);
+
+		*to = *from;
+		vb_cm_set_port(to, port);
+	}
+	cm_host_default_to_loopback(to);
+	error = net_device_route(device, to, from, why);
+	return error == ENETDOWN || error == ENETUNREACH || error == ENODEV ? EHOSTUNREACH : error;
+}
+
+static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_address *source,
+			   const union vb_cm_address *destination, struct vb_cm_text *why)
+{
+	union vb_cm_address from = source ? *source : endpoint->source, to = *destination;
+	int error = source ? check_source(endpoint, source, why) : 0;
+
+	error = error ?: find_route(endpoint, &from, &to, why);
+	if (!error && source)
+		error = take_port(endpoint, source, false, why);
+	if (error)
+		return error;
+	vb_cm_set_port(&from, vb_cm_port(&endpoint->source));
+	endpoint->source = from;
+	endpoint->destination = to;
+	return cm_announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
+}
+
+static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_address *source,
+			      const union vb_cm_address *destination, int timeout_ms VB_UNUSED,
+			      struct vb_cm_text *why)
+{
+	struct cm_endpoint *endpoint = cm_endpoint_of(base);
+
+	return CM_LOCKED(endpoint, why, resolve_address(endpoint, source, destination, why));
+}
+
+const struct vb_cm_ops roce_cm_ops = {
+	CM_SHARED_OPS,
+	.on_interface = true,
+	.create = op_create,
+	.bind = op_bind,
+	.resolve_address = op_resolve_address,
+};
