@@ -201,6 +201,9 @@ static int establish(struct cm_id *id)
 {
 	int error;
 
+	/* iWARP has no such step, but programs that manage their own QP take it regardless. */
+	if (id->state == CM_CONNECTED && !id->rdma.qp && cm_device_is_iwarp(id->device))
+		return 0;
 	if (id->state != CM_RESPONDED)
 		return cm_wrong_state(id, "one without a QP that has just got CONNECT_RESPONSE");
 	error = cm_op(id, establish);
