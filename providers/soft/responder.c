@@ -31,6 +31,14 @@ VB_INLINE const struct soft_recv *take(struct soft_qp *qp)
 	return recv;
 }
 
+/* Keeps it for the message's next part. An SRQ's entry can be posted over meanwhile. */
+VB_INLINE void hold(struct soft_qp *qp, const struct soft_recv *recv)
+{
+	if (!qp->landing_held)
+		memcpy(qp->landing, recv, sizeof(*recv) + recv->sge_count * sizeof(recv->sge[0]));
+	qp->landing_held = true;
+}
+
 /* The caller commits the completion. */
 VB_INLINE struct ibv_wc *start_completion(struct soft_qp *qp, const struct soft_recv *recv)
 {
@@ -159,11 +167,29 @@ enum soft_verdict soft_responder_receive(struct soft_qp *qp, const struct soft_p
 			return fail_receive(qp, recv, IBV_WC_LOC_ACCESS_ERR);
 		return complete(qp, recv, part, (uint32_t)at + part->length, true);
 	}
-	/* An SRQ's entry can be posted over before this message ends. */
-	if (!qp->landing_held)
-		memcpy(qp->landing, recv, sizeof(*recv) + recv->sge_count * sizeof(recv->sge[0]));
-	qp->landing_held = true;
+	hold(qp, recv);
 	return SOFT_ACCEPTED;
+}
+
+enum soft_verdict soft_responder_locate(struct soft_qp *qp, const struct soft_part *part,
+					uint32_t at, uint32_t length, struct soft_buffers *buffers)
+{
+	const struct soft_recv *recv = take(qp);
+
+	if (!recv)
+		return SOFT_NO_RECEIVE;
+	if ((uint64_t)part->offset + part->length > recv->capacity)
+		return too_long(qp, recv, part);
+	if (!soft_buffers_map(qp->engine, buffers, qp->rq->pd, recv->sge, part->offset + at, length,
+			      IBV_ACCESS_LOCAL_WRITE))
+		return fail_receive(qp, recv, IBV_WC_LOC_PROT_ERR);
+	hold(qp, recv);
+	return SOFT_ACCEPTED;
+}
+
+enum soft_verdict soft_responder_lose_receive(struct soft_qp *qp)
+{
+	return fail_receive(qp, qp->landing, IBV_WC_LOC_PROT_ERR);
 }
 
 enum soft_verdict soft_responder_announce(struct soft_qp *qp, const struct soft_part *part)

@@ -36,6 +36,15 @@ struct soft_part {
 
 enum soft_verdict soft_responder_receive(struct soft_qp *qp, const struct soft_part *part);
 
+/*
+ * For an RC link that stores a part's data itself: takes the receive, and finds `length` bytes from
+ * `at` in the part. An empty part at the message's end then completes it.
+ */
+enum soft_verdict soft_responder_locate(struct soft_qp *qp, const struct soft_part *part,
+					uint32_t at, uint32_t length, struct soft_buffers *buffers);
+/* What that found could not be stored to, for the engine's cause. */
+enum soft_verdict soft_responder_lose_receive(struct soft_qp *qp) VB_COLD;
+
 /* Ends a write with immediate data, whose part->offset + part->length bytes are in place. */
 enum soft_verdict soft_responder_announce(struct soft_qp *qp, const struct soft_part *part);
 
