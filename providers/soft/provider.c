@@ -10,6 +10,7 @@
 #include "providers/soft/post.h"
 #include "providers/soft/qp.h"
 #include "providers/soft/query.h"
+#include "providers/soft/roce/device.h"
 #include "providers/soft/target_qp.h"
 #include "providers/soft/window.h"
 
@@ -86,6 +87,7 @@ const struct vb_ops soft_ops = {
 
 static const struct vb_device_kind kinds[] = {
 	{ .name = "local", .request = local_device_request },
+	{ .name = "roce", .argument = "NETDEV", .request = roce_device_request },
 	{ .name = NULL },
 };
 

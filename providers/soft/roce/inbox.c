@@ -1,0 +1,191 @@
+#include "providers/soft/roce/inbox.h"
+
+#include <netinet/udp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "providers/soft/roce/icrc.h"
+#include "providers/soft/roce/port.h"
+#include "providers/soft/roce/qp.h"
+#include "providers/soft/roce/sockets.h"
+
+/* Datagrams in one call. Long trains are read fewer at a time, so that they stay in the cache. */
+#define BATCH 16U
+#define BULK_BATCH 2U
+#define BULK_BYTES (16U * 1024)
+#define BATCHES_AT_ONCE 4
+
+/* The longest train, and a little to keep the buffers out of each other's cache sets. */
+#define BUFFER_BYTES (65536U + 5 * VB_CACHE_LINE)
+#define CONTROL_BYTES (CMSG_SPACE(sizeof(struct in6_pktinfo)) + 5 * CMSG_SPACE(sizeof(int)))
+
+struct roce_inbox {
+	uint32_t batch;
+	struct mmsghdr messages[BATCH];
+	struct {
+		union roce_address from;
+		struct iovec data;
+		_Alignas(struct cmsghdr) char control[CONTROL_BYTES];
+	} envelopes[BATCH];
+	struct roce_packet run[ROCE_MAX_RUN];
+	uint8_t buffers[BATCH][BUFFER_BYTES] VB_ALIGNED(VB_CACHE_LINE);
+};
+
+static void offer(struct roce_inbox *inbox, uint32_t index)
+{
+	inbox->messages[index].msg_hdr.msg_namelen = sizeof(union roce_address);
+	inbox->messages[index].msg_hdr.msg_controllen = CONTROL_BYTES;
+}
+
+struct roce_inbox *roce_inbox_create(void)
+{
+	struct roce_inbox *inbox = aligned_alloc(VB_CACHE_LINE, sizeof(*inbox));
+
+	if (!inbox)
+		return NULL;
+	memset(inbox, 0, offsetof(struct roce_inbox, buffers));
+	inbox->batch = BATCH;
+	for (uint32_t i = 0; i < BATCH; i++) {
+		inbox->envelopes[i].data = (struct iovec){ inbox->buffers[i], BUFFER_BYTES };
+		inbox->messages[i].msg_hdr =
+			(struct msghdr){ .msg_name = &inbox->envelopes[i].from,
+					 .msg_iov = &inbox->envelopes[i].data,
+					 .msg_iovlen = 1,
+					 .msg_control = inbox->envelopes[i].control };
+		offer(inbox, i);
+	}
+	return inbox;
+}
+
+static uint32_t word_of(const struct cmsghdr *control)
+{
+	uint32_t word;
+
+	memcpy(&word, CMSG_DATA(control), sizeof(word));
+	return word;
+}
+
+static void read_ipv4_control(const struct cmsghdr *control, struct soft_route *route)
+{
+	struct in_pktinfo to;
+
+	if (control->cmsg_type == IP_PKTINFO) {
+		memcpy(&to, CMSG_DATA(control), sizeof(to));
+		roce_gid_of_ipv4(&route->destination, to.ipi_addr);
+	} else if (control->cmsg_type == IP_TOS) {
+		route->traffic_class = *CMSG_DATA(control);
+	} else if (control->cmsg_type == IP_TTL) {
+		route->hop_limit = (uint8_t)word_of(control);
+	}
+}
+
+static void read_ipv6_control(const struct cmsghdr *control, struct soft_route *route)
+{
+	if (control->cmsg_type == IPV6_PKTINFO)
+		memcpy(&route->destination, CMSG_DATA(control), sizeof(route->destination));
+	else if (control->cmsg_type == IPV6_TCLASS)
+		route->traffic_class = (uint8_t)word_of(control);
+	else if (control->cmsg_type == IPV6_HOPLIMIT)
+		route->hop_limit = (uint8_t)word_of(control);
+	else if (control->cmsg_type == IPV6_FLOWINFO)
+		route->flow_label = be32toh((__be32)word_of(control)) & ROCE_FLOW_LABEL_MASK;
+}
+
+/* Returns the size of a train's packets, or 0 for a packet that came alone. */
+static uint32_t read_envelope(struct msghdr *message, struct soft_route *route)
+{
+	uint32_t size = 0;
+
+	roce_gid_of_address(&route->source, message->msg_name);
+	for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
+	     control = CMSG_NXTHDR(message, control)) {
+		if (control->cmsg_level == SOL_IP)
+			read_ipv4_control(control, route);
+		else if (control->cmsg_level == SOL_IPV6)
+			read_ipv6_control(control, route);
+		else if (control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO)
+			size = word_of(control);
+	}
+	return size;
+}
+
+/* `count` packets, maybe 0, for one QP. */
+static void deliver(struct roce_device *device, const struct soft_route *route,
+		    const struct roce_packet *run, uint32_t count)
+{
+	if (!count)
+		return;
+	if (vb_likely(run->qp_num != ROCE_GSI_QP))
+		return roce_qp_receive(device, route, run, count);
+	for (uint32_t i = 0; i < count; i++)
+		roce_port_receive_mad(device, route, &run[i]);
+}
+
+static void handle(struct roce_device *device, struct mmsghdr *message)
+{
+	const union roce_address *from = message->msg_hdr.msg_name;
+	const uint8_t *bytes = message->msg_hdr.msg_iov->iov_base;
+	struct roce_packet *run = device->inbox->run;
+	struct soft_route route = { 0 };
+	uint32_t size = read_envelope(&message->msg_hdr, &route) ?: message->msg_len;
+	uint32_t count = 0;
+	struct roce_icrc icrc;
+
+	/* The socket gets broadcasts too, and what is sent here for another interface's address. */
+	if (vb_unlikely(soft_port_find_gid(&device->net.soft.port, &route.destination) < 0))
+		return roce_port_drop(device, &route.source,
+				      "its destination is not in the GID table");
+
+	roce_icrc_begin(&icrc, &route.source, &route.destination, ntohs(from->v4.sin_port));
+	for (uint32_t at = 0; at < message->msg_len; at += size) {
+		uint32_t length = vb_min(message->msg_len - at, size);
+		struct roce_packet *packet = &run[count];
+
+		if (vb_unlikely(!roce_parse(packet, bytes + at, length))) {
+			roce_port_drop(device, &route.source, "it is malformed");
+			continue;
+		}
+		if (vb_unlikely(!roce_icrc_check(&icrc, bytes + at, length))) {
+			roce_port_drop(device, &route.source,
+				       "its ICRC is wrong: it was damaged, or passed through NAT");
+			continue;
+		}
+		if (vb_unlikely(packet->qp_num != run->qp_num)) {
+			deliver(device, &route, run, count);
+			*run = *packet;
+			count = 0;
+		}
+		if (++count == ROCE_MAX_RUN) {
+			deliver(device, &route, run, count);
+			count = 0;
+		}
+	}
+	deliver(device, &route, run, count);
+}
+
+bool roce_inbox_read(struct roce_device *device, int fd)
+{
+	struct roce_inbox *inbox = device->inbox;
+
+	for (int round = 0; round < BATCHES_AT_ONCE; round++) {
+		uint32_t asked = inbox->batch;
+		/* Not through libc, where this is a cancellation point. */
+		long count = syscall(SYS_recvmmsg, fd, inbox->messages, asked, 0, NULL);
+		uint32_t bytes = 0;
+
+		if (count <= 0)
+			return round;
+		for (uint32_t i = 0; i < (uint32_t)count; i++) {
+			handle(device, &inbox->messages[i]);
+			bytes += inbox->messages[i].msg_len;
+			offer(inbox, i);
+		}
+		inbox->batch = bytes >= (uint32_t)count * BULK_BYTES ? BULK_BATCH : BATCH;
+		roce_port_serve(device);
+		if ((uint32_t)count < asked)
+			break;
+	}
+	return true;
+}

@@ -1,0 +1,299 @@
+"""The RoCE device's sockets: port 4791 shared among processes, trains, headers and messages."""
+
+import ipaddress
+import re
+import shutil
+import signal
+import struct
+import sys
+from pathlib import Path
+
+import hosts
+from harness import check
+
+HERE = Path(__file__).resolve().parent
+TCP_PORT = 18515
+BIND = ("import socket, sys, time; s = socket.socket(socket.AF_INET, socket.SOCK_DGRAM); "
+        "s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, int(sys.argv[1])); "
+        "s.bind(('', 4791)); print('bound', flush=True); time.sleep(float(sys.argv[2]))")
+
+
+def gid(address):
+    return address if ":" in address else f"::ffff:{address}"
+
+
+def link_local(host):
+    return re.search(r"inet6 (fe80:[0-9a-f:]+)", host.admin("ip", "address", "show", "eth0"))[1]
+
+
+def udp_counter(host, name):
+    names, values = re.findall(r"^Udp: (.*)", Path(f"/proc/{host.pid}/net/snmp").read_text(), re.M)
+    return int(dict(zip(names.split(), values.split()))[name])
+
+
+def datagrams(host, *words, env=None, netdev=hosts.NETDEV):
+    return host.start([host.tests / "roce_datagrams", *words],
+                      {"VERBENA_DEVICES": f"roce:{netdev}", "VERBENA_LOG": "warn", **(env or {})})
+
+
+def start_echo(host, address=None, **options):
+    """Returns the words that name it to a member."""
+    echo = datagrams(host, **options)
+    echo.wait_for_output(r"^echo 0x\w+\n")
+    return [gid(address or host.ipv4), re.search(r"^echo (\w+)", echo.output(), re.M)[1]]
+
+
+def poor(host, **settings):
+    return {"LD_PRELOAD": str(host.tests / "roce_poor_sockets.so"),
+            "ASAN_OPTIONS": "verify_asan_link_order=0", **settings}
+
+
+class Member:
+    """A process that exchanges datagrams with echoes, and fails if it misses one."""
+
+    def __init__(self, host, echoes, burst=4, source=None, **options):
+        self.process = datagrams(host, burst, gid(source or host.ipv4), *echoes, **options)
+        self.counts = {"ready": 1, "obeyed": 0}
+
+    def settle(self):
+        def settled():
+            output = self.process.output()
+            return all(len(re.findall(rf"^{word}.*\n", output, re.M)) == count
+                       for word, count in self.counts.items())
+
+        self.process.wait_until(settled, f"it to report {self.counts}")
+        return self
+
+    def order(self, number):
+        self.counts["ready" if number == signal.SIGUSR1 else "obeyed"] += 1
+        self.process.signal(number)
+
+    @property
+    def slot(self):
+        return int(re.findall(r"^ready (\w+)", self.process.output(), re.M)[-1], 0) >> 8 & 0xff
+
+    def header(self, echo=0):
+        return bytes.fromhex(re.search(rf"^header {echo} (\w+)", self.process.output(), re.M)[1])
+
+    def finish(self):
+        self.process.signal(signal.SIGTERM)
+        self.process.wait().expect()
+
+
+def all_go_on(members):
+    for member in members:
+        member.order(signal.SIGHUP)
+    for member in members:
+        member.settle()
+
+
+def port_is_free(host):
+    return host.run([sys.executable, "-c", BIND, 0, 0]).status == 0
+
+
+def churn(box, count):
+    a, b = hosts.Network(box, 2)
+    echo = start_echo(b)
+    members = [Member(a, echo).settle() for _ in range(count)]
+    check([member.slot for member in members] == list(range(1, count + 1)), "slots are not in order")
+
+    def replace(member):
+        others = [other for other in members if other is not member]
+        all_go_on(others)
+        successor = members[members.index(member)] = Member(a, echo).settle()
+        check(successor.slot == member.slot, f"slot {member.slot} was not used again")
+
+    for position in (0, count // 2, count - 1):
+        members[position].process.kill()
+        replace(members[position])
+        members[position].finish()
+        replace(members[position])
+        members[position].order(signal.SIGINT)
+        replace(members[position].settle())
+        for number in (signal.SIGUSR1, signal.SIGUSR2):
+            members[position].order(number)
+            members[position].settle()
+            all_go_on(members)
+
+        # Any one member that runs can let a newcomer in.
+        stopped = [member for member in members if member is not members[position]]
+        for member in stopped:
+            member.process.signal(signal.SIGSTOP)
+        Member(a, echo).settle().finish()
+        for member in stopped:
+            member.process.signal(signal.SIGCONT)
+        all_go_on(members)
+
+    check(not port_is_free(a), "the port can be bound while it is in use")
+    members.pop().finish()
+    for member in members:
+        member.process.kill()
+    # Those that only closed the device are still running.
+    check(port_is_free(a), "the port is still bound after the last process")
+
+
+def stampede(box):
+    a, b = hosts.Network(box, 2)
+    echo = start_echo(b)
+    members = [Member(a, echo) for _ in range(24)]
+    for member in members[::3]:
+        member.process.kill()
+    survivors = [member.settle() for index, member in enumerate(members) if index % 3]
+    all_go_on(survivors)
+    check(len({member.slot for member in survivors}) == len(survivors), "a slot has two owners")
+
+
+def all_stopped(box):
+    a, b = hosts.Network(box, 2)
+    echo = start_echo(b)
+    Member(a, echo).settle().process.signal(signal.SIGSTOP)
+    Member(a, echo).process.wait(30).expect("did not share it within 10 s; are they stopped",
+                                            status=1)
+
+
+def trains_for_several(box, family, joined):
+    """With `joined`, the receiving interface makes trains of its own from single packets."""
+    a, b = hosts.Network(box, 2)
+    source, target = (a.ipv4, b.ipv4) if family == 4 else (a.ipv6, b.ipv6)
+    if joined:
+        for host in (a, b):
+            host.send_single_packets()
+            host.offload(gro=True)
+    echoes = [word for _ in range(3) for word in start_echo(b, target)]
+    # Each echo is named twice running, so that there are trains to be wrongly extended.
+    twice = [word for at in range(0, 6, 2) for word in echoes[at:at + 2] * 2]
+    members = [Member(a, twice, burst=24, source=source) for _ in range(3)]
+    for _ in range(5):
+        all_go_on([member.settle() for member in members])
+
+
+def check_header(header, source, target):
+    source, target = ipaddress.ip_address(source), ipaddress.ip_address(target)
+    length = 8 + 12 + 8 + 900 + 4
+    if source.version == 4:
+        got = struct.unpack("!BBH4xBB2x4s4s", header[20:])
+        wanted = (0x45, 0x68, 20 + length, 9, 17, source.packed, target.packed)
+    else:
+        got = struct.unpack("!IHBB16s16s", header)
+        wanted = (6 << 28 | 0x68 << 20 | 0x12345, length, 17, 9, source.packed, target.packed)
+    check(got == wanted, f"the route header has {got}, not {wanted}")
+
+
+def mixed_datagrams(box):
+    a, b = hosts.Network(box, 2)
+    near, far = start_echo(a)[1], start_echo(b)[1]
+    a.ip("address add 192.0.2.101/24 dev eth0")
+    for source, target in ((a.ipv4, b.ipv4), (a.ipv6, b.ipv6), (link_local(a), link_local(b)),
+                           (a.ipv4, "192.0.2.101")):
+        other = near if target == "192.0.2.101" else far
+        member = Member(a, [gid(source), near, gid(target), other], burst=60, source=source)
+        all_go_on([member.settle()])
+        check_header(member.header(0), source, source)
+        check_header(member.header(1), source, target)
+        member.finish()
+
+
+def pingpong(server_host, client_host, kind, *words, netdev=hosts.NETDEV, env=None):
+    command = [server_host.bin / "verbena", "run", "--roce", netdev, "--",
+               server_host.bin / f"ibv_{kind}_pingpong", "-g", 1, "-c", *words]
+    address = "127.0.0.1" if server_host is client_host else server_host.ipv4
+    for result in hosts.pair(server_host, command, client_host, [*command, address],
+                             tcp_port=TCP_PORT, env=env):
+        result.expect("iters in")
+
+
+def same_address(box, netdev):
+    a, _ = hosts.Network(box, 2)
+    for kind, words in (("rc", ["-s", 100000]), ("rc", ["-e"]), ("uc", []), ("ud", ["-s", 1000])):
+        pingpong(a, a, kind, "-n", 300, *words, netdev=netdev)
+    check(not udp_counter(a, "OutDatagrams"), "UDP datagrams were sent")
+    # The programs meet by TCP, and IPv6 greets its routers.
+    packets = a.counters("lo").tx_packets + a.counters().tx_packets
+    check(packets < 150, f"{packets} packets crossed the interfaces")
+
+
+def forged(box, family):
+    a, b = hosts.Network(box, 2)
+    addresses = (a.ipv4, b.ipv4) if family == 4 else (a.ipv6, b.ipv6)
+    forger = shutil.copy(HERE / "sharing/forger.py", a.dir)
+    a.run([sys.executable, forger, *addresses, start_echo(b)[1]]).expect("only sound datagrams")
+
+
+def port_taken(box):
+    a, _ = hosts.Network(box, 2)
+    said = "UDP port 4791 of eth0 is taken: by the kernel's rxe .*another VERBENA_FABRIC"
+    stranger = a.start([sys.executable, "-c", BIND, 1, 60])
+    stranger.wait_for_output("bound")
+    datagrams(a).wait().expect(said, status=1)
+    a.run(a.on("roce", a.bin / "ibv_devinfo")).expect("softroce0")
+    stranger.kill()
+
+    echo = start_echo(a)
+    datagrams(a, env={"VERBENA_FABRIC": str(a.dir / "other")}).wait().expect(said, status=1)
+    Member(a, echo).settle().finish()
+
+
+def firewall(box, direction, said):
+    a, b = hosts.Network(box, 2)
+    if direction == "output":
+        a.admin("nft", "add table inet out; add chain inet out all { type filter hook output "
+                "priority 0; }; add rule inet out all udp dport 4791 drop")
+    else:
+        b.drop()
+    command = a.on("roce", a.bin / "ibv_rc_pingpong", "-g", 1, "-e")
+    b.await_listener(b.start(command), TCP_PORT)
+    a.run([*command, b.ipv4]).expect(said, status=1)
+
+
+def nobody_there(box):
+    a, b = hosts.Network(box, 2)
+    member = Member(a, [gid(b.ipv4), 0x100])
+    member.process.wait_for_output(f"{b.ipv4}: no process there has UDP port 4791")
+
+
+def segmentation(box, refused):
+    a, b = hosts.Network(box, 2)
+    pingpong(a, b, "rc", "-s", 100 * 1024, "-n", 20, "-e",
+             env=poor(a, POOR_CHECKSUM="1") if refused else None)
+    sent = udp_counter(a, "OutDatagrams")
+    check(sent >= 2000 if refused else sent < 1000, f"2000 packets left in {sent} datagrams")
+
+
+def small_receive_buffer(box):
+    a, b = hosts.Network(box, 2)
+    for host in (a, b):
+        host.send_single_packets()
+    pingpong(a, b, "rc", "-s", 1 << 20, "-n", 10, "-e", env=poor(a, POOR_BUFFER="212992"))
+    lost = udp_counter(a, "RcvbufErrors")
+    check(lost < 100, f"{lost} of 10240 packets overran the socket")
+
+
+def full_send_buffer(box):
+    a, b = hosts.Network(box, 2)
+    a.admin("tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "50mbit", "burst", "4kb",
+            "limit", "1mb")
+    member = Member(a, start_echo(b), burst=200, env=poor(a, POOR_BUFFER="4096"))
+    all_go_on([member.settle()])
+    check(udp_counter(a, "SndbufErrors"), "the socket never filled")
+
+
+def register(suite):
+    suite.add("processes come and go in every position", churn, 40 if suite.whole else 5)
+    suite.add("processes start at once, and some are killed meanwhile", stampede)
+    if suite.whole:
+        suite.add("a newcomer says so if every member is stopped", all_stopped)
+    for family in (4, 6):
+        suite.add(f"a train has one destination, IPv{family}", trains_for_several, family, False)
+        suite.add(f"GRO joins no two destinations, IPv{family}", trains_for_several, family, True)
+        suite.add(f"a damaged packet is dropped, IPv{family}", forged, family)
+    suite.add("one UD QP mixes both links, with the same route headers", mixed_datagrams)
+    for netdev in (hosts.NETDEV, "lo"):
+        suite.add(f"peers on one address of {netdev} send no packet", same_address, netdev)
+    suite.add("a port that is taken is named", port_taken)
+    suite.add("a firewall on the way out is named", firewall, "output", "(?i)this host.*firewall")
+    suite.add("a firewall at the peer is named", firewall, "input", "firewall.*4791")
+    suite.add("a host with no process on the port is named", nobody_there)
+    suite.add("long messages leave in trains", segmentation, False)
+    suite.add("packets go singly where trains are refused", segmentation, True)
+    suite.add("the usual rmem_max is not overrun", small_receive_buffer)
+    suite.add("a full socket loses no datagram", full_send_buffer)
