@@ -41,6 +41,9 @@ void iwarp_stream_close(struct iwarp_stream *stream, bool abortive);
 /* The owner lets go. This closes in order if need be; the stream frees itself when that is done. */
 void iwarp_stream_release(struct iwarp_stream *stream);
 
+/* Has any stream that is closing in order still bytes that the peer's TCP has not acknowledged? */
+bool iwarp_streams_closing(void);
+
 /*
  * Frees the streams that were released and are still closing, before the pump stops. In a forked
  * child it frees every stream, without a word to peers or owners, who must forget theirs.

@@ -1,0 +1,107 @@
+/* What the core's files call in each other. */
+#ifndef VB_SOFT_IWARP_INTERNAL_H
+#define VB_SOFT_IWARP_INTERNAL_H
+
+#include "providers/soft/iwarp/core/rdmap.h"
+#include "providers/soft/requester.h"
+#include "providers/soft/responder.h"
+
+/* A Terminate's layer, error type and code, as its first two bytes (RFC 5040 7.4). */
+enum rdmap_fault {
+	FAULT_LOCAL = 0x0000,
+
+	FAULT_PROTECTION = 0x0100,
+	FAULT_STAG = FAULT_PROTECTION,
+	FAULT_BOUNDS,
+	FAULT_RIGHTS,
+	FAULT_FOREIGN_STAG,
+	FAULT_WRAP,
+	FAULT_CANNOT_INVALIDATE = 0x0109,
+	FAULT_MEMORY = 0x01ff,
+
+	FAULT_OPERATION = 0x0200,
+	FAULT_RDMAP_VERSION = 0x0205,
+	FAULT_OPCODE,
+	FAULT_STREAM,
+	FAULT_GLOBAL,
+	FAULT_WILL_NOT_INVALIDATE,
+
+	FAULT_DDP_LOCAL = 0x1000,
+
+	FAULT_TAGGED = 0x1100,
+	FAULT_TAGGED_STAG = FAULT_TAGGED,
+	FAULT_TAGGED_BOUNDS,
+	FAULT_TAGGED_FOREIGN_STAG,
+	FAULT_TAGGED_WRAP,
+	FAULT_TAGGED_VERSION,
+
+	FAULT_UNTAGGED = 0x1200,
+	FAULT_QUEUE,
+	FAULT_NO_BUFFER,
+	FAULT_MSN,
+	FAULT_OFFSET,
+	FAULT_TOO_LONG,
+	FAULT_UNTAGGED_VERSION,
+
+	FAULT_MPA = 0x2000,
+	FAULT_TCP,
+	FAULT_CRC,
+	FAULT_FRAMING,
+	FAULT_MPA_FRAME,
+	FAULT_MPA_LOCAL,
+	FAULT_IRD,
+	FAULT_RTR,
+};
+
+/* The sink that reads name. It is no key, as an answer can only be for the oldest read. */
+#define RDMAP_SINK_STAG 0x100U
+
+/* terminate.c. These end the stream for the engine's cause. */
+
+/* Only records it. The caller fails the QP. */
+void rdmap_end(struct rdmap *rdmap, enum iwarp_end how) VB_COLD;
+/* Tells the peer too. `fpdu` is the one at fault, or NULL. A live QP gets QP_FATAL. */
+void rdmap_terminate(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *fpdu) VB_COLD;
+/* The same for the engine's refusal of `length` bytes at `offset` of `stag`. */
+void rdmap_refuse_access(struct rdmap *rdmap, enum soft_verdict verdict, const uint8_t *fpdu,
+			 uint32_t stag, uint64_t offset, uint32_t length) VB_COLD;
+/* The oldest request fails here. */
+void rdmap_fail_request(struct rdmap *rdmap, enum ibv_wc_status status) VB_COLD;
+void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t length) VB_COLD;
+
+/* messages.c, for the segment in hand. False if it has ended the stream, or must wait. */
+
+/* Checks its header. */
+bool rdmap_admit(struct rdmap *rdmap);
+/* Is its payload for registered memory? */
+bool rdmap_has_sink(const struct ddp_segment *segment);
+/* Finds the place of part of such a payload. */
+bool rdmap_locate(struct rdmap *rdmap, uint32_t at, uint32_t length, struct soft_buffers *buffers);
+/* Stores such a payload's bytes from `in.placed` on. Unless `final`, more of it follows. */
+bool rdmap_place(struct rdmap *rdmap, const uint8_t *data, uint32_t length, bool final);
+/* Carries it out. `data` is its payload from `in.placed` on, and its CRC is right. */
+bool rdmap_deliver(struct rdmap *rdmap, const uint8_t *data);
+
+/* framer.c */
+
+/* Adds what it can to the batch. */
+void rdmap_frame(struct rdmap *rdmap);
+/* These two make the stream's first FPDU. */
+void rdmap_frame_rtr(struct rdmap *rdmap);
+void rdmap_answer_rtr(struct rdmap *rdmap, const uint8_t *request);
+/* The engine's cause is why `request` will fail. Nothing more is framed. */
+void rdmap_doom(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status) VB_COLD;
+/* Is a request's memory mapped? If not, it sets the engine's cause. */
+bool rdmap_readable(struct soft_qp *qp, const struct soft_buffers *buffers);
+
+static inline struct rdmap_fetch *rdmap_fetch_at(struct rdmap *rdmap, uint32_t index)
+{
+	return &rdmap->fetches[(rdmap->out.oldest + index) % IWARP_MAX_READS];
+}
+
+static inline bool rdmap_is_small(const struct rdmap *rdmap, uint32_t length)
+{
+	return length <= vb_min(RDMAP_SMALL, rdmap->out.max_payload / 2);
+}
+
+#endif
