@@ -52,13 +52,17 @@ A client need not bind: *rdma_resolve_addr*(3) does that.
 
 *EOPNOTSUPP*
 	The device does not connect the id's type of QP. soft0 connects RC, UD and
-	XRC.
+	XRC, a software RoCE device RC and UD, and a software iWARP device RC.
 
 # NOTES
 
 soft0 owns 127.0.0.0/8, ::1 and the addresses of this host's interfaces. Its
 ports belong to the fabric directory, not to TCP or a network namespace, and any
 user may bind any port.
+
+A software RoCE or iWARP device gets the addresses of its interface before soft0
+does. A software RoCE device's ports belong to that interface, in its network
+namespace.
 
 # SEE ALSO
 

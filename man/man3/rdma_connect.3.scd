@@ -69,7 +69,8 @@ answer; otherwise a refusal comes as an event.
 	_id->event_ has the reason and the private data.
 
 *ETIMEDOUT*
-	On a synchronous id: the peer did not answer. soft0 never times out.
+	On a synchronous id: the peer did not answer. soft0 never times out,
+	and a software RoCE device does after 15 seconds of silence.
 
 *ENOMEM*
 	There is no memory to set aside for the events.

@@ -45,8 +45,8 @@ thread that is already waiting on the channel is not woken.
 
 # NOTES
 
-If the process has soft0, the call succeeds without the kernel's connection
-manager, and only soft0 connects.
+If the process has a software device, the call succeeds without the kernel's
+connection manager, and only software devices connect.
 
 # SEE ALSO
 

@@ -58,7 +58,8 @@ event has not been taken. Destroying the id leaves all its groups.
 	_join_flags_ is unknown.
 
 *EOPNOTSUPP*
-	_comp_mask_ has an unknown bit.
+	_comp_mask_ has an unknown bit, or the id is on a software RoCE or iWARP
+	device.
 
 *ENOSYS*
 	The device is iWARP.

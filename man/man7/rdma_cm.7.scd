@@ -125,9 +125,11 @@ own page, a call on an id can give:
 
 Every call is thread-safe.
 
-One channel serves soft0 and the kernel's devices. soft0, if the process has it,
-takes every address of this host and every multicast group. Nothing on it times
-out, so a stopped server leaves its client waiting.
+One channel serves the software devices and the kernel's. A software RoCE or
+iWARP device takes the addresses of its interface, and those that are reached
+through it. soft0, if the process has it, takes every other address of this host
+and every multicast group. Nothing on soft0 times out, so a stopped server leaves
+its client waiting.
 
 There are no rsockets, and ibacm is not used.
 

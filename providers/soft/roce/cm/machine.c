@@ -111,6 +111,8 @@ void ibcm_enter(struct ibcm_connection *connection, enum ibcm_state state)
 		cm_index_add(&machine->by_own_qp, &connection->by_own_qp,
 			     ibcm_own_key(connection->own_qp));
 		ibcm_probe_add(connection);
+	} else if (state == IBCM_REP_RECEIVED) {
+		ibcm_probe_add(connection);
 	} else if (state == IBCM_DREQ_SENT) {
 		/* The program may reuse either QP at once. */
 		cm_index_remove(&machine->by_own_qp, &connection->by_own_qp);

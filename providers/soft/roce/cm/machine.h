@@ -70,7 +70,7 @@ struct ibcm_connection {
 	struct cm_entry by_own_id, by_request, by_own_qp, by_peer_qp;
 	/* On the machine's `open` or `waiting`. */
 	struct vb_list node;
-	/* While established. */
+	/* While it is probed: in REP_RECEIVED and ESTABLISHED, where nothing is repeated. */
 	struct ibcm_process *process;
 	struct vb_list process_node;
 };

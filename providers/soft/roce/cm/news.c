@@ -4,6 +4,8 @@
 #include "common/cm_reasons.h"
 #include "providers/soft/roce/cm/manager.h"
 
+#define GONE "the peer process exited, was killed or called exec"
+
 static const char *refusal_text(const struct ibcm_connection *connection, uint16_t reason)
 {
 	const char *text =
@@ -48,12 +50,14 @@ static int explain(const struct ibcm_connection *connection, const struct ibcm_n
 
 	switch (news->kind) {
 	case IBCM_NEWS_REJECTED:
+		if (reason == VB_CM_REJECT_NO_LISTENER && connection->answered)
+			return vb_cm_fail(why, reason,
+					  "nobody listens at that port any more: " GONE);
 		return vb_cm_fail(why, reason ?: VB_CM_REJECT_CONSUMER, "%s",
 				  refusal_text(connection, reason));
 	case IBCM_NEWS_FORGOTTEN:
 		return vb_cm_fail(why, VB_CM_REJECT_CONSUMER,
-				  "the peer's host no longer has the connection: its process "
-				  "exited, was killed or called exec");
+				  "the peer's host no longer has the connection: " GONE);
 	case IBCM_NEWS_STALE:
 		return vb_cm_fail(why, IBCM_REJECT_STALE,
 				  "a stale connection: the peer has offered one QP for two");
@@ -61,10 +65,9 @@ static int explain(const struct ibcm_connection *connection, const struct ibcm_n
 		explain_silence(connection, news, why);
 		return -ETIMEDOUT;
 	case IBCM_NEWS_PORT_CLOSED:
-		if (news->was != IBCM_REQ_SENT)
+		if (connection->answered)
 			return vb_cm_fail(why, VB_CM_REJECT_CONSUMER,
-					  "UDP port 4791 of the peer's host is closed now: its "
-					  "process exited, was killed or called exec");
+					  "UDP port 4791 of the peer's host is closed now: " GONE);
 		return vb_cm_fail(
 			why,
 			connection->datagram ? VB_CM_LOOKUP_NO_LISTENER : VB_CM_REJECT_NO_LISTENER,

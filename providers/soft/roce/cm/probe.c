@@ -1,5 +1,5 @@
 /*
- * Established connections are grouped by the remote process, as far as the prefixes of its ids
+ * Connections are grouped by the remote process, as far as the prefixes of its ids
  * tell. Each group sends one probe an interval, for its connections in turn.
  */
 #include <stdlib.h>
