@@ -236,8 +236,8 @@ def port_taken(box):
 def firewall(box, direction, said):
     a, b = hosts.Network(box, 2)
     if direction == "output":
-        a.admin("nft", "add table inet out; add chain inet out all { type filter hook output "
-                "priority 0; }; add rule inet out all udp dport 4791 drop")
+        a.admin("nft", "add table inet out; add chain inet out leaving { type filter hook output "
+                "priority 0; }; add rule inet out leaving udp dport 4791 drop")
     else:
         b.drop()
     command = a.on("roce", a.bin / "ibv_rc_pingpong", "-g", 1, "-e")
@@ -263,7 +263,7 @@ def small_receive_buffer(box):
     a, b = hosts.Network(box, 2)
     for host in (a, b):
         host.send_single_packets()
-    pingpong(a, b, "rc", "-s", 1 << 20, "-n", 10, "-e", env=poor(a, POOR_BUFFER="212992"))
+    pingpong(a, b, "rc", "-s", 1 << 20, "-n", 10, "-e", env=poor(a, POOR_RCVBUF="212992"))
     lost = udp_counter(a, "RcvbufErrors")
     check(lost < 100, f"{lost} of 10240 packets overran the socket")
 
@@ -272,7 +272,7 @@ def full_send_buffer(box):
     a, b = hosts.Network(box, 2)
     a.admin("tc", "qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "50mbit", "burst", "4kb",
             "limit", "1mb")
-    member = Member(a, start_echo(b), burst=200, env=poor(a, POOR_BUFFER="4096"))
+    member = Member(a, start_echo(b), burst=200, env=poor(a, POOR_SNDBUF="4096"))
     all_go_on([member.settle()])
     check(udp_counter(a, "SndbufErrors"), "the socket never filled")
 
@@ -290,7 +290,7 @@ def register(suite):
     for netdev in (hosts.NETDEV, "lo"):
         suite.add(f"peers on one address of {netdev} send no packet", same_address, netdev)
     suite.add("a port that is taken is named", port_taken)
-    suite.add("a firewall on the way out is named", firewall, "output", "(?i)this host.*firewall")
+    suite.add("a firewall on the way out is named", firewall, "output", "firewall.*4791.*permitted")
     suite.add("a firewall at the peer is named", firewall, "input", "firewall.*4791")
     suite.add("a host with no process on the port is named", nobody_there)
     suite.add("long messages leave in trains", segmentation, False)

@@ -2,6 +2,7 @@
 
 #include <linux/errqueue.h>
 #include <netinet/udp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -18,6 +19,7 @@
 /* An ICMP error for an earlier packet fails the next call, whose own packet has not left. */
 #define TRIES 3
 #define ERRORS_AT_ONCE 32
+#define LONGEST_DRAIN (500 * VB_MILLISECOND)
 
 /* What a message points to. */
 struct envelope {
@@ -281,6 +283,21 @@ void roce_outbox_flush(struct roce_device *device)
 	if (!outbox->blocked)
 		outbox->first = outbox->count = outbox->used = 0;
 	errno = saved_errno;
+}
+
+void roce_outbox_drain(struct roce_device *device)
+{
+	struct roce_outbox *outbox = device->outbox;
+	uint64_t until = vb_now() + LONGEST_DRAIN;
+
+	roce_outbox_flush(device);
+	while (outbox->blocked && vb_now() < until) {
+		struct pollfd room = { .fd = outbox->blocked->source.fd, .events = POLLOUT };
+
+		poll(&room, 1, 1);
+		outbox->blocked = NULL;
+		roce_outbox_flush(device);
+	}
 }
 
 static bool same_path(const struct roce_path *a, const struct roce_path *b)

@@ -72,6 +72,8 @@ int roce_outbox_send_now(struct roce_device *device, const struct roce_path *pat
 /* Opens the socket that QP's packets will take, if it is not open. Returns 0 or an errno. */
 int roce_outbox_prepare(struct roce_device *device, const union ibv_gid *host, uint32_t qp_num);
 
+/* Before closing: gives what waits for a full socket a short time to leave. */
+void roce_outbox_drain(struct roce_device *device);
 /* Closes the sockets, and sends nothing. */
 void roce_outbox_close(struct roce_outbox *outbox);
 

@@ -139,8 +139,9 @@ static int equip(struct roce_device *device)
 		return ENOMEM;
 	/* Every member wakes for these two: one that was chosen might be stopped before it acts. */
 	error = net_source_watch(&device->common, EPOLLIN);
+	/* By edge, or a process with no descriptor to spare would spin. Newcomers knock again. */
 	if (!error)
-		error = net_source_watch(&device->door, EPOLLIN);
+		error = net_source_watch(&device->door, EPOLLIN | EPOLLET);
 	return error ?: net_source_watch(&device->own, EPOLLIN);
 }
 
@@ -179,7 +180,7 @@ void roce_port_quit(struct roce_device *device, bool forked)
 	if (!device->outbox)
 		return;
 	if (!forked) {
-		roce_outbox_flush(device);
+		roce_outbox_drain(device);
 		local_series_end(&device->numbers);
 	}
 	roce_cm_forget(&device->net.soft);

@@ -5,8 +5,8 @@
  *   roce_datagrams                            echoes each datagram, after the header it came with
  *   roce_datagrams BURST FROM (TO QP)...      sends bursts to the echoes in turn, until told:
  *
- * SIGTERM exits, SIGINT closes the device first, SIGUSR1 starts afresh by exec, SIGUSR2 has a forked
- * child do a little of the same, and SIGHUP reports once another burst has come back.
+ * SIGTERM exits, SIGINT closes the device first, SIGUSR1 starts afresh by exec, SIGUSR2 has a
+ * forked child do a little of the same, and SIGHUP reports once another burst has come back.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -30,7 +30,7 @@
 #define LIFE_SECONDS 120
 
 struct message {
-	uint32_t pid, qp_num, echo, sequence;
+	uint32_t pid, qp_num, burst, index;
 	uint8_t filling[PAYLOAD - 16];
 };
 
@@ -50,9 +50,13 @@ static struct {
 
 static struct {
 	struct ibv_ah *ah;
-	uint32_t qp_num, sent, returned;
+	uint32_t qp_num;
 } echoes[MOST_ECHOES];
 static int echo_count;
+
+static uint32_t bursts;
+/* Of the burst in hand. A veth pair may reorder what two cores send. */
+static bool awaited[DEPTH];
 
 static volatile sig_atomic_t order;
 
@@ -181,11 +185,11 @@ static void echo(void)
 
 static void find_echoes(char **words)
 {
-	struct ibv_ah_attr attr = { .is_global = 1,
-				    .port_num = 1,
-				    .grh = { .flow_label = 0x12345,
-					     .hop_limit = 9,
-					     .traffic_class = 0x68 } };
+	struct ibv_ah_attr attr = {
+		.is_global = 1,
+		.port_num = 1,
+		.grh = { .flow_label = 0x12345, .hop_limit = 9, .traffic_class = 0x68 }
+	};
 	union ibv_gid from, gid;
 
 	need(inet_pton(AF_INET6, *words++, &from) == 1, "FROM");
@@ -194,7 +198,6 @@ static void find_echoes(char **words)
 	while ((ibv_query_gid(end.context, 1, attr.grh.sgid_index, &gid) ||
 		memcmp(&gid, &from, sizeof(gid))) &&
 	       ++attr.grh.sgid_index);
-	memset(echoes, 0, sizeof(echoes));
 	for (echo_count = 0; words[0] && words[1] && echo_count < MOST_ECHOES; words += 2) {
 		need(inet_pton(AF_INET6, words[0], &attr.grh.dgid) == 1, "TO");
 		echoes[echo_count].qp_num = (uint32_t)strtoul(words[1], NULL, 0);
@@ -203,26 +206,26 @@ static void find_echoes(char **words)
 	need(echo_count, "no echo was named");
 }
 
-static void compose(struct message *message, uint32_t echo_index, uint32_t sequence)
+static void compose(struct message *message, uint32_t index)
 {
-	*message = (struct message){ getpid(), end.qp->qp_num, echo_index, sequence, { 0 } };
+	*message = (struct message){ getpid(), end.qp->qp_num, bursts, index, { 0 } };
 	for (size_t i = 0; i < sizeof(message->filling); i++)
-		message->filling[i] = (uint8_t)(i * 7 + sequence);
+		message->filling[i] = (uint8_t)(i * 7 + bursts + index);
 }
 
 static void check_echo(const struct ibv_wc *wc)
 {
 	const uint8_t *header = memory.received[wc->wr_id] + HEADER;
-	struct message got, wanted;
+	struct message got;
 
 	memcpy(&got, header + HEADER, sizeof(got));
-	need(wc->byte_len == 2 * HEADER + PAYLOAD && got.echo < (uint32_t)echo_count &&
-		     wc->src_qp == echoes[got.echo].qp_num,
+	need(wc->byte_len == 2 * HEADER + PAYLOAD && got.index < DEPTH && awaited[got.index] &&
+		     wc->src_qp == echoes[got.index % echo_count].qp_num,
 	     "a stray datagram came");
-	compose(&wanted, got.echo, echoes[got.echo].returned++);
-	need(!memcmp(&got, &wanted, sizeof(got)), "a datagram is damaged or out of turn");
-	if (!got.sequence) {
-		printf("header %u ", got.echo);
+	need(!memcmp(&got, &memory.sent[got.index], sizeof(got)), "a datagram is damaged or stale");
+	awaited[got.index] = false;
+	if (!got.burst && got.index < (uint32_t)echo_count) {
+		printf("header %u ", got.index);
 		for (uint32_t i = 0; i < HEADER; i++)
 			printf("%02x%s", header[i], i + 1 == HEADER ? "\n" : "");
 	}
@@ -234,7 +237,8 @@ static void exchange(int burst)
 	for (int i = 0; i < burst; i++) {
 		int to = i % echo_count;
 
-		compose(&memory.sent[i], to, echoes[to].sent++);
+		compose(&memory.sent[i], i);
+		awaited[i] = true;
 		add_send(0, &memory.sent[i], PAYLOAD, echoes[to].ah, echoes[to].qp_num);
 	}
 	post_sends();
@@ -245,6 +249,7 @@ static void exchange(int burst)
 		if (wc.opcode == IBV_WC_RECV)
 			check_echo(&wc);
 	}
+	bursts++;
 }
 
 static void run_child(int burst, char **words)

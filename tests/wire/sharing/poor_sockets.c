@@ -1,7 +1,7 @@
 /*
- * Preloaded, it makes sockets as a less generous host would: buffers of at most POOR_BUFFER bytes,
- * since net.core.rmem_max is not a namespace's to set; and with POOR_CHECKSUM, no UDP checksums,
- * without which the kernel refuses to segment.
+ * Preloaded, it makes sockets as a less generous host would: buffers of POOR_RCVBUF and POOR_SNDBUF
+ * bytes, since net.core.rmem_max is not a namespace's to set; and with POOR_CHECKSUM, no UDP
+ * checksums, without which the kernel refuses to segment.
  */
 #include <netinet/in.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 
 VB_EXPORT int setsockopt(int fd, int level, int option, const void *value, socklen_t length)
 {
-	const char *limit = getenv("POOR_BUFFER");
+	const char *limit = getenv(option == SO_RCVBUF ? "POOR_RCVBUF" : "POOR_SNDBUF");
 	int number = 1;
 
 	if (level == SOL_IP && option == IP_MTU_DISCOVER && getenv("POOR_CHECKSUM"))
