@@ -39,13 +39,9 @@ bool net_guard_probe(const void *registered, size_t length, bool write)
 	       vb_range_populate((uintptr_t)registered, length, write, &where) == VB_RANGE_OK;
 }
 
-/*
- * The kernel pins the "remote" side and copies to or from the "local" one as for any system call.
- * So registered memory is the local side. Returns 0, EFAULT, or ENOSYS if the call is not to be
- * had.
- */
-static int through_kernel(long call, const struct iovec *registered, int registered_count,
-			  const struct iovec *parts, int count, size_t length)
+/* Returns 0, EFAULT, or ENOSYS if the call is not to be had. */
+static int copy_within(long call, const struct iovec *local, int local_count,
+		       const struct iovec *remote, int remote_count, size_t length)
 {
 	pid_t pid = atomic_load_explicit(&self, memory_order_relaxed);
 	long moved;
@@ -56,8 +52,7 @@ static int through_kernel(long call, const struct iovec *registered, int registe
 	}
 	if (vb_unlikely(pid < 0))
 		return ENOSYS;
-	moved = syscall(call, (long)pid, registered, (long)registered_count, parts, (long)count,
-			0L);
+	moved = syscall(call, (long)pid, local, (long)local_count, remote, (long)remote_count, 0L);
 	if (vb_likely(moved == (long)length))
 		return 0;
 	if (moved >= 0 || errno == EFAULT)
@@ -65,6 +60,22 @@ static int through_kernel(long call, const struct iovec *registered, int registe
 	if (errno != ENOMEM)
 		atomic_store_explicit(&self, -1, memory_order_relaxed);
 	return ENOSYS;
+}
+
+/*
+ * The kernel pins the "remote" side, part by part, and copies to or from the "local" one as for any
+ * system call. Not all memory can be pinned, so the verdict comes with registered memory as the
+ * local side; but a run of packets goes much faster the other way round.
+ */
+static int through_kernel(bool store, const struct iovec *registered, int registered_count,
+			  const struct iovec *parts, int count, size_t length)
+{
+	if (count > registered_count &&
+	    !copy_within(store ? SYS_process_vm_writev : SYS_process_vm_readv, parts, count,
+			 registered, registered_count, length))
+		return 0;
+	return copy_within(store ? SYS_process_vm_readv : SYS_process_vm_writev, registered,
+			   registered_count, parts, count, length);
 }
 
 /* An adapter's stores, whose ordering with the program's own a race detector cannot see. */
@@ -117,8 +128,7 @@ bool net_guard_store(void *registered, const struct iovec *parts, int count, boo
 	if (last)
 		soft_buffers_split_tail(&target, (uintptr_t)registered + length);
 	if (SOFT_PARTS_LAND_IN_ORDER || !last)
-		error = through_kernel(SYS_process_vm_readv, target.parts, target.count, parts,
-				       count, length);
+		error = through_kernel(true, target.parts, target.count, parts, count, length);
 	if (error != ENOSYS)
 		return !error;
 	if (!net_guard_probe(registered, length, true))
@@ -136,7 +146,7 @@ bool net_guard_load(const struct iovec *parts, int count, const void *registered
 
 	if (!source.iov_len)
 		return true;
-	error = through_kernel(SYS_process_vm_writev, &source, 1, parts, count, source.iov_len);
+	error = through_kernel(false, &source, 1, parts, count, source.iov_len);
 	if (error != ENOSYS)
 		return !error;
 	if (!net_guard_probe(registered, source.iov_len, false))
