@@ -11,7 +11,8 @@
 #define IPV4_BYTES 20U
 #define IPV6_BYTES 40U
 #define UDP_BYTES 8U
-#define BTH_BYTES sizeof(struct roce_bth)
+/* The congestion bits, which the network may set. */
+#define VARIANT_BYTE offsetof(struct roce_bth, qp)
 #define ID_AT (IP_AT + 4)
 
 /* A polynomial is held as the CRC is: reflected, so that the top bit is 1 and the lowest x^31. */
@@ -32,8 +33,10 @@ void roce_icrc_begin(struct roce_icrc *icrc, const union ibv_gid *source,
 	memset(icrc->headers, 0xff, sizeof(icrc->headers));
 	icrc->ipv4 = soft_gid_is_ipv4(destination);
 	icrc->id = 0;
+	icrc->length = 0;
 	if (icrc->ipv4) {
 		ip[0] = 0x45;
+		put16(icrc->headers + ID_AT, 0);
 		/* Don't fragment. */
 		put16(ip + 6, 0x4000);
 		ip[9] = IPPROTO_UDP;
@@ -48,34 +51,6 @@ void roce_icrc_begin(struct roce_icrc *icrc, const union ibv_gid *source,
 	icrc->udp_at = IP_AT + (icrc->ipv4 ? IPV4_BYTES : IPV6_BYTES);
 	put16(icrc->headers + icrc->udp_at, source_port);
 	put16(icrc->headers + icrc->udp_at + 2, ROCE_UDP_PORT);
-}
-
-static uint32_t compute(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
-{
-	uint8_t *udp = icrc->headers + icrc->udp_at;
-	uint8_t *bth = udp + UDP_BYTES;
-	uint32_t crc;
-
-	if (icrc->ipv4) {
-		put16(icrc->headers + IP_AT + 2, IPV4_BYTES + UDP_BYTES + length);
-		put16(icrc->headers + ID_AT, icrc->id);
-	} else {
-		put16(icrc->headers + IP_AT + 4, UDP_BYTES + length);
-	}
-	put16(udp + 4, UDP_BYTES + length);
-	memcpy(bth, packet, BTH_BYTES);
-	/* The congestion bits, which the network may set. */
-	bth[4] = 0xff;
-	crc = net_crc32(0, icrc->headers, icrc->udp_at + UDP_BYTES + BTH_BYTES);
-	return net_crc32(crc, packet + BTH_BYTES, length - BTH_BYTES - ROCE_ICRC_BYTES);
-}
-
-void roce_icrc_seal(struct roce_icrc *icrc, uint8_t *packet, size_t length)
-{
-	__le32 crc = htole32(compute(icrc, packet, length));
-
-	memcpy(packet + length - sizeof(crc), &crc, sizeof(crc));
-	icrc->id++;
 }
 
 static uint32_t multiply(uint32_t a, uint32_t b)
@@ -112,6 +87,65 @@ static uint32_t rewinder(size_t bytes)
 	return known[at].power;
 }
 
+/* The CRC of the headers, with an id of 0. */
+static void take_length(struct roce_icrc *icrc, size_t length)
+{
+	if (icrc->ipv4)
+		put16(icrc->headers + IP_AT + 2, IPV4_BYTES + UDP_BYTES + length);
+	else
+		put16(icrc->headers + IP_AT + 4, UDP_BYTES + length);
+	put16(icrc->headers + icrc->udp_at + 4, UDP_BYTES + length);
+	icrc->length = length;
+	icrc->of_headers = net_crc32(0, icrc->headers, icrc->udp_at + UDP_BYTES);
+}
+
+/*
+ * The CRC is linear, so a change to a byte has the same effect on it whatever the others are. These
+ * are the effects, on the CRC as it stands where the packet begins, of each byte of the id, and of
+ * setting the packet's variant byte to ones. With them a packet takes one pass, and is left alone.
+ */
+static struct {
+	bool known;
+	uint32_t id_high[256], id_low[256], masking[256];
+} effects;
+
+static VB_COLD void find_effects(void)
+{
+	uint8_t from_id[IP_AT + IPV4_BYTES + UDP_BYTES - ID_AT] = { 0 };
+	uint32_t of_zeros = net_crc32(0, from_id, sizeof(from_id));
+
+	for (uint32_t byte = 0; byte < 256; byte++) {
+		put16(from_id, byte << 8);
+		effects.id_high[byte] = net_crc32(0, from_id, sizeof(from_id)) ^ of_zeros;
+		put16(from_id, byte);
+		effects.id_low[byte] = net_crc32(0, from_id, sizeof(from_id)) ^ of_zeros;
+		effects.masking[byte] = multiply(byte ^ 0xff, rewinder(VARIANT_BYTE));
+	}
+	effects.known = true;
+}
+
+static uint32_t compute(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
+{
+	uint32_t crc;
+
+	if (vb_unlikely(!effects.known))
+		find_effects();
+	if (length != icrc->length)
+		take_length(icrc, length);
+	crc = icrc->of_headers ^ effects.masking[packet[VARIANT_BYTE]];
+	if (icrc->ipv4)
+		crc ^= effects.id_high[icrc->id >> 8] ^ effects.id_low[icrc->id & 0xff];
+	return net_crc32(crc, packet, length - ROCE_ICRC_BYTES);
+}
+
+void roce_icrc_seal(struct roce_icrc *icrc, uint8_t *packet, size_t length)
+{
+	__le32 crc = htole32(compute(icrc, packet, length));
+
+	memcpy(packet + length - sizeof(crc), &crc, sizeof(crc));
+	icrc->id++;
+}
+
 bool roce_icrc_check(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
 {
 	size_t from_id = icrc->udp_at - ID_AT + UDP_BYTES + length - ROCE_ICRC_BYTES;
@@ -123,7 +157,7 @@ bool roce_icrc_check(struct roce_icrc *icrc, const uint8_t *packet, size_t lengt
 	if (difference) {
 		if (!icrc->ipv4)
 			return false;
-		/* The CRC is linear: this is how the id and the flags must differ to explain it. */
+		/* This is how the id and the flags must differ to explain it. */
 		difference = multiply(difference, rewinder(from_id));
 		if (difference >> 16)
 			return false;

@@ -12,18 +12,22 @@
 
 /* For the packets of one train. */
 struct roce_icrc {
-	/* A stand-in for the local route header, then IP, UDP and the base transport header. */
-	uint8_t headers[8 + 40 + 8 + sizeof(struct roce_bth)];
+	/* A stand-in for the local route header, then IP and UDP. */
+	uint8_t headers[8 + 40 + 8];
 	uint8_t udp_at;
 	bool ipv4;
 	/* The IPv4 identification that the next packet has, or is expected to have. */
 	uint16_t id;
+	/* The CRC of `headers`, which describe a packet of `length`. */
+	uint32_t of_headers;
+	size_t length;
 };
 
 void roce_icrc_begin(struct roce_icrc *icrc, const union ibv_gid *source,
 		     const union ibv_gid *destination, uint16_t source_port);
 
-/* For both, `length` counts from the base transport header to the end of the ICRC, and has both. */
+/* Both need the engine's lock. `length` counts from the base transport header to the end of the
+ * ICRC, and has both. */
 
 void roce_icrc_seal(struct roce_icrc *icrc, uint8_t *packet, size_t length);
 /* On IPv4 any identification is accepted, which leaves 16 bits of check. */
