@@ -176,7 +176,7 @@ static int conflict_error(const char *one, const char *other)
 {
 	bool wild = !strcmp(one, wildcard()) || !strcmp(other, wildcard());
 
-	return wild && !on_soft0() ? EADDRNOTAVAIL : EADDRINUSE;
+	return wild && !in_software() ? EADDRNOTAVAIL : EADDRINUSE;
 }
 
 static void try_both(struct claim first, struct claim second, bool conflict)
@@ -434,7 +434,7 @@ PEER_TEST(closing_another_descriptor_of_the_ports_file_frees_nothing, 2)
 	const char *fabric = getenv("VERBENA_FABRIC");
 	char path[PATH_MAX];
 
-	only_on_soft0("has no ports file");
+	only_on_soft0("has no file `ports`");
 	if (fabric && *fabric)
 		snprintf(path, sizeof(path), "%s/ports", fabric);
 	else

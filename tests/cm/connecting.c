@@ -177,7 +177,7 @@ static void remote_access(uint8_t depth)
 	expect(id, RDMA_CM_EVENT_ESTABLISHED);
 	assert_int_equal(query_qp(id->qp).qp_access_flags & (IBV_ACCESS_REMOTE_WRITE | reading),
 			 IBV_ACCESS_REMOTE_WRITE | (depth ? reading : 0));
-	if (on_soft0())
+	if (in_software())
 		assert_int_equal(query_qp(id->qp).qp_access_flags & flushing, depth ? flushing : 0);
 
 	mr = new_buffer(id->pd, 3 * sizeof(*words));
@@ -333,7 +333,7 @@ PEER_CASE(a_withdrawn_answer_ends_it_once, with_a_failing_qp, 1, true);
 
 static void call_a_short_backlog(struct rdma_cm_id *listener, struct rdma_cm_id **callers)
 {
-	only_on_soft0("drops what exceeds the backlog, and takes it when it is sent again");
+	only_in_software("drops what exceeds the backlog, and takes it when it is sent again");
 	assert_ok(rdma_bind_addr(listener, address(host, 0)));
 	assert_ok(rdma_listen(listener, 2));
 	for (uint32_t i = 0; i < CALLERS; i++) {

@@ -32,6 +32,14 @@ static void expect_loss(struct rdma_cm_id *id, enum rdma_cm_event_type type, int
 	destroy(id);
 }
 
+/* softroce's client learns that its server was killed only when it repeats the request. */
+static void expect_no_listener(struct rdma_cm_id *id, enum rdma_cm_event_type type, int status)
+{
+	expect_status(id, type, status);
+	assert_explained("nobody listens");
+	destroy(id);
+}
+
 /* The kernel's manager cannot tell a peer's death from its rdma_disconnect(). */
 static void expect_disconnection(struct rdma_cm_id *id)
 {
@@ -57,6 +65,8 @@ static void requested(int victim, enum end end)
 	lose(victim, end);
 	if (is_server())
 		accept_in_vain(id);
+	else if (end != EXITS && on_softroce())
+		expect_no_listener(id, RDMA_CM_EVENT_REJECTED, REJECT_NO_LISTENER);
 	else
 		expect_loss(id, RDMA_CM_EVENT_REJECTED, REJECT_CONSUMER);
 }
@@ -164,7 +174,10 @@ PEER_TEST(a_datagram_server_that_never_answers, 2)
 	else
 		assert_ok(rdma_connect(id, NULL));
 	lose(SERVER, KILLED);
-	expect_loss(id, RDMA_CM_EVENT_UNREACHABLE, LOOKUP_REJECTED);
+	if (on_softroce())
+		expect_no_listener(id, RDMA_CM_EVENT_UNREACHABLE, LOOKUP_NO_LISTENER);
+	else
+		expect_loss(id, RDMA_CM_EVENT_UNREACHABLE, LOOKUP_REJECTED);
 }
 
 static void sleep_until_killed(void *unused)

@@ -111,7 +111,7 @@ PEER_TEST(before_the_client_has_the_response, 2)
 	struct rdma_cm_id *id = meet(RDMA_PS_TCP);
 	struct rdma_cm_event *event;
 
-	only_on_soft0("waits for the client to establish the connection");
+	only_in_software("waits for the client to establish the connection");
 	if (is_server()) {
 		id = take_request(id->channel);
 		add_qp(id);

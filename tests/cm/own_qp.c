@@ -128,7 +128,7 @@ PEER_TEST(attributes_need_the_peer, 1)
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTR };
 	int mask;
 
-	only_on_soft0("gives INIT's attributes for any state");
+	only_in_software("gives INIT's attributes for any state");
 	assert_fails(rdma_init_qp_attr(id, &attr, &mask), EINVAL, "peer's QP");
 	attr.qp_state = IBV_QPS_SQD;
 	assert_fails(rdma_init_qp_attr(id, &attr, &mask), EINVAL, "SQD");

@@ -49,21 +49,43 @@ uint16_t port_of(struct rdma_cm_id *id)
 	return ntohs(rdma_get_src_port(id));
 }
 
-bool on_soft0(void)
+static bool on_device(const char *stem)
 {
 	struct rdma_cm_id *id = new_id(NULL, RDMA_PS_IB);
-	bool soft;
+	bool found;
 
 	assert_ok(rdma_bind_addr(id, address(host, 0)));
-	soft = !strcmp(ibv_get_device_name(id->verbs->device), "soft0");
+	found = !strncmp(ibv_get_device_name(id->verbs->device), stem, strlen(stem));
 	destroy(id);
-	return soft;
+	return found;
+}
+
+bool on_soft0(void)
+{
+	return on_device("soft0");
+}
+
+bool on_softroce(void)
+{
+	return on_device("softroce");
+}
+
+bool in_software(void)
+{
+	return on_device("soft");
+}
+
+void only_in_software(const char *difference)
+{
+	if (!in_software())
+		peer_skip("the kernel's connection manager %s", difference);
 }
 
 void only_on_soft0(const char *difference)
 {
+	only_in_software(difference);
 	if (!on_soft0())
-		peer_skip("the kernel's connection manager %s", difference);
+		peer_skip("a network device's connection manager %s", difference);
 }
 
 void only_without_kernel_devices(void)

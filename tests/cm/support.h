@@ -49,11 +49,14 @@ static inline bool is_server(void)
 }
 
 bool on_soft0(void);
+bool on_softroce(void);
+bool in_software(void);
 /* Skips the test unless every device is a software one. */
 void only_without_kernel_devices(void);
 /* The entries of a directory, such as /proc/self/fd. */
 int count_entries(const char *directory);
-/* Skips the test elsewhere, where the kernel's connection manager does as `difference` says. */
+/* These skip the test elsewhere, where the connection manager does as `difference` says. */
+void only_in_software(const char *difference);
 void only_on_soft0(const char *difference);
 
 void check_success(int result, const char *call);

@@ -453,7 +453,9 @@ static void only_a_closed_port_or_a_failed_qp_ends_a_connection(void **state VB_
 	begin(0);
 	first = attempt(IBCM_REQ);
 	second = attempt(IBCM_REQ);
-	run_for(VB_SECOND);
+	run_for(VB_MILLISECOND);
+	ibcm_unreachable(client, &path.remote, ECONNREFUSED);
+	run_for(VB_SECOND / 2);
 	ibcm_unreachable(client, &path.remote, EHOSTUNREACH);
 	ibcm_unreachable(client, &path.local, ECONNREFUSED);
 	ibcm_qp_failed(client, offer_of(first).terms.qp_num);

@@ -3,6 +3,9 @@
 
 #include "providers/soft/roce/cm/internal.h"
 
+/* ICMP may be read late, and be about a process that had the port before a peer heard so lately. */
+#define FRESH (50 * VB_MILLISECOND)
+
 static void start_transaction(struct ibcm_connection *connection, enum ibcm_type type)
 {
 	connection->transaction = (uint64_t)type << 32 | connection->own_id;
@@ -112,7 +115,8 @@ void ibcm_unreachable(struct ibcm *machine, const union ibv_gid *remote, int err
 	struct ibcm_connection *connection, *spare;
 
 	vb_list_for_each_safe(connection, spare, &machine->open, node) {
-		if (memcmp(&connection->path.remote, remote, sizeof(*remote)))
+		if (memcmp(&connection->path.remote, remote, sizeof(*remote)) ||
+		    (connection->answered && machine->now - connection->heard_at < FRESH))
 			continue;
 		if (error == ECONNREFUSED) {
 			ibcm_end(connection, (struct ibcm_news){ .kind = IBCM_NEWS_PORT_CLOSED });

@@ -54,6 +54,7 @@ struct ibcm_connection {
 	bool datagram;
 	/* The peer has answered, if only with an MRA. */
 	bool answered;
+	uint64_t heard_at;
 	struct roce_path path;
 	uint32_t own_id, peer_id;
 	uint32_t own_qp, peer_qp;

@@ -88,6 +88,7 @@ void roce_manager_end(struct roce_manager *manager)
 		cm_ports_wipe_traces(&manager->ports);
 		manager->has_traces = false;
 	}
+	roce_parting_review();
 	if (deadline != VB_NEVER &&
 	    (!soft_timer_running(&manager->timer) || deadline < manager->timer.deadline))
 		local_mail_timer_start(&manager->timer, deadline);

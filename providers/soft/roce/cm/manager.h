@@ -62,6 +62,8 @@ extern const struct cm_mail_user roce_mail_user;
 /* parting.c. Once this has succeeded, exit() ends the process's connections. */
 int roce_parting_start(void);
 void roce_parting_stop(void);
+/* A connection may have ended. */
+void roce_parting_review(void);
 
 /* exchange.c */
 extern const struct cm_exchange roce_exchange;

@@ -1,6 +1,7 @@
 /*
  * Ends the connections of a process that exits. exit() may be called from anywhere, even with the
- * lock held, so it leaves the work to the pump's thread, and waits only so long.
+ * lock held, so it leaves the work to the pump's thread. It waits for the peers' answers, but only
+ * long enough to repeat a lost DREQ once.
  */
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -17,7 +18,19 @@ static bool part(struct net_source *source, uint32_t events);
 static struct net_source bell = { .fd = -1, .ready = part };
 /* The process whose bell it is, or 0. */
 static _Atomic pid_t owner;
+static bool parting;
 static _Atomic bool parted;
+
+void roce_parting_review(void)
+{
+	if (!parting)
+		return;
+	for (struct roce_manager *manager = roce_managers; manager; manager = manager->next) {
+		if (manager->started && !vb_list_empty(&manager->machine.open))
+			return;
+	}
+	parted = true;
+}
 
 static bool part(struct net_source *source, uint32_t events VB_UNUSED)
 {
@@ -28,7 +41,8 @@ static bool part(struct net_source *source, uint32_t events VB_UNUSED)
 		if (endpoint->exchange == &roce_exchange)
 			roce_exchange.abandon(endpoint);
 	}
-	parted = true;
+	parting = true;
+	roce_parting_review();
 	return true;
 }
 

@@ -97,6 +97,7 @@ static void learn_peer(struct ibcm_connection *connection, const struct ibcm_mes
 	struct ibcm *machine = connection->machine;
 
 	connection->answered = true;
+	connection->heard_at = machine->now;
 	connection->peer_id = message->sender_id;
 	connection->peer_qp = message->terms.qp_num;
 	if (connection->peer_qp)
@@ -113,6 +114,9 @@ static void receive_duplicate(struct ibcm_connection *connection,
 		ask_to_wait(connection->machine, &connection->path, message, connection->own_id);
 	else if (connection->state == IBCM_REP_SENT || last == IBCM_REJ || last == IBCM_SIDR_REP)
 		ibcm_send(connection, &connection->last);
+	else if (connection->state == IBCM_TIME_WAIT)
+		refuse(connection->machine, &connection->path, message,
+		       (struct ibcm_refusal){ .reason = IBCM_REJECT_STALE });
 }
 
 static void receive_request(struct ibcm *machine, const struct roce_path *path,
@@ -286,6 +290,7 @@ static void receive_for(struct ibcm_connection *connection, const struct ibcm_me
 {
 	enum ibcm_state state = connection->state;
 
+	connection->heard_at = connection->machine->now;
 	if (message->type == IBCM_REP)
 		receive_reply(connection, message);
 	else if (message->type == IBCM_MRA)
