@@ -15,9 +15,11 @@ terminal, signals and exit status are the command's own. It needs no privilege.
 Children inherit it all, and so do the ranks that mpirun starts on this host.
 Launchers nest, and the innermost one's libraries are used.
 
-Without *--local* or *VERBENA_DEVICES*, the command gets the devices that the
-library finds on the machine, or soft0 if there are none. A notice says so if
-the kernel has devices that cannot be used.
+Without a device option or *VERBENA_DEVICES*, the command gets the devices that
+the library finds on the machine, or soft0 if there are none. A notice says so
+if the kernel has devices that cannot be used.
+
+The device options combine, and the devices are listed in their order.
 
 # OPTIONS
 
@@ -26,6 +28,14 @@ An option overrides its variable, which *verbena*(7) describes.
 *--local*
 	Use soft0, also where there is an adapter. Sets *VERBENA_DEVICES*=local.
 	Where Verbena came as packages, soft0 needs verbena-soft.
+
+*--roce* _netdev_
+	Use RoCEv2 over that network interface, as softroce0. Repeat it, or give a
+	list with commas, for softroce1 and so on. Sets
+	*VERBENA_DEVICES*=roce:_netdev_.
+
+*--iwarp* _netdev_
+	The same for iWARP, as softiwarp0. Sets *VERBENA_DEVICES*=iwarp:_netdev_.
 
 *--fabric* _dir_
 	The directory through which processes meet: share it to join containers,
@@ -42,9 +52,9 @@ An option overrides its variable, which *verbena*(7) describes.
 	and *off* prints nothing. Sets *VERBENA_LOG*.
 
 *--no-preload*
-	Leave Verbena's libraries out of *LD_PRELOAD*, and so soft0 out of _/dev_
-	and _/sys_. A program whose DT_RPATH holds another libibverbs then uses that
-	one.
+	Leave Verbena's libraries out of *LD_PRELOAD*, and so the software devices
+	out of _/dev_ and _/sys_. A program whose DT_RPATH holds another libibverbs
+	then uses that one.
 
 *-h*, *--help*
 	Print the options.
@@ -60,8 +70,8 @@ What these held stays.
 	Verbena's directory goes first.
 
 *LD_PRELOAD*
-	Its libraries go last. If the command gets soft0, so does one that shows
-	that device in _/dev_ and _/sys_.
+	Its libraries go last. If the command gets a software device, so does one
+	that shows it in _/dev_ and _/sys_.
 
 *PKG_CONFIG_PATH*, *MANPATH*
 	Its directories go first, so that a build finds Verbena, and man its pages.
@@ -84,6 +94,13 @@ executed, and 127 if it is not found.
 *VERBENA_DEVICES* is refused
 	It takes kinds, not names: write *local*, not soft0.
 
+There is no network interface
+	The message lists those that there are, and the command is not run.
+
+A device reaches no other host
+	Its interface is down, or has no carrier. This is only a notice: the port
+	becomes active when the interface does.
+
 An undefined symbol of version IBVERBS_PRIVATE, and status 127
 	The program is linked to an rdma-core library that Verbena does not replace,
 	such as libmlx4. Rebuild it without that.
@@ -100,6 +117,7 @@ Valgrind calls received data uninitialised
 ```
 $ verbena run -- ib_send_lat &
 $ verbena run -- ib_send_lat 127.0.0.1
+$ verbena run --roce eth0 -- rping -c -a 192.0.2.1
 $ mpirun verbena run --log warn -- ./app
 ```
 

@@ -14,8 +14,13 @@ It shows soft0, whether or not *VERBENA_DEVICES* is set, and then the kernel's
 devices, with their ports and the counters in sysfs. It makes no traffic, and
 neither joins nor creates a fabric.
 
-soft0's totals belong to the fabric, and include processes that have exited or
-were killed.
+Between the two come the RoCE and iWARP devices that *VERBENA_DEVICES* names, or
+on which a process of the fabric has made a QP. There is one for each kind and
+interface name, whatever the network namespace.
+
+A software device's totals belong to the fabric, and include processes that have
+exited or were killed. soft0 lists every process of the fabric, whichever device
+it uses.
 
 # OPTIONS
 
@@ -43,7 +48,13 @@ that is not known is null, and a byte that is not valid UTF-8 becomes U+FFFD.
 	Its name and node GUID.
 
 *kind*
-	"local" for soft0, which is first if it is installed, or "kernel".
+	"local" for soft0, which is first if it is installed; "roce", "iwarp" or
+	"kernel".
+
+*interface*
+	For "roce" and "iwarp". Such a device has a port only if the interface is in
+	this network namespace. Its *name* is the one that *VERBENA_DEVICES* gives
+	it, or else one that a process used.
 
 *ports*
 	Each one's *number*, *state*, *link_layer*, *lid* and first *gid*; and
@@ -51,13 +62,13 @@ that is not known is null, and a byte that is not valid UTF-8 becomes U+FFFD.
 	its port once the fabric exists.
 
 *fabric*, *fabric_exists*
-	The directory. Only soft0 has these and the keys below.
+	The directory. Only soft0 has these and *problem*.
 
 *problem*
 	null, or why the report is incomplete.
 
 *traffic*
-	The totals.
+	The totals. Every software device has these and *processes*.
 
 *processes*
 	Those that have joined and not left: each one's *pid* (in its own PID
@@ -88,7 +99,8 @@ that is not known is null, and a byte that is not valid UTF-8 becomes U+FFFD.
 
 Processes count straight into _counters_ in the fabric directory. Each takes
 over 1 KiB from one that has ended, so the file grows only with the most
-processes that ran at once.
+processes that ran at once. A device on an interface has a file of its own, such
+as _counters-roce-eth0_.
 
 To start from zero, remove it; processes that have joined already then go
 uncounted. Do not truncate it, since they have it mapped.

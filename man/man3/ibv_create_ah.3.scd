@@ -98,6 +98,9 @@ A kernel driver may give other values. *verbena_last_error*(3) names the cause.
 On soft0 the port is 1 and _sgid_index_ is 0. All the processes of a fabric have
 the same LID and GID.
 
+softroce0 gives *EINVAL* for a gap in the table, and *ENETUNREACH* while its
+port is down. It does not wait for the next hop.
+
 # EXAMPLE
 
 ```

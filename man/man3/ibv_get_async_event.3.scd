@@ -109,6 +109,10 @@ soft0 raises no event of a port, a device or a path, and no *IBV_EVENT_SRQ_ERR*.
 Unlike an adapter, it raises *IBV_EVENT_QP_FATAL* on an RC QP that only
 receives, a second after its peer is killed.
 
+softroce0 and softiwarp0 raise *IBV_EVENT_PORT_ERR*, *IBV_EVENT_PORT_ACTIVE* and
+*IBV_EVENT_GID_CHANGE* as their interface changes. A context keeps the latest
+256 of these that are unread.
+
 # EXAMPLE
 
 ```

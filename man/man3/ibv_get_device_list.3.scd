@@ -67,6 +67,13 @@ of 0. A host without devices gives an empty array, which must be freed too;
 	The providers' directory, _verbena_ beside the library, is missing; or the
 	parent of the fabric directory is.
 
+*ENODEV*
+	*VERBENA_DEVICES* names a network interface that does not exist. One that is
+	down gives a device whose port is down.
+
+*ELIBACC*
+	A device on an interface is asked for, and _libisal.so.2_ cannot be loaded.
+
 *ENOMEM*, *EMFILE*, *ENFILE*
 	Memory or descriptors are short.
 
@@ -82,8 +89,9 @@ the list.
 These variables affect the list. A set-user-ID program ignores them.
 
 *VERBENA_DEVICES*
-	*local* adds soft0. *none*, or no value, adds nothing, and hides no kernel
-	device.
+	A list with commas. *local* adds soft0; *roce:*_netdev_ and *iwarp:*_netdev_
+	add softroce0 and softiwarp0, and so on, on that network interface. *none*,
+	or no value, adds nothing, and hides no kernel device.
 
 *VERBENA_FABRIC*
 	The directory through which soft0's processes meet; _/tmp/verbena-UID_ by

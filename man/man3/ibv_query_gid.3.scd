@@ -89,6 +89,12 @@ leading underscore, and take the size of an entry as a last argument.
 
 soft0 has one GID, at index 0, which all the processes of a fabric share.
 
+softroce0 has 64 entries of type RoCE v2, for its interface's addresses. Index 0
+is link-local, and is made from the MAC if there is no such address. Index 1 is
+for IPv4, and the rest take the others as they come. An address keeps its index
+while the device stays open, so after a change a newer process may number them
+otherwise. softiwarp0 has one GID, which starts with the MAC.
+
 # EXAMPLE
 
 ```

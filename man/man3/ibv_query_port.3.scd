@@ -95,6 +95,10 @@ The header makes *ibv_query_port*() a macro. The exported function, which
 soft0 has one InfiniBand port, always active, with an MTU of 4096. It reports 4X
 EDR, which says nothing of its real speed.
 
+softroce0 and softiwarp0 have one Ethernet port, which is active while their
+interface is up and has a carrier. _active_mtu_ is the largest that fits in the
+interface's MTU, on RoCE with 96 bytes of headers. They always report 1X QDR.
+
 # SEE ALSO
 
 *ibv_devinfo*(1), *ibv_port_state_str*(3), *ibv_query_device*(3),

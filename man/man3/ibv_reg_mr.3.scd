@@ -139,6 +139,11 @@ addresses where an adapter's follows pages. Deregister memory before unmapping
 it, and the two behave alike. A process may have 262,143 regions and windows
 together.
 
+The same holds on softroce0 and softiwarp0, where all 32 bits of a key are
+random. With _n_ regions, one guess in 2^32/_n_ names one. A window has 24
+random bits, since the program chooses its tag. Keys cross the network in the
+clear.
+
 # EXAMPLE
 
 ```

@@ -43,6 +43,13 @@ soft0
 	fabric directory. They trust each other as far as *ptrace*(2) would let
 	them. It is listed first, if *VERBENA_DEVICES* asks for it.
 
+softroce0, softiwarp0
+	RoCEv2 and iWARP over a network interface, as unprivileged as soft0. They
+	reach other hosts, and the kernel's rxe and siw. Further ones count up in
+	the order asked for. They need ISA-L, have no XRC, and on iWARP only RC. The
+	port follows the interface's state, MTU and addresses. Nothing is encrypted
+	or authenticated, so use them on a network that you trust.
+
 rxe, siw
 	The kernel's software RoCE and iWARP.
 
@@ -79,8 +86,9 @@ attr_mask lacks IBV_QP_MIN_RNR_TIMER
 # ENVIRONMENT
 
 *VERBENA_DEVICES*
-	*local* adds soft0, and *none* adds nothing. The kernel's devices are listed
-	either way.
+	A list with commas. *local* adds soft0, *roce:*_netdev_ and *iwarp:*_netdev_
+	add a device on that network interface, and *none* adds nothing. The
+	kernel's devices are listed either way.
 
 *VERBENA_FABRIC*
 	The directory through which soft0's processes meet; _/tmp/verbena-UID_ by

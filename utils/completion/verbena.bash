@@ -23,6 +23,8 @@ _verbena_value() {
 		_verbena_paths "$1" directory
 	elif [[ $3 == *" $2=FILE "* ]]; then
 		_verbena_paths "$1" file
+	elif [[ $3 == *" $2=NETDEV "* ]]; then
+		_verbena_offer "$1" "$(sed -n 's/^ *\([^:]*\):.*/\1/p' /proc/net/dev 2>/dev/null)"
 	elif [[ $3 =~ $choices ]]; then
 		_verbena_offer "$1" "${BASH_REMATCH[1]//, /$'\n'}"$'\n'"${BASH_REMATCH[3]}"
 	fi
