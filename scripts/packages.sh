@@ -60,9 +60,7 @@ PACKAGES='
     manual   program  man                          man-db             man-db
     deb      program  dh                           debhelper          debhelper
     deb      file     /usr/share/build-essential/list build-essential dpkg-dev
-    deb      header   isa-l/crc.h                  libisal-dev        isa-l-devel
     rpm      program  rpmbuild                     rpm                rpm-build
-    rpm      header   isa-l/crc.h                  libisal-dev        isa-l-devel
     distro   program  lintian                      lintian            lintian
     distro   program  /usr/sbin/debootstrap        debootstrap        debootstrap
     distro   program  rpmlint                      rpmlint            rpmlint
