@@ -22,6 +22,7 @@ PACKAGES='
     stock    file     /etc/libibverbs.d/rxe.driver ibverbs-providers  libibverbs
     model    header   infiniband/mlx4dv.h          libibverbs-dev     rdma-core-devel
     model    program  ip                           iproute2           iproute
+    hosts    header   isa-l/crc.h                  libisal-dev        isa-l-devel
     hosts    program  ip                           iproute2           iproute
     hosts    program  /usr/sbin/nft                nftables           nftables
     hosts    program  /usr/sbin/ethtool            ethtool            ethtool
