@@ -107,7 +107,10 @@ static struct work work_for(const struct world *world, size_t index)
 		work.local = slice(world->slots, index * SLOT, step->size);
 	else if (world->inlines && step->size <= INLINE_BYTES && step->from % 2)
 		work.flags |= IBV_SEND_INLINE;
-	if (!world->strict && index && fetches(step[-1].opcode))
+	if (index && fetches(step[-1].opcode) &&
+	    (!world->strict || device_differs(READS_MAY_SEE_LATER_WRITES)))
+		work.flags |= IBV_SEND_FENCE;
+	if (world->strict && is_send(step->opcode) && device_differs(READS_MAY_SEE_LATER_SENDS))
 		work.flags |= IBV_SEND_FENCE;
 	return work;
 }

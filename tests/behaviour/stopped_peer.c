@@ -86,6 +86,10 @@ static void others_are_not_held_up(size_t size)
 	size_t count = size > MEDIUM ? 40 : COUNT;
 	struct endpoint *stuck = NULL;
 
+	if (device_differs(JOINING_NEEDS_A_RUNNING_PROCESS)) {
+		new_endpoint(RC());
+		peer_barrier();
+	}
 	if (peer_rank() != 1)
 		stuck = connect_to(2 - peer_rank(), RC(.depth = COUNT));
 	if (peer_rank() == 2) {

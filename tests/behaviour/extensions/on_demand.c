@@ -57,14 +57,21 @@ static void it_follows_the_mapping(struct role role)
 }
 FOR_EACH_ROLE(it_follows_the_mapping);
 
+static size_t unreliable_size(enum ibv_qp_type type)
+{
+	return type == IBV_QPT_UD && device()->mtu < MEDIUM ? device()->mtu : MEDIUM;
+}
+
 static void it_serves_unreliable_sends(enum ibv_qp_type type)
 {
 	require_software_device("every type of QP has on-demand paging");
 	for (int owner = REQUESTER; owner <= RESPONDER; owner++) {
 		struct role role = { IBV_WR_SEND, owner };
 
-		transfer_rehearse(new_paged_transfer(SETTINGS(type), role, MEDIUM, false));
-		transfer_rehearse(new_paged_transfer(SETTINGS(type), role, MEDIUM, true));
+		transfer_rehearse(
+			new_paged_transfer(SETTINGS(type), role, unreliable_size(type), false));
+		transfer_rehearse(
+			new_paged_transfer(SETTINGS(type), role, unreliable_size(type), true));
 	}
 }
 PEER_CASE(it_serves_unreliable_sends, uc, 2, IBV_QPT_UC);
@@ -145,7 +152,7 @@ static void a_missing_page_fails_an_unreliable_send(enum ibv_qp_type type, int o
 {
 	require_software_device("every type of QP has on-demand paging");
 	struct transfer *transfer = new_paged_transfer(
-		SETTINGS(type), (struct role){ IBV_WR_SEND, owner }, MEDIUM, false);
+		SETTINGS(type), (struct role){ IBV_WR_SEND, owner }, unreliable_size(type), false);
 	uint8_t *page = last_page(transfer->buffer);
 
 	transfer_post_receive(transfer);

@@ -132,6 +132,12 @@ static const struct entry {
 	  "over a network, a peer that is stopped or gets no processor is taken for lost" },
 	{ SOFT_ROCE | SOFT_IWARP, POSTS_COPY_UNDER_GUARD,
 	  "over a network, a page that faults fails its request, and raises no signal" },
+	{ SOFT_ROCE, READS_MAY_SEE_LATER_SENDS,
+	  "a read whose answer is lost is made again, and only a fence holds a send back for it" },
+	{ SOFT_ROCE, READS_ARE_CHECKED_IN_PIECES,
+	  "a long read is asked for a window at a time, so part may arrive before one is refused" },
+	{ SOFT_ROCE, JOINING_NEEDS_A_RUNNING_PROCESS,
+	  "a process's first QP gets the UDP port from another that has it, if there is one" },
 
 	{ SOFT_IWARP, NO_ACKNOWLEDGEMENTS,
 	  "iWARP has no acknowledgements: a send or write completes once TCP has it" },
@@ -149,6 +155,8 @@ static const struct entry {
 	{ SOFT_IWARP, WRITES_ARE_CHECKED_IN_PIECES,
 	  "DDP carries no total length, so a write's early segments may land before one is "
 	  "refused" },
+	{ SOFT_IWARP, READS_MAY_SEE_LATER_WRITES,
+	  "a read's data is fetched when TCP has room for it, and only a fence waits for that" },
 	{ SOFT_IWARP, READ_DEPTHS_ARE_NEGOTIATED,
 	  "MPA lowers each end's read depth to what its peer accepts" },
 };

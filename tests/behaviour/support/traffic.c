@@ -159,13 +159,32 @@ void(transfer_rehearse)(struct transfer *transfer)
 	keep_step(peer_rank() ^ 1);
 }
 
+static bool may_be_done_in_part(const struct transfer *transfer)
+{
+	return transfer->overruns && transfer->buffer->size > MEDIUM &&
+	       device_differs(fetches(transfer->work.opcode) ? READS_ARE_CHECKED_IN_PIECES
+							     : WRITES_ARE_CHECKED_IN_PIECES);
+}
+
+static void expect_only_the_overlap(const struct transfer *transfer)
+{
+	const uint8_t *bytes = transfer->buffer->bytes;
+	size_t overlap = transfer->buffer->size - 1;
+
+	if (is_requester()) {
+		expect_pattern_or_blank(bytes, overlap, PATTERN(1) + 1);
+		expect_blank(bytes + overlap, 1);
+	} else {
+		expect_blank(bytes, 1);
+		expect_pattern_or_blank(bytes + 1, overlap, PATTERN(1));
+	}
+}
+
 void(transfer_expect_untouched)(const struct transfer *transfer)
 {
-	/* What lies beyond the region is under the buffer's guard. */
-	if (transfer->overruns && transfer->is_destination && !is_requester() &&
-	    transfer->buffer->size > MEDIUM && device_differs(WRITES_ARE_CHECKED_IN_PIECES))
-		return;
-	if (transfer->is_destination)
+	if (transfer->is_destination && may_be_done_in_part(transfer))
+		expect_only_the_overlap(transfer);
+	else if (transfer->is_destination)
 		expect_blank(transfer->buffer->bytes, transfer->buffer->size);
 	else
 		expect_pattern(transfer->buffer->bytes, transfer->buffer->size, PATTERN(1));

@@ -21,7 +21,7 @@ struct transfer {
 	/* Which a test may alter before it starts the transfer. */
 	struct work work;
 	bool is_destination;
-	/* Its remote range starts inside the region, and ends outside. */
+	/* Its remote range lies one byte beyond the region's. */
 	bool overruns;
 };
 
