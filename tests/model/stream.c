@@ -139,7 +139,7 @@ static void connect_xrc(struct stream *stream)
 	connect_xrc_end(target, stream->end);
 }
 
-static void connect_to_itself(struct stream *stream)
+static void loop_back(struct stream *stream)
 {
 	if (stream->shape.shared_receives)
 		stream->srq = new_srq(device()->pd, DEPTH, stream->shape.sges);
@@ -194,7 +194,7 @@ struct stream *new_stream(struct shape shape)
 	if (shape.type == IBV_QPT_XRC_SEND)
 		connect_xrc(stream);
 	else
-		connect_to_itself(stream);
+		loop_back(stream);
 	if (shape.builders)
 		stream->builder = expect_created(ibv_qp_to_qp_ex(stream->end->qp));
 	if (shape.type == IBV_QPT_UD)
