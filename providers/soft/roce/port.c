@@ -150,6 +150,12 @@ int roce_port_join(struct soft_device *soft, const char *call)
 	struct roce_device *device = roce_device_of(soft);
 	int error;
 
+	/* The sockets cannot be bound again, and another slot would void every QP's number. */
+	if (device->outbox && device->share.ifindex != soft->port.ifindex)
+		return vb_fail(ENODEV,
+			       "%s: %s was deleted and made again while %s was in use; close every "
+			       "context of the device first",
+			       call, soft->port.interface, soft_device_name(soft));
 	if (device->outbox)
 		return 0;
 	error = local_node_join(call);
