@@ -54,7 +54,7 @@ struct roce_requester {
 	struct roce_position next;
 	/* Our part of the peer's in_flight. */
 	uint32_t charged;
-	/* Bytes of window since a packet asked for an acknowledgement. */
+	/* Packets since one asked for an acknowledgement. */
 	uint32_t unasked;
 	/* Requests between `oldest` and `next` that take a responder resource. */
 	uint8_t fetches;
@@ -67,8 +67,6 @@ struct roce_requester {
 	uint8_t rewinds;
 	uint8_t rnr_naks;
 	uint8_t backoff;
-	/* The timer ran late, and the peer got more time for that. */
-	bool excused;
 	bool timing;
 	uint32_t timed_psn;
 	/* The latest response that came ahead of its turn. */
@@ -83,6 +81,8 @@ struct roce_requester {
 	uint64_t stalled_at;
 	uint64_t retry_at;
 	uint64_t rnr_until;
+	/* The timer ran late, and the peer got more time for that. */
+	uint64_t excused_until;
 	/* For causes: the latest response, and the latest that made no sense. */
 	uint64_t heard_at;
 	uint64_t puzzled_at;

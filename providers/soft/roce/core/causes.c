@@ -1,0 +1,180 @@
+/* The wire carries only a code, so a cause lists what the code can mean for the request. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "providers/soft/roce/core/core.h"
+
+#define DROPS_LOGGED 8
+
+struct host_name {
+	char text[INET6_ADDRSTRLEN];
+};
+
+static struct host_name name_of(const union ibv_gid *gid)
+{
+	bool ipv4 = soft_gid_is_ipv4(gid);
+	struct host_name name;
+
+	inet_ntop(ipv4 ? AF_INET : AF_INET6, &gid->raw[ipv4 ? 12 : 0], name.text,
+		  sizeof(name.text));
+	return name;
+}
+
+/* Puts the peer before the engine's cause. */
+static void blame_peer(struct soft_qp *qp)
+{
+	struct host_name host = name_of(&qp->attr.ah_attr.grh.dgid);
+
+	soft_because(qp->engine, "QP 0x%x at %s %s", qp->attr.dest_qp_num, host.text,
+		     qp->engine->cause);
+}
+
+static void because_unreachable(struct soft_engine *engine, int error)
+{
+	int saved_errno = errno;
+
+	errno = error;
+	if (error == ECONNREFUSED)
+		soft_because(engine,
+			     "cannot be reached: no process there has UDP port %u open (ICMP port "
+			     "unreachable)",
+			     ROCE_UDP_PORT);
+	else if (error == EPERM || error == EACCES)
+		soft_because(engine, "cannot be reached: a firewall refuses UDP port %u (%m)",
+			     ROCE_UDP_PORT);
+	else if (error == EMSGSIZE)
+		soft_because(engine, "cannot be reached: path_mtu is too large for the route");
+	else
+		soft_because(engine, "cannot be reached: %m");
+	errno = saved_errno;
+}
+
+void roce_because_silent(struct roce_transport *transport)
+{
+	const struct roce_requester *requester = &transport->requester;
+	const struct roce_peer *peer = transport->peer;
+	struct soft_qp *qp = transport->qp;
+	struct soft_engine *engine = qp->engine;
+	uint64_t since = requester->stalled_at;
+	uint64_t waited = (transport->port->now - since) / VB_MILLISECOND;
+	bool puzzled = requester->puzzled_at > since ||
+		       (requester->puzzled_at == since && requester->puzzling_syndrome);
+
+	if (puzzled && requester->puzzling_syndrome != ROCE_NAK_SEQUENCE)
+		soft_because(engine, "refused a later request and failed, and its response to this "
+				     "one was lost");
+	else if (peer->error && peer->error_at >= since)
+		because_unreachable(engine, peer->error);
+	else if (puzzled)
+		soft_because(engine,
+			     "expects PSN 0x%x, not 0x%x: rq_psn must equal the sender's sq_psn",
+			     requester->puzzling_psn & ROCE_24_BITS,
+			     requester->oldest.psn & ROCE_24_BITS);
+	else if (requester->heard_at > since + (transport->port->now - since) / 2)
+		soft_because(engine,
+			     "answers, but for %" PRIu64 " ms one packet has never got through: "
+			     "path_mtu may be too large for the network",
+			     waited);
+	else if (requester->heard_at || qp->contacted)
+		soft_because(engine,
+			     "answered before, but not for %" PRIu64 " ms: it has failed or gone, "
+			     "its process has ended or stopped, or the network is down",
+			     waited);
+	else if (peer->heard_at)
+		soft_because(engine,
+			     "never answered in %" PRIu64 " ms, though its host has: it does not "
+			     "exist, is not in RTR, or has another dest_qp_num, dgid or rq_psn",
+			     waited);
+	else
+		soft_because(engine,
+			     "never answered in %" PRIu64 " ms: a firewall drops UDP port %u, or "
+			     "the QP does not exist, is not in RTR, or has another dest_qp_num, dgid "
+			     "or rq_psn",
+			     waited, ROCE_UDP_PORT);
+	blame_peer(qp);
+}
+
+static const char *right_needed(uint16_t actions)
+{
+	return (actions & SOFT_READS)	  ? "IBV_ACCESS_REMOTE_READ"
+	       : (actions & SOFT_ATOMIC)  ? "IBV_ACCESS_REMOTE_ATOMIC"
+	       : (actions & SOFT_FLUSHES) ? "the right to flush"
+					  : "IBV_ACCESS_REMOTE_WRITE";
+}
+
+static void because_invalid(struct soft_engine *engine, const struct soft_send *send)
+{
+	if (send->actions & SOFT_SENDS)
+		soft_because(engine,
+			     "refused a message of %u bytes: its receive is shorter, or its "
+			     "path_mtu differs",
+			     send->length);
+	else if ((send->actions & (SOFT_ATOMIC | SOFT_STORES)) &&
+		 send->remote.address % sizeof(uint64_t))
+		soft_because(engine,
+			     "refused it: the atomic's target 0x%" PRIx64
+			     " is not aligned to 8 bytes",
+			     send->remote.address);
+	else
+		soft_because(engine, "refused it: its qp_access_flags lacks %s, or %s",
+			     right_needed(send->actions),
+			     (send->actions & ROCE_ANSWERED) ? "its max_dest_rd_atomic is too low"
+							     : "its path_mtu differs");
+}
+
+static void because_forbidden(struct soft_engine *engine, const struct soft_send *send)
+{
+	if (send->actions & SOFT_INVALIDATES)
+		soft_because(engine, "could not invalidate rkey 0x%x", send->invalidate_key);
+	else if (send->actions & SOFT_SENDS)
+		soft_because(engine, "refused the message with an access error");
+	else
+		soft_because(engine,
+			     "refused rkey 0x%x for %" PRIu64 " bytes at 0x%" PRIx64
+			     ": the key is wrong or stale, the range is outside its region or not "
+			     "mapped, or it lacks %s",
+			     send->remote.key,
+			     (send->actions & SOFT_FLUSHES) ? send->remote.compare_add : send->length,
+			     send->remote.address, right_needed(send->actions));
+}
+
+void roce_because_refused(struct roce_transport *transport, uint8_t syndrome)
+{
+	struct soft_qp *qp = transport->qp;
+	struct soft_engine *engine = qp->engine;
+	const struct soft_send *send = soft_send_at(&qp->sq, qp->sq.completed);
+
+	if ((syndrome & ROCE_SYNDROME_KIND) == ROCE_RNR_NAK)
+		soft_because(engine, "had no receive posted, and rnr_retry is %u",
+			     qp->attr.rnr_retry);
+	else if (syndrome == ROCE_NAK_INVALID_REQUEST)
+		because_invalid(engine, send);
+	else if (syndrome == ROCE_NAK_ACCESS)
+		because_forbidden(engine, send);
+	else if (syndrome == ROCE_NAK_OPERATION)
+		soft_because(engine, "failed through a fault of its own, such as a receive with a "
+				     "bad lkey or a full CQ");
+	else
+		soft_because(engine, "answered with the unknown NAK 0x%02x", syndrome);
+	blame_peer(qp);
+}
+
+void roce_because_stranger(struct roce_transport *transport, const union ibv_gid *source)
+{
+	struct soft_qp *qp = transport->qp;
+	struct host_name theirs = name_of(source), ours = name_of(&qp->attr.ah_attr.grh.dgid);
+
+	soft_because(qp->engine, "it came from %s, but the QP's grh.dgid is %s", theirs.text,
+		     ours.text);
+}
+
+void roce_log_drop(struct roce_transport *transport, uint64_t *count)
+{
+	const struct soft_qp *qp = transport->qp;
+
+	++*count;
+	if (*count <= DROPS_LOGGED || !(*count & (*count - 1)))
+		vb_log(VB_LOG_WARN, "dropped a message to QP 0x%x (%" PRIu64 " so far): %s",
+		       qp->ibv.qp_num, *count, qp->engine->cause);
+}
