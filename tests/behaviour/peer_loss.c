@@ -303,7 +303,7 @@ PEER_TEST(a_target_may_exit_as_soon_as_it_sees_the_data, 1 + 3 * VICTIMS)
 			peer_wait(rank);
 			post(endpoints[rank], IBV_WR_RDMA_WRITE, .local = whole(buffer),
 			     .remote = remotes[rank]);
-			expect_done(endpoints[rank], 0);
+			assert_int_equal(expect_done(endpoints[rank], 0).opcode, IBV_WC_RDMA_WRITE);
 		}
 		return;
 	}

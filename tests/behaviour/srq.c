@@ -64,7 +64,8 @@ static void senders_compete(size_t size)
 		struct endpoint *endpoint = connect_to(0, RC());
 
 		for (int i = 0; i < EACH; i++)
-			post(endpoint, IBV_WR_SEND, .id = i, .local = slice(buffer, i, size));
+			post(endpoint, fullest_send(), .id = i, .local = slice(buffer, i, size),
+			     .immediate = peer_rank());
 		for (int i = 0; i < EACH; i++)
 			expect_done(endpoint, i);
 		return;
@@ -80,6 +81,7 @@ static void senders_compete(size_t size)
 		expect_status(&wc, IBV_WC_SUCCESS);
 		while (rank < SENDERS && endpoints[rank]->qp->qp_num != wc.qp_num)
 			rank++;
+		expect_fullest_send(&wc, rank);
 		assert_in_range(wc.wr_id, 0, RECEIVES - 1);
 		assert_int_equal(wc.qp_num, endpoints[rank]->qp->qp_num);
 		assert_int_equal(wc.byte_len, size);

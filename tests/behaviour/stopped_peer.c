@@ -59,17 +59,20 @@ static void a_stream_survives_many_stops(size_t size)
 			peer_receive(REQUESTER, &last, sizeof(last));
 		for (size_t i = 0; i < DEPTH; i++) {
 			if (is_requester())
-				post(endpoint, IBV_WR_SEND, .id = i,
+				post(endpoint, fullest_send(), .id = i, .immediate = batch,
 				     .local = slice(buffer, (batch + i) % KIB, size));
 			else
 				post_receive(endpoint, i, slice(buffer, i * size, size));
 		}
 		for (size_t i = 0; i < DEPTH; i++) {
+			struct ibv_wc wc;
+
 			if (is_requester()) {
 				expect_done(endpoint, i);
 				continue;
 			}
-			expect_received(endpoint, i, size);
+			wc = expect_received(endpoint, i, size);
+			expect_fullest_send(&wc, batch);
 			expect_pattern(buffer->bytes + i * size, size, (batch + i) % KIB);
 		}
 	}
@@ -216,7 +219,7 @@ PEER_TEST(a_write_that_was_seen_succeeds_though_its_target_exits, 3)
 	if (is_requester()) {
 		peer_wait(RESPONDER);
 		transfer_start(transfer);
-		expect_done(transfer->endpoint, 1);
+		assert_int_equal(expect_done(transfer->endpoint, 1).opcode, IBV_WC_RDMA_WRITE);
 		return;
 	}
 	peer_wake(REQUESTER);

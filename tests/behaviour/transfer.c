@@ -235,9 +235,8 @@ static void every_size_into_an_srq(enum ibv_qp_type type)
 {
 	struct ibv_srq *srq = new_srq(device()->pd, MAX_MESSAGES + 1, 1);
 
-	transfer_every_size(
-		SETTINGS(type, .depth = MAX_MESSAGES + 1, .srq = srq),
-		device_differs(NO_SEND_WITH_IMMEDIATE) ? IBV_WR_SEND : IBV_WR_SEND_WITH_IMM, BURST);
+	transfer_every_size(SETTINGS(type, .depth = MAX_MESSAGES + 1, .srq = srq), fullest_send(),
+			    BURST);
 }
 PEER_CASE(every_size_into_an_srq, rc, 2, IBV_QPT_RC);
 PEER_CASE(every_size_into_an_srq, ud, 2, IBV_QPT_UD);

@@ -112,7 +112,9 @@ PEER_TEST(errors_come_through_the_cursor, 1)
 	struct endpoint *endpoint = new_endpoint(RC(.send_cq = ibv_cq_ex_to_cq(cq)));
 
 	connect_locally(endpoint, new_endpoint(RC()));
-	post(endpoint, IBV_WR_RDMA_READ, .id = 1, .local = whole(new_buffer(SMALL)),
+	/* Without acknowledgements, a write would succeed before it was refused. */
+	post(endpoint, device_differs(NO_ACKNOWLEDGEMENTS) ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
+	     .id = 1, .local = whole(new_buffer(SMALL)),
 	     .remote = remote_of(new_buffer_in(device()->pd, SMALL, 0)->mr));
 	await_start(cq, 1, IBV_WC_REM_ACCESS_ERR);
 	assert_int_equal(ibv_wc_read_qp_num(cq), endpoint->qp->qp_num);

@@ -74,6 +74,18 @@ enum ibv_wr_opcode immediate_opcode(void)
 						      : IBV_WR_SEND_WITH_IMM;
 }
 
+enum ibv_wr_opcode fullest_send(void)
+{
+	return device_differs(NO_SEND_WITH_IMMEDIATE) ? IBV_WR_SEND : IBV_WR_SEND_WITH_IMM;
+}
+
+void(expect_fullest_send)(const struct ibv_wc *wc, uint32_t immediate)
+{
+	assert_int_equal(!!(wc->wc_flags & IBV_WC_WITH_IMM), has_immediate(fullest_send()));
+	if (has_immediate(fullest_send()))
+		assert_int_equal(be32toh(wc->imm_data), immediate);
+}
+
 struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *work)
 {
 	struct ibv_send_wr request = {

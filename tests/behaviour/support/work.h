@@ -37,6 +37,10 @@ struct work {
 /* A send with immediate data, or where there is none, such a write: alike if they carry no bytes.
  */
 enum ibv_wr_opcode immediate_opcode(void);
+/* A send, with immediate data if the device has that; and the check of its receive. */
+enum ibv_wr_opcode fullest_send(void);
+void expect_fullest_send(const struct ibv_wc *wc, uint32_t immediate);
+#define expect_fullest_send(...) PEER_HERE(expect_fullest_send(__VA_ARGS__))
 
 /* The request points into `work`. A UD request goes to the endpoint's peer. */
 struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *work);
