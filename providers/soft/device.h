@@ -123,7 +123,10 @@ struct soft_route {
 	uint32_t flow_label;
 };
 
-/* The 40 bytes that lead a RoCE UD receive: an IPv6 header, or 20 zeros and an IPv4 header. */
-void soft_grh_of_route(struct ibv_grh *grh, const struct soft_route *route);
+/*
+ * The 40 bytes that lead a RoCE UD receive: an IPv6 header, or 20 zeros and an IPv4 header.
+ * Returns which, in the form that takes the service level's place in the completion.
+ */
+uint8_t soft_grh_of_route(struct ibv_grh *grh, const struct soft_route *route);
 
 #endif

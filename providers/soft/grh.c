@@ -4,6 +4,9 @@
 
 #include "providers/soft/device.h"
 
+/* As mlx5 reports them in wc.sl. UCX 1.13 drops an IPv4 datagram that is not marked so. */
+enum packet_type { PACKET_IPV6 = 1, PACKET_IPV4 = 2 };
+
 static uint16_t checksum(const struct iphdr *header)
 {
 	uint16_t words[sizeof(*header) / 2];
@@ -36,11 +39,11 @@ static void write_ipv4(struct ibv_grh *grh, const struct soft_route *route)
 	memcpy((char *)(grh + 1) - sizeof(header), &header, sizeof(header));
 }
 
-void soft_grh_of_route(struct ibv_grh *grh, const struct soft_route *route)
+uint8_t soft_grh_of_route(struct ibv_grh *grh, const struct soft_route *route)
 {
 	if (soft_gid_is_ipv4(&route->destination)) {
 		write_ipv4(grh, route);
-		return;
+		return PACKET_IPV4;
 	}
 	*grh = (struct ibv_grh){
 		.version_tclass_flow = htobe32(6U << 28 | (uint32_t)route->traffic_class << 20 |
@@ -51,4 +54,5 @@ void soft_grh_of_route(struct ibv_grh *grh, const struct soft_route *route)
 		.sgid = route->source,
 		.dgid = route->destination,
 	};
+	return PACKET_IPV6;
 }

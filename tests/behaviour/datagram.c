@@ -74,6 +74,7 @@ PEER_TEST(the_route_header_describes_the_packet, 2)
 	struct ibv_ah_attr path = path_to(&endpoint->peer, true);
 	const struct ibv_grh *header = (const struct ibv_grh *)in->bytes;
 	bool ethernet = device()->port.link_layer == IBV_LINK_LAYER_ETHERNET;
+	uint8_t level;
 
 	path.sl = ethernet ? 0 : 3;
 	path.grh.traffic_class = 0x28;
@@ -82,7 +83,10 @@ PEER_TEST(the_route_header_describes_the_packet, 2)
 	post_receive(endpoint, 1, whole(in));
 	peer_barrier();
 	send_to(endpoint, new_ah(device()->pd, &path), endpoint->peer.qp_num, QKEY, whole(out));
-	assert_int_equal(expect_received(endpoint, 1, SMALL).sl, path.sl);
+	level = expect_received(endpoint, 1, SMALL).sl;
+	/* On Ethernet, some devices put the packet's type there. */
+	if (!ethernet)
+		assert_int_equal(level, path.sl);
 	expect_pattern(in->bytes + GRH_BYTES, SMALL, 0);
 
 	if (ethernet && is_ipv4(&device()->gid)) {

@@ -11,8 +11,8 @@ static uint16_t packet_length(const struct local_request *request)
 }
 
 /* The header that it would have had on the wire. */
-static VB_NOINLINE void build_route(struct ibv_grh *grh, const struct local_slot *slot,
-				    const struct local_request *request)
+static VB_NOINLINE uint8_t build_route(struct ibv_grh *grh, const struct local_slot *slot,
+				       const struct local_request *request)
 {
 	const struct soft_route route = {
 		.source = slot->body.datagram.group.gid,
@@ -23,7 +23,7 @@ static VB_NOINLINE void build_route(struct ibv_grh *grh, const struct local_slot
 		.flow_label = slot->body.datagram.flow_label,
 	};
 
-	soft_grh_of_route(grh, &route);
+	return soft_grh_of_route(grh, &route);
 }
 
 /* IBA 8.3. */
@@ -57,7 +57,7 @@ VB_INLINE uint8_t deliver(struct local_peer *peer, const struct local_slot *slot
 	part.data = in_slot ? slot->body.datagram.bytes : &peer->in.ring->arena[request->data_at];
 	if (request->flags & LOCAL_GLOBAL) {
 		if (request->flags & LOCAL_ROUTED)
-			build_route(&grh, slot, request);
+			part.service_level = build_route(&grh, slot, request);
 		else
 			build_grh(&grh, slot, request, destination);
 		part.grh = &grh;

@@ -96,7 +96,7 @@ void roce_take_datagram(struct roce_transport *transport, const struct soft_rout
 	struct ibv_grh grh;
 
 	whole.length = UDP_HEADER_BYTES + roce_packet_size(packet->opcode, packet->length);
-	soft_grh_of_route(&grh, &whole);
+	part.service_level = soft_grh_of_route(&grh, &whole);
 	part.grh = &grh;
 	part.source_qp = packet->source_qp;
 	if (vb_likely(packet->qkey == qp->attr.qkey))
