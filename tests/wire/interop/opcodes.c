@@ -23,9 +23,18 @@ static void in_one_packet(const struct settings *settings, enum ibv_wr_opcode op
 }
 
 PEER_CASE(in_one_packet, add, 2, RC(), IBV_WR_ATOMIC_FETCH_AND_ADD);
-PEER_CASE(in_one_packet, swap, 2, RC(), IBV_WR_ATOMIC_CMP_AND_SWP);
 PEER_CASE(in_one_packet, ud_send, 2, UD(), IBV_WR_SEND);
 PEER_CASE(in_one_packet, ud_send_imm, 2, UD(), IBV_WR_SEND_WITH_IMM);
+
+PEER_TEST(compare_and_swap, 2)
+{
+	struct transfer *transfer = new_transfer(RC(), IBV_WR_ATOMIC_CMP_AND_SWP, 8);
+
+	/* A rehearsal expects any atomic to add one. */
+	fill_pattern(&transfer->work.compare_add, 8, PATTERN(1));
+	transfer->work.swap = transfer->work.compare_add + 1;
+	transfer_rehearse(transfer);
+}
 
 static void flagged_send(enum ibv_wr_opcode opcode, unsigned flags, size_t size)
 {
