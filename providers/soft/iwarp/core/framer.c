@@ -122,21 +122,6 @@ static VB_COLD bool doom_next(struct rdmap *rdmap, enum ibv_wc_status status)
 	return false;
 }
 
-bool rdmap_readable(struct soft_qp *qp, const struct soft_buffers *buffers)
-{
-	for (int i = 0; i < buffers->count; i++) {
-		const struct iovec *part = &buffers->parts[i];
-
-		if (vb_unlikely(!net_guard_probe(part->iov_base, part->iov_len, false))) {
-			soft_because(qp->engine,
-				     "the %zu bytes at %p are not mapped, or are protected",
-				     part->iov_len, part->iov_base);
-			return false;
-		}
-	}
-	return true;
-}
-
 static void pass_request(struct soft_send_queue *queue, struct soft_send *send)
 {
 	send->done = false;
@@ -193,7 +178,7 @@ static struct ddp_segment next_segment(const struct rdmap *rdmap, const struct s
 	return segment;
 }
 
-/* Ends an FPDU whose payload stays where it is. NULL if that cannot be read. */
+/* Ends an FPDU whose payload stays where it is. */
 static struct rdmap_frame *close_lent_frame(struct rdmap *rdmap, uint8_t *trailer,
 					    const struct soft_buffers *buffers, uint32_t length)
 {
@@ -201,8 +186,6 @@ static struct rdmap_frame *close_lent_frame(struct rdmap *rdmap, uint8_t *traile
 	uint32_t header = out->frames[out->count].header, crc = 0;
 
 	if (rdmap->terms.crc) {
-		if (!rdmap_readable(rdmap->qp, buffers))
-			return NULL;
 		crc = net_crc32c(0, trailer - header, header);
 		for (int i = 0; i < buffers->count; i++)
 			crc = net_crc32c(crc, buffers->parts[i].iov_base,
@@ -231,8 +214,6 @@ static bool frame_payload(struct rdmap *rdmap, struct soft_send *send)
 		frame = close_frame(rdmap);
 	} else {
 		frame = close_lent_frame(rdmap, body, &buffers, segment.length);
-		if (vb_unlikely(!frame))
-			return doom_next(rdmap, IBV_WC_LOC_PROT_ERR);
 	}
 	frame->request = queue->sent;
 	frame->offset = queue->offset;
@@ -279,7 +260,7 @@ static bool frame_request(struct rdmap *rdmap)
 	struct soft_qp *qp = rdmap->qp;
 	struct soft_send *send = soft_send_at(&qp->sq, qp->sq.sent);
 
-	if (!soft_requester_has_work(qp))
+	if (!soft_requester_has_work(qp) || rdmap->out.failure)
 		return false;
 	if (vb_unlikely(send->actions & SOFT_LOCAL))
 		return do_local(rdmap, send);
@@ -338,35 +319,42 @@ static bool answer_read(struct rdmap *rdmap, const uint8_t *fpdu)
 	return true;
 }
 
-static bool answer_atomic(struct rdmap *rdmap, const uint8_t *fpdu)
+bool rdmap_do_atomic(struct rdmap *rdmap, struct rdmap_fetch *fetch)
 {
-	const uint8_t *request = fpdu + FPDU_UNTAGGED_HEADER;
+	const uint8_t *request = fetch->fpdu + FPDU_UNTAGGED_HEADER;
 	bool adds = (fpdu_get32(request + ATOMIC_OPERATION) & 0xf) == RDMAP_FETCH_ADD;
 	uint32_t stag = fpdu_get32(request + ATOMIC_STAG);
 	uint64_t offset = fpdu_get64(request + ATOMIC_OFFSET);
-	uint64_t value = fpdu_get64(request + (adds ? ATOMIC_DATA : ATOMIC_COMPARE));
-	enum soft_verdict verdict =
-		soft_responder_atomic(rdmap->qp, adds ? SOFT_ADDS : SOFT_SWAPS, stag, offset,
-				      &value, fpdu_get64(request + ATOMIC_DATA));
+	enum soft_verdict verdict;
+
+	fetch->original = fpdu_get64(request + (adds ? ATOMIC_DATA : ATOMIC_COMPARE));
+	verdict = soft_responder_atomic(rdmap->qp, adds ? SOFT_ADDS : SOFT_SWAPS, stag, offset,
+					&fetch->original, fpdu_get64(request + ATOMIC_DATA));
+	if (vb_unlikely(verdict))
+		rdmap_refuse_access(rdmap, verdict, fetch->fpdu, stag, offset, sizeof(uint64_t));
+	fetch->done = !verdict;
+	return fetch->done;
+}
+
+static bool answer_atomic(struct rdmap *rdmap, struct rdmap_fetch *fetch)
+{
 	uint8_t *body;
 
-	if (vb_unlikely(verdict)) {
-		rdmap_refuse_access(rdmap, verdict, fpdu, stag, offset, sizeof(value));
+	if (!fetch->done && !rdmap_do_atomic(rdmap, fetch))
 		return false;
-	}
 	body = open_message(rdmap, RDMAP_ATOMIC_ANSWER, ANSWER_BYTES);
-	fpdu_put32(body + ANSWER_ID, fpdu_get32(request + ATOMIC_ID));
-	fpdu_put64(body + ANSWER_VALUE, value);
+	fpdu_put32(body + ANSWER_ID, fpdu_get32(fetch->fpdu + FPDU_UNTAGGED_HEADER + ATOMIC_ID));
+	fpdu_put64(body + ANSWER_VALUE, fetch->original);
 	return true;
 }
 
 static bool frame_answer(struct rdmap *rdmap)
 {
 	struct rdmap_out *out = &rdmap->out;
-	const uint8_t *fpdu = rdmap_fetch_at(rdmap, 0)->fpdu;
+	struct rdmap_fetch *fetch = rdmap_fetch_at(rdmap, 0);
 
-	if (!out->owed || !((fpdu[3] & 0xf) == RDMAP_READ ? answer_read(rdmap, fpdu)
-							  : answer_atomic(rdmap, fpdu)))
+	if (!((fetch->fpdu[3] & 0xf) == RDMAP_READ ? answer_read(rdmap, fetch->fpdu)
+						   : answer_atomic(rdmap, fetch)))
 		return false;
 	close_frame(rdmap)->answer = true;
 	out->answered_last = true;
@@ -395,7 +383,7 @@ void rdmap_frame(struct rdmap *rdmap)
 
 	/* A write with immediate data ends in two frames. */
 	while (out->count + 2 <= RDMAP_BATCH && out->staged < RDMAP_OUT_BYTES &&
-	       out->bytes < RDMAP_BATCH_BYTES && !out->failure && rdmap_live(rdmap) &&
+	       out->bytes < RDMAP_BATCH_BYTES && !out->dropped && rdmap_live(rdmap) &&
 	       frame_one(rdmap))
 		;
 }

@@ -65,8 +65,8 @@ void rdmap_terminate(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t 
 /* The same for the engine's refusal of `length` bytes at `offset` of `stag`. */
 void rdmap_refuse_access(struct rdmap *rdmap, enum soft_verdict verdict, const uint8_t *fpdu,
 			 uint32_t stag, uint64_t offset, uint32_t length) VB_COLD;
-/* The oldest request fails here. */
-void rdmap_fail_request(struct rdmap *rdmap, enum ibv_wc_status status) VB_COLD;
+/* A request fails here. Any before it are flushed. */
+void rdmap_fail_request(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status) VB_COLD;
 void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t length) VB_COLD;
 
 /* messages.c, for the segment in hand. False if it has ended the stream, or must wait. */
@@ -89,10 +89,16 @@ void rdmap_frame(struct rdmap *rdmap);
 /* These two make the stream's first FPDU. */
 void rdmap_frame_rtr(struct rdmap *rdmap);
 void rdmap_answer_rtr(struct rdmap *rdmap, const uint8_t *request);
-/* The engine's cause is why `request` will fail. Nothing more is framed. */
+/* The engine's cause is why `request` will fail. No more requests are framed. */
 void rdmap_doom(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status) VB_COLD;
-/* Is a request's memory mapped? If not, it sets the engine's cause. */
-bool rdmap_readable(struct soft_qp *qp, const struct soft_buffers *buffers);
+/* Carries out the peer's atomic. False if that has ended the stream. */
+bool rdmap_do_atomic(struct rdmap *rdmap, struct rdmap_fetch *fetch);
+
+static inline void rdmap_explain_fault(struct soft_qp *qp, const struct iovec *part)
+{
+	soft_because(qp->engine, "the %zu bytes at %p are not mapped, or are protected",
+		     part->iov_len, part->iov_base);
+}
 
 static inline struct rdmap_fetch *rdmap_fetch_at(struct rdmap *rdmap, uint32_t index)
 {

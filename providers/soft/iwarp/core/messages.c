@@ -91,7 +91,7 @@ bool rdmap_admit(struct rdmap *rdmap)
 	const struct ddp_segment *segment = &rdmap->in.segment;
 	uint32_t ddp = rdmap->in.header[2] & 3, version = rdmap->in.header[3] >> 6;
 
-	rdmap->out.held = false;
+	rdmap->out.held &= rdmap->in.rtr_due;
 	if (vb_unlikely(ddp != DDP_VERSION))
 		return VIOLATION(rdmap,
 				 segment->tagged ? FAULT_TAGGED_VERSION : FAULT_UNTAGGED_VERSION,
@@ -173,7 +173,7 @@ static bool locate_answer(struct rdmap *rdmap, uint32_t at, uint32_t length,
 						       rdmap->in.fetched + at, length, buffers);
 
 	if (vb_unlikely(status))
-		rdmap_fail_request(rdmap, status);
+		rdmap_fail_request(rdmap, rdmap->qp->sq.completed, status);
 	return !status;
 }
 
@@ -194,11 +194,10 @@ static VB_COLD bool report_fault(struct rdmap *rdmap, const struct iovec *part)
 	if (segment->opcode == RDMAP_WRITE)
 		return refuse_write(rdmap, soft_responder_fault(qp, segment->stag, part->iov_base,
 								(uint32_t)part->iov_len));
-	soft_because(qp->engine, "the %zu bytes at %p are not mapped, or are protected",
-		     part->iov_len, part->iov_base);
+	rdmap_explain_fault(qp, part);
 	if (!segment->tagged)
 		return judge_receive(rdmap, soft_responder_lose_receive(qp));
-	rdmap_fail_request(rdmap, IBV_WC_LOC_PROT_ERR);
+	rdmap_fail_request(rdmap, qp->sq.completed, IBV_WC_LOC_PROT_ERR);
 	return false;
 }
 
@@ -210,8 +209,8 @@ bool rdmap_place(struct rdmap *rdmap, const uint8_t *data, uint32_t length, bool
 
 	if (!rdmap_locate(rdmap, rdmap->in.placed, length, &buffers))
 		return false;
-	/* A guard is a system call, which a short message to a posted buffer is spared. */
-	if (!write && segment->length <= RDMAP_SMALL) {
+	/* A posted buffer must stay mapped, so it is guarded only once a read has faulted. */
+	if (!write && vb_likely(rdmap->in.direct || !rdmap->in.begun)) {
 		soft_buffers_scatter(&buffers, data);
 		return true;
 	}
@@ -242,7 +241,7 @@ static bool take_send(struct rdmap *rdmap, const uint8_t *data)
 
 	if (segment->opcode == RDMAP_SEND_INV || segment->opcode == RDMAP_SEND_SE_INV)
 		part.actions |= SOFT_INVALIDATES;
-	if (in->begun || segment->length > RDMAP_SMALL) {
+	if (in->begun) {
 		if (!rdmap_place(rdmap, data, segment->length - in->placed, true))
 			return false;
 		part.offset += part.length;
@@ -365,6 +364,8 @@ static bool take_fetch(struct rdmap *rdmap, const uint8_t *data)
 	const struct ddp_segment *segment = &rdmap->in.segment;
 	const uint8_t *fpdu = data - FPDU_UNTAGGED_HEADER;
 	struct rdmap_out *out = &rdmap->out;
+	struct rdmap_fetch *fetch = rdmap_fetch_at(rdmap, out->owed);
+	bool behind_read = out->owed && !rdmap_fetch_at(rdmap, out->owed - 1)->done;
 
 	if (!(segment->opcode == RDMAP_READ ? check_read(rdmap, fpdu, data)
 					    : check_atomic(rdmap, data)))
@@ -379,9 +380,12 @@ static bool take_fetch(struct rdmap *rdmap, const uint8_t *data)
 		return false;
 	}
 	rdmap->in.msn[DDP_FETCHES]++;
-	memcpy(rdmap_fetch_at(rdmap, out->owed++)->fpdu, fpdu,
-	       FPDU_UNTAGGED_HEADER + segment->length);
-	/* Now, if there is room, so that it does not see the writes behind it. */
+	memcpy(fetch->fpdu, fpdu, FPDU_UNTAGGED_HEADER + segment->length);
+	fetch->done = false;
+	/* Both go now if they can, to keep their place among the messages that follow. */
+	if (segment->opcode == RDMAP_ATOMIC && !behind_read && !rdmap_do_atomic(rdmap, fetch))
+		return false;
+	out->owed++;
 	rdmap_frame(rdmap);
 	return true;
 }
@@ -404,6 +408,7 @@ bool rdmap_deliver(struct rdmap *rdmap, const uint8_t *data)
 
 	if (vb_unlikely(in->rtr_due)) {
 		in->rtr_due = false;
+		rdmap->out.held = false;
 		if (is_rtr(rdmap, data)) {
 			in->msn[DDP_SENDS] += in->segment.opcode == RDMAP_SEND;
 			if (in->segment.opcode == RDMAP_READ) {

@@ -52,6 +52,7 @@ static VB_COLD void drop_from(struct rdmap *rdmap, uint32_t index, enum ibv_wc_s
 {
 	rdmap_doom(rdmap, rdmap->out.frames[index].request, status);
 	rdmap->out.count = index;
+	rdmap->out.dropped = true;
 	if (index == rdmap->out.first && rdmap->out.written)
 		rdmap->out.torn = true;
 }
@@ -83,9 +84,11 @@ int rdmap_output(struct rdmap *rdmap, struct iovec *parts)
 	if (!rdmap_live(rdmap))
 		return 0;
 	count = gather_batch(rdmap, parts);
-	if (vb_unlikely(out->failure) && !count && rdmap->qp->sq.completed == out->failing) {
+	/* Earlier reads may finish, unless the peer could be waiting likewise for lost answers. */
+	if (vb_unlikely(out->failure) && !count &&
+	    (rdmap->qp->sq.completed == out->failing || out->dropped || out->owed)) {
 		soft_because(rdmap->qp->engine, "%s", rdmap->cause);
-		rdmap_fail_request(rdmap, out->failure);
+		rdmap_fail_request(rdmap, out->failing, out->failure);
 	}
 	return count;
 }
@@ -110,14 +113,26 @@ void rdmap_written(struct rdmap *rdmap, size_t bytes)
 	soft_requester_retire(rdmap->qp);
 }
 
+static bool readable(struct soft_qp *qp, const struct soft_buffers *buffers)
+{
+	for (int i = 0; i < buffers->count; i++) {
+		const struct iovec *part = &buffers->parts[i];
+
+		if (!net_guard_probe(part->iov_base, part->iov_len, false)) {
+			rdmap_explain_fault(qp, part);
+			return false;
+		}
+	}
+	return true;
+}
+
 void rdmap_output_faulted(struct rdmap *rdmap)
 {
 	struct rdmap_out *out = &rdmap->out;
 	struct soft_buffers buffers;
 
 	for (uint32_t i = out->first; i < out->count; i++)
-		if (map_frame(rdmap, &out->frames[i], &buffers) ||
-		    !rdmap_readable(rdmap->qp, &buffers))
+		if (map_frame(rdmap, &out->frames[i], &buffers) || !readable(rdmap->qp, &buffers))
 			drop_from(rdmap, i, IBV_WC_LOC_PROT_ERR);
 }
 

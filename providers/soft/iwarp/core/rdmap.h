@@ -29,6 +29,9 @@
 struct rdmap_fetch {
 	/* The request as it came, which a Terminate quotes. */
 	uint8_t fpdu[FPDU_UNTAGGED_HEADER + ATOMIC_BYTES];
+	/* It is an atomic that has been carried out, and found `original`. */
+	bool done;
+	uint64_t original;
 };
 
 struct rdmap_in {
@@ -91,8 +94,8 @@ struct rdmap_out {
 	/* Request `failing` is at fault, and fails with this when those before it are done. */
 	enum ibv_wc_status failure;
 	uint32_t failing;
-	/* Its memory went in the middle of an FPDU, which nothing can follow. */
-	bool torn;
+	/* Its memory went after it was framed; and in the middle of an FPDU, which nothing can follow. */
+	bool dropped, torn;
 	struct rdmap_frame frames[RDMAP_BATCH];
 };
 

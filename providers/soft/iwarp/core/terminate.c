@@ -62,11 +62,23 @@ void rdmap_terminate(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t 
 	soft_qp_abort(rdmap->qp, IBV_EVENT_QP_FATAL);
 }
 
-void rdmap_fail_request(struct rdmap *rdmap, enum ibv_wc_status status)
+static void blame(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status)
+{
+	struct soft_qp *qp = rdmap->qp;
+
+	while (qp->sq.completed != request) {
+		soft_qp_fail(qp);
+		soft_requester_fail(qp, IBV_WC_WR_FLUSH_ERR);
+		soft_because(qp->engine, "%s", rdmap->cause);
+	}
+	soft_requester_fail(qp, status);
+}
+
+void rdmap_fail_request(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status)
 {
 	rdmap_end(rdmap, IWARP_END_TERMINATED);
 	compose(rdmap, FAULT_LOCAL, NULL);
-	soft_requester_fail(rdmap->qp, status);
+	blame(rdmap, request, status);
 }
 
 /* A write's tag is DDP's business, and a read's or an atomic's is RDMAP's. */
@@ -205,18 +217,6 @@ static bool find_request(const struct rdmap *rdmap, const struct ddp_segment *se
 		}
 	}
 	return found;
-}
-
-static void blame(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status)
-{
-	struct soft_qp *qp = rdmap->qp;
-
-	soft_qp_fail(qp);
-	while (qp->sq.completed != request) {
-		soft_requester_fail(qp, IBV_WC_WR_FLUSH_ERR);
-		soft_because(qp->engine, "%s", rdmap->cause);
-	}
-	soft_requester_fail(qp, status);
 }
 
 /* On little-endian hosts siw reverses the order of the fields in the first and third bytes. */
