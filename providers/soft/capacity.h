@@ -20,6 +20,8 @@
 #define SOFT_MAX_INLINE 512U
 #define SOFT_MAX_MESSAGE (1U << 31)
 #define SOFT_MAX_RD_ATOMIC 16U
+/* As many as rxe takes: perftest asks its own QP for the number that the peer offers. */
+#define SOFT_ROCE_RD_ATOMIC 128U
 /* Multicast: the groups that a process is in, and its QPs in one. */
 #define SOFT_MAX_GROUPS 4096U
 #define SOFT_MAX_GROUP_QPS 240U

@@ -79,6 +79,12 @@ static inline const char *soft_device_name(const struct soft_device *device)
 	return device->core.ibv.name;
 }
 
+/* The reads and atomics that a QP may have outstanding, in either direction. */
+static inline uint8_t soft_max_rd_atomic(const struct soft_device *device)
+{
+	return device->protocol == SOFT_ROCE ? SOFT_ROCE_RD_ATOMIC : SOFT_MAX_RD_ATOMIC;
+}
+
 /* After soft_enter(): the port takes in every change that its interface has had by now. */
 static inline void soft_device_refresh(struct soft_device *device)
 {

@@ -139,13 +139,14 @@ static int check_limits(struct soft_qp *qp, const struct ibv_qp_attr *attr, int 
 			     SOFT_PORT);
 	else if ((mask & IBV_QP_PKEY_INDEX) && attr->pkey_index)
 		soft_because(engine, "pkey_index is %u; the only index is 0", attr->pkey_index);
-	else if ((mask & IBV_QP_MAX_QP_RD_ATOMIC) && attr->max_rd_atomic > SOFT_MAX_RD_ATOMIC)
+	else if ((mask & IBV_QP_MAX_QP_RD_ATOMIC) &&
+		 attr->max_rd_atomic > soft_max_rd_atomic(qp->device))
 		soft_because(engine, "max_rd_atomic is %u; the most is %u", attr->max_rd_atomic,
-			     SOFT_MAX_RD_ATOMIC);
+			     soft_max_rd_atomic(qp->device));
 	else if ((mask & IBV_QP_MAX_DEST_RD_ATOMIC) &&
-		 attr->max_dest_rd_atomic > SOFT_MAX_RD_ATOMIC)
+		 attr->max_dest_rd_atomic > soft_max_rd_atomic(qp->device))
 		soft_because(engine, "max_dest_rd_atomic is %u; the most is %u",
-			     attr->max_dest_rd_atomic, SOFT_MAX_RD_ATOMIC);
+			     attr->max_dest_rd_atomic, soft_max_rd_atomic(qp->device));
 	else if (qp->draining && (!(mask & IBV_QP_STATE) || attr->qp_state == IBV_QPS_RTS ||
 				  attr->qp_state == IBV_QPS_SQD))
 		soft_because(engine, "the send queue has not drained; await IBV_EVENT_SQ_DRAINED");

@@ -92,9 +92,9 @@ int soft_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 		.max_mr = SOFT_MAX_MR,
 		.max_mw = SOFT_MAX_MR,
 		.max_pd = SOFT_MAX_PD,
-		.max_qp_rd_atom = SOFT_MAX_RD_ATOMIC,
-		.max_res_rd_atom = SOFT_MAX_RD_ATOMIC * SOFT_MAX_QP,
-		.max_qp_init_rd_atom = SOFT_MAX_RD_ATOMIC,
+		.max_qp_rd_atom = soft_max_rd_atomic(device),
+		.max_res_rd_atom = soft_max_rd_atomic(device) * SOFT_MAX_QP,
+		.max_qp_init_rd_atom = soft_max_rd_atomic(device),
 		/* Atomics are the CPU's own instructions. */
 		.atomic_cap = IBV_ATOMIC_GLOB,
 		.max_mcast_grp = SOFT_MAX_GROUPS,

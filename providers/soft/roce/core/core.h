@@ -113,7 +113,7 @@ uint32_t roce_take_reliable(struct roce_transport *transport, const struct roce_
 
 VB_INLINE struct roce_resource *roce_resource_at(struct roce_responder *responder, uint64_t index)
 {
-	return &responder->resources[index % SOFT_MAX_RD_ATOMIC];
+	return &responder->resources[index % SOFT_ROCE_RD_ATOMIC];
 }
 
 /* reply.c */

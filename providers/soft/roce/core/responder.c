@@ -108,7 +108,7 @@ static enum soft_verdict take_answered(struct roce_transport *transport,
 		return verdict;
 	if (slot->pending && !slot->repeated) {
 		soft_because(qp->engine, "more than %u reads and atomics came at once",
-			     SOFT_MAX_RD_ATOMIC);
+			     SOFT_ROCE_RD_ATOMIC);
 		soft_qp_abort(qp, IBV_EVENT_QP_ACCESS_ERR);
 		return SOFT_INVALID_REQUEST;
 	}
@@ -132,10 +132,11 @@ static void answer_again(struct roce_transport *transport, const struct roce_pac
 			 uint32_t psn)
 {
 	struct roce_responder *responder = &transport->responder;
-	uint64_t kept = vb_min(responder->taken, (uint64_t)SOFT_MAX_RD_ATOMIC);
+	uint64_t kept = vb_min(responder->taken, (uint64_t)SOFT_ROCE_RD_ATOMIC);
 
 	for (uint64_t age = 1; age <= kept; age++) {
-		struct roce_resource *resource = roce_resource_at(responder, responder->taken - age);
+		struct roce_resource *resource =
+			roce_resource_at(responder, responder->taken - age);
 		uint32_t offset = (psn - resource->psn) << transport->mtu_shift;
 
 		if (psn - resource->psn >= roce_packets(transport, resource->length))
@@ -191,8 +192,8 @@ static VB_NOINLINE void take_early(struct roce_transport *transport, uint32_t ps
 	struct roce_responder *responder = &transport->responder;
 
 	transport->port->counts.out_of_sequence++;
-	if (!responder->refusal || (responder->refusal == ROCE_NAK_SEQUENCE &&
-				    (int32_t)(psn - responder->stray_psn) <= 0))
+	if (!responder->refusal ||
+	    (responder->refusal == ROCE_NAK_SEQUENCE && (int32_t)(psn - responder->stray_psn) <= 0))
 		nak_sequence(transport);
 	responder->stray_psn = psn;
 }

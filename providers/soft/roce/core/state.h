@@ -135,7 +135,7 @@ struct roce_responder {
 	/* How many resources were ever taken, and how many have a response to send. */
 	uint64_t taken;
 	uint32_t pending;
-	struct roce_resource resources[SOFT_MAX_RD_ATOMIC];
+	struct roce_resource resources[SOFT_ROCE_RD_ATOMIC];
 };
 
 struct roce_transport {
