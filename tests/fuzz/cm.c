@@ -24,6 +24,11 @@ enum step {
 
 static struct ibcm machine;
 static struct ibcm_connection *owned[OWNERS];
+/* Each owner's latest connection, as its peer knows it. This outlasts the connection. */
+static struct target {
+	struct roce_path path;
+	uint32_t own_id, peer_id, own_qp;
+} targets[OWNERS];
 static uint8_t argument;
 
 static struct roce_path path_to(unsigned host)
@@ -93,7 +98,7 @@ static bool has_data(const struct ibcm_connection *connection VB_UNUSED)
 static const struct ibcm_ops ops = { transmit, screen, admit, report, has_data };
 
 /* An aimed one gets the ids of a connection, which the fuzzer would seldom guess. */
-static void receive(const uint8_t *mad, const struct ibcm_connection *aim)
+static void receive(const uint8_t *mad, const struct target *aim)
 {
 	struct roce_path path = aim ? aim->path : path_to(argument & 1);
 	struct ibcm_message message;
@@ -103,6 +108,8 @@ static void receive(const uint8_t *mad, const struct ibcm_connection *aim)
 	if (aim) {
 		message.receiver_id = aim->own_id;
 		message.sender_id = aim->peer_id ?: message.sender_id;
+		if (message.type == IBCM_DREQ)
+			message.terms.qp_num ^= aim->own_qp;
 	}
 	ibcm_receive(&machine, &path, &message);
 }
@@ -110,6 +117,7 @@ static void receive(const uint8_t *mad, const struct ibcm_connection *aim)
 static void start_connecting(void)
 {
 	const struct ibcm_message request = { .type = argument & 2 ? IBCM_SIDR_REQ : IBCM_REQ,
+					      .terms.qp_num = argument >> 6,
 					      .mtu = IBV_MTU_4096 };
 	struct ibcm_connection **owner = vacancy();
 	struct roce_path path = path_to(argument & 1);
@@ -125,7 +133,7 @@ static void go_on(struct ibcm_connection **owner)
 	if (connection->state == IBCM_REQ_RECEIVED) {
 		if (connection->datagram)
 			*owner = NULL;
-		ibcm_accept(connection, &(struct ibcm_message){ 0 });
+		ibcm_accept(connection, &(struct ibcm_message){ .terms.qp_num = argument >> 6 });
 	} else if (connection->state == IBCM_REP_RECEIVED || connection->state == IBCM_REP_SENT) {
 		ibcm_establish(connection);
 	} else if (connection->state == IBCM_ESTABLISHED) {
@@ -139,7 +147,7 @@ static void take_step(enum step step, const uint8_t *mad)
 	struct roce_path path = path_to(argument & 1);
 
 	if (step == MAD || step == AIMED_MAD) {
-		receive(mad, step == MAD ? NULL : connection);
+		receive(mad, step == MAD ? NULL : &targets[argument % OWNERS]);
 	} else if (step == CONNECT) {
 		start_connecting();
 	} else if (step == PASS_TIME) {
@@ -150,7 +158,7 @@ static void take_step(enum step step, const uint8_t *mad)
 		ibcm_unreachable(&machine, &path.remote,
 				 argument & 2 ? ECONNREFUSED : EHOSTUNREACH);
 	} else if (step == QP_FAILS) {
-		ibcm_qp_failed(&machine, 0);
+		ibcm_qp_failed(&machine, argument >> 6);
 	} else if (connection && step == GO_ON) {
 		go_on(owner);
 	} else if (connection) {
@@ -177,9 +185,37 @@ static void check_ownership(void)
 		fuzz_check(!owned[i] || owned[i]->owner == &owned[i]);
 }
 
+static void note_targets(void)
+{
+	for (unsigned i = 0; i < OWNERS; i++) {
+		const struct ibcm_connection *connection = owned[i];
+
+		if (connection)
+			targets[i] = (struct target){ connection->path, connection->own_id,
+						      connection->peer_id, connection->own_qp };
+	}
+}
+
+/* Whatever a peer has sent, its silence leaves only what an owner holds with the peer's consent. */
+static void check_silence(void)
+{
+	struct ibcm_connection *connection;
+
+	argument = 0;
+	for (unsigned i = 0; i < 2; i++) {
+		machine.now += 100 * VB_SECOND;
+		ibcm_run_timers(&machine);
+	}
+	fuzz_check(!machine.half_open && !machine.waiting_count);
+	vb_list_for_each(connection, &machine.open, node)
+		fuzz_check(connection->state == IBCM_REP_RECEIVED ||
+			   connection->state == IBCM_ESTABLISHED);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	memset(owned, 0, sizeof(owned));
+	memset(targets, 0, sizeof(targets));
 	ibcm_init(&machine, &ops, 1, 0, 0);
 	while (size >= 2) {
 		enum step step = data[0] % STEPS;
@@ -190,9 +226,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		argument = data[1];
 		take_step(step, data + 2);
 		check_ownership();
+		note_targets();
 		data += length;
 		size -= length;
 	}
+	check_silence();
 	ibcm_clear(&machine);
 	fuzz_check(!machine.by_own_id.count && !machine.by_peer_qp.count &&
 		   !machine.processes.count);
@@ -201,7 +239,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 static uint8_t *put_mad(uint8_t *at, enum step step, enum ibcm_type type)
 {
-	struct ibcm_message message = { .type = type, .sender_id = 9 };
+	struct ibcm_message message = { .type = type,
+					.sender_id = 9,
+					.terms.qp_num = type != IBCM_DREQ };
 	struct roce_path path = path_to(0);
 
 	ibcm_put_ip_header(message.data, &path, 1);

@@ -526,6 +526,25 @@ static void requests_beyond_the_limit_wait_their_turn(void **state VB_UNUSED)
 	finish();
 }
 
+static void a_vanished_client_frees_its_place(void **state VB_UNUSED)
+{
+	struct end *pairs[2];
+
+	begin(0);
+	pairs[0] = attempt(IBCM_REQ);
+	pairs[1] = attempt(IBCM_SIDR_REQ);
+	pairs[0][SERVER].on_offer = pairs[1][SERVER].on_offer = WAIT;
+	run_for(VB_MILLISECOND);
+	world.loss = 100;
+	run_for(IBCM_REQUEST_LIFE - VB_SECOND);
+	assert_int_equal(world.machines[SERVER].half_open, 2);
+	run_for(2 * VB_SECOND);
+	assert_int_equal(world.machines[SERVER].half_open, 0);
+	for (unsigned i = 0; i < 2; i++)
+		assert_int_equal(pairs[i][SERVER].last.kind, IBCM_NEWS_TIMED_OUT);
+	finish();
+}
+
 static void time_wait_is_bounded(void **state VB_UNUSED)
 {
 	begin(0);
@@ -551,6 +570,7 @@ int main(void)
 		cmocka_unit_test(a_qp_offered_twice_is_stale),
 		cmocka_unit_test(the_smaller_mtu_wins),
 		cmocka_unit_test(requests_beyond_the_limit_wait_their_turn),
+		cmocka_unit_test(a_vanished_client_frees_its_place),
 		cmocka_unit_test(time_wait_is_bounded),
 	};
 

@@ -34,6 +34,8 @@ void ibcm_send(struct ibcm_connection *connection, const struct ibcm_message *me
 void ibcm_repeat(struct ibcm_connection *connection, uint64_t patience);
 /* Sends `last` again after `wait`, and from then on less and less often. */
 void ibcm_repeat_after(struct ibcm_connection *connection, uint64_t wait);
+/* The client of a request that is not yet answered has shown that it still waits. */
+void ibcm_keep_request(struct ibcm_connection *connection);
 
 /* probe.c */
 void ibcm_probe_add(struct ibcm_connection *connection);

@@ -178,6 +178,12 @@ void ibcm_repeat(struct ibcm_connection *connection, uint64_t patience)
 	ibcm_repeat_after(connection, FIRST_INTERVAL);
 }
 
+void ibcm_keep_request(struct ibcm_connection *connection)
+{
+	connection->give_up = connection->machine->now + IBCM_REQUEST_LIFE;
+	start_timer(connection, connection->give_up);
+}
+
 static void time_out(struct ibcm_connection *connection)
 {
 	ibcm_report_end(connection, (struct ibcm_news){ .kind = IBCM_NEWS_TIMED_OUT,

@@ -35,6 +35,8 @@
 /* How long a REQ, REP or SIDR_REQ is repeated without any answer, and how long a DREQ. */
 #define IBCM_PATIENCE (15 * VB_SECOND)
 #define IBCM_DREQ_PATIENCE (4 * VB_SECOND)
+/* A request ends once its client stops repeating it. Linux does so every 17 s after an MRA. */
+#define IBCM_REQUEST_LIFE (60 * VB_SECOND)
 #define IBCM_PROBE_INTERVAL VB_SECOND
 
 enum ibcm_state {

@@ -110,13 +110,16 @@ static void receive_duplicate(struct ibcm_connection *connection,
 {
 	enum ibcm_type last = connection->last.type;
 
-	if (connection->state == IBCM_REQ_RECEIVED)
+	if (connection->state == IBCM_REQ_RECEIVED) {
+		ibcm_keep_request(connection);
 		ask_to_wait(connection->machine, &connection->path, message, connection->own_id);
-	else if (connection->state == IBCM_REP_SENT || last == IBCM_REJ || last == IBCM_SIDR_REP)
+	} else if (connection->state == IBCM_REP_SENT || last == IBCM_REJ ||
+		   last == IBCM_SIDR_REP) {
 		ibcm_send(connection, &connection->last);
-	else if (connection->state == IBCM_TIME_WAIT)
+	} else if (connection->state == IBCM_TIME_WAIT) {
 		refuse(connection->machine, &connection->path, message,
 		       (struct ibcm_refusal){ .reason = IBCM_REJECT_STALE });
+	}
 }
 
 static void receive_request(struct ibcm *machine, const struct roce_path *path,
@@ -159,6 +162,7 @@ static void receive_request(struct ibcm *machine, const struct roce_path *path,
 		return;
 	}
 	learn_peer(connection, message);
+	ibcm_keep_request(connection);
 	machine->ops->admit(connection, message);
 }
 
