@@ -1,6 +1,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(cm_support STATIC ../lib/peer.c main.c support.c)
+add_library(cm_support STATIC ../lib/peer.c ../behaviour/support/hosts.c main.c support.c)
 target_link_libraries(cm_support PUBLIC rdmacm cmocka Threads::Threads)
 
 add_executable(cm_test

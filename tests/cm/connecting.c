@@ -22,7 +22,7 @@ PEER_TEST(both_sides_agree, 2)
 	struct ibv_qp_attr attr = query_qp(id->qp);
 
 	assert_address(rdma_get_local_addr(id), host, port_of(id));
-	assert_address(rdma_get_peer_addr(id), host, their_port);
+	assert_address(rdma_get_peer_addr(id), host_of(!peer_rank()), their_port);
 	assert_int_equal(attr.qp_state, IBV_QPS_RTS);
 	assert_int_equal(attr.dest_qp_num, peer_swap_value(id->qp->qp_num));
 	exchange(id);
@@ -241,12 +241,12 @@ static void no_listener(bool still_bound)
 		peer_swap_value(port);
 		return;
 	}
-	id = route_to(new_channel(), RDMA_PS_TCP, host, peer_swap_value(0));
+	id = route_to(new_channel(), RDMA_PS_TCP, server_host, peer_swap_value(0));
 	add_qp(id);
 	assert_ok(rdma_connect(id, NULL));
 	expect_status(id, RDMA_CM_EVENT_REJECTED, REJECT_NO_LISTENER);
 	assert_explained("listens");
-	assert_explained(host);
+	assert_explained(server_host);
 	destroy(id);
 }
 PEER_CASE(no_listener, at_a_free_port, 2, false);

@@ -239,9 +239,9 @@ static _Noreturn void serve_until_killed(void)
 }
 
 /* False once nobody listens. Every attempt must end, and in one of two ways. */
-static bool attempt(struct rdma_event_channel *channel, uint16_t port)
+static bool attempt(struct rdma_event_channel *channel, int victim, uint16_t port)
 {
-	struct rdma_cm_id *id = route_to(channel, RDMA_PS_TCP, host, port);
+	struct rdma_cm_id *id = route_to(channel, RDMA_PS_TCP, host_of(victim), port);
 	struct rdma_cm_event *event;
 	bool listened;
 
@@ -270,6 +270,6 @@ PEER_TEST(servers_die_at_any_instruction, 1 + RANDOM_VICTIMS)
 
 		peer_receive(victim, &port, sizeof(port));
 		peer_wake(victim);
-		peer_await(!attempt(channel, port));
+		peer_await(!attempt(channel, victim, port));
 	}
 }

@@ -65,7 +65,9 @@ PEER_TEST(destroying_the_channel_does_it, 2)
 	if (is_server()) {
 		expect(id, RDMA_CM_EVENT_DISCONNECTED);
 		peer_wait(CLIENT);
-		assert_ok(rdma_bind_addr(new_id(NULL, RDMA_PS_TCP), rdma_get_peer_addr(id)));
+		if (host_of(CLIENT) == host)
+			assert_ok(
+				rdma_bind_addr(new_id(NULL, RDMA_PS_TCP), rdma_get_peer_addr(id)));
 	} else {
 		struct rdma_event_channel *channel = id->channel;
 

@@ -29,11 +29,11 @@ static struct node start_node(int connections)
 	return node;
 }
 
-static void call(struct node *node, uint16_t port)
+static void call(struct node *node, int rank, uint16_t port)
 {
 	struct rdma_cm_id *id = new_id(node->channel, RDMA_PS_TCP);
 
-	assert_ok(rdma_resolve_addr(id, NULL, address(host, port), TIMEOUT_MS));
+	assert_ok(rdma_resolve_addr(id, NULL, address(host_of(rank), port), TIMEOUT_MS));
 }
 
 static void adopt(struct node *node, struct rdma_cm_id *id)
@@ -106,7 +106,7 @@ PEER_TEST(ten_thousand_connections, 2)
 	uint16_t port = peer_swap_value(port_of(node.listener));
 
 	for (int i = 0; !is_server() && i < CONNECTIONS; i++)
-		call(&node, port);
+		call(&node, SERVER, port);
 	use_every_connection(&node, CONNECTIONS);
 	if (!is_server())
 		peer_await_kill();
@@ -123,7 +123,7 @@ PEER_TEST(eighty_processes_all_connected, PROCESSES)
 		peer_send(rank, &port, sizeof(port));
 	for (int rank = 0; rank < peer_rank(); rank++) {
 		peer_receive(rank, &port, sizeof(port));
-		call(&node, port);
+		call(&node, rank, port);
 	}
 	use_every_connection(&node, PROCESSES - 1);
 	for (int i = 0; i < node.count; i++)

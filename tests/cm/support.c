@@ -5,7 +5,14 @@
 #include <poll.h>
 #include <unistd.h>
 
-const char *host;
+#include "tests/behaviour/support/hosts.h"
+
+const char *host, *server_host;
+
+const char *host_of(int rank)
+{
+	return host_address(rank) ?: host;
+}
 
 struct sockaddr *address(const char *numeric, uint16_t port)
 {
@@ -246,7 +253,7 @@ struct rdma_cm_id *meet(enum rdma_port_space space)
 	struct rdma_cm_id *listener;
 
 	if (!is_server())
-		return route_to(new_channel(), space, host, peer_swap_value(0));
+		return route_to(new_channel(), space, server_host, peer_swap_value(0));
 	listener = listen_at(new_channel(), space, host, 0);
 	peer_swap_value(port_of(listener));
 	return listener;

@@ -32,8 +32,10 @@ union address {
 	struct sockaddr_in6 ipv6;
 };
 
-/* The address under test, as it was given. */
-extern const char *host;
+/* This peer's address and the server's, as they were given. They differ only with -H. */
+extern const char *host, *server_host;
+/* The address of any peer. */
+const char *host_of(int rank);
 
 /* An address lives until its thread has made eight more. */
 struct sockaddr *address(const char *numeric, uint16_t port);
@@ -90,7 +92,7 @@ struct rdma_cm_id *listen_at(struct rdma_event_channel *channel, enum rdma_port_
 /* An id with its route resolved. */
 struct rdma_cm_id *route_to(struct rdma_event_channel *channel, enum rdma_port_space space,
 			    const char *numeric, uint16_t port);
-/* The server gets a listener at `host`, and the client an id with a route to it. */
+/* The server gets a listener at its address, and the client an id with a route to it. */
 struct rdma_cm_id *meet(enum rdma_port_space space);
 struct ibv_qp_init_attr qp_attr(enum ibv_qp_type type);
 /* Names a QP that does not exist, and another each time: the kernel refuses a number it has seen.

@@ -13,7 +13,7 @@ static struct rdma_cm_id *endpoint(uint16_t port, enum rdma_port_space space, st
 	char service[8];
 
 	snprintf(service, sizeof(service), "%u", port);
-	assert_ok(rdma_getaddrinfo(host, service, &hints, &info));
+	assert_ok(rdma_getaddrinfo(server_host, service, &hints, &info));
 	assert_ok(rdma_create_ep(&id, info, pd, attr));
 	rdma_freeaddrinfo(info);
 	return id;

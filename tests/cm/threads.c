@@ -44,7 +44,7 @@ PEER_TEST(the_first_call_from_many_threads, 2)
 static void *call_repeatedly(void *unused)
 {
 	for (int i = 0; i < CALLS_EACH; i++) {
-		struct rdma_cm_id *id = route_to(NULL, RDMA_PS_TCP, host, port);
+		struct rdma_cm_id *id = route_to(NULL, RDMA_PS_TCP, server_host, port);
 
 		add_qp(id);
 		assert_ok(rdma_connect(id, NULL));

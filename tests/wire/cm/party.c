@@ -5,10 +5,12 @@
  *
  * ud        look-ups, not connections     hold     stay once established, until disconnected
  * exit      exit once established         reject   refuse requests
- * deaf      listen, but take no events    once     close the listener at the first request
- * late      bind 0.2 s before listening   NUMBER   so many connections
+ * late      bind 0.2 s before listening   once     close the listener at the first request
+ * NUMBER    so many connections
+ * hoard=N   answer nothing until N requests have come, and fail if another comes within a second
  */
 #include <infiniband/verbena.h>
+#include <poll.h>
 #include <rdma/rdma_verbs.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,6 +19,7 @@
 #include <unistd.h>
 
 #define TIMEOUT_MS 2000
+#define HOARD "hoard="
 
 static char **words;
 static struct rdma_cm_id *listener;
@@ -92,6 +95,24 @@ static bool take_event(struct rdma_event_channel *channel)
 	}
 }
 
+static void hoard(struct rdma_event_channel *channel, long count)
+{
+	struct rdma_cm_event **events = calloc(count, sizeof(void *));
+
+	must(!events);
+	for (long i = 0; i < count; i++)
+		must(rdma_get_cm_event(channel, &events[i]));
+	if (poll(&(struct pollfd){ .fd = channel->fd, .events = POLLIN }, 1, 1000)) {
+		printf("more than %ld requests came\n", count);
+		exit(1);
+	}
+	for (long i = 0; i < count; i++) {
+		answer(events[i]->id);
+		must(rdma_ack_cm_event(events[i]));
+	}
+	free(events);
+}
+
 static void start_listening(struct rdma_cm_id *id, struct sockaddr *address)
 {
 	must(rdma_bind_addr(id, address));
@@ -101,8 +122,6 @@ static void start_listening(struct rdma_cm_id *id, struct sockaddr *address)
 	must(rdma_listen(id, 8));
 	puts("listening");
 	listener = id;
-	if (asked("deaf"))
-		sleep(60);
 }
 
 int main(int argc, char **argv)
@@ -128,6 +147,10 @@ int main(int argc, char **argv)
 			start_listening(id, place->ai_dst_addr);
 		else
 			must(rdma_resolve_addr(id, NULL, place->ai_dst_addr, TIMEOUT_MS));
+	}
+	for (int i = 4; i < argc; i++) {
+		if (!strncmp(argv[i], HOARD, strlen(HOARD)))
+			hoard(channel, strtol(argv[i] + strlen(HOARD), NULL, 10));
 	}
 	while (count)
 		count -= take_event(channel);
