@@ -3,6 +3,7 @@
 #include "providers/soft/dm.h"
 #include "providers/soft/events.h"
 #include "providers/soft/groups.h"
+#include "providers/soft/iwarp/device.h"
 #include "providers/soft/loans.h"
 #include "providers/soft/local/device.h"
 #include "providers/soft/mr.h"
@@ -88,6 +89,7 @@ const struct vb_ops soft_ops = {
 static const struct vb_device_kind kinds[] = {
 	{ .name = "local", .request = local_device_request },
 	{ .name = "roce", .argument = "NETDEV", .request = roce_device_request },
+	{ .name = "iwarp", .argument = "NETDEV", .request = iwarp_device_request },
 	{ .name = NULL },
 };
 

@@ -1,0 +1,230 @@
+#include "providers/soft/iwarp/tcp.h"
+
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "common/descriptor.h"
+
+/* Callers that the kernel keeps while the listener has no place for them. */
+#define KERNEL_QUEUE 4096
+#define QUOTED 20U
+
+static int set(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value)) ? errno : 0;
+}
+
+void iwarp_tcp_set_reuse(int fd, bool reuse)
+{
+	set(fd, SOL_SOCKET, SO_REUSEADDR, reuse);
+}
+
+/* An IPv6 socket may carry either. */
+void iwarp_tcp_set_tos(int fd, uint8_t tos)
+{
+	set(fd, IPPROTO_IP, IP_TOS, tos);
+	set(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
+}
+
+void iwarp_tcp_set_patience(int fd, uint64_t patience)
+{
+	int seconds = (int)(patience / VB_SECOND);
+
+	set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)(patience / VB_MILLISECOND));
+	if (patience) {
+		set(fd, IPPROTO_TCP, TCP_KEEPIDLE, vb_max(seconds / 4, 1));
+		/* The kernel looks at the time-out only when a probe is due. */
+		set(fd, IPPROTO_TCP, TCP_KEEPINTVL, vb_max(seconds / 16, 1));
+	}
+	set(fd, SOL_SOCKET, SO_KEEPALIVE, patience != 0);
+}
+
+void iwarp_tcp_set_abortive(int fd)
+{
+	const struct linger at_once = { .l_onoff = 1 };
+
+	setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+}
+
+int iwarp_tcp_error(int fd)
+{
+	socklen_t size = sizeof(int);
+	int error = 0;
+
+	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) ? errno : error;
+}
+
+static int own_address(int fd, union vb_cm_address *address)
+{
+	return getsockname(fd, &address->any, &(socklen_t){ sizeof(*address) }) ? errno : 0;
+}
+
+static int try_bind(int fd, const union vb_cm_address *address, bool reuse)
+{
+	iwarp_tcp_set_reuse(fd, reuse);
+	return bind(fd, &address->any, vb_cm_address_size(address->any.sa_family)) ? errno : 0;
+}
+
+/*
+ * Old connections must not keep an id from their port, which takes SO_REUSEADDR. But two sockets
+ * that both have it can bind one port, so it is used only at need, and only for a moment.
+ */
+static int bind_port(int fd, const union vb_cm_address *address, bool shared)
+{
+	int error = try_bind(fd, address, shared);
+
+	if (error == EADDRINUSE && !shared && vb_cm_port(address)) {
+		error = try_bind(fd, address, true);
+		iwarp_tcp_set_reuse(fd, false);
+	}
+	return error;
+}
+
+static int explain_port(int error, const union vb_cm_address *address, struct vb_cm_text *why)
+{
+	if (error == EADDRINUSE && !vb_cm_port(address))
+		return vb_cm_fail(why, error, "no TCP port is free; see ip_local_port_range");
+	if (error == EADDRINUSE)
+		return vb_cm_fail(why, error,
+				  "%s is taken, by another id or an ordinary socket: iWARP's ports "
+				  "are TCP's; `ss -tanp sport = %u` says by whom",
+				  vb_cm_name(address).text, vb_cm_port(address));
+	if (error == EACCES)
+		return vb_cm_fail(why, error,
+				  "TCP port %u needs privilege; see ip_unprivileged_port_start",
+				  vb_cm_port(address));
+	return vb_cm_fail(why, error, "cannot take the TCP port of %s: %s",
+			  vb_cm_name(address).text, strerror(error));
+}
+
+static int prepare(int fd, const struct net_device *device, const struct vb_cm_options *options,
+		   union vb_cm_address *address, struct vb_cm_text *why)
+{
+	const struct soft_port *port = &device->soft.port;
+	int error = set(fd, SOL_SOCKET, SO_BINDTOIFINDEX, (int)port->ifindex);
+
+	if (error)
+		return vb_cm_fail(why, error,
+				  "cannot tie a socket to %s, which takes Linux 5.7: %s",
+				  port->interface, strerror(error));
+	if (options->has_ipv6_only && address->any.sa_family == AF_INET6)
+		set(fd, IPPROTO_IPV6, IPV6_V6ONLY, options->ipv6_only);
+	if (options->has_tos)
+		iwarp_tcp_set_tos(fd, options->tos);
+	error = bind_port(fd, address, options->reuse_address) ?: own_address(fd, address);
+	return error ? explain_port(error, address, why) : 0;
+}
+
+int iwarp_tcp_bind(const struct net_device *device, const struct vb_cm_options *options,
+		   union vb_cm_address *address, int *fd, struct vb_cm_text *why)
+{
+	int error;
+
+	*fd = vb_fd_keep(
+		socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+	if (*fd < 0)
+		return vb_cm_fail(why, errno, "cannot make a TCP socket: %m");
+	error = prepare(*fd, device, options, address, why);
+	if (error)
+		vb_fd_close(fd);
+	return error;
+}
+
+/* Here and in dialling, SO_REUSEADDR is for what the connections leave behind. */
+int iwarp_tcp_listen(int fd, const union vb_cm_address *address, struct vb_cm_text *why)
+{
+	iwarp_tcp_set_reuse(fd, true);
+	return listen(fd, KERNEL_QUEUE) ? explain_port(errno, address, why) : 0;
+}
+
+int iwarp_tcp_dial(int fd, const union vb_cm_address *destination)
+{
+	iwarp_tcp_set_reuse(fd, true);
+	if (!connect(fd, &destination->any, vb_cm_address_size(destination->any.sa_family)))
+		return 0;
+	return errno == EINPROGRESS ? 0 : errno;
+}
+
+/* As the kernel's manager shows an IPv4 caller of an IPv6 wildcard. */
+static void unmap(union vb_cm_address *address)
+{
+	struct sockaddr_in plain = { .sin_family = AF_INET, .sin_port = address->ipv4.sin_port };
+
+	if (!vb_cm_is_ipv4(address))
+		return;
+	plain.sin_addr.s_addr = vb_cm_host(address).s6_addr32[3];
+	memset(address, 0, sizeof(*address));
+	address->ipv4 = plain;
+}
+
+int iwarp_tcp_accept(int listener, union vb_cm_address *own, union vb_cm_address *peer)
+{
+	int fd = vb_fd_keep(accept4(listener, &peer->any, &(socklen_t){ sizeof(*peer) },
+				    SOCK_NONBLOCK | SOCK_CLOEXEC));
+
+	if (fd >= 0 && own_address(fd, own))
+		vb_fd_close(&fd);
+	if (fd >= 0) {
+		unmap(own);
+		unmap(peer);
+	}
+	return fd;
+}
+
+/* Nothing has been sent before, so there is room for it. */
+int iwarp_tcp_send(int fd, const struct mpa_setup *frame)
+{
+	uint8_t bytes[MPA_SETUP_MAX];
+	size_t size = mpa_setup_build(frame, bytes);
+	ssize_t sent = send(fd, bytes, size, MSG_NOSIGNAL);
+
+	if (sent < 0)
+		return errno;
+	return (size_t)sent == size ? 0 : ENOBUFS;
+}
+
+static void explain_frame(enum mpa_parse fault, const struct iwarp_arrival *arrival,
+			  const struct mpa_setup *frame, struct vb_cm_text *why)
+{
+	char start[QUOTED + 1] = "";
+
+	for (size_t i = 0; i < arrival->size && i < QUOTED; i++) {
+		uint8_t byte = arrival->bytes[i];
+
+		start[i] = (char)(byte >= ' ' && byte <= '~' ? byte : '.');
+	}
+	if (fault == MPA_NOT_MPA)
+		vb_cm_fail(why, 0, "the peer is not iWARP: it began with \"%s\"", start);
+	else if (fault == MPA_BAD_REVISION)
+		vb_cm_fail(why, 0, "the peer speaks MPA revision %u; this device has 1 and 2",
+			   frame->revision);
+	else
+		vb_cm_fail(why, 0, "the peer's MPA frame has the impossible length %u",
+			   frame->length);
+}
+
+enum iwarp_progress iwarp_tcp_receive(int fd, struct iwarp_arrival *arrival, bool reply,
+				      struct mpa_setup *frame, struct vb_cm_text *why)
+{
+	for (;;) {
+		size_t wanted;
+		enum mpa_parse verdict =
+			mpa_setup_parse(arrival->bytes, arrival->size, reply, frame, &wanted);
+		ssize_t got;
+
+		if (verdict == MPA_PARSED)
+			return IWARP_FRAME_WHOLE;
+		if (verdict != MPA_INCOMPLETE) {
+			explain_frame(verdict, arrival, frame, why);
+			return IWARP_FRAME_BAD;
+		}
+		got = recv(fd, arrival->bytes + arrival->size, wanted - arrival->size, 0);
+		if (got < 0 && (errno == EAGAIN || errno == EINTR))
+			return IWARP_FRAME_AWAITED;
+		if (got <= 0) {
+			arrival->error = got ? errno : 0;
+			return IWARP_FRAME_CUT;
+		}
+		arrival->size += (size_t)got;
+	}
+}

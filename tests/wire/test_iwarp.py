@@ -1,0 +1,431 @@
+"""iWARP's connections: between two of our programs, and against a TCP peer that is scripted here."""
+
+import ctypes
+import os
+import signal
+import socket
+import struct
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import harness
+import hosts
+import network
+from harness import check
+
+PORT = 7471
+REQUEST, REPLY = b"MPA ID Req Frame", b"MPA ID Rep Frame"
+MARKERS, CRC, REJECT, ENHANCED = 0x80, 0x40, 0x20, 0x10
+PEER_TO_PEER, RTR_WRITE, RTR_READ = 0x8000, 0x8000, 0x4000
+MAX_CALLERS = 128
+SHORTEST = "timeout 1"  # gives the least patience that there is, 4 s
+
+
+def frame(key, flags, revision, data=b"", depths=None):
+    if depths:
+        flags, data = flags | ENHANCED, struct.pack(">HH", *depths) + data
+    return key + struct.pack(">BBH", flags, revision, len(data)) + data
+
+
+def crc32c(data):
+    crc = 0xffffffff
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82f63b78 if crc & 1 else 0)
+    return crc ^ 0xffffffff
+
+
+def fpdu(segment, crc):
+    body = struct.pack(">H", len(segment)) + segment
+    body += bytes(-len(body) % 4)
+    return body + struct.pack("<I", crc32c(body) if crc else 0)
+
+
+def first_send(payload, crc):
+    return fpdu(struct.pack(">BBIIII", 0x41, 0x43, 0, 0, 1, 0) + payload, crc)
+
+
+def read(peer, size):
+    data = b""
+    while len(data) < size and (more := peer.recv(size - len(data))):
+        data += more
+    return data
+
+
+def expect_bytes(peer, wanted):
+    got = read(peer, len(wanted))
+    check(got == wanted, f"expected {wanted!r}, got {got!r}")
+
+
+def expect_close(peer):
+    try:
+        got = peer.recv(99)
+    except ConnectionResetError:
+        return
+    check(not got, f"expected a close, got {got!r}")
+
+
+class Pair:
+    """Programs run on `near`. Their peers, ours or scripted, are on `far`."""
+
+    def __init__(self, box):
+        self.near, self.far = hosts.Network(box, 2)
+        self.port = PORT
+        self.sockets = []
+
+    def next_port(self):
+        self.port += 1
+        return self.port
+
+    def actor(self, host, *steps, env=None):
+        return host.start(host.on("iwarp", host.tests / "iwarp_actor", *steps), env)
+
+    def server(self, *steps, address="0.0.0.0", before=(), backlog=8, env=None):
+        process = self.actor(self.near, *before, f"listen {address} {self.next_port()} {backlog}",
+                             *steps, env=env)
+        process.wait_for_output("^listening")
+        return process
+
+    def client(self, *steps, address=None, before=(), env=None):
+        return self.actor(self.far, *before, f"resolve {address or self.near.ipv4} {self.port}",
+                          *steps, env=env)
+
+    def socket(self, host):
+        def make():
+            with open(host.netns) as namespace:
+                check(not ctypes.CDLL(None).setns(namespace.fileno(), network.CLONE_NEWNET),
+                      "cannot enter the host")
+            return socket.socket()
+
+        with ThreadPoolExecutor(1) as thread:
+            made = thread.submit(make).result()
+        made.settimeout(harness.TIMEOUT)
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.sockets.append(made)
+        return made
+
+    def call(self, data=b""):
+        peer = self.socket(self.far)
+        peer.connect((self.near.ipv4, self.port))
+        peer.sendall(data)
+        return peer
+
+    def listen(self):
+        listener = self.socket(self.near)
+        listener.bind(("", self.next_port()))
+        listener.listen()
+        return listener
+
+    def answer(self, listener):
+        peer = listener.accept()[0]
+        peer.settimeout(harness.TIMEOUT)
+        self.sockets.append(peer)
+        return peer
+
+    def go(self, name, host=None):
+        ((host or self.near).dir / name).touch()
+
+
+SERVE = ("event", "qp", "accept 1 1", "event")
+CALL = ("qp", "connect 1 1", "event")
+
+
+def data_and_depths(pair):
+    long = "x" * 255
+    for wildcard, address, peer in (("0.0.0.0", pair.near.ipv4, pair.far.ipv4),
+                                    ("::", pair.near.ipv6, pair.far.ipv6)):
+        server = pair.server("event", "qp", f"accept 2 9 {long}", "event", "show", "send 3 5000",
+                             "event", "flush", address=wildcard)
+        client = pair.client("qp", "connect 5 7 hello", "event", "show", "receive 3 5000",
+                             "disconnect", "event", "flush", address=address)
+        client.wait().expect(f"^ESTABLISHED 0 peer {address} data '{long}' ird 5 ord 2",
+                             "^state 3 ird 5 ord 2", "^DISCONNECTED 0", "^flushed")
+        server.wait().expect(f"^CONNECT_REQUEST 0 peer {peer} data 'hello' ird 7 ord 5",
+                             "^state 3 ird 2 ord 5", "^DISCONNECTED 0", "^flushed")
+
+
+def own_qps(pair):
+    server = pair.server("event", "qp own", "ready", "accept 1 1", "event", "receive 2 10",
+                         "modify 4", "flush", "event")
+    client = pair.client("qp own", "connect 1 1", "event", "ready", "establish", "send 2 10",
+                         "event", "show")
+    client.wait().expect("^ESTABLISHED", "^sent 2", "^DISCONNECTED 0", "^state 6")
+    server.wait().expect("^received 2", "^flushed", "^DISCONNECTED 0")
+    pair.client("connect 1 1").wait().expect("has no QP 0x0 on softiwarp0", status=1)
+    pair.client("qp own", "by-hand").wait().expect("only through rdma_cm", status=1)
+
+
+def refusals(pair):
+    pair.client(*CALL).wait().expect("^REJECTED -111 .*nobody listens on TCP port")
+    server = pair.server("event", "reject busy", "event", "destroy", "await end")
+    pair.client(*CALL).wait().expect("^REJECTED -111 .* data 'busy' .*rejected the request")
+    pair.client(*CALL).wait().expect("^REJECTED -111 .* data '' .*rejected the request")
+    server.kill().expect(status=None)
+    pair.listen()
+    pair.actor(pair.near, f"bind 0.0.0.0 {pair.port}").wait().expect(
+        "Address already in use.* is taken.* ordinary socket", status=1)
+    address = f"{pair.near.ipv4} {pair.next_port()}"
+    pair.actor(pair.near, f"bind {address}", f"bind {address}").wait().expect(
+        "^bound\nbind failed: Address already in use", status=1)
+
+
+def a_server_restarts_on_its_port(pair):
+    for _ in range(2):
+        pair.port = PORT
+        server = pair.server(*SERVE, "disconnect", "event")
+        pair.client(*CALL, "event").wait().expect("^DISCONNECTED 0")
+        server.wait().expect("^DISCONNECTED 0")
+
+
+def a_wildcard_keeps_to_its_interface(pair):
+    pair.server("event")
+    check(pair.socket(pair.near).connect_ex(("127.0.0.1", pair.port)), "loopback was answered")
+    check(not pair.socket(pair.near).connect_ex((pair.near.ipv4, pair.port)), "eth0 was refused")
+
+
+def completed_sends_survive(pair):
+    """The receiver is stopped, so the sends are still in the sender's socket when it goes."""
+    for ending in ((), ("destroy",), ("disconnect",)):
+        name = f"go{len(pair.sockets)}"
+        listener = pair.socket(pair.near)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+        listener.bind(("", pair.next_port()))
+        listener.listen()
+        client = pair.client(*CALL, "send 20 500", *ending, f"await {name}")
+        peer = pair.answer(listener)
+        read(peer, 24)
+        peer.sendall(frame(REPLY, CRC, 2, depths=(1, 1)))
+        client.wait_for_output("^awaiting")
+        pair.go(name, pair.far)
+        client.ended(0.1)
+        # To a socket that had simply been closed, this would bring a reset.
+        peer.sendall(first_send(b"late", True))
+        size = len(first_send(bytes(500), False))
+        got = read(peer, 21 * size)
+        check(len(got) == 20 * size and got[-504:-4] == b"t" * 500, f"{ending}: {len(got)} bytes")
+        peer.close()
+        client.wait().expect("^sent 20")
+    server = pair.server(*SERVE, "receive 40 200000", "event")
+    pair.client(*CALL, "send 40 200000").wait().expect("^sent 40")
+    server.wait().expect("^received 40", "^DISCONNECTED 0")
+
+
+def a_killed_peer(pair):
+    """Its children live on, and must not keep the connection or the port."""
+    server = pair.server(*SERVE, "fork", "fork exec", "send 1 8", "await never")
+    client = pair.client(*CALL, "receive 1 8", "event", "flush", "send 1 8")
+    client.wait_for_output("^received")
+    server.wait_for_output("^forked")
+    os.kill(server.pid, signal.SIGKILL)
+    client.wait().expect("^DISCONNECTED", "^flushed", "^send 0: Work Request Flushed")
+    pair.client(*CALL).wait().expect("nobody listens")
+
+
+def requests_of_other_stacks(pair):
+    off = {"VERBENA_IWARP_CRC": "Off"}
+    for request, env, reply in (
+            (frame(REQUEST, 0, 1, b"hi"), None, frame(REPLY, CRC, 1, b"ho")),
+            (frame(REQUEST, 0, 1, b"hi"), off, frame(REPLY, 0, 1, b"ho")),
+            (frame(REQUEST, CRC, 2, b"hi"), off, frame(REPLY, CRC, 2, b"ho")),
+            (frame(REQUEST, 0, 2, b"hi", (2, 9)), off, frame(REPLY, 0, 2, b"ho", (4, 2))),
+            (frame(REQUEST, 0, 2, b"hi", (0x3fff, 0x3fff)), off,
+             frame(REPLY, 0, 2, b"ho", (0x3fff, 0x3fff)))):
+        server = pair.server("event", "qp", "accept 4 4 ho", "event", "receive 1 6", "send 1 7",
+                             "event", env=env)
+        peer, crc = pair.call(), reply[16] & CRC
+        for byte in request:
+            peer.sendall(bytes([byte]))
+        expect_bytes(peer, reply)
+        peer.sendall(first_send(b"a" * 6, crc))
+        expect_bytes(peer, first_send(b"a" * 7, crc))
+        peer.close()
+        server.wait().expect("^CONNECT_REQUEST 0 .* data 'hi'", "^received 1", "^DISCONNECTED 0")
+
+
+def the_responder_awaits_the_ready_message(pair):
+    server = pair.server(*SERVE, "send 1 4", "event")
+    peer = pair.call(frame(REQUEST, CRC, 2, depths=(PEER_TO_PEER | 1, RTR_READ | 1)))
+    expect_bytes(peer, frame(REPLY, CRC, 2, depths=(PEER_TO_PEER | 1, RTR_READ | 1)))
+    server.wait_for_output("^ESTABLISHED")
+    check(not server.ended(0.3) and "sent" not in server.output(), "it sent before the RTR")
+    peer.sendall(fpdu(struct.pack(">BBIIIIIQIIQ", 0x41, 0x41, 0, 1, 1, 0, 5, 0, 0, 6, 0), True))
+    answer = fpdu(struct.pack(">BBIQ", 0xc1, 0x42, 5, 0), True)
+    message = first_send(b"aaaa", True)
+    check(read(peer, len(answer + message)) in (answer + message, message + answer), "no answer")
+
+
+def bad_requests_reach_no_program(pair):
+    server = pair.server(*SERVE)
+    for request in (b"GET / HTTP/1.0\r\n\r\n", b"\0", frame(REPLY, 0, 1), frame(REQUEST, 0, 3),
+                    frame(REQUEST, 0, 0), frame(REQUEST, 0, 1, bytes(513)),
+                    frame(REQUEST, ENHANCED, 2, b"abc")):
+        expect_close(pair.call(request))
+    peer = pair.call(frame(REQUEST, MARKERS, 1))
+    expect_bytes(peer, frame(REPLY, REJECT, 1))
+    expect_close(peer)
+    pair.call(frame(REQUEST, 0, 1, b"y" * 512))
+    server.wait().expect("^listening\nCONNECT_REQUEST 0 .* data 'y{255}'", "^ESTABLISHED")
+
+
+def replies_of_other_stacks(pair):
+    asked = frame(REQUEST, CRC, 2, depths=(PEER_TO_PEER | 1, RTR_WRITE | RTR_READ | 1))
+    for reply, outcome in (
+            (frame(REPLY, CRC, 1, b"old"), "ESTABLISHED 0 .* data 'old' ird 1 ord 1"),
+            (frame(REPLY, CRC, 2, depths=(0, 3)), "ESTABLISHED 0 .* ird 3 ord 0"),
+            (frame(REPLY, REJECT | ENHANCED, 2), "REJECTED -111"),
+            (frame(REPLY, MARKERS, 2, depths=(1, 1)), "CONNECT_ERROR -71 .*demands MPA markers"),
+            (frame(REPLY, CRC, 2, depths=(1, 999)), "CONNECT_ERROR -71 .*more reads"),
+            (frame(REPLY, CRC, 2, depths=(PEER_TO_PEER, 0)), "CONNECT_ERROR -71 .*ready-to-rec"),
+            (frame(REPLY, CRC, 9), "CONNECT_ERROR -71 .*revision 9"),
+            (b"SSH-2.0-\x1b[2J\r\n", r'CONNECT_ERROR -71 .*not iWARP.*"SSH-2\.0-\.\[2J\.\."')):
+        listener = pair.listen()
+        client = pair.client(*CALL)
+        peer = pair.answer(listener)
+        expect_bytes(peer, asked)
+        peer.sendall(reply)
+        client.wait_for_output(f"^{outcome}")
+        peer.close()
+        client.wait().expect()
+
+
+def falls_back_to_revision_1(pair):
+    for speaks in (True, False):
+        listener = pair.listen()
+        client = pair.client("qp", "connect 1 1 hi", "event", *["send 1 3"] * speaks,
+                             env={"VERBENA_IWARP_CRC": "off"})
+        first = pair.answer(listener)
+        expect_bytes(first, REQUEST + bytes([ENHANCED, 2]))
+        first.close()
+        peer = pair.answer(listener)
+        expect_bytes(peer, frame(REQUEST, 0, 1, b"hi"))
+        if speaks:
+            peer.sendall(frame(REPLY, 0, 1))
+            expect_bytes(peer, first_send(b"aaa", False))
+        peer.close()
+        client.wait().expect("^ESTABLISHED" if speaks else "^REJECTED -104 .*without an MPA reply")
+
+
+def descriptors(process):
+    return len(os.listdir(f"/proc/{process.pid}/fd"))
+
+
+def silent_callers_give_way(pair):
+    server = pair.server(*SERVE, "await never")
+    idle = descriptors(server)
+    silent = [pair.call(REQUEST[:number % 2 * 9]) for number in range(MAX_CALLERS + 20)]
+    pair.client(*CALL).wait().expect("^ESTABLISHED")
+    expect_close(silent[0])
+    check(descriptors(server) - idle <= MAX_CALLERS + 16, f"{descriptors(server)} descriptors")
+
+
+def requests_beyond_the_backlog_wait(pair):
+    count = MAX_CALLERS + 20
+    server = pair.server("await go", *["event", "reject", "destroy"] * count, backlog=2)
+    idle = descriptors(server)
+    callers = [pair.call(frame(REQUEST, 0, 1)) for _ in range(count)]
+    server.wait_until(lambda: descriptors(server) - idle >= MAX_CALLERS + 2, "a full listener")
+    server.ended(0.1)
+    check(descriptors(server) - idle == MAX_CALLERS + 2, f"{descriptors(server) - idle} callers")
+    pair.go("go")
+    for caller in callers:
+        expect_bytes(caller, frame(REPLY, REJECT, 1))
+
+
+def a_withdrawn_request(pair):
+    server = pair.server("event", "qp", "await go", "accept 1 1")
+    peer = pair.call(frame(REQUEST, 0, 1))
+    server.wait_for_output("^awaiting")
+    peer.close()
+    pair.go("go")
+    server.wait().expect("^accept failed: Connection reset.*withdrawn", status=1)
+
+
+def no_descriptors(pair):
+    server = pair.server("starve", "await go", "feed", "event", "reject")
+    server.wait_for_output("^awaiting")
+    peer = pair.call(frame(REQUEST, 0, 1))
+    before = server.cpu_seconds()
+    server.ended(0.4)
+    check(server.cpu_seconds() - before < 0.15, "it spins")
+    pair.go("go")
+    expect_bytes(peer, frame(REPLY, REJECT, 1))
+
+
+def silence_ends_in_time(pair):
+    """All the waits at once, since each takes 4 s."""
+    start, ends = time.monotonic(), []
+    pair.listen()
+    ends.append((pair.client(*CALL, before=[SHORTEST]), "^UNREACHABLE -110 .*no MPA reply .* 4 s"))
+    pair.near.drop(match=f"tcp dport {pair.next_port()}")
+    ends.append((pair.client(*CALL, before=[SHORTEST]),
+                 f"^UNREACHABLE -110 .*firewall drops TCP port {pair.port}"))
+    slow = pair.server("event", "qp", "await late", "accept 1 1", before=[SHORTEST])
+    silent, unanswered = pair.call(), pair.call(frame(REQUEST, 0, 1))
+
+    idle = pair.server(*SERVE, "receive 1 8", "event", "flush", before=[SHORTEST])
+    busy = pair.client(*CALL, "send 1 8", "await cut", "send 1 8", "event", "flush",
+                       before=[SHORTEST])
+    idle.wait_for_output("^received")
+    pair.near.drop(match=f"tcp dport {pair.port}")
+    pair.far.drop(match=f"tcp sport {pair.port}")
+    pair.go("cut", pair.far)
+    ends += [(side, "^DISCONNECTED -104 .*\nflushed") for side in (idle, busy)]
+
+    expect_close(silent)
+    check(time.monotonic() - start > 3.9, "a caller was dropped early")
+    expect_bytes(unanswered, frame(REPLY, REJECT, 1))
+    pair.go("late")
+    slow.wait().expect("unanswered for 4 s", status=1)
+    for process, pattern in ends:
+        process.wait(15).expect(pattern)
+
+
+def program(pair, server, client, pattern, port=PORT):
+    def command(host, line):
+        return host.on("iwarp", *line.format(near=pair.near.ipv4, near6=pair.near.ipv6).split())
+
+    hosts.pair(pair.near, command(pair.near, server), pair.far, command(pair.far, client),
+               tcp_port=port)[1].expect(pattern)
+
+
+PROGRAMS = {
+    "rping": ("/usr/bin/rping -s -V -C 20 -p 7471",
+              "/usr/bin/rping -c -vV -C 20 -p 7471 -a {near}", "rdma-ping-19"),
+    "rping with its own QP on IPv6": ("/usr/bin/rping -s -q -V -C 5 -p 7471 -a {near6}",
+                                      "/usr/bin/rping -c -q -vV -C 5 -p 7471 -a {near6}",
+                                      "rdma-ping-4"),
+    "ucmatose": ("/usr/bin/ucmatose -c 20", "/usr/bin/ucmatose -c 20 -s {near}", "status 0"),
+    "rdma_client": ("/usr/bin/rdma_server", "/usr/bin/rdma_client -s {near}", "end 0"),
+    "perftest": ("ib_read_bw -R -F -n 50 -p 7471", "ib_read_bw -R -F -n 50 -p 7471 {near}",
+                 r"^ 65536 +50 "),
+    "qperf": ("qperf", "qperf {near} -cm1 -n 100 rc_bw quit", "bw += +[1-9]", 19765),
+    "libfabric": ("fi_pingpong -p verbs -e msg -c -I 5 -B 7471",
+                  "fi_pingpong -p verbs -e msg -c -I 5 -P 7471 {near}", "^1m +5 +=5 "),
+}
+SLOW_PROGRAMS = {
+    "libfabric's rxm": ("fi_pingpong -p verbs;ofi_rxm -e rdm -c -I 5 -B 7471",
+                        "fi_pingpong -p verbs;ofi_rxm -e rdm -c -I 5 -P 7471 {near}",
+                        "^1m +5 +=5 "),
+}
+
+
+def with_pair(box, test, *args):
+    pair = Pair(box)
+    try:
+        test(pair, *args)
+    finally:
+        for each in pair.sockets:
+            each.close()
+
+
+def register(suite):
+    for test in (silence_ends_in_time, data_and_depths, own_qps, refusals,
+                 a_server_restarts_on_its_port, a_wildcard_keeps_to_its_interface,
+                 completed_sends_survive, a_killed_peer, requests_of_other_stacks,
+                 the_responder_awaits_the_ready_message, bad_requests_reach_no_program,
+                 replies_of_other_stacks, falls_back_to_revision_1, silent_callers_give_way,
+                 requests_beyond_the_backlog_wait, a_withdrawn_request, no_descriptors):
+        suite.add(test.__name__, with_pair, test)
+    for name, row in (PROGRAMS | (SLOW_PROGRAMS if suite.whole else {})).items():
+        suite.add(name, with_pair, program, *row)
