@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fuzz.h"
 #include "providers/soft/iwarp/mpa_setup.h"
+#include "tests/fuzz/frame/fuzz.h"
 
 /* An input is these, and then the peer's bytes. */
 enum {
