@@ -210,11 +210,14 @@ static void windows(void)
 	       EVENT(QP_ACCESS_ERR));
 }
 
-/* Each end's bad request waits for a read, which the other end must still answer. */
-static void both_at_fault(void)
+/*
+ * Each end's bad request waits for a read, which the other end must still answer. After `good`
+ * bytes of it that cannot be done, and they must not wait.
+ */
+static void both_at_fault(uint32_t good)
 {
 	struct ibv_mr *readable = ibv_reg_mr(requester->pd, memory[1], 8, RIG_RIGHTS);
-	struct ibv_mr *sink = ibv_reg_mr(responder->pd, memory[0], 8, RIG_RIGHTS);
+	struct ibv_mr *sink = ibv_reg_mr(responder->pd, memory[0], 16, RIG_RIGHTS);
 
 	current = "both at fault";
 	CHECK(readable && sink);
@@ -224,13 +227,20 @@ static void both_at_fault(void)
 	post(requester, IBV_WR_RDMA_READ, local->lkey, remote->rkey, 0);
 	post(responder, IBV_WR_RDMA_READ, sink->lkey, readable->rkey, 0);
 	for (int i = 0; i < 2; i++) {
-		post(&ends[i], IBV_WR_SEND, 0x7777700, 0, 0);
+		struct ibv_sge list[] = { { (uintptr_t)memory[0], good, (i ? sink : local)->lkey },
+					  { (uintptr_t)memory[0], 32, 0x7777700 } };
+		struct ibv_send_wr wr = { .sg_list = list, .num_sge = 2 }, *bad;
+
+		wr.wr.rdma.remote_addr = (uintptr_t)memory[1];
+		wr.wr.rdma.rkey = (i ? foreign : remote)->rkey;
+		ends[i].rdmap.out.max_payload = 16;
+		CHECK(!ibv_post_send(ends[i].qp, &wr, &bad));
 		rig_write(&ends[i], (uint8_t[1]){ 0 }, 0);
 	}
 	exchange();
 	for (int i = 0; i < 2; i++) {
-		CHECK(next_status(&ends[i]) == IBV_WC_SUCCESS && ends[i].rdmap.ended);
-		CHECK(next_status(&ends[i]) > IBV_WC_SUCCESS);
+		CHECK(next_status(&ends[i]) == (good ? IBV_WC_WR_FLUSH_ERR : IBV_WC_SUCCESS));
+		CHECK(next_status(&ends[i]) > IBV_WC_SUCCESS && ends[i].rdmap.ended);
 	}
 	printf("%s\n", current);
 	reconnect();
@@ -295,6 +305,57 @@ static void protected_buffers(void)
 	}
 }
 
+/* A sound segment of `length` bytes, but for one byte, comes to an end that has a read out. */
+static void violations(void)
+{
+	static const struct {
+		const char *cause;
+		uint8_t opcode, length, at, value;
+		int terminate;
+	} cases[] = {
+		{ "too few for DDP's header", RDMAP_SEND, 0, 1, 17, 0x2003 },
+		{ "DDP version 2", RDMAP_SEND, 8, 2, 0x42, 0x1206 },
+		{ "DDP version 0", RDMAP_WRITE, 8, 2, 0xc0, 0x1104 },
+		{ "RDMAP version 2", RDMAP_SEND, 8, 3, 0x83, 0x0205 },
+		{ "opcode 12 in an untagged", RDMAP_SEND, 8, 3, 0x4c, 0x0206 },
+		{ "opcode 3 in a tagged", RDMAP_WRITE, 8, 3, 0x43, 0x0206 },
+		{ "to DDP queue 1", RDMAP_SEND, 8, 11, 1, 0x1201 },
+		{ "sequence number 2", RDMAP_SEND, 8, 15, 2, 0x1203 },
+		{ "from offset 4", RDMAP_SEND, 8, 19, 4, 0x1204 },
+		{ "not one segment of 28", RDMAP_READ, 24, 0, 0, 0x0207 },
+		{ "not one segment of 8", RDMAP_IMMEDIATE, 8, 2, 0x01, 0x0207 },
+		{ "unknown or masked", RDMAP_ATOMIC, ATOMIC_BYTES, 48, 0x80, 0x0206 },
+		{ "atomic that nobody awaits", RDMAP_ATOMIC_ANSWER, ANSWER_BYTES, 0, 0, 0x1202 },
+		{ "to STag 0x101", RDMAP_READ_ANSWER, 8, 7, 1, 0x1100 },
+		{ "8 bytes at offset 1", RDMAP_READ_ANSWER, 8, 15, 1, 0x1101 },
+		{ "7 bytes at offset 0", RDMAP_READ_ANSWER, 7, 0, 0, 0x1101 },
+		{ "9 bytes at offset 0", RDMAP_READ_ANSWER, 9, 2, 0x81, 0x1101 },
+	};
+
+	for (size_t i = 0; i < VB_ARRAY_SIZE(cases); i++) {
+		uint8_t fpdu[128] = { 0 }, request[128];
+
+		current = cases[i].cause;
+		post(requester, IBV_WR_RDMA_READ, local->lkey, remote->rkey, 0);
+		CHECK(rig_write(requester, request, sizeof(request)));
+		fpdu_encode(fpdu, &(struct ddp_segment){
+					  .stag = fpdu_get32(request + FPDU_UNTAGGED_HEADER),
+					  .msn = 1,
+					  .length = cases[i].length,
+					  .opcode = cases[i].opcode,
+					  .last = true,
+				  });
+		fpdu[cases[i].at] = cases[i].value;
+		rig_read(requester, fpdu, fpdu_seal(fpdu, true));
+		carry(requester, responder);
+		CHECK(told == cases[i].terminate && strstr(requester->rdmap.cause, current));
+		CHECK(next_status(requester) == IBV_WC_WR_FLUSH_ERR);
+		CHECK(rig_event(requester) == IBV_EVENT_QP_FATAL && responder->rdmap.ended);
+		printf("%s\n", current);
+		reconnect();
+	}
+}
+
 /* RDMAP's "base or bounds" for a write, with the fields in the order in which siw has them. */
 static void mirrored_terminate(void)
 {
@@ -327,7 +388,9 @@ int main(void)
 	bad_sends();
 	bad_fetches();
 	windows();
-	both_at_fault();
+	both_at_fault(0);
+	both_at_fault(16);
+	violations();
 	atomic_with_a_full_socket();
 	protected_buffers();
 	mirrored_terminate();

@@ -170,6 +170,8 @@ size_t rig_read(struct rig_end *end, const uint8_t *from, size_t size)
 		memcpy(parts[i].iov_base, from + moved, part);
 		moved += part;
 	}
+	if (end->copied)
+		end->copied(end);
 	if (moved)
 		rdmap_received(&end->rdmap, moved);
 	unlock(end);

@@ -25,6 +25,8 @@ struct rig_end {
 	struct iovec farewell;
 	/* Memory may be protected, so each copy is tried first, as the kernel would. */
 	bool careful;
+	/* Optional: called when a read has stored its bytes, before the core knows. */
+	void (*copied)(struct rig_end *end);
 };
 
 /* Makes the context and the PD, which last. */

@@ -28,7 +28,7 @@ enum mishap {
 	MISTAKE,
 	MISHAPS
 };
-static const char *const mishaps[] = { "none",    "damage", "cut",	 "deregister",
+static const char *const mishaps[] = { "none",	  "damage", "cut",    "deregister",
 				       "protect", "stop",   "mistake" };
 
 /* What is read from; what the peer writes to; receives, and the sinks of reads and atomics. */
@@ -309,23 +309,48 @@ static bool write_piece(struct side *side)
 	return moved || queue->completed != before;
 }
 
-static bool read_piece(struct side *side)
+/* The peer's next write whose last byte has newly appeared, or NULL. */
+static const struct request *next_landing(struct side *side)
 {
-	struct side *peer = peer_of(side);
-	size_t size = vb_min((size_t)1 + below(piece), peer->tail - peer->head);
-	size_t moved = size ? rig_read(&side->end, peer->pipe + peer->head, size) : 0;
+	const struct side *peer = peer_of(side);
 
-	peer->head += moved;
-	/* A write's last byte lands last. */
-	for (int i = 0; moved && !side->end.careful && i < peer->posted; i++) {
+	for (int i = side->landed; !side->end.careful && i < peer->posted; i++) {
 		const struct request *request = &peer->plan[i];
 
-		if (writes(request) && request->length && i >= side->landed &&
+		if (writes(request) && request->length &&
 		    request->area->bytes[request->at + request->length - 1]) {
-			CHECK(has_landed(request));
 			side->landed = i + 1;
+			return request;
 		}
 	}
+	return NULL;
+}
+
+static void check_landings(struct side *side)
+{
+	for (const struct request *request; (request = next_landing(side));)
+		CHECK(has_landed(request));
+}
+
+/* A socket's copy has no order, so it must never be the one to store a write's last byte. */
+static void check_copy(struct rig_end *end)
+{
+	CHECK(!next_landing(vb_container_of(end, struct side, end)));
+}
+
+static bool read_piece(struct side *side)
+{
+	const struct rdmap_in *in = &side->end.rdmap.in;
+	struct side *peer = peer_of(side);
+	size_t size = vb_min((size_t)1 + below(piece), peer->tail - peer->head), moved;
+
+	/* Posting a receive may have let some land. */
+	check_landings(side);
+	moved = size ? rig_read(&side->end, peer->pipe + peer->head, size) : 0;
+	peer->head += moved;
+	check_landings(side);
+	/* Messages are not interleaved. */
+	CHECK(!in->fetched || (!in->written && !in->received));
 	return moved;
 }
 
@@ -446,7 +471,8 @@ static void spoil(struct side *side)
 		sge->lkey = BAD_KEY;
 		/* An empty entry's key is not looked at. */
 		if (!sge->length) {
-			wr->opcode = wr->opcode == IBV_WR_RDMA_READ ? IBV_WR_RDMA_WRITE : wr->opcode;
+			if (wr->opcode == IBV_WR_RDMA_READ)
+				wr->opcode = IBV_WR_RDMA_WRITE;
 			wr->sg_list = sge;
 			wr->num_sge = 1;
 			sge->length = 1;
@@ -560,6 +586,7 @@ int main(int argc, char **argv)
 		pattern[i] = (uint8_t)(1 + below(POISON - 1));
 	for (struct side *side = sides; side < sides + 2; side++) {
 		rig_open(&side->end);
+		side->end.copied = check_copy;
 		for (int i = 0; i < AREAS; i++)
 			side->areas[i] = (struct area){ .bytes = map(), .expected = map() };
 	}

@@ -94,7 +94,8 @@ struct rdmap_out {
 	/* Request `failing` is at fault, and fails with this when those before it are done. */
 	enum ibv_wc_status failure;
 	uint32_t failing;
-	/* Its memory went after it was framed; and in the middle of an FPDU, which nothing can follow. */
+	/* Its memory went after it was framed; and in the middle of an FPDU, which nothing can
+	 * follow. */
 	bool dropped, torn;
 	struct rdmap_frame frames[RDMAP_BATCH];
 };
