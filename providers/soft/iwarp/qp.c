@@ -27,7 +27,6 @@ struct iwarp_qp *iwarp_qp_find(const struct soft_device *device, uint32_t number
 /* A program need not modify the QP at all. */
 static void set_defaults(struct ibv_qp_attr *attr)
 {
-	attr->qp_access_flags = IWARP_ALL_RIGHTS;
 	attr->port_num = SOFT_PORT;
 	attr->timeout = IWARP_DEFAULT_TIMEOUT;
 	attr->retry_cnt = IWARP_DEFAULT_RETRIES;
