@@ -18,6 +18,8 @@
 /* A polynomial is held as the CRC is: reflected, so that the top bit is 1 and the lowest x^31. */
 #define POLYNOMIAL 0xedb88320U
 #define ONE 0x80000000U
+/* The CRC of any bytes that end with their own CRC. */
+#define RESIDUE 0x2144df1cU
 
 static void put16(uint8_t *to, size_t value)
 {
@@ -124,7 +126,8 @@ static VB_COLD void find_effects(void)
 	effects.known = true;
 }
 
-static uint32_t compute(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
+/* What the packet's own bytes go on from. */
+VB_INLINE uint32_t seed(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
 {
 	uint32_t crc;
 
@@ -135,25 +138,24 @@ static uint32_t compute(struct roce_icrc *icrc, const uint8_t *packet, size_t le
 	crc = icrc->of_headers ^ effects.masking[packet[VARIANT_BYTE]];
 	if (icrc->ipv4)
 		crc ^= effects.id_high[icrc->id >> 8] ^ effects.id_low[icrc->id & 0xff];
-	return net_crc32(crc, packet, length - ROCE_ICRC_BYTES);
+	return crc;
 }
 
 void roce_icrc_seal(struct roce_icrc *icrc, uint8_t *packet, size_t length)
 {
-	__le32 crc = htole32(compute(icrc, packet, length));
+	size_t covered = length - ROCE_ICRC_BYTES;
+	__le32 crc = htole32(net_crc32(seed(icrc, packet, length), packet, covered));
 
-	memcpy(packet + length - sizeof(crc), &crc, sizeof(crc));
+	memcpy(packet + covered, &crc, sizeof(crc));
 	icrc->id++;
 }
 
 bool roce_icrc_check(struct roce_icrc *icrc, const uint8_t *packet, size_t length)
 {
-	size_t from_id = icrc->udp_at - ID_AT + UDP_BYTES + length - ROCE_ICRC_BYTES;
-	uint32_t difference;
-	__le32 crc;
+	size_t from_id = icrc->udp_at - ID_AT + UDP_BYTES + length;
+	/* With its ICRC, a full packet is a multiple of 16 bytes, which is quicker. */
+	uint32_t difference = net_crc32(seed(icrc, packet, length), packet, length) ^ RESIDUE;
 
-	memcpy(&crc, packet + length - sizeof(crc), sizeof(crc));
-	difference = compute(icrc, packet, length) ^ le32toh(crc);
 	if (difference) {
 		if (!icrc->ipv4)
 			return false;

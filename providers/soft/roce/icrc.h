@@ -26,8 +26,7 @@ struct roce_icrc {
 void roce_icrc_begin(struct roce_icrc *icrc, const union ibv_gid *source,
 		     const union ibv_gid *destination, uint16_t source_port);
 
-/* Both need the engine's lock. `length` counts from the base transport header to the end of the
- * ICRC, and has both. */
+/* Both need the engine's lock. A packet begins with its transport header and ends with its ICRC. */
 
 void roce_icrc_seal(struct roce_icrc *icrc, uint8_t *packet, size_t length);
 /* On IPv4 any identification is accepted, which leaves 16 bits of check. */
