@@ -20,12 +20,11 @@
 #define PATIENCE_SECONDS 10
 #define ANSWER_WAIT VB_SECOND
 /* The port of a group that has just ended may outlive its door. */
-#define RELEASE_WAIT (200 * VB_MILLISECOND)
+#define RELEASE_WAIT (500 * VB_MILLISECOND)
 #define NAP_MS 1
 #define ADMISSIONS_AT_ONCE 64
 
-/* The roll is a node id for each slot. Slot 0's place has the identity, and its lock is the turn.
- */
+/* The roll has each slot's node id. Slot 0's place has the identity, and its lock is the turn. */
 #define ROLL_AT(slot) ((off_t)(slot) * (off_t)sizeof(uint64_t))
 #define TURN 0
 
@@ -218,7 +217,6 @@ static int found(struct roce_share *share, uint64_t deadline)
 {
 	/* The default is too little for a message for each slot. */
 	const int room = 1 << 20;
-	uint64_t released = vb_now() + RELEASE_WAIT;
 	int ends[2];
 	int error;
 
@@ -232,12 +230,7 @@ static int found(struct roce_share *share, uint64_t deadline)
 	    !write_roll(share, TURN, choose_identity(share)))
 		return errno;
 	setsockopt(share->vault_in, SOL_SOCKET, SO_SNDBUF, &room, sizeof(room));
-
-	while ((error = claim_slot(share, deadline)) == EADDRINUSE && vb_now() < released) {
-		vb_fd_close(&share->common);
-		vb_fd_close(&share->own);
-		nap(-1);
-	}
+	error = claim_slot(share, deadline);
 	return error ?: roce_socket_steer(share->own) ? 0 : errno;
 }
 
@@ -340,13 +333,17 @@ static void close_all(struct roce_share *share)
 int roce_share_join(struct roce_share *share, const char *call)
 {
 	uint64_t deadline = vb_now() + PATIENCE_SECONDS * VB_SECOND;
+	uint64_t released = 0;
 	int error;
 
 	share->own = share->common = share->door = -1;
 	share->vault_in = share->vault_out = share->roll = -1;
 	while ((error = enter(share, deadline))) {
 		close_all(share);
-		if (error != EAGAIN)
+		/* It waits without the door, or a job's processes would wait one after another. */
+		if (error == EADDRINUSE && !released)
+			released = vb_now() + RELEASE_WAIT;
+		if (error != EAGAIN && (error != EADDRINUSE || vb_now() > released))
 			return explain(share, error, call);
 		if (vb_now() > deadline)
 			return explain(share, ETIMEDOUT, call);
