@@ -20,6 +20,8 @@
 #define TRIES 3
 #define ERRORS_AT_ONCE 32
 #define LONGEST_DRAIN (500 * VB_MILLISECOND)
+/* A full socket from which nothing leaves for so long is stuck. */
+#define PATIENCE (50 * VB_MILLISECOND)
 
 /* What a message points to. */
 struct envelope {
@@ -54,10 +56,24 @@ static void read_errors(struct roce_sender *sender)
 	}
 }
 
+static void unblock(struct roce_outbox *outbox)
+{
+	if (outbox->blocked)
+		net_source_watch(&outbox->blocked->source, EPOLLERR);
+	outbox->blocked = NULL;
+	soft_timer_cancel(&outbox->patience);
+}
+
+static void go_on(struct roce_device *device)
+{
+	unblock(device->outbox);
+	roce_outbox_flush(device);
+	roce_port_serve(device);
+}
+
 static bool sender_ready(struct net_source *source, uint32_t events)
 {
 	struct roce_sender *sender = vb_container_of(source, struct roce_sender, source);
-	struct roce_device *device = sender->device;
 
 	if (events & EPOLLERR) {
 		int pending;
@@ -67,13 +83,56 @@ static bool sender_ready(struct net_source *source, uint32_t events)
 		getsockopt(source->fd, SOL_SOCKET, SO_ERROR, &pending, &length);
 		read_errors(sender);
 	}
-	if (events & EPOLLOUT) {
-		net_source_watch(source, EPOLLERR);
-		device->outbox->blocked = NULL;
-		roce_outbox_flush(device);
-		roce_port_serve(device);
-	}
+	if (events & EPOLLOUT)
+		go_on(sender->device);
 	return true;
+}
+
+/* Gives it a socket in place of any that it has. Returns 0 or an errno. */
+static int renew(struct roce_sender *sender)
+{
+	uint16_t port;
+	int fd = roce_socket_for_sending(sender->device->share.ifindex, sender->family, &port);
+
+	if (fd < 0)
+		return errno;
+	net_source_remove(&sender->source);
+	vb_fd_close(&sender->source.fd);
+	sender->source.fd = fd;
+	sender->port = port;
+	return net_source_watch(&sender->source, EPOLLERR);
+}
+
+static void be_patient(struct roce_outbox *outbox)
+{
+	outbox->backlog = roce_socket_backlog(outbox->blocked->source.fd);
+	net_timer_start(&outbox->patience, vb_now() + PATIENCE);
+}
+
+/*
+ * Packets for a host that answers no ARP stay in their socket for seconds, and a few such hosts
+ * fill it. The rest must not wait for them, so they are left to the kernel.
+ */
+static void check_backlog(struct soft_timer *timer)
+{
+	struct roce_outbox *outbox = vb_container_of(timer, struct roce_outbox, patience);
+	struct roce_sender *sender = outbox->blocked;
+
+	if (roce_socket_backlog(sender->source.fd) < outbox->backlog)
+		return be_patient(outbox);
+	renew(sender);
+	go_on(sender->device);
+}
+
+struct roce_outbox *roce_outbox_create(void)
+{
+	struct roce_outbox *outbox = aligned_alloc(VB_CACHE_LINE, sizeof(*outbox));
+
+	if (!outbox)
+		return NULL;
+	memset(outbox, 0, offsetof(struct roce_outbox, bytes));
+	soft_timer_init(&outbox->patience, check_backlog);
+	return outbox;
 }
 
 static VB_COLD struct roce_sender *open_sender(struct roce_device *device, bool ipv4)
@@ -84,10 +143,9 @@ static VB_COLD struct roce_sender *open_sender(struct roce_device *device, bool 
 	if (!sender)
 		return NULL;
 	sender->device = device;
-	sender->source.ready = sender_ready;
-	sender->source.fd = roce_socket_for_sending(device->share.ifindex,
-						    ipv4 ? AF_INET : AF_INET6, &sender->port);
-	error = sender->source.fd < 0 ? errno : net_source_watch(&sender->source, EPOLLERR);
+	sender->family = ipv4 ? AF_INET : AF_INET6;
+	sender->source = (struct net_source){ .fd = -1, .ready = sender_ready };
+	error = renew(sender);
 	if (error) {
 		vb_fd_close(&sender->source.fd);
 		free(sender);
@@ -115,8 +173,9 @@ int roce_outbox_prepare(struct roce_device *device, const union ibv_gid *host, u
 	return sender_for(device, host, roce_slot_of_qp(qp_num)) ? 0 : errno;
 }
 
-void roce_outbox_close(struct roce_outbox *outbox)
+void roce_outbox_destroy(struct roce_outbox *outbox)
 {
+	soft_timer_cancel(&outbox->patience);
 	for (uint32_t i = 0; i < 2 * ROCE_SLOTS; i++) {
 		struct roce_sender *sender = outbox->senders[i / ROCE_SLOTS][i % ROCE_SLOTS];
 
@@ -126,6 +185,7 @@ void roce_outbox_close(struct roce_outbox *outbox)
 		vb_fd_close(&sender->source.fd);
 		free(sender);
 	}
+	free(outbox);
 }
 
 VB_INLINE void add_control(struct msghdr *message, int level, int type, const void *value,
@@ -253,6 +313,7 @@ static VB_COLD bool recover(struct roce_device *device, struct roce_train *train
 	if (error == EAGAIN && train->sender &&
 	    !net_source_watch(&train->sender->source, EPOLLOUT | EPOLLERR)) {
 		outbox->blocked = train->sender;
+		be_patient(outbox);
 		return false;
 	}
 	if (error)
@@ -295,7 +356,7 @@ void roce_outbox_drain(struct roce_device *device)
 		struct pollfd room = { .fd = outbox->blocked->source.fd, .events = POLLOUT };
 
 		poll(&room, 1, 1);
-		outbox->blocked = NULL;
+		unblock(outbox);
 		roce_outbox_flush(device);
 	}
 }

@@ -21,6 +21,7 @@ struct roce_device;
 struct roce_sender {
 	struct net_source source;
 	struct roce_device *device;
+	int family;
 	uint16_t port;
 };
 
@@ -48,6 +49,9 @@ struct roce_outbox {
 	bool unsegmented;
 	/* The socket that is full, or NULL. */
 	struct roce_sender *blocked;
+	/* Meanwhile this checks that it is getting emptier than `backlog`. */
+	struct soft_timer patience;
+	uint32_t backlog;
 	struct roce_train trains[ROCE_OUTBOX_TRAINS];
 	/* By whether it is IPv4, and by slot. */
 	struct roce_sender *senders[2][ROCE_SLOTS];
@@ -58,6 +62,9 @@ static inline uint8_t roce_slot_of_qp(uint32_t qp_num)
 {
 	return (uint8_t)(qp_num >> 8);
 }
+
+/* NULL for want of memory. */
+struct roce_outbox *roce_outbox_create(void);
 
 /* These three are as struct roce_port_ops says. */
 uint8_t *roce_outbox_room(struct roce_device *device, const struct roce_path *path, uint32_t qp_num,
@@ -75,6 +82,6 @@ int roce_outbox_prepare(struct roce_device *device, const union ibv_gid *host, u
 /* Before closing: gives what waits for a full socket a short time to leave. */
 void roce_outbox_drain(struct roce_device *device);
 /* Closes the sockets, and sends nothing. */
-void roce_outbox_close(struct roce_outbox *outbox);
+void roce_outbox_destroy(struct roce_outbox *outbox);
 
 #endif

@@ -110,9 +110,8 @@ static void dismantle(struct roce_device *device)
 	net_source_remove(&device->common);
 	net_source_remove(&device->door);
 	if (device->outbox)
-		roce_outbox_close(device->outbox);
+		roce_outbox_destroy(device->outbox);
 	roce_share_leave(&device->share);
-	free(device->outbox);
 	free(device->inbox);
 	device->outbox = NULL;
 	device->inbox = NULL;
@@ -132,9 +131,7 @@ static int equip(struct roce_device *device)
 	device->near_qps = 0;
 
 	device->inbox = roce_inbox_create();
-	device->outbox = aligned_alloc(VB_CACHE_LINE, sizeof(*device->outbox));
-	if (device->outbox)
-		memset(device->outbox, 0, offsetof(struct roce_outbox, bytes));
+	device->outbox = roce_outbox_create();
 	if (!device->inbox || !device->outbox)
 		return ENOMEM;
 	/* Every member wakes for these two: one that was chosen might be stopped before it acts. */

@@ -28,8 +28,7 @@ struct roce_device {
 	struct roce_share share;
 	struct net_source own, common, door;
 	struct local_series numbers;
-	/* For the log: how many complaints there have been without a pause, and the latest's time.
-	 */
+	/* For the log: how many there have been without a pause, and when the latest was. */
 	uint64_t complaints;
 	uint64_t complained_at;
 };

@@ -1,8 +1,10 @@
 #include "providers/soft/roce/sockets.h"
 
 #include <linux/filter.h>
+#include <linux/sockios.h>
 #include <netinet/udp.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "common/descriptor.h"
@@ -128,6 +130,14 @@ uint32_t roce_socket_capacity(int fd)
 
 	getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &length);
 	return (uint32_t)bytes / CHARGE_PER_BYTE;
+}
+
+uint32_t roce_socket_backlog(int fd)
+{
+	int bytes = 0;
+
+	ioctl(fd, SIOCOUTQ, &bytes);
+	return (uint32_t)bytes;
 }
 
 bool roce_socket_segments(int fd)

@@ -36,6 +36,8 @@ uint32_t roce_socket_capacity(int fd);
 
 /* A socket that only sends, from a port of its own. */
 int roce_socket_for_sending(uint32_t ifindex, int family, uint16_t *port);
+/* What the kernel charges it for packets that have not left. */
+uint32_t roce_socket_backlog(int fd);
 /* Does the kernel know UDP_SEGMENT? */
 bool roce_socket_segments(int fd);
 
