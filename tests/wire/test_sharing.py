@@ -1,6 +1,8 @@
 """The RoCE device's sockets: port 4791 shared among processes, trains, headers and messages."""
 
 import ipaddress
+import itertools
+import os
 import re
 import shutil
 import signal
@@ -9,13 +11,19 @@ import sys
 from pathlib import Path
 
 import hosts
-from harness import check
+from harness import Skip, check, wait_until
 
 HERE = Path(__file__).resolve().parent
 TCP_PORT = 18515
 BIND = ("import socket, sys, time; s = socket.socket(socket.AF_INET, socket.SOCK_DGRAM); "
         "s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, int(sys.argv[1])); "
         "s.bind(('', 4791)); print('bound', flush=True); time.sleep(float(sys.argv[2]))")
+SEND = ("import socket, sys; s = socket.socket(socket.AF_INET, socket.SOCK_DGRAM); "
+        "s.bind(('', int(sys.argv[2]))); "
+        "[s.sendto(bytes.fromhex(each), (sys.argv[1], 4791)) for each in sys.argv[3:]]")
+KNOCK = ("import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect('\\0' + sys.argv[1]); "
+         "print(len(socket.recv_fds(s, 1, 3)[1]), 'descriptors')")
+USUAL_BUFFER = "212992"
 
 
 def gid(address):
@@ -36,11 +44,18 @@ def datagrams(host, *words, env=None, netdev=hosts.NETDEV):
                       {"VERBENA_DEVICES": f"roce:{netdev}", "VERBENA_LOG": "warn", **(env or {})})
 
 
+def limits(host, case):
+    return host.start([host.tests / "roce_limits", case], {"VERBENA_DEVICES": "roce:eth0"})
+
+
+def qp_of(echo):
+    echo.wait_for_output(r"^echo 0x\w+\n")
+    return re.search(r"^echo (\w+)", echo.output(), re.M)[1]
+
+
 def start_echo(host, address=None, **options):
     """Returns the words that name it to a member."""
-    echo = datagrams(host, **options)
-    echo.wait_for_output(r"^echo 0x\w+\n")
-    return [gid(address or host.ipv4), re.search(r"^echo (\w+)", echo.output(), re.M)[1]]
+    return [gid(address or host.ipv4), qp_of(datagrams(host, **options))]
 
 
 def poor(host, **settings):
@@ -143,6 +158,88 @@ def stampede(box):
     check(len({member.slot for member in survivors}) == len(survivors), "a slot has two owners")
 
 
+def killed_joining(echo):
+    wait_until(lambda: "echo" in echo.output() or echo.ended(), "it to join or die")
+    check(not echo.ended() or echo.wait().status == -signal.SIGKILL, echo.output())
+    return echo.ended()
+
+
+def killed_at_each_step(box, first):
+    """A newcomer dies as it makes a new slot or, if it is the `first`, the group."""
+    a, b = hosts.Network(box, 2)
+    members = [] if first else [Member(a, start_echo(b)).settle()]
+    for steps in itertools.count(1):
+        doomed = datagrams(a, env=poor(a, POOR_LIFE=str(steps)))
+        if not killed_joining(doomed):
+            break
+        successor = datagrams(a)
+        qp = qp_of(successor)
+        check(int(qp, 0) >> 8 & 0xff == (1 if first else steps + 1), f"{qp} skips a slot")
+        Member(b, [gid(a.ipv4), qp]).settle().finish()
+        all_go_on(members)
+        if first:
+            successor.kill()
+    check(steps > 8, f"joining took only {steps} steps")
+
+
+def killed_admitting(box):
+    a, b = hosts.Network(box, 2)
+    deaths = 0
+    for steps in itertools.count(10):
+        doomed = datagrams(a, env=poor(a, POOR_LIFE=str(steps)))
+        if killed_joining(doomed):
+            continue
+        newcomer = datagrams(a)
+        Member(b, [gid(a.ipv4), qp_of(newcomer)]).settle().finish()
+        if not doomed.ended():
+            break
+        deaths += 1
+        newcomer.kill()
+    check(deaths >= 2, f"it died at only {deaths} steps of letting another in")
+
+
+def orphan(box):
+    a, _ = hosts.Network(box, 2)
+    parent = limits(a, "orphan")
+    wait_until(lambda: parent.ended() and "forked" in parent.output(), "the parent to leave")
+    check(port_is_free(a), "a child that never used the device keeps the port")
+
+
+def another_user(box):
+    if os.geteuid():
+        raise Skip("only root can be a second user")
+    a, _ = hosts.Network(box, 2)
+    start_echo(a)
+    door = re.search(r"@(verbena-roce-\S+)", Path(f"/proc/{a.pid}/net/unix").read_text())[1]
+    a.run([sys.executable, "-c", KNOCK, door]).expect("3 descriptors")
+    check(a.admin(sys.executable, "-c", KNOCK, door) == "0 descriptors\n", "root was let in")
+
+
+def most_processes(box):
+    a, b = hosts.Network(box, 2)
+    echoes = [datagrams(a) for _ in range(255)]
+    qps = [qp_of(echo) for echo in echoes]
+    datagrams(a).wait().expect("255 processes already use RoCE on eth0", status=1)
+    echoes[100].kill()
+    qps[100] = start_echo(a)[1]
+    for at in range(0, len(qps), 8):
+        words = [word for qp in qps[at:at + 8] for word in (gid(a.ipv4), qp)]
+        Member(b, words, burst=8).settle().finish()
+
+
+def limit(box, case, said):
+    limits(hosts.Network(box, 2)[0], case).wait().expect(said)
+
+
+def interface_made_again(box):
+    a, _ = hosts.Network(box, 2)
+    process = limits(a, "remade")
+    process.wait_for_output("waiting")
+    a.ip("link delete eth0", "link add eth0 up type veth peer other", "link set other up")
+    process.signal(signal.SIGUSR1)
+    process.wait().expect("eth0 was deleted and made again.*close every context")
+
+
 def all_stopped(box):
     a, b = hosts.Network(box, 2)
     echo = start_echo(b)
@@ -193,13 +290,22 @@ def mixed_datagrams(box):
         member.finish()
 
 
-def pingpong(server_host, client_host, kind, *words, netdev=hosts.NETDEV, env=None):
+def pingpong(server_host, client_host, kind, *words, netdev=hosts.NETDEV, env=None, index=1,
+             client_prefix=()):
     command = [server_host.bin / "verbena", "run", "--roce", netdev, "--",
-               server_host.bin / f"ibv_{kind}_pingpong", "-g", 1, "-c", *words]
+               server_host.bin / f"ibv_{kind}_pingpong", "-g", index, "-c", *words]
     address = "127.0.0.1" if server_host is client_host else server_host.ipv4
-    for result in hosts.pair(server_host, command, client_host, [*command, address],
-                             tcp_port=TCP_PORT, env=env):
-        result.expect("iters in")
+    results = hosts.pair(server_host, command, client_host, [*client_prefix, *command, address],
+                         tcp_port=TCP_PORT, env=env)
+    return [result.expect("iters in") for result in results]
+
+
+def connected(box, mtu, path_mtu):
+    a, b = hosts.Network(box, 2, mtu)
+    for index in (0, 1, a.ipv6_gid_index()):
+        for kind in ("rc", "uc"):
+            pingpong(a, b, kind, "-s", 20001, "-m", path_mtu, "-n", 10, "-e", index=index)
+    check(a.counters().rx_bytes > 60 * 20001, "the messages did not cross the network")
 
 
 def same_address(box, netdev):
@@ -219,17 +325,39 @@ def forged(box, family):
     a.run([sys.executable, forger, *addresses, start_echo(b)[1]]).expect("only sound datagrams")
 
 
+def captured(box):
+    """No QP takes them, so the log tells which got past the ICRC."""
+    both = {host.ipv4: host for host in hosts.Network(box, 2)}
+    echoes = {address: datagrams(host) for address, host in both.items()}
+    wanted = {address: [] for address in both}
+    for text in (HERE / "sharing/rxe-packets.txt").read_text().split("\n\n")[1:]:
+        packet = bytes.fromhex(text.split("\n", 1)[1])
+        source, target = (str(ipaddress.ip_address(packet[at:at + 4])) for at in (12, 16))
+        echo, sound = echoes[target], packet[28:]
+        damaged = sound[:-5] + bytes([sound[-5] ^ 1]) + sound[-4:]
+        qp_of(echo)
+        both[source].run([sys.executable, "-c", SEND, target, int.from_bytes(packet[20:22], "big"),
+                          sound.hex(), damaged.hex()]).expect()
+        wanted[target] += ["QP does not exist"] * (sound[5:8] != b"\0\0\1") + ["ICRC is wrong"]
+        echo.wait_until(lambda: re.findall(r"dropped a packet from \S+ (?:its )?([\w ]+)",
+                                           echo.output()) == wanted[target], str(wanted[target]))
+    check(all(wanted.values()), "a host was sent nothing")
+
+
 def port_taken(box):
     a, _ = hosts.Network(box, 2)
     said = "UDP port 4791 of eth0 is taken: by the kernel's rxe .*another VERBENA_FABRIC"
     stranger = a.start([sys.executable, "-c", BIND, 1, 60])
     stranger.wait_for_output("bound")
-    datagrams(a).wait().expect(said, status=1)
+    for process in [datagrams(a) for _ in range(24)]:
+        process.wait().expect(said, status=1)
     a.run(a.on("roce", a.bin / "ibv_devinfo")).expect("softroce0")
     stranger.kill()
 
     echo = start_echo(a)
-    datagrams(a, env={"VERBENA_FABRIC": str(a.dir / "other")}).wait().expect(said, status=1)
+    other = {"VERBENA_FABRIC": str(a.dir / "other")}
+    datagrams(a, env=other).wait().expect(said, status=1)
+    start_echo(a, env=other, netdev="lo")
     Member(a, echo).settle().finish()
 
 
@@ -251,21 +379,41 @@ def nobody_there(box):
     member.process.wait_for_output(f"{b.ipv4}: no process there has UDP port 4791")
 
 
-def segmentation(box, refused):
+def segmentation(box, lack, trains_out, trains_in):
+    """The client has the `lack`."""
     a, b = hosts.Network(box, 2)
+    settings = poor(b, **{lack: "1"}) if lack else {}
     pingpong(a, b, "rc", "-s", 100 * 1024, "-n", 20, "-e",
-             env=poor(a, POOR_CHECKSUM="1") if refused else None)
-    sent = udp_counter(a, "OutDatagrams")
-    check(sent >= 2000 if refused else sent < 1000, f"2000 packets left in {sent} datagrams")
+             client_prefix=["env", *map("=".join, settings.items())])
+    for counter, trains in (("OutDatagrams", trains_out), ("InDatagrams", trains_in)):
+        count = udp_counter(b, counter)
+        check(count < 1000 if trains else count >= 2000, f"2000 packets made {count} {counter}")
 
 
-def small_receive_buffer(box):
+def batches(box):
+    a, b = hosts.Network(box, 2)
+    trace = a.dir / "trace"
+    settings = poor(a, POOR_OFFLOADS="1", ASAN_OPTIONS="verify_asan_link_order=0:detect_leaks=0")
+    tracer = a.start(["strace", "-f", "-o", trace, "-e", "trace=sendmmsg,recvmmsg", "-s", 0,
+                      "env", *map("=".join, settings.items()), a.tests / "roce_datagrams", 64,
+                      gid(a.ipv4), *start_echo(b)], {"VERBENA_DEVICES": "roce:eth0"})
+    for call, most in (("sendmmsg", 32), ("recvmmsg", 16)):
+        tracer.wait_until(lambda: trace.exists() and re.search(rf"{call}.* = {most}$",
+                                                               trace.read_text(), re.M),
+                          f"{most} packets in one {call}")
+
+
+def small_receive_buffer(box, alike):
+    """Unless the hosts are `alike`, the server can learn the client's size only by loss."""
     a, b = hosts.Network(box, 2)
     for host in (a, b):
         host.send_single_packets()
-    pingpong(a, b, "rc", "-s", 1 << 20, "-n", 10, "-e", env=poor(a, POOR_RCVBUF="212992"))
-    lost = udp_counter(a, "RcvbufErrors")
-    check(lost < 100, f"{lost} of 10240 packets overran the socket")
+    usual = poor(a, POOR_RCVBUF=USUAL_BUFFER, POOR_SNDBUF=USUAL_BUFFER, VERBENA_LOG="info")
+    _, client = pingpong(a, b, "rc", "-s", 1 << 20, "-n", 10, "-e", env=usual if alike else None,
+                         client_prefix=["env", *map("=".join, usual.items())])
+    client.expect("with a window of 138 KiB")
+    lost = udp_counter(b, "RcvbufErrors")
+    check(lost < (100 if alike else 5000), f"{lost} packets overran the socket, for 10240 needed")
 
 
 def full_send_buffer(box):
@@ -277,10 +425,36 @@ def full_send_buffer(box):
     check(udp_counter(a, "SndbufErrors"), "the socket never filled")
 
 
+def dead_hosts(box):
+    """The kernel holds their packets for 3 s a try; these ones for as long as the test lasts."""
+    a, b = hosts.Network(box, 2)
+    a.ip("ntable change name arp_cache dev eth0 retrans 60000")
+    echo = start_echo(b)
+    silent = 0xff0000 | int(echo[1], 0) & 0xff00
+    dead = [word for number in range(50, 54) for word in (gid(f"192.0.2.{number}"), silent)]
+    member = Member(a, [*dead, *echo], burst=200, env=poor(a, POOR_SNDBUF=USUAL_BUFFER)).settle()
+    while not udp_counter(a, "SndbufErrors") and member.counts["obeyed"] < 20:
+        all_go_on([member])
+    all_go_on([member])
+    check(udp_counter(a, "SndbufErrors"), "the socket never filled")
+
+
 def register(suite):
     suite.add("processes come and go in every position", churn, 40 if suite.whole else 5)
     suite.add("processes start at once, and some are killed meanwhile", stampede)
+    suite.add("a newcomer is killed at each step", killed_at_each_step, False)
+    suite.add("a member is killed at each step of letting another in", killed_admitting)
+    suite.add("a forked child does not keep the port", orphan)
+    suite.add("another user is not let in", another_user)
+    suite.add("a drained QP keeps its link", limit, "sqd", "(?s)(cannot change between.*){2}")
+    suite.add("an interface that was made again is named", interface_made_again)
+    suite.add("rxe's packets pass the ICRC, and damaged ones do not", captured)
+    suite.add("RC and UC on each kind of address", connected, 1500, 1024)
     if suite.whole:
+        suite.add("RC and UC with jumbo frames", connected, 9000, 4096)
+        suite.add("the first process is killed at each step", killed_at_each_step, True)
+        suite.add("255 processes share the port, and no more", most_processes)
+        suite.add("a process has 57,344 QPs", limit, "qps", "^57344 QPs, then .*none is left")
         suite.add("a newcomer says so if every member is stopped", all_stopped)
     for family in (4, 6):
         suite.add(f"a train has one destination, IPv{family}", trains_for_several, family, False)
@@ -293,7 +467,12 @@ def register(suite):
     suite.add("a firewall on the way out is named", firewall, "output", "firewall.*4791.*permitted")
     suite.add("a firewall at the peer is named", firewall, "input", "firewall.*4791")
     suite.add("a host with no process on the port is named", nobody_there)
-    suite.add("long messages leave in trains", segmentation, False)
-    suite.add("packets go singly where trains are refused", segmentation, True)
-    suite.add("the usual rmem_max is not overrun", small_receive_buffer)
+    suite.add("long messages leave in trains", segmentation, None, True, True)
+    suite.add("packets go singly where trains are refused", segmentation, "POOR_CHECKSUM", False, True)
+    suite.add("a kernel without trains meets one with", segmentation, "POOR_OFFLOADS", False, False)
+    suite.add("a kernel without IPv6 has IPv4", segmentation, "POOR_FAMILY", True, True)
+    suite.add("single packets come and go in batches", batches)
+    suite.add("the usual rmem_max is not overrun", small_receive_buffer, True)
+    suite.add("a large rmem_max meets the usual one", small_receive_buffer, False)
+    suite.add("hosts that answer no ARP do not hold up the rest", dead_hosts)
     suite.add("a full socket loses no datagram", full_send_buffer)

@@ -7,6 +7,7 @@
  *
  * SIGTERM exits, SIGINT closes the device first, SIGUSR1 starts afresh by exec, SIGUSR2 has a
  * forked child do a little of the same, and SIGHUP reports once another burst has come back.
+ * Nothing is expected back from a QP of 0xff0000 or above.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -25,6 +26,7 @@
 #define HEADER ((uint32_t)sizeof(struct ibv_grh))
 #define PAYLOAD 900U
 #define MOST_ECHOES 8
+#define FIRST_SILENT_QP 0xff0000
 #define CHILD_BURSTS 5
 #define PATIENCE_MS 10000
 #define LIFE_SECONDS 120
@@ -234,15 +236,18 @@ static void check_echo(const struct ibv_wc *wc)
 
 static void exchange(int burst)
 {
+	int completions = burst;
+
 	for (int i = 0; i < burst; i++) {
 		int to = i % echo_count;
 
 		compose(&memory.sent[i], i);
-		awaited[i] = true;
+		awaited[i] = echoes[to].qp_num < FIRST_SILENT_QP;
+		completions += awaited[i];
 		add_send(0, &memory.sent[i], PAYLOAD, echoes[to].ah, echoes[to].qp_num);
 	}
 	post_sends();
-	for (int i = 0; i < 2 * burst; i++) {
+	for (int i = 0; i < completions; i++) {
 		struct ibv_wc wc;
 
 		await_completions(&wc, 1, PATIENCE_MS);

@@ -10,6 +10,7 @@ import sys
 import zlib
 
 PORT, QKEY, OWN_QP = 4791, 0x11111111, 0x77
+SO_NO_CHECK, UDP_NO_CHECK6_TX = 11, 101
 source, target = map(ipaddress.ip_address, sys.argv[1:3])
 qp = int(sys.argv[3], 0)
 
@@ -36,6 +37,9 @@ def flipped(packet, bit):
 
 
 wire = socket.socket(socket.AF_INET if source.version == 4 else socket.AF_INET6, socket.SOCK_DGRAM)
+# As rxe and adapters do, it sends no UDP checksum.
+wire.setsockopt(socket.SOL_SOCKET, SO_NO_CHECK, 1)
+wire.setsockopt(socket.SOL_UDP, UDP_NO_CHECK6_TX, 1)
 wire.bind((str(source), PORT))
 wire.settimeout(10)
 
