@@ -168,6 +168,28 @@ static int bind_in_all(struct cm_id *id, const union vb_cm_address *address, str
 	return error;
 }
 
+/* The kernel binds loopback with no device, and libfabric lists nothing unless that succeeds. */
+static bool bind_nowhere(struct cm_id *id, const union vb_cm_address *address)
+{
+	if (!vb_cm_is_ip(address->any.sa_family) || !vb_cm_is_loopback(address) ||
+	    vb_cm_port(address))
+		return false;
+	cm_drop_endpoints(id);
+	id->route = (struct vb_cm_route){ .source = *address };
+	memcpy(&id->rdma.route.addr.src_storage, address, sizeof(*address));
+	id->state = CM_BOUND;
+	return true;
+}
+
+static int check_bound_somewhere(struct cm_id *id)
+{
+	if (id->state != CM_BOUND || id->endpoint_count)
+		return 0;
+	return cm_fail(id, EADDRNOTAVAIL,
+		       "the id is bound to loopback, which no device serves; use an address of the "
+		       "device's interface");
+}
+
 static int bind_id(struct cm_id *id, const struct sockaddr *given)
 {
 	union vb_cm_address address;
@@ -183,6 +205,8 @@ static int bind_id(struct cm_id *id, const struct sockaddr *given)
 		error = bind_in_all(id, &address, &why);
 	else
 		error = bind_in_first(id, &address, &why);
+	if (error == EADDRNOTAVAIL && bind_nowhere(id, &address))
+		return 0;
 	error = error ? cm_fail(id, error, "%s", why.text) : cm_update_route(id);
 	if (error)
 		cm_drop_endpoints(id);
@@ -202,7 +226,8 @@ static int listen_id(struct cm_id *id, int backlog)
 {
 	const struct sockaddr_in anywhere = { .sin_family = AF_INET };
 	struct vb_cm_text why;
-	int error = id->state == CM_NEW ? bind_id(id, (const struct sockaddr *)&anywhere) : 0;
+	int error = id->state == CM_NEW ? bind_id(id, (const struct sockaddr *)&anywhere)
+					: check_bound_somewhere(id);
 
 	if (error)
 		return error;
@@ -316,6 +341,8 @@ static int resolve_address(struct cm_id *id, const struct sockaddr *src_addr,
 
 	if (!error && id->state != CM_NEW && id->state != CM_BOUND)
 		error = cm_wrong_state(id, "one that is new or only bound");
+	if (!error)
+		error = check_bound_somewhere(id);
 	if (!error)
 		error = read_source(id, src_addr, &destination, &source);
 	if (!error)

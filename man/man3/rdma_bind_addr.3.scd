@@ -62,7 +62,11 @@ user may bind any port.
 
 A software RoCE or iWARP device gets the addresses of its interface before soft0
 does. A software RoCE device's ports belong to that interface, in its network
-namespace.
+namespace. A software iWARP device's ports are TCP's.
+
+Where no device owns loopback, binding it with port 0 still succeeds, since
+libfabric requires that. The id has no device or port, and *rdma_listen*(3) and
+*rdma_resolve_addr*(3) fail with *EADDRNOTAVAIL*.
 
 # SEE ALSO
 
