@@ -99,6 +99,10 @@ attr_mask lacks IBV_QP_MIN_RNR_TIMER
 	*auto*, the default, has soft0 try cross-process copy calls with each peer.
 	*ring* never uses them, for Valgrind or a seccomp filter that kills.
 
+*VERBENA_IWARP_CRC*
+	*on*, the default, has a software iWARP device ask for CRC32c. With *off* it
+	is used only if the peer asks.
+
 *VERBENA_LOG*
 	*warn* prints each failed call, error completion, fatal event and dropped
 	message on stderr. *info* adds the fabric joined and why cross-process copy
