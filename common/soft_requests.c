@@ -1,8 +1,12 @@
 #include "common/soft_requests.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
+#include "common/interface.h"
 #include "common/span.h"
+
+#define MOST_COMPARED 64
 
 struct item {
 	struct vb_span kind, argument;
@@ -36,6 +40,23 @@ bool vb_soft_local_requested(void)
 	return false;
 }
 
+/* An interface may have several names, and gets one device of a kind under them all. */
+static bool is_another_name(uint32_t *seen, unsigned int count, const char *name)
+{
+	struct vb_interface interface;
+	int saved_errno = errno;
+	uint32_t index = vb_interface_find(name, 0, &interface) ? 0 : interface.index;
+
+	errno = saved_errno;
+	for (unsigned int i = 0; index && i < count && i < MOST_COMPARED; i++) {
+		if (seen[i] == index)
+			return true;
+	}
+	if (count < MOST_COMPARED)
+		seen[count] = index;
+	return false;
+}
+
 static bool came_before(const char *place, const char *kind, struct vb_span interface)
 {
 	for (const char *text = first_item(); *text && text < place; text = next_item(text)) {
@@ -50,6 +71,9 @@ static bool came_before(const char *place, const char *kind, struct vb_span inte
 
 bool vb_soft_network_request(unsigned int index, struct vb_soft_request *request)
 {
+	/* The usual list has one interface, and needs no word with the kernel. */
+	bool several = strchr(first_item(), ':') != strrchr(first_item(), ':');
+	uint32_t seen[2][MOST_COMPARED];
 	unsigned int counts[2] = { 0 };
 
 	for (const char *text = first_item(); *text; text = next_item(text)) {
@@ -61,11 +85,12 @@ bool vb_soft_network_request(unsigned int index, struct vb_soft_request *request
 		    length >= sizeof(request->interface) ||
 		    came_before(text, vb_soft_kind_name(roce), item.argument))
 			continue;
-		if (counts[0] + counts[1] == index) {
-			*request = (struct vb_soft_request){ .roce = roce, .number = counts[roce] };
-			memcpy(request->interface, item.argument.start, length);
+		*request = (struct vb_soft_request){ .roce = roce, .number = counts[roce] };
+		memcpy(request->interface, item.argument.start, length);
+		if (several && is_another_name(seen[roce], counts[roce], request->interface))
+			continue;
+		if (counts[0] + counts[1] == index)
 			return true;
-		}
 		counts[roce]++;
 	}
 	return false;

@@ -18,7 +18,7 @@ struct vb_soft_request {
 
 bool vb_soft_local_requested(void);
 
-/* The network devices in order, each once. False past the last. */
+/* The network devices in order, each once under its first name. False past the last. */
 bool vb_soft_network_request(unsigned int index, struct vb_soft_request *request);
 
 static inline const char *vb_soft_kind_name(bool roce)

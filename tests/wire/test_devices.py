@@ -35,7 +35,8 @@ def guarded_copies_fail_without_a_signal(box):
 
 def names_count_in_the_order_asked_for(box):
     host = hosts.Network(box)[0]
-    options = ("--iwarp", "eth0", "--roce", "lo, eth0,", "--local", "--roce=lo")
+    host.ip("link property add dev lo altname loopback")
+    options = ("--iwarp", "eth0", "--roce", "lo,loopback, eth0,", "--local", "--roce=lo")
     script = f"{host.bin}/ibv_devices; cd {SYSFS}; ls; cat softroce?/parent"
     result = host.run(launched(host, options, "sh", "-c", script)).expect(
         r"^soft0\nsoftiwarp0\nsoftroce0\nsoftroce1\nlo\neth0$")

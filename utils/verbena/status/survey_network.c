@@ -1,5 +1,4 @@
-/* Devices on network interfaces: those that VERBENA_DEVICES names, and those that have been used.
- */
+/* Devices on network interfaces: those that VERBENA_DEVICES names, or that have been used. */
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
