@@ -43,11 +43,13 @@ def device_traffic(host):
     return device["traffic"]
 
 
-def job(box, *parts):
-    network = hosts.Network(box, HOSTS, mtu=9000)
+def job(box, *parts, mtu=9000, loss_percent=0):
+    network = hosts.Network(box, HOSTS, mtu)
     for host in network:
         host.rule("udp dport 4791 counter")
         host.rule("meta l4proto tcp counter")
+        if loss_percent:
+            host.drop(loss_percent)
     mpirun = ["mpirun.openmpi", "-n", RANKS, "--map-by", "node", "--bind-to", "none",
               "--host", ",".join(f"{host.ipv4}:{RANKS // HOSTS}" for host in network),
               *mpi_jobs.THROUGH_UCX, *(word for name in SETTINGS for word in ("-x", name)),
@@ -69,5 +71,7 @@ def register(suite):
     if suite.whole:
         for part in mpi_jobs.PARTS:
             suite.add(f"{name}, {part}", job, part)
+        suite.add(f"{name}, small packets", job, *mpi_jobs.PARTS, mtu=1500)
+        suite.add(f"{name}, with loss", job, *mpi_jobs.PARTS, loss_percent=2)
     else:
         suite.add(name, job, *mpi_jobs.PARTS)

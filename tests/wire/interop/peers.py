@@ -1,19 +1,11 @@
 """Runs cases of wire_interop_test, with a rank on each host of a network."""
 
 import harness
-import hosts
 from harness import check
 
 
 def start(network, link, *arguments, program="wire_interop_test"):
-    first = network[0]
-    command = [first.tests / program, "-d", hosts.DEVICES[link]]
-    for host in network:
-        command += ["-H", f"{host.netns},{host.fabric},{host.ipv4}"]
-    if link == "roce":
-        command += ["-g", 1]
-    return first.start(first.on(link, *command, *arguments),
-                       prefix=first.prefix(keep=("sys_admin", "sys_ptrace")))
+    return network.start_peers(link, program, *arguments)
 
 
 def finish(process):
