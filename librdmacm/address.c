@@ -172,7 +172,7 @@ static int bind_in_all(struct cm_id *id, const union vb_cm_address *address, str
 static bool bind_nowhere(struct cm_id *id, const union vb_cm_address *address)
 {
 	if (!vb_cm_is_ip(address->any.sa_family) || !vb_cm_is_loopback(address) ||
-	    vb_cm_port(address))
+	    vb_cm_port(address) || !cm_backend(cm_backend_count() - 1)->ops->on_interface)
 		return false;
 	cm_drop_endpoints(id);
 	id->route = (struct vb_cm_route){ .source = *address };
