@@ -184,8 +184,9 @@ int iwarp_endpoint_establish(struct iwarp_endpoint *endpoint, const struct iwarp
 	net_source_remove(&endpoint->socket);
 	qp->attr.max_dest_rd_atomic = (uint8_t)terms->ird;
 	qp->attr.max_rd_atomic = (uint8_t)terms->ord;
-	/* A program's own QP gets its rights at CONNECT_RESPONSE, which iWARP does not have. */
-	qp->attr.qp_access_flags |= IWARP_ALL_RIGHTS;
+	/* A QP with no right yet would get them at CONNECT_RESPONSE, which iWARP does not have. */
+	if (!(qp->attr.qp_access_flags & IWARP_ALL_RIGHTS))
+		qp->attr.qp_access_flags |= IWARP_ALL_RIGHTS;
 	qp->attr.path_mtu = qp->device->port.mtu;
 	qp->state = IBV_QPS_RTS;
 	error = iwarp_stream_open(qp, endpoint->socket.fd, terms, stream_ended, endpoint,
