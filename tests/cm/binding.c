@@ -99,7 +99,9 @@ PEER_TEST(resolving_fills_in_the_route, 1)
 	assert_int_not_equal(port_of(id), 0);
 	assert_address(rdma_get_local_addr(id), host, port_of(id));
 	assert_ok(ibv_query_port(id->verbs, id->port_num, &port));
-	assert_int_equal(id->route.num_paths, 1);
+	assert_int_equal(id->route.num_paths, !on_softiwarp());
+	if (on_softiwarp())
+		return;
 	if (port.link_layer == IBV_LINK_LAYER_INFINIBAND)
 		assert_int_equal(ntohs(id->route.path_rec->dlid), port.lid);
 	assert_int_equal(id->route.path_rec->mtu, port.active_mtu);
@@ -118,7 +120,7 @@ PEER_TEST(a_chosen_source_is_kept, 1)
 	assert_ok(rdma_resolve_addr(first, NULL, address(host, 1), TIMEOUT_MS));
 	assert_address(rdma_get_local_addr(first), host, port);
 	assert_fails(rdma_resolve_addr(second, address(host, port), address(host, 1), TIMEOUT_MS),
-		     EADDRINUSE, "holds");
+		     EADDRINUSE, on_softiwarp() ? "is taken" : "holds");
 	destroy(first);
 	assert_ok(rdma_resolve_addr(second, address(host, port), address(host, 1), TIMEOUT_MS));
 	assert_address(rdma_get_local_addr(second), host, port);

@@ -24,7 +24,8 @@ PEER_TEST(both_sides_agree, 2)
 	assert_address(rdma_get_local_addr(id), host, port_of(id));
 	assert_address(rdma_get_peer_addr(id), host_of(!peer_rank()), their_port);
 	assert_int_equal(attr.qp_state, IBV_QPS_RTS);
-	assert_int_equal(attr.dest_qp_num, peer_swap_value(id->qp->qp_num));
+	if (!on_softiwarp())
+		assert_int_equal(attr.dest_qp_num, peer_swap_value(id->qp->qp_num));
 	exchange(id);
 	peer_barrier();
 	destroy(id);
@@ -47,7 +48,7 @@ PEER_TEST(a_request_inherits_from_its_listener, 2)
 	assert_ptr_equal(event->id->channel, id->channel);
 	assert_ptr_equal(event->id->verbs, id->verbs);
 	assert_int_equal(event->id->ps, RDMA_PS_TCP);
-	assert_int_equal(event->id->route.num_paths, 1);
+	assert_int_equal(event->id->route.num_paths, !on_softiwarp());
 	/* The event is the listener's, so this does not wait for it. */
 	destroy(event->id);
 	assert_ok(rdma_ack_cm_event(event));
@@ -70,7 +71,8 @@ static void private_data(uint8_t request_length, uint8_t reply_length)
 	} else {
 		add_qp(id);
 		param = with_data(CONNECT_DATA + 1);
-		assert_fails(rdma_connect(id, &param), EINVAL, "at most 56");
+		if (!on_softiwarp())
+			assert_fails(rdma_connect(id, &param), EINVAL, "at most 56");
 		param = with_data(request_length);
 		assert_ok(rdma_connect(id, &param));
 		event = take_event(id->channel, RDMA_CM_EVENT_ESTABLISHED, 0);
@@ -177,7 +179,7 @@ static void remote_access(uint8_t depth)
 	expect(id, RDMA_CM_EVENT_ESTABLISHED);
 	assert_int_equal(query_qp(id->qp).qp_access_flags & (IBV_ACCESS_REMOTE_WRITE | reading),
 			 IBV_ACCESS_REMOTE_WRITE | (depth ? reading : 0));
-	if (in_software())
+	if (in_software() && !on_softiwarp())
 		assert_int_equal(query_qp(id->qp).qp_access_flags & flushing, depth ? flushing : 0);
 
 	mr = new_buffer(id->pd, 3 * sizeof(*words));
@@ -205,7 +207,8 @@ static void rejecting(int (*reject)(struct rdma_cm_id *, const void *, uint8_t),
 
 	if (is_server()) {
 		id = take_request(id->channel);
-		assert_fails(reject(id, pattern(), REJECT_DATA + 1), EINVAL, "at most 148");
+		if (!on_softiwarp())
+			assert_fails(reject(id, pattern(), REJECT_DATA + 1), EINVAL, "at most 148");
 		assert_ok(reject(id, pattern(), length));
 		assert_fails(rdma_accept(id, without_qp()), EINVAL, "has ended");
 		destroy(id);
@@ -395,7 +398,7 @@ PEER_TEST(a_withdrawn_request_gets_no_event, 1)
 	destroy(caller);
 	let_messages_arrive();
 	assert_false(has_event(request->channel));
-	assert_fails(rdma_accept(request, without_qp()), EINVAL, "withdrawn");
+	assert_fails(rdma_accept(request, without_qp()), withdrawn_error(), "withdrawn");
 	destroy(request);
 }
 

@@ -43,7 +43,7 @@ static void expect_no_listener(struct rdma_cm_id *id, enum rdma_cm_event_type ty
 /* The kernel's manager cannot tell a peer's death from its rdma_disconnect(). */
 static void expect_disconnection(struct rdma_cm_id *id)
 {
-	expect(id, RDMA_CM_EVENT_DISCONNECTED);
+	expect_departure(id);
 	if (on_soft0())
 		assert_explained("peer process");
 }
@@ -248,9 +248,9 @@ static bool attempt(struct rdma_event_channel *channel, int victim, uint16_t por
 	add_qp(id);
 	assert_ok(rdma_connect(id, NULL));
 	event = next_event(channel);
-	listened = event->status != REJECT_NO_LISTENER;
+	listened = event->status != reject_status(REJECT_NO_LISTENER);
 	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
-		expect(id, RDMA_CM_EVENT_DISCONNECTED);
+		expect_departure(id);
 	else
 		assert_int_equal(event->event, RDMA_CM_EVENT_REJECTED);
 	assert_ok(rdma_ack_cm_event(event));

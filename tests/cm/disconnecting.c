@@ -41,7 +41,8 @@ static void both_sides_hear(bool server_starts, bool client_starts)
 	expect(id, RDMA_CM_EVENT_DISCONNECTED);
 	assert_ok(rdma_disconnect(id));
 	assert_int_equal(next_completion(id->recv_cq).status, IBV_WC_WR_FLUSH_ERR);
-	expect(id, RDMA_CM_EVENT_TIMEWAIT_EXIT);
+	if (!on_softiwarp())
+		expect(id, RDMA_CM_EVENT_TIMEWAIT_EXIT);
 	assert_false(has_event(id->channel));
 	destroy(id);
 }

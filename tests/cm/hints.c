@@ -34,7 +34,8 @@ static void warning_of_no_qp(bool forgotten)
 		assert_int_equal(warns(rdma_accept, id, &param, "rdma_accept"), forgotten);
 	} else {
 		assert_int_equal(warns(rdma_connect, id, &param, "rdma_connect"), forgotten);
-		expect(id, RDMA_CM_EVENT_CONNECT_RESPONSE);
+		expect(id,
+		       on_softiwarp() ? RDMA_CM_EVENT_ESTABLISHED : RDMA_CM_EVENT_CONNECT_RESPONSE);
 	}
 }
 PEER_CASE(warning_of_no_qp, comes_for_qp_num_0, 2, true);

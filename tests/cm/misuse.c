@@ -83,7 +83,8 @@ PEER_TEST(options, 1)
 	assert_fails(set(id, RDMA_OPTION_ID_REUSEADDR, 0, sizeof(int)), EINVAL, "clear REUSEADDR");
 	assert_ok(set(id, RDMA_OPTION_ID_TOS, 0x68, 1));
 	assert_ok(rdma_resolve_route(id, TIMEOUT_MS));
-	assert_int_equal(id->route.path_rec->traffic_class, 0x68);
+	if (!on_softiwarp())
+		assert_int_equal(id->route.path_rec->traffic_class, 0x68);
 }
 
 PEER_TEST(given_paths_need_the_kernel, 1)

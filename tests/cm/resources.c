@@ -103,7 +103,7 @@ PEER_TEST(a_qp_uses_the_ids_srq, 2)
 
 	if (is_server()) {
 		event = take_event(id->channel, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
-		assert_true(event->param.conn.srq);
+		assert_int_equal(event->param.conn.srq, !on_softiwarp());
 		id = event->id;
 		assert_ok(rdma_ack_cm_event(event));
 	}

@@ -56,9 +56,15 @@ uint16_t port_of(struct rdma_cm_id *id)
 	return ntohs(rdma_get_src_port(id));
 }
 
+/* Makes no call, so it can be asked at any point of a test. */
+bool on_softiwarp(void)
+{
+	return !strncmp(getenv("VERBENA_DEVICES") ?: "", "iwarp:", strlen("iwarp:"));
+}
+
 static bool on_device(const char *stem)
 {
-	struct rdma_cm_id *id = new_id(NULL, RDMA_PS_IB);
+	struct rdma_cm_id *id = new_id(NULL, on_softiwarp() ? RDMA_PS_TCP : RDMA_PS_IB);
 	bool found;
 
 	assert_ok(rdma_bind_addr(id, address(host, 0)));
@@ -190,11 +196,18 @@ struct rdma_cm_event *next_event(struct rdma_event_channel *channel)
 	return event;
 }
 
+int reject_status(int reason)
+{
+	return on_softiwarp() ? -ECONNREFUSED : reason;
+}
+
 struct rdma_cm_event *take_event(struct rdma_event_channel *channel, enum rdma_cm_event_type type,
 				 int status)
 {
 	struct rdma_cm_event *event = next_event(channel);
 
+	if (type == RDMA_CM_EVENT_REJECTED)
+		status = reject_status(status);
 	/* It comes by the clock, so on a slow machine it could come anywhere. */
 	while (event->event == RDMA_CM_EVENT_TIMEWAIT_EXIT && type != event->event) {
 		assert_ok(rdma_ack_cm_event(event));
@@ -275,6 +288,13 @@ struct rdma_conn_param *without_qp(void)
 	static uint8_t made;
 
 	param = (struct rdma_conn_param){ .qp_num = (getpid() << 8 | made++) & 0xffffff };
+	if (on_softiwarp()) {
+		struct rdma_cm_id *owner = new_id(NULL, RDMA_PS_TCP);
+
+		assert_ok(rdma_bind_addr(owner, address(host, 0)));
+		add_qp(owner);
+		param.qp_num = owner->qp->qp_num;
+	}
 	return &param;
 }
 
@@ -313,14 +333,38 @@ struct rdma_cm_id *connect_here(struct rdma_cm_id *active, struct rdma_cm_id *li
 	return passive;
 }
 
+void expect_departure(struct rdma_cm_id *id)
+{
+	struct rdma_cm_event *event;
+
+	if (!on_softiwarp()) {
+		expect(id, RDMA_CM_EVENT_DISCONNECTED);
+		return;
+	}
+	event = next_event(id->channel);
+	assert_ptr_equal(event->id, id);
+	assert_int_equal(event->event, RDMA_CM_EVENT_DISCONNECTED);
+	assert_true(!event->status || event->status == -ECONNRESET);
+	assert_ok(rdma_ack_cm_event(event));
+}
+
+int withdrawn_error(void)
+{
+	return on_softiwarp() ? ECONNRESET : EINVAL;
+}
+
 void accept_in_vain(struct rdma_cm_id *request)
 {
 	struct rdma_cm_event *event;
 
 	if (rdma_accept(request, NULL)) {
-		assert_int_equal(errno, EINVAL);
+		assert_int_equal(errno, withdrawn_error());
 		assert_explained("withdrawn");
 		assert_false(has_event(request->channel));
+	} else if (on_softiwarp()) {
+		/* iWARP's server does not wait for a confirmation. */
+		expect(request, RDMA_CM_EVENT_ESTABLISHED);
+		expect_departure(request);
 	} else {
 		event = next_event(request->channel);
 		assert_int_equal(event->event, RDMA_CM_EVENT_REJECTED);
@@ -393,6 +437,8 @@ void assert_private_data(const struct rdma_cm_event *event, size_t length, size_
 {
 	uint8_t wanted[UINT8_MAX] = { 0 };
 
+	if (on_softiwarp())
+		size = length;
 	memcpy(wanted, pattern(), length);
 	assert_int_equal(event->param.conn.private_data_len, size);
 	assert_memory_equal(event->param.conn.private_data, wanted, size);

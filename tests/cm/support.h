@@ -52,6 +52,7 @@ static inline bool is_server(void)
 
 bool on_soft0(void);
 bool on_softroce(void);
+bool on_softiwarp(void);
 bool in_software(void);
 /* Skips the test unless every device is a software one. */
 void only_without_kernel_devices(void);
@@ -77,6 +78,8 @@ void destroy(struct rdma_cm_id *id);
 
 bool has_event(struct rdma_event_channel *channel);
 void await_event(struct rdma_event_channel *channel);
+/* The status of an event that rejects for that reason. take_event() applies it. */
+int reject_status(int reason);
 /* The caller acknowledges what these two return. */
 struct rdma_cm_event *next_event(struct rdma_event_channel *channel);
 struct rdma_cm_event *take_event(struct rdma_event_channel *channel, enum rdma_cm_event_type type,
@@ -95,7 +98,9 @@ struct rdma_cm_id *route_to(struct rdma_event_channel *channel, enum rdma_port_s
 /* The server gets a listener at its address, and the client an id with a route to it. */
 struct rdma_cm_id *meet(enum rdma_port_space space);
 struct ibv_qp_init_attr qp_attr(enum ibv_qp_type type);
-/* Names a QP that does not exist, and another each time: the kernel refuses a number it has seen.
+/*
+ * Names a QP that does not exist, and another each time: the kernel refuses a number it has seen.
+ * iWARP needs a real one, so there it names one that is not the id's.
  */
 struct rdma_conn_param *without_qp(void);
 /* With the id's own CQs. */
@@ -105,6 +110,10 @@ struct rdma_cm_id *connect_pair(void);
 /* Connects two ids of this process, each with a channel of its own. Returns the passive one. */
 struct rdma_cm_id *connect_here(struct rdma_cm_id *active, struct rdma_cm_id *listener);
 
+/* The peer has gone. On iWARP, the status tells whether TCP was closed or reset. */
+void expect_departure(struct rdma_cm_id *id);
+/* What accepting a withdrawn request gives. */
+int withdrawn_error(void);
 /* The request has a QP, and its client is gone. Whether the accept fails or an event follows
  * depends on when the news of the client arrives. */
 void accept_in_vain(struct rdma_cm_id *request);
@@ -116,7 +125,8 @@ struct ibv_mr *new_buffer(struct ibv_pd *pd, size_t size);
 /* Sends a message each way between two connected peers. */
 void exchange(struct rdma_cm_id *id);
 
-/* Private data: `length` bytes of a pattern, and in an event that followed by zeros to `size`. */
+/* Private data: `length` bytes of a pattern, and in an event that followed by zeros to `size`.
+ * iWARP has no zeros. */
 const uint8_t *pattern(void);
 void assert_private_data(const struct rdma_cm_event *event, size_t length, size_t size);
 
@@ -133,6 +143,7 @@ void assert_private_data(const struct rdma_cm_event *event, size_t length, size_
 #define listen_at(...) PEER_HERE(listen_at(__VA_ARGS__))
 #define route_to(...) PEER_HERE(route_to(__VA_ARGS__))
 #define connect_here(...) PEER_HERE(connect_here(__VA_ARGS__))
+#define expect_departure(...) PEER_HERE(expect_departure(__VA_ARGS__))
 #define accept_in_vain(...) PEER_HERE(accept_in_vain(__VA_ARGS__))
 #define next_completion(...) PEER_HERE(next_completion(__VA_ARGS__))
 #define exchange(...) PEER_HERE(exchange(__VA_ARGS__))

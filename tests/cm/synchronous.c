@@ -75,7 +75,7 @@ PEER_TEST(a_rejection_is_econnrefused, 2)
 	} else {
 		assert_fails(rdma_connect(id, NULL), ECONNREFUSED, "rdma_connect");
 		assert_int_equal(id->event->event, RDMA_CM_EVENT_REJECTED);
-		assert_int_equal(id->event->status, REJECT_CONSUMER);
+		assert_int_equal(id->event->status, reject_status(REJECT_CONSUMER));
 		assert_private_data(id->event, 2, 148);
 	}
 	rdma_destroy_ep(id);

@@ -105,7 +105,7 @@ static void connect_to_the_parent(void *inherited)
 	destroy(old);
 	destroy(listener);
 	assert_fails(rdma_bind_addr(new_id(channel, RDMA_PS_TCP), address(host, port)), EADDRINUSE,
-		     "holds");
+		     on_softiwarp() ? "is taken" : "holds");
 	id = route_to(channel, RDMA_PS_TCP, host, port);
 	add_qp(id);
 	assert_ok(rdma_connect(id, NULL));

@@ -18,6 +18,18 @@ SLOW = ["scale/", "servers_die", "forking_while", "a_late_thread", "_races_", "_
 NOT_ON_A_NETWORK = ["loopback", "names/", "gids/", "multicast/", "xrc/", "given_paths_need",
                     "misuse/no_device"]
 ON_ONE_HOST = ["binding/", "deaths/listening", "keep_the_port"]
+# tests/wire/test_iwarp.py has iWARP's counterparts.
+NOT_ON_IWARP = [
+    # It has one port space, with TCP's rules for sharing, and a descriptor for each id.
+    "datagram", "flushed_ud", "port_space", "with_reuse", "shares_with", "a_shared_port", "scale/",
+    # It has no step between the answer and the connection, and no QP is left to fail there.
+    "own_qp/", "deaths/accepted", "the_response", "a_dead_client", "a_withdrawn_answer",
+    "a_failing_qp",
+    # It carries no QP number or retry count, and more private data. Any QP may be read.
+    "backlog", "parameters_reach", "too_much_data", "without_reads",
+    # A server that goes without a reply is called again, which gives either of two statuses.
+    "requested_server",
+]
 
 
 def without(*names):
@@ -123,7 +135,8 @@ def silence_is_explained(box):
     start = time.monotonic()
     dropped_there = [connect(b, a.ipv4), connect(b, a.ipv6, "ud")]
     dropped_here = connect(c, b.ipv4)
-    connect(b, "192.0.2.99").wait().expect("UNREACHABLE -113 .*it is down")
+    for client in [connect(b, address) for address in ("192.0.2.99", "2001:db8::99")]:
+        client.wait().expect("UNREACHABLE -113 .*it is down")
     for client in dropped_there:
         client.wait(40).expect("UNREACHABLE -110 .*firewall drops UDP port 4791")
         check(time.monotonic() - start >= 15, "it gave up early")
@@ -271,8 +284,10 @@ def register(suite):
         a, b = hosts.Network(box, 2)
         places = [word for host in ((a, b) if spread else (a,))
                   for word in ("-H", f"{host.netns},{host.fabric},{getattr(host, version)}")]
+        unsuitable = [*NOT_ON_A_NETWORK, *(ON_ONE_HOST if spread else ()),
+                      *(NOT_ON_IWARP if link == "iwarp" else ())]
         run = a.start(a.on(link, a.tests / "cm_test", *places, *tests,
-                           *without(*NOT_ON_A_NETWORK, *(ON_ONE_HOST if spread else ()))),
+                           *without(*unsuitable)),
                       prefix=a.prefix(keep=("sys_admin", "sys_ptrace")))
         label = f"cm: {link}, {version}, {'two hosts' if spread else 'one host'}"
         suite.record_cmocka(label, run.wait(400))
@@ -280,7 +295,7 @@ def register(suite):
 
     suite.cmocka("cm_sim")
     left_out = [] if suite.whole else without(*SLOW)
-    for link in ("roce",):
+    for link in hosts.DEVICES:
         for version in ("ipv4", "ipv6") if suite.whole else ("ipv4",):
             suite.add(f"suite on {link}, {version}, two hosts", portable, link, version, True,
                       *left_out)

@@ -37,7 +37,7 @@ static void explain_silence(const struct ibcm_connection *connection, const stru
 		vb_cm_fail(
 			why, 0,
 			"nothing answered in %u s: probably a firewall drops UDP port 4791 in one "
-			"direction; or else the server %s",
+			"direction; or else the host is down, or the server %s",
 			seconds, connection->datagram ? "has not accepted" : "is stopped");
 }
 
