@@ -1,6 +1,7 @@
 /*
  * RoCE's connection manager: the MAD parser, and the state machine behind it. An input is a series
  * of steps: a byte that chooses one, a byte for its argument, and for a MAD its 256 bytes.
+ * A sketch is a message of 4 bytes, which lets the fuzzer find long exchanges quickly.
  */
 #include <errno.h>
 
@@ -8,10 +9,13 @@
 #include "tests/fuzz/frame/fuzz.h"
 
 #define OWNERS 8
+#define SKETCH_BYTES 4
 
 enum step {
 	MAD,
 	AIMED_MAD,
+	SKETCH,
+	AIMED_SKETCH,
 	CONNECT,
 	GO_ON,
 	REJECT,
@@ -98,20 +102,35 @@ static bool has_data(const struct ibcm_connection *connection VB_UNUSED)
 static const struct ibcm_ops ops = { transmit, screen, admit, report, has_data };
 
 /* An aimed one gets the ids of a connection, which the fuzzer would seldom guess. */
-static void receive(const uint8_t *mad, const struct target *aim)
+static void receive(struct ibcm_message message, const struct target *aim)
 {
 	struct roce_path path = aim ? aim->path : path_to(argument & 1);
-	struct ibcm_message message;
 
-	if (!ibcm_decode(mad, &message))
-		return;
 	if (aim) {
 		message.receiver_id = aim->own_id;
 		message.sender_id = aim->peer_id ?: message.sender_id;
 		if (message.type == IBCM_DREQ)
 			message.terms.qp_num ^= aim->own_qp;
 	}
+	ibcm_knows_request(&machine, &path, &message);
 	ibcm_receive(&machine, &path, &message);
+}
+
+static struct ibcm_message from_sketch(const uint8_t *sketch)
+{
+	struct ibcm_message message = {
+		.type = IBCM_REQ + sketch[0] % (IBCM_SIDR_REP - IBCM_REQ + 1),
+		.sender_id = (sketch[1] & 1) << IBCM_SERIAL_BITS | (sketch[1] >> 1 & 7),
+		.terms.qp_num = sketch[1] >> 4 & 3,
+		.subject = sketch[1] >> 6,
+		.reason = sketch[2] & 31,
+		.service_timeout = sketch[2] & 31,
+		.detail = sketch[3]
+	};
+	struct roce_path path = path_to(0);
+
+	ibcm_put_ip_header(message.data, &path, 1);
+	return message;
 }
 
 static void start_connecting(void)
@@ -141,13 +160,18 @@ static void go_on(struct ibcm_connection **owner)
 	}
 }
 
-static void take_step(enum step step, const uint8_t *mad)
+static void take_step(enum step step, const uint8_t *bytes)
 {
 	struct ibcm_connection **owner = &owned[argument % OWNERS], *connection = *owner;
+	const struct target *aim = &targets[argument % OWNERS];
 	struct roce_path path = path_to(argument & 1);
+	struct ibcm_message message;
 
 	if (step == MAD || step == AIMED_MAD) {
-		receive(mad, step == MAD ? NULL : &targets[argument % OWNERS]);
+		if (ibcm_decode(bytes, &message))
+			receive(message, step == MAD ? NULL : aim);
+	} else if (step == SKETCH || step == AIMED_SKETCH) {
+		receive(from_sketch(bytes), step == SKETCH ? NULL : aim);
 	} else if (step == CONNECT) {
 		start_connecting();
 	} else if (step == PASS_TIME) {
@@ -219,8 +243,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ibcm_init(&machine, &ops, 1, 0, 0);
 	while (size >= 2) {
 		enum step step = data[0] % STEPS;
-		size_t length = 2 + (step <= AIMED_MAD ? ROCE_MAD_BYTES : 0);
+		size_t length = 2;
 
+		if (step <= AIMED_SKETCH)
+			length += step <= AIMED_MAD ? ROCE_MAD_BYTES : SKETCH_BYTES;
 		if (size < length)
 			break;
 		argument = data[1];
