@@ -353,7 +353,6 @@ static void befall(uint32_t code)
 		rig_hang_up(&end);
 	} else {
 		fuzz_check(!ibv_modify_qp(end.qp, &error, IBV_QP_STATE));
-		drain(0);
 	}
 }
 

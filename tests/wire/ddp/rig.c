@@ -33,16 +33,29 @@ static void ignore(struct soft_qp *qp VB_UNUSED)
 {
 }
 
-static void changed(struct soft_qp *qp VB_UNUSED, int mask VB_UNUSED)
+static void settle(struct rig_end *end)
 {
+	end->busy = false;
+	if (end->rdmap.qp && !rdmap_live(&end->rdmap) && !rdmap_leave(&end->rdmap, &end->farewell))
+		end->farewell.iov_len = 0;
+}
+
+static void changed(struct soft_qp *qp, int mask VB_UNUSED)
+{
+	struct rig_end *end = ((struct rig_qp *)qp)->end;
+
+	if (!end->busy)
+		settle(end);
 }
 
 static void resume(struct soft_qp *qp)
 {
-	struct rdmap *rdmap = &((struct rig_qp *)qp)->end->rdmap;
+	struct rig_end *end = ((struct rig_qp *)qp)->end;
 
-	if (rdmap_live(rdmap))
-		rdmap_resume(rdmap);
+	end->busy = true;
+	if (rdmap_live(&end->rdmap))
+		rdmap_resume(&end->rdmap);
+	settle(end);
 }
 
 static const struct soft_link_ops link_ops = {
@@ -105,15 +118,21 @@ void rig_connect(struct rig_end *end, const struct iwarp_terms *terms, uint32_t 
 void rig_disconnect(struct rig_end *end)
 {
 	rdmap_release(&end->rdmap);
+	end->rdmap.qp = NULL;
 	CHECK(!ibv_destroy_qp(end->qp));
 	CHECK(!end->srq || !ibv_destroy_srq(end->srq));
 	CHECK(!ibv_destroy_cq(end->cq));
 }
 
+static void lock(struct rig_end *end)
+{
+	soft_lock(&engine);
+	end->busy = true;
+}
+
 static void unlock(struct rig_end *end)
 {
-	if (end->rdmap.qp && !rdmap_live(&end->rdmap) && !rdmap_leave(&end->rdmap, &end->farewell))
-		end->farewell.iov_len = 0;
+	settle(end);
 	soft_unlock(&engine);
 }
 
@@ -131,7 +150,7 @@ size_t rig_write(struct rig_end *end, uint8_t *to, size_t room)
 	size_t moved = 0, last;
 	int count;
 
-	soft_lock(&engine);
+	lock(end);
 	while ((count = rdmap_output(&end->rdmap, parts)) && would_fault(end, parts, count, false))
 		rdmap_output_faulted(&end->rdmap);
 	CHECK(count <= RDMAP_MAX_PARTS);
@@ -160,7 +179,7 @@ size_t rig_read(struct rig_end *end, const uint8_t *from, size_t size)
 	size_t moved = 0;
 	int count;
 
-	soft_lock(&engine);
+	lock(end);
 	while ((count = rdmap_input(&end->rdmap, parts)) && would_fault(end, parts, count, true))
 		rdmap_input_faulted(&end->rdmap);
 	for (int i = 0; i < count; i++) {
@@ -180,7 +199,7 @@ size_t rig_read(struct rig_end *end, const uint8_t *from, size_t size)
 
 void rig_hang_up(struct rig_end *end)
 {
-	soft_lock(&engine);
+	lock(end);
 	if (rdmap_live(&end->rdmap))
 		rdmap_input_ended(&end->rdmap, 0);
 	unlock(end);
@@ -188,7 +207,7 @@ void rig_hang_up(struct rig_end *end)
 
 void rig_stop_waiting(struct rig_end *end)
 {
-	soft_lock(&engine);
+	lock(end);
 	if (rdmap_live(&end->rdmap) && end->rdmap.in.starved)
 		rdmap_stop_waiting(&end->rdmap, 0);
 	unlock(end);

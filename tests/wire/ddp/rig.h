@@ -23,6 +23,8 @@ struct rig_end {
 	struct rdmap rdmap;
 	/* Once it has left the QP. */
 	struct iovec farewell;
+	/* The core is running, so it leaves a failed QP only afterwards. */
+	bool busy;
 	/* Memory may be protected, so each copy is tried first, as the kernel would. */
 	bool careful;
 	/* Optional: called when a read has stored its bytes, before the core knows. */

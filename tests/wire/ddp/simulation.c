@@ -501,7 +501,6 @@ static uint8_t *befall(enum mishap mishap, struct side *side, struct area *area)
 	case STOP:
 		CHECK(!ibv_modify_qp(side->end.qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR },
 				     IBV_QP_STATE));
-		write_piece(side);
 		return take_back(side, area);
 	default:
 		return NULL;
