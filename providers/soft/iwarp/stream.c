@@ -17,13 +17,16 @@
 #define RECEIVE_PATIENCE (1000 * VB_MILLISECOND)
 /* How long a responder leaves the first word to an initiator that promised no RTR. */
 #define FIRST_WORD_PATIENCE (200 * VB_MILLISECOND)
+/* An initiator that hears nothing repeats its RTR after this, and after 4 and 16 times as long. */
+#define RTR_PATIENCE (250 * VB_MILLISECOND)
+#define RTR_REPEATS 3
 #define CLOSE_PATIENCE (5000 * VB_MILLISECOND)
 /* Reads, or writes, before other connections get their turn. */
 #define TURN 8
 
 struct iwarp_stream {
 	struct net_source source;
-	/* For the one of the three waits above that is under way. */
+	/* For the one of the waits above that is under way. */
 	struct soft_timer timer;
 	struct vb_list node;
 	/* NULL once the owner has been told, or has let go. */
@@ -37,6 +40,7 @@ struct iwarp_stream {
 	bool blocked;
 	/* The timer runs for want of a receive. */
 	bool waiting;
+	uint8_t rtr_repeats;
 	/* Why writing failed. What has come is still read, as it may be a Terminate. */
 	int write_error;
 	/* After the QP has been left. */
@@ -298,6 +302,10 @@ static void expire(struct soft_timer *timer)
 		rdmap_stop_waiting(&stream->rdmap, RECEIVE_PATIENCE);
 	} else {
 		stream->rdmap.out.held = false;
+		if (running(stream) && rdmap_repeat_rtr(&stream->rdmap) &&
+		    ++stream->rtr_repeats < RTR_REPEATS)
+			net_timer_start(timer,
+					vb_now() + (RTR_PATIENCE << 2 * stream->rtr_repeats));
 		write_some(stream);
 	}
 	settle(stream);
@@ -327,6 +335,8 @@ int iwarp_stream_open(struct soft_qp *qp, int fd, const struct iwarp_terms *term
 	/* siw's initiators send no RTR, and its responders speak first, so programs do too. */
 	if (!terms->initiator && terms->rtr == IWARP_RTR_NONE)
 		net_timer_start(&stream->timer, vb_now() + FIRST_WORD_PATIENCE);
+	else if (terms->initiator && terms->rtr == IWARP_RTR_WRITE)
+		net_timer_start(&stream->timer, vb_now() + RTR_PATIENCE);
 	vb_list_append(&streams, &stream->node);
 	*opened = stream;
 	return 0;

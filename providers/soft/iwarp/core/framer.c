@@ -8,9 +8,6 @@
 #include "providers/soft/net/crc.h"
 #include "providers/soft/net/guard.h"
 
-/* Some adapters take STag 0 to be privileged, even in an empty message. */
-#define RTR_STAG 1U
-
 /* Starts an FPDU. Returns the place for its payload. */
 static uint8_t *open_frame(struct rdmap *rdmap, const struct ddp_segment *segment)
 {
@@ -107,6 +104,16 @@ void rdmap_frame_rtr(struct rdmap *rdmap)
 	else
 		open_frame(rdmap, &write);
 	close_frame(rdmap);
+}
+
+bool rdmap_repeat_rtr(struct rdmap *rdmap)
+{
+	if (!rdmap->terms.initiator || rdmap->terms.rtr != IWARP_RTR_WRITE || rdmap->in.heard)
+		return false;
+	/* Otherwise more is on its way, which serves as well. */
+	if (!rdmap->out.count && !rdmap->qp->sq.offset)
+		rdmap_frame_rtr(rdmap);
+	return true;
 }
 
 void rdmap_doom(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status)

@@ -55,6 +55,8 @@ enum rdmap_fault {
 
 /* The sink that reads name. It is no key, as an answer can only be for the oldest read. */
 #define RDMAP_SINK_STAG 0x100U
+/* Some adapters take STag 0 to be privileged, even in an empty message. */
+#define RTR_STAG 1U
 
 /* terminate.c. These end the stream for the engine's cause. */
 

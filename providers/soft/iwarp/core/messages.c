@@ -91,6 +91,7 @@ bool rdmap_admit(struct rdmap *rdmap)
 	const struct ddp_segment *segment = &rdmap->in.segment;
 	uint32_t ddp = rdmap->in.header[2] & 3, version = rdmap->in.header[3] >> 6;
 
+	rdmap->in.heard = true;
 	rdmap->out.held &= rdmap->in.rtr_due;
 	if (vb_unlikely(ddp != DDP_VERSION))
 		return VIOLATION(rdmap,
@@ -273,10 +274,23 @@ static bool take_immediate(struct rdmap *rdmap, const uint8_t *data)
 	return true;
 }
 
+/* See rdmap_repeat_rtr(). Like the first, it needs no rights and is not counted. */
+static VB_COLD bool is_repeated_rtr(const struct rdmap *rdmap)
+{
+	const struct ddp_segment *segment = &rdmap->in.segment;
+
+	return rdmap->terms.rtr == IWARP_RTR_WRITE && segment->stag == RTR_STAG && segment->last &&
+	       !rdmap->in.written;
+}
+
 static bool take_write(struct rdmap *rdmap, const uint8_t *data)
 {
 	struct rdmap_in *in = &rdmap->in;
 
+	if (vb_unlikely(!in->segment.length) && is_repeated_rtr(rdmap)) {
+		in->last_write = 0;
+		return true;
+	}
 	if (!rdmap_place(rdmap, data, in->segment.length - in->placed, true))
 		return false;
 	in->written += in->segment.length;

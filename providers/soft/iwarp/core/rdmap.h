@@ -16,9 +16,9 @@
 #define RDMAP_MAX_PARTS 128
 /* FPDUs that are framed ahead, and so may share a write. */
 #define RDMAP_BATCH 64U
-#define RDMAP_BATCH_BYTES (512U * 1024)
+#define RDMAP_BATCH_BYTES (120U * 1024)
 /* About the sizes of the buffer that is read to, and of the stage. */
-#define RDMAP_IN_BYTES (256U * 1024)
+#define RDMAP_IN_BYTES (128U * 1024)
 #define RDMAP_OUT_BYTES (256U * 1024)
 /* A request's own payload up to this size is simply copied. */
 #define RDMAP_SMALL 2048U
@@ -50,6 +50,8 @@ struct rdmap_in {
 	bool starved;
 	/* The next is the initiator's RTR. */
 	bool rtr_due;
+	/* An FPDU has come. */
+	bool heard;
 	/* The bytes so far of the send, the write and the read's answer that are arriving. */
 	uint32_t received, written, fetched;
 	/* The length of the write that has just ended, for immediate data. */
@@ -136,6 +138,13 @@ void rdmap_resume(struct rdmap *rdmap);
 void rdmap_stop_waiting(struct rdmap *rdmap, uint64_t waited);
 /* No more will come: TCP has failed with `error`, or with 0 the peer has closed. */
 void rdmap_input_ended(struct rdmap *rdmap, int error);
+
+/*
+ * Frames an initiator's empty write again. False if it had none, or has heard from the peer. siw
+ * starts to watch its socket only after it has sent its reply, and overlooks what came in between
+ * until something more does.
+ */
+bool rdmap_repeat_rtr(struct rdmap *rdmap);
 
 /* What to write next. Returns the number of parts, or 0. */
 int rdmap_output(struct rdmap *rdmap, struct iovec *parts);
