@@ -28,7 +28,9 @@ def damage_is_noticed(box):
 def bandwidth(box, seeds):
     sums = simulate(box, "bandwidth", seeds)
     kept = {name: value // seeds for name, value in sums.items() if "kept" in name}
-    check(len(kept) == 5 and min(kept.values()) >= 45, f"too little is kept: {kept}")
+    # A read is asked for again in parts of 128 KiB, which is more than the least window.
+    enough = [percent >= (35 if name.startswith("read") else 50) for name, percent in kept.items()]
+    check(len(enough) == 5 and all(enough), f"too little is kept: {kept}")
 
 
 def stalls(box, seeds):

@@ -3,7 +3,4 @@ set(soft ${PROJECT_SOURCE_DIR}/providers/soft)
 file(GLOB sources CONFIGURE_DEPENDS ${soft}/*.c ${soft}/roce/core/*.c)
 add_executable(roce_simulation main.c rig.c network.c flow.c reliable.c unreliable.c refusals.c
                                pace.c pair.c ${sources})
-# The table of links, which names the sockets, is then dropped by the linker.
-target_compile_options(roce_simulation PRIVATE -fdata-sections)
-target_link_options(roce_simulation PRIVATE LINKER:--gc-sections)
 target_link_libraries(roce_simulation PRIVATE common ibverbs Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,5 +1,6 @@
 #include "rig.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 #define FIRST_QP 0x100U
@@ -11,6 +12,17 @@ struct rig_qp {
 	struct soft_qp soft;
 	struct roce_transport transport;
 };
+
+/* The provider's table names the real links, whose sockets are not here. */
+#define ABSENT(name)                                                                               \
+	int name(const char *argument, struct vb_device **device);                                 \
+	int name(const char *argument VB_UNUSED, struct vb_device **device VB_UNUSED)              \
+	{                                                                                          \
+		return ENODEV;                                                                     \
+	}
+ABSENT(local_device_request)
+ABSENT(roce_device_request)
+ABSENT(iwarp_device_request)
 
 static struct rig_host *host_of(struct roce_port *port)
 {
@@ -233,8 +245,8 @@ struct ibv_qp_attr rig_attributes(const struct rig_host *peer)
 		.qkey = RIG_QKEY,
 		.qp_access_flags = RIG_REMOTE_RIGHTS,
 		.ah_attr = rig_address(peer),
-		.max_rd_atomic = SOFT_MAX_RD_ATOMIC,
-		.max_dest_rd_atomic = SOFT_MAX_RD_ATOMIC,
+		.max_rd_atomic = SOFT_ROCE_RD_ATOMIC,
+		.max_dest_rd_atomic = SOFT_ROCE_RD_ATOMIC,
 		.min_rnr_timer = 12,
 		.port_num = 1,
 		.timeout = 18,

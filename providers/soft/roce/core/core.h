@@ -57,7 +57,9 @@ void roce_window_charge(struct roce_transport *transport);
 /* Gives the room that there is to QPs that wait for it. */
 void roce_window_share(struct roce_peer *peer);
 void roce_window_grow(struct roce_transport *transport, uint32_t packets);
+/* For a loss, and for a congestion notification. */
 void roce_window_shrink(struct roce_transport *transport);
+void roce_window_notify(struct roce_transport *transport);
 
 /* What a packet takes of the window. A socket buffer charges much the same for a small one. */
 VB_INLINE uint32_t roce_window_shift(const struct roce_transport *transport)

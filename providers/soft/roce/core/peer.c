@@ -108,16 +108,24 @@ void roce_window_grow(struct roce_transport *transport, uint32_t packets)
 
 void roce_window_shrink(struct roce_transport *transport)
 {
-	struct roce_requester *requester = &transport->requester;
 	struct roce_peer *peer = transport->peer;
 
-	/* Once a round trip, and not for a loss that the window had no part in. */
-	if (requester->recovery_psn - requester->oldest.psn - 1 <
-		    transport->qp->attr.sq_psn - requester->oldest.psn ||
-	    peer->in_flight < peer->window / 2)
+	/* The window had no part in this loss. */
+	if (peer->in_flight < peer->window / 2)
 		return;
-	requester->recovery_psn = transport->qp->attr.sq_psn;
 	peer->congested = true;
 	peer->window = vb_max(peer->window - peer->window / 3,
 			      vb_min(transport->port->window, LEAST_WINDOW));
+}
+
+void roce_window_notify(struct roce_transport *transport)
+{
+	struct roce_requester *requester = &transport->requester;
+	uint32_t sq_psn = transport->qp->attr.sq_psn;
+
+	/* Once a round trip. */
+	if (requester->recovery_psn - requester->oldest.psn - 1 < sq_psn - requester->oldest.psn)
+		return;
+	requester->recovery_psn = sq_psn;
+	roce_window_shrink(transport);
 }

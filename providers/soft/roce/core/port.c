@@ -179,6 +179,9 @@ void roce_resume(struct roce_transport *transport)
 	if ((responder->refusal & ROCE_SYNDROME_KIND) != ROCE_RNR_NAK || responder->pending ||
 	    transport->qp->state == IBV_QPS_ERR)
 		return;
+	/* After enough reads, the latest send's PSN would pass for one that is to come. */
+	if (transport->qp->attr.rq_psn - responder->ack_psn > ROCE_24_BITS / 2)
+		return;
 	roce_send_ack(transport, ROCE_ACK_MOST_CREDITS, responder->ack_psn);
 	roce_port_leave(transport->port);
 }
@@ -189,7 +192,7 @@ static VB_COLD void take_foreign(struct roce_transport *transport, const struct 
 
 	if (packet->opcode == ROCE_CNP) {
 		if (transport->peer)
-			roce_window_shrink(transport);
+			roce_window_notify(transport);
 		return;
 	}
 	soft_because(qp->engine, "its opcode 0x%02x is not one that a %s QP takes", packet->opcode,

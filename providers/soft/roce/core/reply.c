@@ -182,16 +182,14 @@ static uint32_t send_result(struct roce_transport *transport, struct roce_resour
 void roce_send_responses(struct roce_transport *transport)
 {
 	struct roce_responder *responder = &transport->responder;
-	/* The slot that is taken next is the oldest. */
-	uint64_t index = responder->taken;
 	uint32_t spent = 0;
 
 	while (responder->pending) {
-		struct roce_resource *resource = roce_resource_at(responder, index);
+		struct roce_resource *resource = roce_resource_at(responder, responder->answering);
 		uint32_t cost;
 
 		if (!resource->pending) {
-			index++;
+			responder->answering++;
 			continue;
 		}
 		if (spent >= ROCE_TURN)

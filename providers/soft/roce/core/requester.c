@@ -1,7 +1,7 @@
 /*
- * The sending half of an RC requester, and its timer. Lost packets go again from the oldest on, at
- * once after a NAK, and otherwise after a time that follows the measured round trip. Neither uses
- * up retry_cnt: the QP fails when it has made no progress for as long as its attributes allow.
+ * The sending half of an RC requester, and its timer. After a NAK, packets go again from the oldest
+ * on. After a silence that follows the measured round trip, only a probe does. Neither uses up
+ * retry_cnt: the QP fails when it has made no progress for as long as its attributes allow.
  */
 #include "providers/soft/roce/core/core.h"
 
@@ -63,6 +63,18 @@ void roce_requester_wait_afresh(struct roce_transport *transport)
 	requester->retry_at = requester->stalled_at + retry_interval(transport);
 }
 
+/* Before a packet goes again. */
+static void stand_back(struct roce_transport *transport)
+{
+	struct roce_requester *requester = &transport->requester;
+
+	/* An answer could now be to either copy. */
+	requester->timing = false;
+	requester->retry_at = transport->port->now + retry_interval(transport);
+	roce_window_charge(transport);
+	roce_window_share(transport->peer);
+}
+
 void roce_requester_rewind(struct roce_transport *transport)
 {
 	struct roce_requester *requester = &transport->requester;
@@ -70,11 +82,7 @@ void roce_requester_rewind(struct roce_transport *transport)
 	requester->next = requester->oldest;
 	requester->fetches = 0;
 	requester->unasked = 0;
-	/* An answer could now be to either copy. */
-	requester->timing = false;
-	requester->retry_at = transport->port->now + retry_interval(transport);
-	roce_window_charge(transport);
-	roce_window_share(transport->peer);
+	stand_back(transport);
 	roce_make_ready(transport);
 }
 
@@ -289,16 +297,57 @@ void roce_requester_stop(struct roce_transport *transport)
 	roce_window_share(transport->peer);
 }
 
+/* The packet before `next`. */
+static struct roce_position newest(const struct roce_transport *transport)
+{
+	struct roce_position position = transport->requester.next;
+
+	if (!position.offset) {
+		const struct soft_send *send = soft_send_at(&transport->qp->sq, --position.request);
+		bool segmented = send->actions & (SOFT_SENDS | SOFT_WRITES | SOFT_READS);
+
+		position.offset = roce_packets(transport, segmented ? send->length : 0)
+				  << transport->mtu_shift;
+	}
+	position.offset -= roce_mtu(transport);
+	position.psn--;
+	return position;
+}
+
+static enum ibv_wc_status repeat(struct roce_transport *transport, struct roce_position *position)
+{
+	struct roce_burst burst = { .packets = 1 };
+	enum ibv_wc_status status = roce_segment(transport, position, &burst);
+
+	transport->port->counts.resent += status ? 0 : burst.packets;
+	return status;
+}
+
+/*
+ * Silence mostly means that the peer is not running, so only the oldest and the newest packet go
+ * again. The oldest moves any responder on; the newest then draws an ACK of all, or a NAK of a gap.
+ */
 static void probe(struct roce_transport *transport)
 {
 	struct roce_requester *requester = &transport->requester;
+	struct roce_position position = requester->oldest;
+	enum ibv_wc_status status;
 
 	transport->port->counts.timeouts++;
-	if (requester->charged)
-		roce_window_shrink(transport);
 	requester->backoff += requester->backoff < MOST_BACKOFF;
 	requester->probing = true;
-	roce_requester_rewind(transport);
+	stand_back(transport);
+	/* With nothing on its way, step() sends the probe. */
+	if (position.psn == requester->next.psn)
+		return;
+	status = repeat(transport, &position);
+	if (status)
+		return soft_requester_fail(transport->qp, status);
+	if (position.psn != requester->next.psn) {
+		position = newest(transport);
+		/* A local error is met again in its turn. */
+		repeat(transport, &position);
+	}
 }
 
 static void time_out(struct roce_transport *transport)
@@ -318,11 +367,10 @@ static void time_out(struct roce_transport *transport)
 		return soft_requester_fail(transport->qp, IBV_WC_RETRY_EXC_ERR);
 	} else if (now >= requester->retry_at) {
 		probe(transport);
+		if (transport->qp->state == IBV_QPS_ERR)
+			return;
 	}
 	roce_requester_arm(transport);
-	vb_list_remove(&transport->ready);
-	if (transport->responder.pending)
-		roce_make_ready(transport);
 	roce_requester_send(transport);
 }
 

@@ -90,6 +90,16 @@ static enum soft_verdict carry_out(struct roce_transport *transport,
 	}
 }
 
+static void make_pending(struct roce_responder *responder, uint64_t index)
+{
+	struct roce_resource *resource = roce_resource_at(responder, index);
+
+	if (!responder->pending || index < responder->answering)
+		responder->answering = index;
+	responder->pending += !resource->pending;
+	resource->pending = true;
+}
+
 static enum soft_verdict take_answered(struct roce_transport *transport,
 				       const struct roce_packet *packet)
 {
@@ -100,7 +110,6 @@ static enum soft_verdict take_answered(struct roce_transport *transport,
 		.psn = qp->attr.rq_psn,
 		.msn = responder->msn + 1,
 		.opcode = packet->opcode,
-		.pending = true,
 	};
 	enum soft_verdict verdict = roce_check_sequence(transport, packet);
 
@@ -116,9 +125,11 @@ static enum soft_verdict take_answered(struct roce_transport *transport,
 	if (verdict)
 		return verdict;
 
-	responder->pending += !slot->pending;
+	/* A repeated response that the slot still held is given up. */
+	responder->pending -= slot->pending;
 	*slot = resource;
-	responder->taken++;
+	responder->answering += responder->taken - responder->answering == SOFT_ROCE_RD_ATOMIC;
+	make_pending(responder, responder->taken++);
 	responder->msn++;
 	qp->attr.rq_psn += roce_packets(transport, resource.length);
 	/* The response acknowledges all before it. It goes now, before a later write can land. */
@@ -151,8 +162,7 @@ static void answer_again(struct roce_transport *transport, const struct roce_pac
 			resource->start = resource->at = offset;
 			resource->end = offset + packet->dma_length;
 		}
-		responder->pending += !resource->pending;
-		resource->pending = true;
+		make_pending(responder, responder->taken - age);
 		return roce_send_responses(transport);
 	}
 }

@@ -60,7 +60,7 @@ struct roce_requester {
 	uint8_t fetches;
 	/* Covers the remote memory of those that are reads. */
 	uint64_t read_from, read_to;
-	/* After a time-out or an RNR NAK, one packet goes alone until it is answered. */
+	/* After a time-out or an RNR NAK, only probes go until one is answered. */
 	bool probing;
 	bool paused;
 	/* Times that it went back at once, and RNR NAKs, since the last progress. */
@@ -71,7 +71,7 @@ struct roce_requester {
 	uint32_t timed_psn;
 	/* The latest response that came ahead of its turn. */
 	uint32_t stray_psn;
-	/* A loss before this PSN has shrunk the window already. */
+	/* A congestion notification before this PSN has shrunk the window already. */
 	uint32_t recovery_psn;
 	/* Smoothed, in nanoseconds; 0 before the first sample. */
 	uint32_t round_trip;
@@ -135,6 +135,8 @@ struct roce_responder {
 	/* How many resources were ever taken, and how many have a response to send. */
 	uint64_t taken;
 	uint32_t pending;
+	/* While any has: none that was taken before this one. */
+	uint64_t answering;
 	struct roce_resource resources[SOFT_ROCE_RD_ATOMIC];
 };
 
