@@ -23,6 +23,8 @@
 
 struct roce_inbox {
 	uint32_t batch;
+	/* The latest read found nothing. */
+	bool idle;
 	struct mmsghdr messages[BATCH];
 	struct {
 		union roce_address from;
@@ -67,6 +69,14 @@ static uint32_t word_of(const struct cmsghdr *control)
 	return word;
 }
 
+static uint32_t flow_info_of(const struct cmsghdr *control)
+{
+	__be32 word;
+
+	memcpy(&word, CMSG_DATA(control), sizeof(word));
+	return be32toh(word);
+}
+
 static void read_ipv4_control(const struct cmsghdr *control, struct soft_route *route)
 {
 	struct in_pktinfo to;
@@ -90,7 +100,7 @@ static void read_ipv6_control(const struct cmsghdr *control, struct soft_route *
 	else if (control->cmsg_type == IPV6_HOPLIMIT)
 		route->hop_limit = (uint8_t)word_of(control);
 	else if (control->cmsg_type == IPV6_FLOWINFO)
-		route->flow_label = be32toh((__be32)word_of(control)) & ROCE_FLOW_LABEL_MASK;
+		route->flow_label = flow_info_of(control) & ROCE_FLOW_LABEL_MASK;
 }
 
 /* Returns the size of a train's packets, or 0 for a packet that came alone. */
@@ -165,17 +175,31 @@ static void handle(struct roce_device *device, struct mmsghdr *message)
 	deliver(device, &route, run, count);
 }
 
+/* Not through libc, where these are cancellation points. */
+static long receive(int fd, struct mmsghdr *messages, uint32_t most)
+{
+	long length;
+
+	if (most > 1)
+		return syscall(SYS_recvmmsg, fd, messages, most, 0, NULL);
+	length = syscall(SYS_recvmsg, fd, &messages->msg_hdr, 0);
+	messages->msg_len = (uint32_t)length;
+	return length >= 0;
+}
+
 bool roce_inbox_read(struct roce_device *device, int fd)
 {
 	struct roce_inbox *inbox = device->inbox;
+	/* A program that is waiting gets the first datagram without a look for a second. */
+	bool awaited = inbox->idle && device->polled;
 
 	for (int round = 0; round < BATCHES_AT_ONCE; round++) {
-		uint32_t asked = inbox->batch;
-		/* Not through libc, where this is a cancellation point. */
-		long count = syscall(SYS_recvmmsg, fd, inbox->messages, asked, 0, NULL);
+		uint32_t asked = awaited ? 1 : inbox->batch;
+		long count = receive(fd, inbox->messages, asked);
 		uint32_t bytes = 0;
 
-		if (count <= 0)
+		inbox->idle = count <= 0;
+		if (inbox->idle)
 			return round;
 		for (uint32_t i = 0; i < (uint32_t)count; i++) {
 			handle(device, &inbox->messages[i]);
@@ -184,7 +208,7 @@ bool roce_inbox_read(struct roce_device *device, int fd)
 		}
 		inbox->batch = bytes >= (uint32_t)count * BULK_BYTES ? BULK_BATCH : BATCH;
 		roce_port_serve(device);
-		if ((uint32_t)count < asked)
+		if (awaited || (uint32_t)count < asked)
 			break;
 	}
 	return true;

@@ -35,24 +35,22 @@ static void read_errors(struct roce_sender *sender)
 {
 	for (int i = 0; i < ERRORS_AT_ONCE; i++) {
 		union roce_address to = { 0 };
-		struct {
-			struct cmsghdr header;
-			struct sock_extended_err error;
-			union roce_address reporter;
-		} report = { 0 };
+		struct sock_extended_err error;
+		_Alignas(
+			struct cmsghdr) char report[CMSG_SPACE(sizeof(error) + sizeof(to))] = { 0 };
 		struct msghdr message = { .msg_name = &to,
 					  .msg_namelen = sizeof(to),
-					  .msg_control = &report,
+					  .msg_control = report,
 					  .msg_controllen = sizeof(report) };
 		union ibv_gid host;
 
 		if (recvmsg(sender->source.fd, &message, MSG_ERRQUEUE | MSG_DONTWAIT) < 0)
 			return;
-		if (report.error.ee_origin != SO_EE_ORIGIN_ICMP &&
-		    report.error.ee_origin != SO_EE_ORIGIN_ICMP6)
+		memcpy(&error, report + CMSG_LEN(0), sizeof(error));
+		if (error.ee_origin != SO_EE_ORIGIN_ICMP && error.ee_origin != SO_EE_ORIGIN_ICMP6)
 			continue;
 		roce_gid_of_address(&host, &to);
-		roce_port_unreachable(sender->device, &host, (int)report.error.ee_errno);
+		roce_port_unreachable(sender->device, &host, (int)error.ee_errno);
 	}
 }
 
@@ -218,14 +216,15 @@ static void add_route(struct msghdr *message, const struct roce_path *path)
 		add_unless_zero(message, SOL_IP, IP_TOS, path->traffic_class);
 		add_unless_zero(message, SOL_IP, IP_TTL, path->hop_limit);
 	} else {
+		const __be32 flow = htobe32(path->flow_label & ROCE_FLOW_LABEL_MASK);
 		struct in6_pktinfo from = { 0 };
 
 		memcpy(&from.ipi6_addr, &path->local, sizeof(from.ipi6_addr));
 		add_control(message, SOL_IPV6, IPV6_PKTINFO, &from, sizeof(from));
 		add_unless_zero(message, SOL_IPV6, IPV6_TCLASS, path->traffic_class);
 		add_unless_zero(message, SOL_IPV6, IPV6_HOPLIMIT, path->hop_limit);
-		add_unless_zero(message, SOL_IPV6, IPV6_FLOWINFO,
-				(__u32)htobe32(path->flow_label & ROCE_FLOW_LABEL_MASK));
+		if (flow)
+			add_control(message, SOL_IPV6, IPV6_FLOWINFO, &flow, sizeof(flow));
 	}
 }
 
@@ -257,6 +256,14 @@ static bool may_be_stale(int error)
 	return error != EAGAIN && error != EPERM && error != ENOBUFS;
 }
 
+/* Not through libc, where these are cancellation points. */
+static long send_messages(int fd, struct mmsghdr *messages, uint32_t count)
+{
+	if (count > 1)
+		return syscall(SYS_sendmmsg, fd, messages, count, 0);
+	return syscall(SYS_sendmsg, fd, &messages->msg_hdr, 0) < 0 ? -1 : 1;
+}
+
 /* For trains of one socket. Returns how many went, or 0 with errno set for the first. */
 static uint32_t send_trains(const struct roce_train *trains, uint32_t count)
 {
@@ -272,9 +279,8 @@ static uint32_t send_trains(const struct roce_train *trains, uint32_t count)
 	}
 	for (uint32_t i = 0; i < count; i++)
 		pack(&trains[i], &envelopes[i], &messages[i].msg_hdr);
-	/* Not through libc, where this is a cancellation point. */
 	do
-		sent = syscall(SYS_sendmmsg, trains->sender->source.fd, messages, count, 0);
+		sent = send_messages(trains->sender->source.fd, messages, count);
 	while (vb_unlikely(sent < 0) && may_be_stale(errno) && --tries);
 	return sent < 0 ? 0 : (uint32_t)sent;
 }
