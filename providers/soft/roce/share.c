@@ -248,7 +248,7 @@ static int knock(struct roce_share *share, int socket, const struct sockaddr_un 
 		 socklen_t length)
 {
 	uint64_t deadline = vb_now() + ANSWER_WAIT;
-	int keys[KEYS];
+	int keys[KEYS] = { -1, -1, -1 };
 	int error;
 
 	if (connect(socket, door, length))

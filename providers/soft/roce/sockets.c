@@ -175,11 +175,13 @@ void roce_gid_of_address(union ibv_gid *gid, const union roce_address *address)
 
 int roce_socket_for_sending(uint32_t ifindex, int family, uint16_t *port)
 {
+	const __be32 interface = htobe32(ifindex);
 	/* An IPv4 socket that is bound to the interface is not told of an unanswered ARP. */
 	int fd = open_on(family == AF_INET ? 0 : ifindex, family);
 
 	if (fd >= 0 && prepare_for_sending(fd, family) &&
-	    (family != AF_INET || set(fd, SOL_IP, IP_UNICAST_IF, (int)htonl(ifindex)))) {
+	    (family != AF_INET ||
+	     !setsockopt(fd, SOL_IP, IP_UNICAST_IF, &interface, sizeof(interface)))) {
 		for (int tries = 0; tries < SOURCE_PORT_TRIES; tries++) {
 			*port = (uint16_t)(vb_random() | FIRST_SOURCE_PORT);
 			if (bind_to(fd, family, *port))

@@ -322,7 +322,7 @@ int main(int argc, char **argv)
 			close_end();
 		if (given)
 			printf("obeyed\n");
-		while (given == SIGINT)
-			pause();
+		if (given == SIGINT)
+			sleep(LIFE_SECONDS);
 	}
 }
