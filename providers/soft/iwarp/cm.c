@@ -1,7 +1,6 @@
 /* What librdmacm calls: addresses and options here, and the way in to the two sides. */
 #include "common/descriptor.h"
 #include "providers/soft/iwarp/endpoint.h"
-#include "providers/soft/local/cm/host.h"
 
 static struct iwarp_endpoint *enter(struct vb_cm_endpoint *base)
 {
@@ -60,9 +59,11 @@ static void op_destroy(struct vb_cm_endpoint *base)
 static int take_port(struct iwarp_endpoint *endpoint, union vb_cm_address address,
 		     struct vb_cm_text *why)
 {
-	int error = iwarp_tcp_bind(endpoint->device, &endpoint->options, &address,
-				   &endpoint->socket.fd, why);
+	int error;
 
+	soft_device_refresh(&endpoint->device->soft);
+	error = iwarp_tcp_bind(endpoint->device, &endpoint->options, &address, &endpoint->socket.fd,
+			       why);
 	if (!error)
 		endpoint->source = address;
 	return error;
@@ -119,25 +120,13 @@ static int op_configure(struct vb_cm_endpoint *base, const struct vb_cm_options 
 	return leave(endpoint, configure(endpoint, &merged, why));
 }
 
-static int check_source(struct iwarp_endpoint *endpoint, const union vb_cm_address *address,
-			struct vb_cm_text *why)
-{
-	if (!vb_cm_is_ip(address->any.sa_family))
-		return vb_cm_fail(why, EADDRNOTAVAIL, "%s has no AF_IB addresses",
-				  device_name(endpoint));
-	soft_device_refresh(&endpoint->device->soft);
-	if (vb_cm_is_wildcard(address))
-		return 0;
-	return net_device_check_source(endpoint->device, address, why);
-}
-
 static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *address,
 		   struct vb_cm_text *why)
 {
 	struct iwarp_endpoint *endpoint = enter(base);
 
-	return leave(endpoint,
-		     check_source(endpoint, address, why) ?: take_port(endpoint, *address, why));
+	return leave(endpoint, net_device_check_source(endpoint->device, address, why)
+				       ?: take_port(endpoint, *address, why));
 }
 
 static int op_listen(struct vb_cm_endpoint *base, unsigned backlog, struct vb_cm_text *why)
@@ -163,33 +152,14 @@ static int announce(struct iwarp_endpoint *endpoint, enum rdma_cm_event_type typ
 	return error ? vb_cm_fail(why, error, "cannot queue the event: %s", strerror(error)) : 0;
 }
 
-static int find_route(struct iwarp_endpoint *endpoint, union vb_cm_address *from,
-		      union vb_cm_address *to, struct vb_cm_text *why)
-{
-	int error;
-
-	if (!vb_cm_is_ip(to->any.sa_family) || cm_host_is_group(to))
-		return vb_cm_fail(why, EHOSTUNREACH, "%s has neither multicast nor AF_IB",
-				  device_name(endpoint));
-	/* As with a socket, the wildcard means this host. */
-	if (vb_cm_is_wildcard(to) && !vb_cm_is_wildcard(from)) {
-		uint16_t port = vb_cm_port(to);
-
-		*to = *from;
-		vb_cm_set_port(to, port);
-	}
-	cm_host_default_to_loopback(to);
-	error = net_device_route(endpoint->device, to, from, why);
-	return error == ENETDOWN || error == ENETUNREACH ? EHOSTUNREACH : error;
-}
-
 static int resolve_address(struct iwarp_endpoint *endpoint, const union vb_cm_address *source,
 			   union vb_cm_address to, struct vb_cm_text *why)
 {
 	union vb_cm_address from = source ? *source : endpoint->source;
-	int error = source ? check_source(endpoint, source, why) : check_idle(endpoint, why);
+	int error = source ? net_device_check_source(endpoint->device, source, why)
+			   : check_idle(endpoint, why);
 
-	error = error ?: find_route(endpoint, &from, &to, why);
+	error = error ?: net_device_route(endpoint->device, &to, &from, why);
 	if (!error && source)
 		error = take_port(endpoint, from, why);
 	else if (!error)

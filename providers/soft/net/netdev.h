@@ -68,16 +68,16 @@ void net_device_forked(struct soft_device *device);
 /* ENETDOWN, or ENODEV if the interface has gone. */
 int net_device_check_up(const struct net_device *device, struct vb_cm_text *why);
 
-/* EADDRNOTAVAIL unless it is one of the interface's addresses. */
+/* EADDRNOTAVAIL unless it is an IP wildcard, or one of the interface's addresses. */
 int net_device_check_source(struct net_device *device, const union vb_cm_address *address,
 			    struct vb_cm_text *why);
 
 /*
  * Is `destination` reached through this interface, or one of its own addresses? If so, and `source`
  * is a wildcard or AF_UNSPEC, it gets the address to send from, and keeps its port. Otherwise
- * ENETDOWN, ENETUNREACH, EHOSTUNREACH or EADDRNOTAVAIL.
+ * EHOSTUNREACH or EADDRNOTAVAIL. A wildcard destination becomes an address of this host.
  */
-int net_device_route(struct net_device *device, const union vb_cm_address *destination,
+int net_device_route(struct net_device *device, union vb_cm_address *destination,
 		     union vb_cm_address *source, struct vb_cm_text *why);
 
 #endif

@@ -1,6 +1,7 @@
 /* Which addresses a network device serves, for the connection managers. */
 #include <errno.h>
 
+#include "providers/soft/local/cm/host.h"
 #include "providers/soft/net/netdev.h"
 
 struct host_name {
@@ -40,6 +41,11 @@ int net_device_check_source(struct net_device *device, const union vb_cm_address
 {
 	struct in6_addr host = vb_cm_host(address);
 
+	if (!vb_cm_is_ip(address->any.sa_family))
+		return vb_cm_fail(why, EADDRNOTAVAIL, "%s has no AF_IB addresses",
+				  soft_device_name(&device->soft));
+	if (vb_cm_is_wildcard(address))
+		return 0;
 	if (!has_address(device, &host))
 		soft_device_refresh(&device->soft);
 	if (has_address(device, &host) && in_scope(device, address))
@@ -62,9 +68,8 @@ static int find_route(const struct net_device *device, const struct in6_addr *to
 	if (!error && from && !route.local && route.interface != own)
 		error = vb_route_find(to, from, own, &route);
 	if (error)
-		return vb_cm_fail(why, error == ENETUNREACH ? error : EHOSTUNREACH,
-				  "%s has no route to %s: %s", device->interface.name,
-				  name_of(to).text, strerror(error));
+		return vb_cm_fail(why, EHOSTUNREACH, "%s has no route to %s: %s",
+				  device->interface.name, name_of(to).text, strerror(error));
 	if (route.local)
 		return vb_cm_fail(
 			why, EHOSTUNREACH,
@@ -86,11 +91,7 @@ static void set_source(const struct net_device *device, union vb_cm_address *sou
 {
 	uint16_t port = source->any.sa_family == AF_UNSPEC ? 0 : vb_cm_port(source);
 
-	if (destination->any.sa_family == AF_IB) {
-		if (source->any.sa_family != AF_IB)
-			source->ib = destination->ib;
-		memcpy(&source->ib.sib_addr, host, sizeof(*host));
-	} else if (destination->any.sa_family == AF_INET) {
+	if (destination->any.sa_family == AF_INET) {
 		*source = (union vb_cm_address){ .ipv4.sin_family = AF_INET };
 		memcpy(&source->ipv4.sin_addr, &host->s6_addr[12], sizeof(source->ipv4.sin_addr));
 	} else {
@@ -103,8 +104,8 @@ static void set_source(const struct net_device *device, union vb_cm_address *sou
 	vb_cm_set_port(source, port);
 }
 
-int net_device_route(struct net_device *device, const union vb_cm_address *destination,
-		     union vb_cm_address *source, struct vb_cm_text *why)
+static int choose_source(struct net_device *device, const union vb_cm_address *destination,
+			 union vb_cm_address *source, struct vb_cm_text *why)
 {
 	bool choose = source->any.sa_family == AF_UNSPEC || vb_cm_is_wildcard(source);
 	struct in6_addr to = vb_cm_host(destination), from = vb_cm_host(source), chosen = to;
@@ -112,7 +113,7 @@ int net_device_route(struct net_device *device, const union vb_cm_address *desti
 
 	soft_device_refresh(&device->soft);
 	if (net_device_check_up(device, why))
-		return ENETDOWN;
+		return EHOSTUNREACH;
 	error = choose ? 0 : net_device_check_source(device, source, why);
 	if (error)
 		return error;
@@ -132,4 +133,21 @@ int net_device_route(struct net_device *device, const union vb_cm_address *desti
 				  device->interface.name, name_of(&to).text);
 	set_source(device, source, destination, &chosen);
 	return 0;
+}
+
+int net_device_route(struct net_device *device, union vb_cm_address *destination,
+		     union vb_cm_address *source, struct vb_cm_text *why)
+{
+	if (!vb_cm_is_ip(destination->any.sa_family) || cm_host_is_group(destination))
+		return vb_cm_fail(why, EHOSTUNREACH, "%s has neither multicast nor AF_IB",
+				  soft_device_name(&device->soft));
+	/* As with a socket, the wildcard means this host. */
+	if (vb_cm_is_wildcard(destination) && !vb_cm_is_wildcard(source)) {
+		uint16_t port = vb_cm_port(destination);
+
+		*destination = *source;
+		vb_cm_set_port(destination, port);
+	}
+	cm_host_default_to_loopback(destination);
+	return choose_source(device, destination, source, why);
 }

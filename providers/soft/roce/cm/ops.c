@@ -4,7 +4,6 @@
 #include <infiniband/verbena.h>
 
 #include "libibverbs/explain.h"
-#include "providers/soft/local/cm/host.h"
 #include "providers/soft/local/cm/service.h"
 #include "providers/soft/net/netdev.h"
 #include "providers/soft/roce/cm/manager.h"
@@ -43,17 +42,6 @@ static struct net_device *device_of(struct cm_endpoint *endpoint)
 	return net_device_of(roce_endpoint_of(endpoint)->manager->device);
 }
 
-static int check_source(struct cm_endpoint *endpoint, const union vb_cm_address *address,
-			struct vb_cm_text *why)
-{
-	if (!vb_cm_is_ip(address->any.sa_family))
-		return vb_cm_fail(why, EADDRNOTAVAIL, "%s has no AF_IB addresses",
-				  soft_device_name(&device_of(endpoint)->soft));
-	if (vb_cm_is_wildcard(address))
-		return 0;
-	return net_device_check_source(device_of(endpoint), address, why);
-}
-
 /* Port 4791 is taken only now, so that an id which goes to another device does not need it. */
 static int take_port(struct cm_endpoint *endpoint, const union vb_cm_address *address, bool bound,
 		     struct vb_cm_text *why)
@@ -74,38 +62,17 @@ static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *addre
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
 	return CM_LOCKED(endpoint, why,
-			 check_source(endpoint, address, why)
+			 net_device_check_source(device_of(endpoint), address, why)
 				 ?: take_port(endpoint, address, true, why));
-}
-
-static int find_route(struct cm_endpoint *endpoint, union vb_cm_address *from,
-		      union vb_cm_address *to, struct vb_cm_text *why)
-{
-	struct net_device *device = device_of(endpoint);
-	int error;
-
-	if (!vb_cm_is_ip(to->any.sa_family) || cm_host_is_group(to))
-		return vb_cm_fail(why, EHOSTUNREACH, "%s has neither multicast nor AF_IB",
-				  soft_device_name(&device->soft));
-	/* As with a socket, the wildcard means this host. */
-	if (vb_cm_is_wildcard(to) && !vb_cm_is_wildcard(from)) {
-		uint16_t port = vb_cm_port(to);
-
-		*to = *from;
-		vb_cm_set_port(to, port);
-	}
-	cm_host_default_to_loopback(to);
-	error = net_device_route(device, to, from, why);
-	return error == ENETDOWN || error == ENETUNREACH || error == ENODEV ? EHOSTUNREACH : error;
 }
 
 static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_address *source,
 			   const union vb_cm_address *destination, struct vb_cm_text *why)
 {
 	union vb_cm_address from = source ? *source : endpoint->source, to = *destination;
-	int error = source ? check_source(endpoint, source, why) : 0;
+	int error = source ? net_device_check_source(device_of(endpoint), source, why) : 0;
 
-	error = error ?: find_route(endpoint, &from, &to, why);
+	error = error ?: net_device_route(device_of(endpoint), &to, &from, why);
 	if (!error && source)
 		error = take_port(endpoint, source, false, why);
 	if (error)
