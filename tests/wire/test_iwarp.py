@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import signal
 import socket
 import struct
@@ -185,14 +186,14 @@ def a_wildcard_keeps_to_its_interface(pair):
 
 
 def completed_sends_survive(pair):
-    """The receiver is stopped, so the sends are still in the sender's socket when it goes."""
-    for ending in ((), ("destroy",), ("disconnect",)):
+    """The receiver does not read, so the sends are still in the sender's socket when it goes."""
+    for ending in ((), ("destroy",), ("disconnect",), ("close",)):
         name = f"go{len(pair.sockets)}"
         listener = pair.socket(pair.near)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
         listener.bind(("", pair.next_port()))
         listener.listen()
-        client = pair.client(*CALL, "send 20 500", *ending, f"await {name}")
+        client = pair.client(*CALL, "send 20 500", f"await {name}", *ending)
         peer = pair.answer(listener)
         read(peer, 24)
         peer.sendall(frame(REPLY, CRC, 2, depths=(1, 1)))
@@ -220,6 +221,91 @@ def a_killed_peer(pair):
     os.kill(server.pid, signal.SIGKILL)
     client.wait().expect("^DISCONNECTED", "^flushed", "^send 0: Work Request Flushed")
     pair.client(*CALL).wait().expect("nobody listens")
+
+
+def a_child_leaves_its_parent_alone(pair):
+    """It destroys the ids that it inherited, has a connection of its own, and exits."""
+    other = pair.actor(pair.far, f"listen 0.0.0.0 {PORT} 1", *SERVE, "receive 1 9", "event")
+    other.wait_for_output("^listening")
+    server = pair.server(*SERVE, "child", f"resolve {pair.far.ipv4} {PORT}", *CALL, "send 1 9",
+                         "parent", "send 2 8", "event", "event", "reject")
+    pair.client(*CALL, "receive 2 8").wait().expect("^received 2")
+    other.wait().expect("^received 1", "^DISCONNECTED 0")
+    server.wait_for_output("^DISCONNECTED 0")
+    pair.client(*CALL).wait().expect("^REJECTED .*rejected the request")
+
+
+def giving_up_a_call(pair):
+    for step in ("destroy-qp", "disconnect"):
+        listener = pair.listen()
+        client = pair.client("qp", "connect 1 1", f"await {step}", step, "event", "await end")
+        peer = pair.answer(listener)
+        read(peer, 24)
+        pair.go(step, pair.far)
+        client.wait_for_output("^CONNECT_ERROR -103 .*gave up the QP")
+        expect_close(peer)
+
+
+def a_listener_that_stops_rejects_its_requests(pair):
+    server = pair.server("await go", "unlisten", "await end", backlog=1)
+    idle = descriptors(server)
+    callers = [pair.call(frame(REQUEST, 0, 1)) for _ in range(2)]
+    silent = pair.call()
+    server.wait_until(lambda: descriptors(server) - idle == 3, "three callers")
+    pair.go("go")
+    for caller in callers:
+        expect_bytes(caller, frame(REPLY, REJECT, 1))
+    expect_close(silent)
+
+
+def within_one_host(pair):
+    near = pair.near
+    for interface, address in (("eth0", near.ipv4), ("eth0", near.ipv6), ("lo", "127.0.0.1")):
+        actor = [near.bin / "verbena", "run", "--iwarp", interface, near.tests / "iwarp_actor"]
+        server = near.start([*actor, f"listen :: {pair.next_port()} 1", *SERVE, "receive 1 8"])
+        server.wait_for_output("^listening")
+        near.run([*actor, f"resolve {address} {pair.port}", *CALL, "send 1 8"]).expect("^sent 1")
+        server.wait().expect(f"^CONNECT_REQUEST 0 peer {address} ", "^received 1")
+
+
+def ipv6_only(pair):
+    for only in (1, 0):
+        server = pair.actor(pair.near, f"bind :: {pair.next_port()}", f"listen-only {only}", "event")
+        server.wait_for_output("^listening")
+        refused = pair.socket(pair.far).connect_ex((pair.near.ipv4, pair.port))
+        check(bool(refused) == bool(only), f"AFONLY {only}: error {refused}")
+
+
+def interfaces_name_their_faults(pair):
+    far = pair.far
+
+    def fails(address, cause):
+        pair.client(address=address).wait().expect(f"^ADDR_ERROR -113 .*{cause}", status=1)
+
+    failed = far.run([far.tests / "iwarp_actor"], {"VERBENA_DEVICES": "iwarp:eth9"})
+    failed.expect("No such device.*eth9", status=1)
+    pair.client(env={"VERBENA_IWARP_CRC": "maybe"}).wait().expect("must be on or off", status=125)
+    pair.actor(far, "bind 127.0.0.1 7").wait().expect("not an address of eth0", status=1)
+    pair.actor(far, "listen 127.0.0.1 0").wait().expect(
+        "^bound\nlisten failed.*loopback, which no device serves", status=1)
+    fails("198.51.100.1", "eth0 has no route to 198.51.100.1")
+    far.ip("link add side up type veth peer name other", "link set other up",
+           "address add 198.51.100.2/24 dev side")
+    fails("198.51.100.1", "goes through side, but softiwarp0 is on eth0")
+    far.ip("link set eth0 down")
+    fails(pair.near.ipv4, "eth0 is down")
+
+
+def no_receive_ends_the_connection(pair):
+    server = pair.server(*SERVE, "event", "show")
+    pair.client(*CALL, "send 65 8", "event").wait().expect("^DISCONNECTED 0")
+    server.wait().expect("^DISCONNECTED 0", "^state 6")
+
+
+def an_accepting_side_can_speak_first(pair):
+    pair.server(*SERVE, "send 1 4", "event")
+    peer = pair.call(frame(REQUEST, CRC, 1))
+    expect_bytes(peer, frame(REPLY, CRC, 1) + first_send(b"aaaa", True))
 
 
 def requests_of_other_stacks(pair):
@@ -256,7 +342,7 @@ def the_responder_awaits_the_ready_message(pair):
 
 
 def bad_requests_reach_no_program(pair):
-    server = pair.server(*SERVE)
+    server = pair.server(*SERVE, env={"VERBENA_LOG": "info"})
     for request in (b"GET / HTTP/1.0\r\n\r\n", b"\0", frame(REPLY, 0, 1), frame(REQUEST, 0, 3),
                     frame(REQUEST, 0, 0), frame(REQUEST, 0, 1, bytes(513)),
                     frame(REQUEST, ENHANCED, 2, b"abc")):
@@ -265,7 +351,8 @@ def bad_requests_reach_no_program(pair):
     expect_bytes(peer, frame(REPLY, REJECT, 1))
     expect_close(peer)
     pair.call(frame(REQUEST, 0, 1, b"y" * 512))
-    server.wait().expect("^listening\nCONNECT_REQUEST 0 .* data 'y{255}'", "^ESTABLISHED")
+    server.wait().expect("^CONNECT_REQUEST 0 .* data 'y{255}'", "^ESTABLISHED",
+                         f'dropped the caller {pair.far.ipv4}:.*not iWARP.*"GET / HTTP')
 
 
 def replies_of_other_stacks(pair):
@@ -319,6 +406,28 @@ def silent_callers_give_way(pair):
     check(descriptors(server) - idle <= MAX_CALLERS + 16, f"{descriptors(server)} descriptors")
 
 
+def a_full_queue_of_silent_callers(pair):
+    """The real caller gives up after 17 s. Left to time out, the silent ones would take minutes."""
+    server = pair.server(*SERVE, "await never")
+    idle = descriptors(server)
+    crowd = f"crowd {pair.near.ipv4} {pair.port} 4000"
+    pair.client(*CALL, before=[crowd, "timeout 19"]).wait(40).expect("^ESTABLISHED")
+    check(descriptors(server) - idle <= MAX_CALLERS + 16, f"{descriptors(server)} descriptors")
+
+
+def keepalive_follows_the_timeout(pair):
+    """By default the first probe is after a quarter of 69 s."""
+    for steps, timer in (((), "keepalive,1[0-7]sec"), (("qp-timeout 0",), None)):
+        pair.server(*SERVE, "await never")
+        pair.client(*CALL, *steps, "await never").wait_for_output("^awaiting")
+
+        def as_expected():
+            shown = pair.far.admin("ss", "-tnoH", "state", "established", f"dport = {pair.port}")
+            return re.search(timer, shown) if timer else shown and "timer" not in shown
+
+        harness.wait_until(as_expected, f"the timer {timer}")
+
+
 def requests_beyond_the_backlog_wait(pair):
     count = MAX_CALLERS + 20
     server = pair.server("await go", *["event", "reject", "destroy"] * count, backlog=2)
@@ -360,12 +469,13 @@ def silence_ends_in_time(pair):
     pair.near.drop(match=f"tcp dport {pair.next_port()}")
     ends.append((pair.client(*CALL, before=[SHORTEST]),
                  f"^UNREACHABLE -110 .*firewall drops TCP port {pair.port}"))
+    ends.append((pair.client(*CALL, address="192.0.2.99"), "^UNREACHABLE -113 .*no host on eth0"))
     slow = pair.server("event", "qp", "await late", "accept 1 1", before=[SHORTEST])
     silent, unanswered = pair.call(), pair.call(frame(REQUEST, 0, 1))
 
     idle = pair.server(*SERVE, "receive 1 8", "event", "flush", before=[SHORTEST])
-    busy = pair.client(*CALL, "send 1 8", "await cut", "send 1 8", "event", "flush",
-                       before=[SHORTEST])
+    busy = pair.client(*CALL, f"qp-{SHORTEST}", "send 1 8", "await cut", "send 1 8", "event",
+                       "flush")
     idle.wait_for_output("^received")
     pair.near.drop(match=f"tcp dport {pair.port}")
     pair.far.drop(match=f"tcp sport {pair.port}")
@@ -379,6 +489,29 @@ def silence_ends_in_time(pair):
     slow.wait().expect("unanswered for 4 s", status=1)
     for process, pattern in ends:
         process.wait(15).expect(pattern)
+
+
+def a_stopped_peer_is_given_up(pair):
+    server = pair.server(*SERVE, "await never")
+    client = pair.client(*CALL, "await go", "send 1000 200000", "event", before=[SHORTEST])
+    client.wait_for_output("^awaiting")
+    os.kill(server.pid, signal.SIGSTOP)
+    pair.go("go", pair.far)
+    client.wait(20).expect(r"^send \d+: ", "^DISCONNECTED -104 .*timed out")
+
+
+def closing_is_bounded(pair):
+    """The peer neither reads nor closes."""
+    listener = pair.socket(pair.near)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+    listener.bind(("", pair.port))
+    listener.listen()
+    clients = []
+    for ending in ((), ("disconnect", "event")):
+        clients.append(pair.client(*CALL, "send 20 500", *ending))
+        pair.answer(listener).sendall(frame(REPLY, CRC, 2, depths=(1, 1)))
+    clients[0].wait(15).expect("^sent 20")
+    clients[1].wait(15).expect("^DISCONNECTED 0")
 
 
 def program(pair, server, client, pattern, port=PORT):
@@ -399,7 +532,7 @@ PROGRAMS = {
     "rdma_client": ("/usr/bin/rdma_server", "/usr/bin/rdma_client -s {near}", "end 0"),
     "perftest": ("ib_read_bw -R -F -n 50 -p 7471", "ib_read_bw -R -F -n 50 -p 7471 {near}",
                  r"^ 65536 +50 "),
-    "qperf": ("qperf", "qperf {near} -cm1 -n 100 rc_bw quit", "bw += +[1-9]", 19765),
+    "qperf": ("qperf", "qperf {near} -cm1 -vv -n 100 rc_bw quit", "recv_msgs += +100", 19765),
     "libfabric": ("fi_pingpong -p verbs -e msg -c -I 5 -B 7471",
                   "fi_pingpong -p verbs -e msg -c -I 5 -P 7471 {near}", "^1m +5 +=5 "),
 }
@@ -420,12 +553,17 @@ def with_pair(box, test, *args):
 
 
 def register(suite):
+    slow = (no_receive_ends_the_connection, a_stopped_peer_is_given_up,
+            closing_is_bounded, a_full_queue_of_silent_callers) if suite.whole else ()
     for test in (silence_ends_in_time, data_and_depths, own_qps, refusals,
                  a_server_restarts_on_its_port, a_wildcard_keeps_to_its_interface,
                  completed_sends_survive, a_killed_peer, requests_of_other_stacks,
                  the_responder_awaits_the_ready_message, bad_requests_reach_no_program,
                  replies_of_other_stacks, falls_back_to_revision_1, silent_callers_give_way,
-                 requests_beyond_the_backlog_wait, a_withdrawn_request, no_descriptors):
+                 requests_beyond_the_backlog_wait, a_withdrawn_request, no_descriptors,
+                 a_child_leaves_its_parent_alone, giving_up_a_call, within_one_host, ipv6_only,
+                 a_listener_that_stops_rejects_its_requests, interfaces_name_their_faults,
+                 an_accepting_side_can_speak_first, keepalive_follows_the_timeout, *slow):
         suite.add(test.__name__, with_pair, test)
     for name, row in (PROGRAMS | (SLOW_PROGRAMS if suite.whole else {})).items():
         suite.add(name, with_pair, program, *row)

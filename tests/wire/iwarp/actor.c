@@ -6,10 +6,12 @@
 #include <infiniband/verbena.h>
 #include <netdb.h>
 #include <rdma/rdma_cma.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEPTH 64
@@ -23,6 +25,7 @@ static struct ibv_mr *mr;
 /* A slot for each receive, and one for all sends. */
 static char memory[DEPTH + 1][SLOT];
 static int ack_timeout;
+static bool skip_to_parent;
 static struct rlimit descriptors;
 static char *words[5];
 
@@ -107,6 +110,7 @@ static void resolve(void)
 	id = new_id();
 	must(rdma_resolve_addr(id, NULL, address(), 2000));
 	take_event();
+	must(!id->verbs);
 	must(rdma_resolve_route(id, 2000));
 	take_event();
 }
@@ -168,6 +172,13 @@ static void modify(void)
 	struct ibv_qp_attr attr = { .qp_state = number(1) };
 
 	must(ibv_modify_qp(qp, &attr, IBV_QP_STATE));
+}
+
+static void set_qp_timeout(void)
+{
+	struct ibv_qp_attr attr = { .timeout = number(1) };
+
+	must(ibv_modify_qp(qp, &attr, IBV_QP_TIMEOUT));
 }
 
 static struct rdma_conn_param *offer(void)
@@ -279,6 +290,11 @@ static void destroy(void)
 	must(rdma_destroy_id(id));
 }
 
+static void destroy_qp(void)
+{
+	rdma_destroy_qp(id);
+}
+
 static void stop_listening(void)
 {
 	must(rdma_destroy_id(listener));
@@ -306,6 +322,63 @@ static void leave_child(void)
 	_exit(0);
 }
 
+/* A child takes the steps that follow, with a channel of its own, up to "parent". */
+static void become_child(void)
+{
+	pid_t child = fork();
+	int status;
+
+	must(child < 0);
+	if (child) {
+		must(waitpid(child, &status, 0) < 0);
+		skip_to_parent = true;
+		must(status);
+		return;
+	}
+	if (id)
+		destroy();
+	if (listener)
+		stop_listening();
+	channel = rdma_create_event_channel();
+	must(!channel);
+}
+
+static void end_child(void)
+{
+	if (!skip_to_parent)
+		exit(0);
+	skip_to_parent = false;
+}
+
+/* librdmacm's context is the device's only one. With no exit handlers, the close must wait. */
+static void close_device(void)
+{
+	must(ibv_close_device(id->verbs));
+	_exit(0);
+}
+
+static void set_ipv6_only(void)
+{
+	int only = number(1);
+
+	must(rdma_set_option(listener, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &only, sizeof(only)));
+	must(rdma_listen(listener, 1));
+	puts("listening");
+}
+
+/* "crowd ADDRESS PORT COUNT": IPv4 connections that say nothing. */
+static void crowd(void)
+{
+	must(getrlimit(RLIMIT_NOFILE, &descriptors));
+	descriptors.rlim_cur = descriptors.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &descriptors));
+	for (int i = 0; i < number(3); i++) {
+		int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+		must(fd < 0 || connect(fd, address(), sizeof(struct sockaddr_in)));
+	}
+}
+
 static void starve(void)
 {
 	must(getrlimit(RLIMIT_NOFILE, &descriptors) ||
@@ -325,11 +398,13 @@ static const struct {
 	{ "bind", bind_only },
 	{ "listen", start_listening },
 	{ "unlisten", stop_listening },
+	{ "destroy-qp", destroy_qp },
 	{ "resolve", resolve },
 	{ "qp", make_qp },
 	{ "ready", ready },
 	{ "by-hand", connect_by_hand },
 	{ "modify", modify },
+	{ "qp-timeout", set_qp_timeout },
 	{ "connect", call },
 	{ "accept", answer },
 	{ "reject", reject },
@@ -343,6 +418,11 @@ static const struct {
 	{ "destroy", destroy },
 	{ "await", await_file },
 	{ "fork", leave_child },
+	{ "child", become_child },
+	{ "parent", end_child },
+	{ "close", close_device },
+	{ "listen-only", set_ipv6_only },
+	{ "crowd", crowd },
 	{ "starve", starve },
 	{ "feed", feed },
 };
@@ -364,7 +444,8 @@ int main(int argc, char **argv)
 		while (step < known && strcmp(steps[step].name, words[0]) != 0)
 			step++;
 		must(step == known);
-		steps[step].run();
+		if (!skip_to_parent || steps[step].run == end_child)
+			steps[step].run();
 	}
 	return 0;
 }
