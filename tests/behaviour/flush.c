@@ -68,18 +68,23 @@ PEER_TEST(waiting_sends_are_flushed_signalled_or_not, 2)
 {
 	struct endpoint *endpoint = connect_pair(RC());
 	struct buffer *buffer = new_buffer(LARGE);
+	/* Without acknowledgements, sends wait only behind a read that gets no answer. */
+	bool behind_read = device_differs(NO_ACKNOWLEDGEMENTS);
 
-	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	if (!is_requester())
 		return;
+	if (behind_read)
+		peer_stop(RESPONDER);
 	for (uint64_t id = 0; id < 10; id++)
-		post(endpoint, IBV_WR_SEND, .id = id, .unsignalled = id % 3,
-		     .local = slice(buffer, 0, id % 2 ? LARGE : SMALL));
+		post(endpoint, behind_read && !id ? IBV_WR_RDMA_READ : IBV_WR_SEND, .id = id,
+		     .unsignalled = id % 3, .local = slice(buffer, 0, id % 2 ? LARGE : SMALL));
 	expect_quiet(endpoint);
 	move_to(endpoint, IBV_QPS_ERR);
 	for (uint64_t id = 0; id < 10; id++)
 		expect_send_status(endpoint, id, IBV_WC_WR_FLUSH_ERR);
 	expect_quiet(endpoint);
+	if (behind_read)
+		peer_continue(RESPONDER);
 }
 
 /* Returns how many succeeded. */

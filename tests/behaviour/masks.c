@@ -256,7 +256,6 @@ PEER_TEST(fields_outside_the_mask_are_ignored, 2)
 	struct endpoint *endpoint = connect_pair(RC());
 	struct ibv_qp_attr attr;
 
-	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	memset(&attr, 0xff, sizeof(attr));
 	attr.min_rnr_timer = 3;
 	expect_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_MIN_RNR_TIMER));

@@ -202,11 +202,17 @@ PEER_TEST(the_wait_ends_when_the_responder_goes, 2)
 {
 	struct transfer *transfer = new_transfer(RC(IMPATIENT), IBV_WR_SEND, SMALL);
 
-	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	transfer_start(transfer);
-	expect_no_delivery(transfer->endpoint);
+	/* Without acknowledgements the send is done, and it is a read behind it that waits. */
+	if (is_requester() && device_differs(NO_ACKNOWLEDGEMENTS)) {
+		expect_done(transfer->endpoint, 1);
+		post(transfer->endpoint, IBV_WR_RDMA_READ, .id = 1);
+	}
+	expect_quiet(transfer->endpoint);
 	peer_barrier();
 	if (!is_requester())
 		destroy(transfer->endpoint->qp);
-	transfer_expect_failure(transfer, IBV_WC_RETRY_EXC_ERR);
+	transfer_expect_failure(transfer, device_differs(ENDS_FAIL_TOGETHER)
+						  ? IBV_WC_WR_FLUSH_ERR
+						  : IBV_WC_RETRY_EXC_ERR);
 }

@@ -121,7 +121,7 @@ PEER_CASE(one_qp_and_one_cq_for_all, srq, 2, true);
 
 struct lane {
 	struct endpoint *endpoint;
-	struct buffer *out, *in, *window;
+	struct buffer *out, *in, *back, *window;
 	struct remote remote;
 };
 
@@ -129,24 +129,34 @@ static void open_lane(struct lane *lane, struct ibv_comp_channel *channel)
 {
 	lane->out = new_pattern_buffer(2 * LARGE, 0);
 	lane->in = new_buffer(LARGE);
+	lane->back = new_buffer(LARGE);
 	lane->window = new_buffer(LARGE);
 	lane->endpoint = connect_pair(RC(.channel = channel));
 	lane->remote = swap_buffers(lane->window);
 }
 
+static void offer_receive(const struct lane *lane, uint64_t round)
+{
+	if (lane->endpoint->settings.channel)
+		arm(lane->endpoint->recv_cq);
+	post_receive(lane->endpoint, round, whole(lane->in));
+}
+
 static void use_lane(const struct lane *lane, uint64_t round, size_t size)
 {
 	struct endpoint *endpoint = lane->endpoint;
+	bool receive_first = device_differs(A_WAITING_SEND_HOLDS_UP_ANSWERS);
 
+	if (receive_first)
+		offer_receive(lane, round);
 	perform(endpoint, IBV_WR_RDMA_WRITE, .local = slice(lane->out, round, size),
 		.remote = lane->remote);
-	perform(endpoint, IBV_WR_RDMA_READ, .local = slice(lane->in, 0, size),
+	perform(endpoint, IBV_WR_RDMA_READ, .local = slice(lane->back, 0, size),
 		.remote = lane->remote);
-	expect_pattern(lane->in->bytes, size, round);
+	expect_pattern(lane->back->bytes, size, round);
 
-	if (endpoint->settings.channel)
-		arm(endpoint->recv_cq);
-	post_receive(endpoint, round, whole(lane->in));
+	if (!receive_first)
+		offer_receive(lane, round);
 	post(endpoint, IBV_WR_SEND, .id = round, .local = slice(lane->out, round + 1, size));
 	if (endpoint->settings.channel)
 		assert_ptr_equal(next_cq_event(endpoint->settings.channel), endpoint->recv_cq);
@@ -177,12 +187,12 @@ static void churn(void)
 	struct endpoint *endpoint = new_endpoint(RC(.depth = 4));
 	struct buffer *buffer = new_pattern_buffer(2 * MEDIUM, 0);
 
-	bring_up(endpoint, IBV_QPS_RTS);
+	connect_to_itself(endpoint);
 	perform(endpoint, IBV_WR_RDMA_WRITE, .local = slice(buffer, 0, MEDIUM),
 		.remote = remote_at(remote_of(buffer->mr), MEDIUM));
 	expect_pattern(buffer->bytes + MEDIUM, MEDIUM, 0);
 	expect_ok(ibv_resize_cq(endpoint->send_cq, 100));
-	destroy(endpoint->qp);
+	destroy_loop(endpoint);
 	destroy(endpoint->send_cq);
 	destroy(endpoint->recv_cq);
 	destroy(buffer->mr);

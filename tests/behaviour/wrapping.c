@@ -97,8 +97,9 @@ PEER_TEST(a_flush_passes_16_bits, 1)
 {
 	const uint64_t before = scaled(65536 - DEPTH / 2);
 	struct endpoint *endpoint = new_endpoint(RC(.depth = DEPTH));
+	/* Without acknowledgements, sends wait only behind a read that gets no answer. */
+	bool behind_read = device_differs(NO_ACKNOWLEDGEMENTS);
 
-	skip_if_differs(NO_ACKNOWLEDGEMENTS);
 	connect_to_itself(endpoint);
 	for (uint64_t id = 1; id <= before; id++) {
 		bool signalled = id % DEPTH == 0 || id == before;
@@ -107,8 +108,11 @@ PEER_TEST(a_flush_passes_16_bits, 1)
 		if (signalled)
 			expect_done(endpoint, id);
 	}
+	if (behind_read)
+		perform(endpoint, IBV_WR_SEND);
 	for (uint64_t id = 0; id < DEPTH; id++)
-		post(endpoint, IBV_WR_SEND, .id = id, .unsignalled = id % 2);
+		post(endpoint, behind_read && !id ? IBV_WR_RDMA_READ : IBV_WR_SEND, .id = id,
+		     .unsignalled = id % 2);
 	move_to(endpoint, IBV_QPS_ERR);
 	for (uint64_t id = 0; id < DEPTH; id++)
 		expect_send_status(endpoint, id, IBV_WC_WR_FLUSH_ERR);

@@ -74,13 +74,12 @@ static void readers_describe_a_message(enum ibv_qp_type type)
 	size_t header = header_bytes(endpoint);
 	struct buffer *buffer = is_requester() ? new_pattern_buffer(100, 0) : new_buffer(KIB);
 
-	require_opcode(IBV_WR_SEND_WITH_IMM);
 	assert_int_equal(ibv_start_poll(cq, &plain), ENOENT);
 	if (!is_requester())
 		post_receive(endpoint, 1, whole(buffer));
 	peer_barrier();
 	if (is_requester())
-		post(endpoint, IBV_WR_SEND_WITH_IMM, .id = 1, .local = whole(buffer),
+		post(endpoint, fullest_send(), .id = 1, .local = whole(buffer),
 		     .immediate = 0x01020304);
 
 	await_start(cq, 1, IBV_WC_SUCCESS);
@@ -88,8 +87,9 @@ static void readers_describe_a_message(enum ibv_qp_type type)
 	assert_int_equal(ibv_wc_read_qp_num(cq), endpoint->qp->qp_num);
 	if (!is_requester()) {
 		assert_int_equal(ibv_wc_read_byte_len(cq), header + 100);
-		assert_true(ibv_wc_read_wc_flags(cq) & IBV_WC_WITH_IMM);
-		assert_int_equal(be32toh(ibv_wc_read_imm_data(cq)), 0x01020304);
+		expect_fullest_send(&(struct ibv_wc){ .wc_flags = ibv_wc_read_wc_flags(cq),
+						      .imm_data = ibv_wc_read_imm_data(cq) },
+				    0x01020304);
 		expect_pattern(buffer->bytes + header, 100, 0);
 	}
 	if (!is_requester() && type == IBV_QPT_UD) {

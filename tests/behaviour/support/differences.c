@@ -144,6 +144,8 @@ static const struct entry {
 	{ SOFT_IWARP, NO_RETRIES,
 	  "iWARP has no RNR and no retries: a send waits 1 s at the receiver, and TCP does the "
 	  "rest" },
+	{ SOFT_IWARP, A_WAITING_SEND_HOLDS_UP_ANSWERS,
+	  "requests and answers share one stream, so a send with no receive holds up both" },
 	{ SOFT_IWARP, NO_SEND_WITH_IMMEDIATE, "iWARP has no send with immediate data" },
 	{ SOFT_IWARP, NO_INFINIBAND_ATTRIBUTES,
 	  "an iWARP QP has no path, sequence numbers or timers, and only rdma_cm connects it" },
@@ -152,6 +154,8 @@ static const struct entry {
 	{ SOFT_IWARP, NO_SQD, "on iWARP, SQD closes the connection" },
 	{ SOFT_IWARP, ENDS_FAIL_TOGETHER,
 	  "an iWARP QP that fails or leaves ends the connection, and so fails its peer" },
+	{ SOFT_IWARP, REFUSALS_OVERTAKE_ANSWERS,
+	  "a Terminate ends the stream at once, so unanswered reads are flushed ahead of it" },
 	{ SOFT_IWARP, WRITES_ARE_CHECKED_IN_PIECES,
 	  "DDP carries no total length, so a write's early segments may land before one is "
 	  "refused" },

@@ -274,6 +274,12 @@ enum ibv_wc_status(stream_until_failure)(const struct endpoint *endpoint, struct
 		if (!completed++ && wc.status == IBV_WC_SUCCESS && started)
 			started();
 	} while (wc.status == IBV_WC_SUCCESS);
+	while (wc.status == IBV_WC_WR_FLUSH_ERR && completed < work.id && fetches(work.opcode) &&
+	       device_differs(REFUSALS_OVERTAKE_ANSWERS)) {
+		wc = next_completion(endpoint->send_cq);
+		assert_int_equal(wc.wr_id, completed++);
+		assert_int_not_equal(wc.status, IBV_WC_SUCCESS);
+	}
 	while (completed < work.id)
 		expect_send_status(endpoint, completed++, IBV_WC_WR_FLUSH_ERR);
 	expect_empty(endpoint->send_cq);

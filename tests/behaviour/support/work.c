@@ -226,9 +226,11 @@ static struct ibv_wc expect_unacknowledged(struct endpoint *endpoint, uint64_t i
 	struct ibv_wc wc = next_completion(endpoint->send_cq);
 	bool early = wc.status == IBV_WC_SUCCESS &&
 		     (wc.opcode == IBV_WC_SEND || wc.opcode == IBV_WC_RDMA_WRITE);
+	/* The Terminate for a write that the QP forbids quotes no header, so it blames no request. */
+	bool unnamed = wc.status == IBV_WC_WR_FLUSH_ERR && status == IBV_WC_REM_INV_REQ_ERR;
 
 	assert_int_equal(wc.wr_id, id);
-	if (early && is_refusal(status)) {
+	if ((early && is_refusal(status)) || unnamed) {
 		assert_int_equal(next_event_of(endpoint->qp), event_for_refusal(status));
 		expect_state(endpoint, IBV_QPS_ERR);
 		endpoint->refused_late = true;
