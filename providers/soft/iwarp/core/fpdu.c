@@ -75,7 +75,7 @@ uint32_t fpdu_encode(uint8_t *fpdu, const struct ddp_segment *segment)
 uint32_t fpdu_put_trailer(uint8_t *trailer, uint32_t payload, const uint32_t *crc)
 {
 	uint32_t padding = fpdu_trailer_size(payload) - FPDU_CRC;
-	uint32_t field = 0;
+	__le32 field = 0;
 
 	memset(trailer, 0, FPDU_CRC);
 	/* It alone goes lowest byte first, as in iSCSI. */
@@ -96,7 +96,7 @@ uint32_t fpdu_seal(uint8_t *fpdu, bool crc)
 bool fpdu_crc_is_right(const uint8_t *fpdu)
 {
 	uint32_t covered = fpdu_size(fpdu) - FPDU_CRC;
-	uint32_t field;
+	__le32 field;
 
 	memcpy(&field, fpdu + covered, FPDU_CRC);
 	return le32toh(field) == net_crc32c(0, fpdu, covered);

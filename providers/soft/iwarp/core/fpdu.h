@@ -6,6 +6,7 @@
 #define VB_SOFT_IWARP_FPDU_H
 
 #include <endian.h>
+#include <linux/types.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -104,7 +105,7 @@ static inline uint32_t fpdu_get16(const uint8_t *at)
 
 static inline uint32_t fpdu_get32(const uint8_t *at)
 {
-	uint32_t value;
+	__be32 value;
 
 	memcpy(&value, at, sizeof(value));
 	return be32toh(value);
@@ -117,8 +118,9 @@ static inline uint64_t fpdu_get64(const uint8_t *at)
 
 static inline void fpdu_put32(uint8_t *at, uint32_t value)
 {
-	value = htobe32(value);
-	memcpy(at, &value, sizeof(value));
+	__be32 field = htobe32(value);
+
+	memcpy(at, &field, sizeof(field));
 }
 
 static inline void fpdu_put64(uint8_t *at, uint64_t value)

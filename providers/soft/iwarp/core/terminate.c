@@ -26,8 +26,6 @@ void rdmap_end(struct rdmap *rdmap, enum iwarp_end how)
 /* How much of an FPDU to quote. Only a request that came whole has more than its header. */
 static uint32_t quoted_size(const struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *fpdu)
 {
-	if (!fpdu)
-		return 0;
 	/* Decoders take the header to be tagged only for the first error type of a layer. */
 	if (fpdu[2] & DDP_TAGGED)
 		return (fault & 0x0f00) == 0x0100 ? FPDU_TAGGED_HEADER : 0;
@@ -38,7 +36,7 @@ static uint32_t quoted_size(const struct rdmap *rdmap, enum rdmap_fault fault, c
 
 static void compose(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *fpdu)
 {
-	uint32_t quoted = quoted_size(rdmap, fault, fpdu);
+	uint32_t quoted = fpdu ? quoted_size(rdmap, fault, fpdu) : 0;
 	struct ddp_segment segment = {
 		.msn = 1,
 		.length = CONTROL_BYTES + quoted,
@@ -50,7 +48,7 @@ static void compose(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *
 			 (quoted > FPDU_UNTAGGED_HEADER ? HAS_READ : 0);
 
 	fpdu_put32(body, (uint32_t)fault << 16 | flags << 8);
-	if (quoted)
+	if (fpdu)
 		memcpy(body + CONTROL_BYTES, fpdu, quoted);
 	rdmap->terminate_size = fpdu_seal(rdmap->terminate, rdmap->terms.crc);
 }
