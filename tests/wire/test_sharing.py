@@ -23,6 +23,8 @@ SEND = ("import socket, sys; s = socket.socket(socket.AF_INET, socket.SOCK_DGRAM
         "[s.sendto(bytes.fromhex(each), (sys.argv[1], 4791)) for each in sys.argv[3:]]")
 KNOCK = ("import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect('\\0' + sys.argv[1]); "
          "print(len(socket.recv_fds(s, 1, 3)[1]), 'descriptors')")
+HOARD = ("import socket, time; ends = socket.socketpair(); "
+         "socket.send_fds(ends[0], [b'x'], [0] * 70); print('sent', flush=True); time.sleep(60)")
 USUAL_BUFFER = "212992"
 
 
@@ -110,7 +112,7 @@ def churn(box, count):
     a, b = hosts.Network(box, 2)
     echo = start_echo(b)
     members = [Member(a, echo).settle() for _ in range(count)]
-    check([member.slot for member in members] == list(range(1, count + 1)), "slots are not in order")
+    check([member.slot for member in members] == list(range(1, count + 1)), "slots are mixed up")
 
     def replace(member):
         others = [other for other in members if other is not member]
@@ -225,6 +227,23 @@ def most_processes(box):
     for at in range(0, len(qps), 8):
         words = [word for qp in qps[at:at + 8] for word in (gid(a.ipv4), qp)]
         Member(b, words, burst=8).settle().finish()
+
+
+def too_many_in_flight(box):
+    a, _ = hosts.Network(box, 2)
+    a.start([sys.executable, "-c", HOARD]).wait_for_output("sent")
+    founder = a.start(["prlimit", "--nofile=64", a.tests / "roce_datagrams"],
+                      {"VERBENA_DEVICES": "roce:lo"})
+    member = datagrams(a)
+    qp_of(member)
+    a.run(["prlimit", "--nofile=64:", "--pid", member.pid]).expect()
+    for process in (datagrams(a), founder):
+        process.wait().expect("more descriptors in Unix sockets.*ulimit -n", status=1)
+
+    newcomer = datagrams(a)
+    check(not newcomer.ended(0.5), "it did not wait")
+    a.run(["prlimit", "--nofile=1024:", "--pid", member.pid]).expect()
+    qp_of(newcomer)
 
 
 def limit(box, case, said):
@@ -453,6 +472,7 @@ def register(suite):
     if suite.whole:
         suite.add("RC and UC with jumbo frames", connected, 9000, 4096)
         suite.add("the first process is killed at each step", killed_at_each_step, True)
+        suite.add("too many descriptors in flight are waited out, or named", too_many_in_flight)
         suite.add("255 processes share the port, and no more", most_processes)
         suite.add("a process has 57,344 QPs", limit, "qps", "^57344 QPs, then .*none is left")
         suite.add("a newcomer says so if every member is stopped", all_stopped)
@@ -468,7 +488,7 @@ def register(suite):
     suite.add("a firewall at the peer is named", firewall, "input", "firewall.*4791")
     suite.add("a host with no process on the port is named", nobody_there)
     suite.add("long messages leave in trains", segmentation, None, True, True)
-    suite.add("packets go singly where trains are refused", segmentation, "POOR_CHECKSUM", False, True)
+    suite.add("refused trains go packet by packet", segmentation, "POOR_CHECKSUM", False, True)
     suite.add("a kernel without trains meets one with", segmentation, "POOR_OFFLOADS", False, False)
     suite.add("a kernel without IPv6 has IPv4", segmentation, "POOR_FAMILY", True, True)
     suite.add("single packets come and go in batches", batches)

@@ -31,6 +31,9 @@
 /* Both ends of the vault, and the roll. */
 #define KEYS 3
 
+/* The byte that comes in their place from a member that has met ETOOMANYREFS. */
+#define TOO_MANY 1
+
 union rights {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(KEYS * sizeof(int))];
@@ -71,6 +74,8 @@ static int take(int socket, int *fds, size_t count, int flags)
 
 	if (length <= 0)
 		return length ? errno : ECONNRESET;
+	if (byte == TOO_MANY)
+		return ETOOMANYREFS;
 	if (message.msg_controllen && rights.header.cmsg_type == SCM_RIGHTS)
 		got = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 	memcpy(fds, rights.bytes + CMSG_LEN(0), got * sizeof(int));
@@ -103,8 +108,10 @@ void roce_share_admit(const struct roce_share *share)
 		if (guest < 0)
 			return;
 		/* The door follows in a message of its own, so that the guest can admit others. */
-		if (is_our_user(guest) && give(guest, keys, KEYS))
-			give(guest, &share->door, 1);
+		if (is_our_user(guest) &&
+		    !(give(guest, keys, KEYS) && give(guest, &share->door, 1)) &&
+		    errno == ETOOMANYREFS)
+			send(guest, &(char){ TOO_MANY }, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 		close(guest);
 	}
 }
@@ -306,6 +313,12 @@ static int explain(const struct roce_share *share, int error, const char *call)
 	case EUSERS:
 		return vb_fail(ENOMEM, "%s: %u processes already use RoCE on %s, the most that can",
 			       call, ROCE_SLOTS - 1, name);
+	case ETOOMANYREFS:
+		return vb_fail(
+			error,
+			"%s: cannot share UDP port %u of %s: this user has more descriptors in "
+			"Unix sockets than RLIMIT_NOFILE allows; raise `ulimit -n`",
+			call, ROCE_UDP_PORT, name);
 	case EPERM:
 		return vb_fail(error,
 			       "%s: not permitted to bind a socket to %s; without CAP_NET_RAW that "
@@ -330,6 +343,12 @@ static void close_all(struct roce_share *share)
 	share->slot = 0;
 }
 
+/* Most of a user's descriptors in flight are soon received, when a job is starting. */
+static bool may_pass(int error)
+{
+	return error == EAGAIN || error == ETOOMANYREFS;
+}
+
 int roce_share_join(struct roce_share *share, const char *call)
 {
 	uint64_t deadline = vb_now() + PATIENCE_SECONDS * VB_SECOND;
@@ -343,10 +362,10 @@ int roce_share_join(struct roce_share *share, const char *call)
 		/* It waits without the door, or a job's processes would wait one after another. */
 		if (error == EADDRINUSE && !released)
 			released = vb_now() + RELEASE_WAIT;
-		if (error != EAGAIN && (error != EADDRINUSE || vb_now() > released))
+		if (error == EADDRINUSE ? vb_now() > released : !may_pass(error))
 			return explain(share, error, call);
 		if (vb_now() > deadline)
-			return explain(share, ETIMEDOUT, call);
+			return explain(share, error == EAGAIN ? ETIMEDOUT : error, call);
 		nap(-1);
 	}
 	vb_list_append(&shares, &share->joined);
