@@ -83,6 +83,7 @@ def register(suite):
     for typed, added in (("verbena ru", "n "), ("verbena --v", "ersion "),
                          ("verbena status --j", "son "), ("verbena run --local --no", "-preload "),
                          ("verbena run --log w", "arn "), ("verbena run --copy=r", "ing "),
+                         ("verbena run --roce eth0 --iwarp lo", " "),
                          ("verbena run --log=warn --copy ring --f", "abric "),
                          ("verbena run --fabric=/a:1 --loc", "al "),
                          ("verbena run --fabric n=1:2 ucmat", "ose "),

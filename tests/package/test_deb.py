@@ -133,6 +133,14 @@ def test_a_program_built_with_pkg_config_runs_on_soft0(box):
     run_example(box, root, "$(pkg-config --cflags --libs libibverbs librdmacm)")
 
 
+def test_the_network_devices_come_with_all_that_they_need(box):
+    root = system(box, "alone")
+    root.run(box, "verbena run --roce lo --iwarp lo ibv_devinfo", user="nobody").expect(
+        "softroce0", "softiwarp0", "PORT_ACTIVE")
+    root.run(box, "verbena run --roce lo ls /sys/class/infiniband/softroce0/device/net",
+             user="nobody").expect("^lo$")
+
+
 def test_the_manual_and_the_tools_are_found(box):
     root = system(box, "alone")
     root.run(box, "man ibv_post_send", user="nobody").expect("^Verbena", "^ERRORS")

@@ -209,16 +209,28 @@ def threads(process):
             for text in texts]
 
 
-def a_connection_survives_fork_and_then_rests(box, link):
+def connected(box, link, name):
     here, there = hosts.Network(box)
-    ends = [here.start(here.on(link, here.tests / "device_probe", "rest", "serve", here.ipv4))]
-    ends[0].wait_for_output("^listening")
-    ends += [there.start(there.on(link, there.tests / "device_probe", "rest", "call", here.ipv4))]
+    server = here.start(here.on(link, here.tests / "device_probe", name, "serve", here.ipv4))
+    server.wait_for_output("^listening")
+    client = there.start(there.on(link, there.tests / "device_probe", name, "call", here.ipv4))
+    return server, client
+
+
+def the_last_message_before_exit_is_acknowledged(box, link):
+    for end in connected(box, link, "part"):
+        end.wait().expect("^passed")
+
+
+def a_connection_survives_fork_and_then_rests(box, link):
+    ends = connected(box, link, "rest")
     for end in ends:
         end.wait_for_output(f"^resting on {hosts.DEVICES[link]}$")
 
     # RoCE's connection manager sends and gets a probe each second. A nap alone would make 250.
     allowed = 20 if link == "roce" else 0
+    if harness.is_sanitized(box.origin):
+        allowed += 50  # TSan has a thread that ticks
 
     def rests_for_a_second():
         before = sum(switches for end in ends for _, switches in threads(end))
@@ -241,6 +253,8 @@ def register(suite):
                   the_port_follows_the_interface, device)
         suite.add(f"a connection on {link} survives fork, and then rests",
                   a_connection_survives_fork_and_then_rests, link)
+        suite.add(f"a send on {link} succeeds though its receiver exits at once",
+                  the_last_message_before_exit_is_acknowledged, link)
     for version, ipv6 in ((4, False), (6, True)):
         suite.add(f"an IPv{version} datagram is answered from its header",
                   a_datagram_is_answered_from_its_header, ipv6)

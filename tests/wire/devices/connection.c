@@ -1,4 +1,4 @@
-/* A connection between two hosts that outlives a forked child, and is then left idle. */
+/* Scenarios with a connection between two hosts. */
 #include <rdma/rdma_verbs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +9,8 @@
 /* Enough for the helper to trust the program to poll. */
 #define ROUNDS 100
 
+/* Volatile, so that a leak checker finds it. */
+static struct rdma_cm_id *volatile listener;
 static struct rdma_cm_id *id;
 static struct ibv_mr *mr;
 static uint64_t words[2];
@@ -60,9 +62,10 @@ static void meet(const char *address)
 	CHECK(!rdma_create_ep(&id, found, NULL, &attr));
 	rdma_freeaddrinfo(found);
 	if (serving) {
-		CHECK(!rdma_listen(id, 1));
+		listener = id;
+		CHECK(!rdma_listen(listener, 1));
 		puts("listening");
-		CHECK(!rdma_get_request(id, &id));
+		CHECK(!rdma_get_request(listener, &id));
 	}
 	CHECK((mr = rdma_reg_msgs(id, words, sizeof(words))));
 	expect_word();
@@ -82,7 +85,15 @@ static void fork_and_lose(bool closing)
 	CHECK(waitpid(child, &status, 0) == child && !status);
 }
 
-/* serve|call ADDRESS */
+/* serve|call ADDRESS: the caller exits on the last word, whose sender must still see success. */
+void part(char **arguments)
+{
+	serving = !strcmp(arguments[0], "serve");
+	meet(arguments[1]);
+	converse(1);
+}
+
+/* serve|call ADDRESS: the connection outlives forked children, and is then left idle. */
 void rest(char **arguments)
 {
 	serving = !strcmp(arguments[0], "serve");

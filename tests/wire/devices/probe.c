@@ -4,6 +4,15 @@
 #include <arpa/inet.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_THREAD__
+/* A forked child starts a helper of its own. */
+const char *__tsan_default_options(void);
+const char *__tsan_default_options(void)
+{
+	return "atexit_sleep_ms=0:die_after_fork=0";
+}
+#endif
+
 void side_open(struct side *side, const char *device)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
@@ -128,6 +137,7 @@ int main(int argc, char **argv)
 		{ "count", count_and_wait },
 		{ "echo", echo },
 		{ "ask", ask },
+		{ "part", part },
 		{ "rest", rest },
 	};
 

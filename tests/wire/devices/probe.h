@@ -45,6 +45,7 @@ void mix(char **arguments);
 void count_and_wait(char **arguments);
 void echo(char **arguments);
 void ask(char **arguments);
+void part(char **arguments);
 void rest(char **arguments);
 
 #endif
