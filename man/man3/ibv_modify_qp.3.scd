@@ -274,7 +274,8 @@ that is not ready at least 100 ms, whatever _timeout_ says. A wrong LID or a
 killed peer fails a request at once, and a stopped peer never does.
 
 softroce0 checks _ah_attr_ as *ibv_create_ah*(3) does, and gives *EINVAL* for a
-_path_mtu_ above the port's _active_mtu_.
+_path_mtu_ above the port's _active_mtu_. Its limits on reads are 128, and
+softiwarp0's 16.
 
 rxe treats a _retry_cnt_ of 7 as endless; use 6. It enters ERR where other
 devices enter SQE.

@@ -62,7 +62,7 @@ event has not been taken. Destroying the id leaves all its groups.
 	device.
 
 *ENOSYS*
-	The device is iWARP.
+	The device is an iWARP device of the kernel.
 
 *EADDRNOTAVAIL*
 	The id has not joined the group to leave.

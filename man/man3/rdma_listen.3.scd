@@ -19,7 +19,7 @@ int rdma_get_request(struct rdma_cm_id *listen,
 *rdma_listen*() makes a bound id a listener. One that is not bound gets the IPv4
 wildcard and a free port. _backlog_ limits the unread requests; 0, a negative
 number or more than 1024 means 1024. Beyond it the kernel rejects requests, and
-soft0 and the software RoCE device make them wait.
+the software devices make them wait.
 
 Each request comes as *RDMA_CM_EVENT_CONNECT_REQUEST* with a new id, whose
 _verbs_ is the device on which it arrived. Create the QP on that id, and answer
