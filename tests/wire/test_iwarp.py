@@ -1,4 +1,4 @@
-"""iWARP's connections: between two of our programs, and against a TCP peer that is scripted here."""
+"""iWARP's connections: between two of our programs, and against a scripted TCP peer."""
 
 import ctypes
 import os
@@ -270,7 +270,8 @@ def within_one_host(pair):
 
 def ipv6_only(pair):
     for only in (1, 0):
-        server = pair.actor(pair.near, f"bind :: {pair.next_port()}", f"listen-only {only}", "event")
+        server = pair.actor(pair.near, f"bind :: {pair.next_port()}", f"listen-only {only}",
+                            "event")
         server.wait_for_output("^listening")
         refused = pair.socket(pair.far).connect_ex((pair.near.ipv4, pair.port))
         check(bool(refused) == bool(only), f"AFONLY {only}: error {refused}")
@@ -339,6 +340,16 @@ def the_responder_awaits_the_ready_message(pair):
     answer = fpdu(struct.pack(">BBIQ", 0xc1, 0x42, 5, 0), True)
     message = first_send(b"aaaa", True)
     check(read(peer, len(answer + message)) in (answer + message, message + answer), "no answer")
+
+
+def a_silent_responder_is_reminded(pair):
+    """siw overlooks what comes just after its reply, until more does."""
+    listener = pair.listen()
+    pair.client(*CALL, "event")
+    peer = pair.answer(listener)
+    expect_bytes(peer, frame(REQUEST, CRC, 2, depths=(PEER_TO_PEER | 1, RTR_WRITE | RTR_READ | 1)))
+    peer.sendall(frame(REPLY, CRC, 2, depths=(PEER_TO_PEER | 1, RTR_WRITE | 1)))
+    expect_bytes(peer, 3 * fpdu(struct.pack(">BBIQ", 0xc1, 0x40, 1, 0), True))
 
 
 def bad_requests_reach_no_program(pair):
@@ -563,7 +574,8 @@ def register(suite):
                  requests_beyond_the_backlog_wait, a_withdrawn_request, no_descriptors,
                  a_child_leaves_its_parent_alone, giving_up_a_call, within_one_host, ipv6_only,
                  a_listener_that_stops_rejects_its_requests, interfaces_name_their_faults,
-                 an_accepting_side_can_speak_first, keepalive_follows_the_timeout, *slow):
+                 an_accepting_side_can_speak_first, keepalive_follows_the_timeout,
+                 a_silent_responder_is_reminded, *slow):
         suite.add(test.__name__, with_pair, test)
     for name, row in (PROGRAMS | (SLOW_PROGRAMS if suite.whole else {})).items():
         suite.add(name, with_pair, program, *row)
