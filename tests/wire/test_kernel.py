@@ -26,13 +26,20 @@ MORE_PERFTEST = {
 }
 OPCODE_FIELDS = {"roce": "infiniband.bth.opcode", "iwarp": "iwarp_rdma.opcode"}
 LOSS_PERCENT = 5
+# perftest's last handshake, when we disconnect too soon for siw: see interop/late_cm.c.
+SIW_LEFT_BEHIND = "Bad wc status 2\n Unable to write to socket/rdma_cm\n"
 
 
 def perftest(meeting, command):
     program, *options = command.split()
     # 150 goes round the send queue, and fits the receive queue: UC and UD may not drop.
-    transfers.run_perftest(meeting, program, options, 10 if program.endswith("lat") else 150,
-                           site=meeting)
+    iterations = 10 if program.endswith("lat") else 150
+    for tries_left in reversed(range(4)):
+        try:
+            return transfers.run_perftest(meeting, program, options, iterations, site=meeting)
+        except harness.Failure as failure:
+            if not (tries_left and meeting.link == "iwarp" and SIW_LEFT_BEHIND in str(failure)):
+                raise
 
 
 def rping(meeting, size, ipv6=False):

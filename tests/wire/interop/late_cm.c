@@ -26,6 +26,18 @@ int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 	return real(id, timeout_ms);
 }
 
+/*
+ * siw fails a send that it has transmitted whole if the peer's FIN comes before its own call to TCP
+ * returns. Under emulation, we can answer and leave in that time.
+ */
+int rdma_disconnect(struct rdma_cm_id *id)
+{
+	typeof(rdma_disconnect) *real = dlsym(RTLD_NEXT, "rdma_disconnect");
+
+	wait_as_told("LATE_DISCONNECT_MS");
+	return real(id);
+}
+
 int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
 	typeof(rdma_accept) *real = dlsym(RTLD_NEXT, "rdma_accept");

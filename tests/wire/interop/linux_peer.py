@@ -89,7 +89,10 @@ class Meeting(tools.Site):
 
     def pair(self, server, client, **options):
         self.tries += 1
-        env = {**self.env, "LATE_ROUTE_MS": str(150 * self.tries ** 2)}
+        delay = str(150 * self.tries ** 2)  # late_cm.c describes the races
+        env = {**self.env, "LATE_ROUTE_MS": delay}
+        if self.link == "iwarp" and self.ends[0] is self.host:
+            env["LATE_DISCONNECT_MS"] = delay
         return hosts.pair(self.ends[0], server, self.ends[1], client, env=env, **options)
 
     def check_libraries(self, box):
