@@ -138,5 +138,7 @@ def register(suite):
                 full = suite.qualified(f"{driver} as {role}, {name}")
                 if suite.filter in full:
                     chosen.setdefault(link, {})[full] = (role == "client", *case)
-    if chosen:  # first, since it is the longest job
+    if chosen:
+        linux_peer.fetch_kernel()
+        # First, since it is the longest job.
         suite.jobs.insert(0, ("kernel: the guest", lambda box: face_linux(box, suite, chosen)))

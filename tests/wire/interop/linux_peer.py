@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,7 +17,12 @@ GUEST = harness.SOURCE / "tests/kernel/guest"
 REMOTE_SHELL = ["/usr/bin/python3", "-IS", Path(__file__).with_name("remote_shell.py")]
 STOCK_LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 DRIVERS = {"roce": "rxe", "iwarp": "siw"}
-BOOT_SECONDS, LIFE_SECONDS = 120, 850
+BOOT_SECONDS, LIFE_SECONDS = 240, 850
+
+
+def fetch_kernel():
+    """The first time, this needs the machine's own network."""
+    subprocess.run([GUEST.parent / "image/fetch", "kernel"], stdout=subprocess.DEVNULL, check=True)
 
 
 class Guest:
