@@ -30,11 +30,16 @@ struct request {
 
 typedef void reader(struct nlmsghdr *reply, void *result);
 
-#define FOR_ATTRIBUTES(attribute, left, reply, type)                                               \
-	left = (int)NLMSG_PAYLOAD(reply, sizeof(type));                                            \
-	for (struct rtattr *attribute =                                                            \
-		     (struct rtattr *)((char *)(reply) + NLMSG_SPACE(sizeof(type)));               \
-	     RTA_OK(attribute, left); attribute = RTA_NEXT(attribute, left))
+/* The attribute after `previous`, or with NULL the first after a fixed part; NULL at the end. */
+static struct rtattr *next_attribute(struct nlmsghdr *reply, size_t fixed, struct rtattr *previous)
+{
+	char *at = previous ? (char *)previous + RTA_ALIGN(previous->rta_len)
+			    : (char *)reply + NLMSG_SPACE(fixed);
+	int left = (int)((char *)reply + reply->nlmsg_len - at);
+	struct rtattr *attribute = (struct rtattr *)at;
+
+	return RTA_OK(attribute, left) ? attribute : NULL;
+}
 
 static void begin(struct request *request, uint16_t type, uint16_t flags, size_t size)
 {
@@ -123,15 +128,14 @@ static void read_link(struct nlmsghdr *reply, void *result)
 {
 	const struct ifinfomsg *link = NLMSG_DATA(reply);
 	struct vb_interface *interface = result;
-	int left;
+	struct rtattr *attribute = NULL;
 
 	*interface = (struct vb_interface){
 		.index = (uint32_t)link->ifi_index,
 		.flags = (link->ifi_flags & ~(uint32_t)IFF_RUNNING) |
 			 ((link->ifi_flags & CARRIER) ? IFF_RUNNING : 0),
 	};
-	FOR_ATTRIBUTES(attribute, left, reply, struct ifinfomsg)
-	{
+	while ((attribute = next_attribute(reply, sizeof(*link), attribute))) {
 		if (attribute->rta_type == IFLA_MTU)
 			take(&interface->mtu, sizeof(interface->mtu), attribute);
 		else if (attribute->rta_type == IFLA_ADDRESS)
@@ -183,15 +187,15 @@ static void read_address(struct nlmsghdr *reply, void *result)
 	struct in6_addr address = IN6ADDR_ANY_INIT;
 	struct survey *survey = result;
 	bool has_local = false;
-	int left, place;
+	struct rtattr *attribute = NULL;
+	int place;
 
 	if (entry->ifa_index != survey->interface ||
 	    (entry->ifa_family != AF_INET && entry->ifa_family != AF_INET6) ||
 	    (entry->ifa_flags & (IFA_F_TENTATIVE | IFA_F_DADFAILED)))
 		return;
 	/* On a point-to-point link, IFA_ADDRESS is the other end's. */
-	FOR_ATTRIBUTES(attribute, left, reply, struct ifaddrmsg)
-	{
+	while ((attribute = next_attribute(reply, sizeof(*entry), attribute))) {
 		has_local |= attribute->rta_type == IFA_LOCAL;
 		if (attribute->rta_type == (has_local ? IFA_LOCAL : IFA_ADDRESS))
 			take_address(&address, attribute);
@@ -239,11 +243,10 @@ static void read_route(struct nlmsghdr *reply, void *result)
 {
 	const struct rtmsg *entry = NLMSG_DATA(reply);
 	struct vb_route *route = result;
-	int left;
+	struct rtattr *attribute = NULL;
 
 	*route = (struct vb_route){ .local = entry->rtm_type == RTN_LOCAL };
-	FOR_ATTRIBUTES(attribute, left, reply, struct rtmsg)
-	{
+	while ((attribute = next_attribute(reply, sizeof(*entry), attribute))) {
 		if (attribute->rta_type == RTA_OIF)
 			take(&route->interface, sizeof(route->interface), attribute);
 		else if (attribute->rta_type == RTA_PREFSRC)
@@ -297,11 +300,11 @@ bool vb_interface_news(int watch)
 	return count;
 }
 
-uint64_t vb_interface_guid(const struct vb_interface *interface)
+__be64 vb_interface_guid(const struct vb_interface *interface)
 {
 	const uint8_t *mac = interface->mac;
 	const uint8_t bytes[] = { mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5] };
-	uint64_t guid;
+	__be64 guid;
 
 	memcpy(&guid, bytes, sizeof(guid));
 	return guid;
@@ -311,7 +314,7 @@ struct in6_addr vb_interface_gid(const struct vb_interface *interface,
 				 const struct vb_addresses *table, unsigned int index)
 {
 	struct in6_addr gid = { .s6_addr = { 0xfe, 0x80 } };
-	uint64_t guid = vb_interface_guid(interface);
+	__be64 guid = vb_interface_guid(interface);
 
 	if (index || !IN6_IS_ADDR_UNSPECIFIED(&table->at[0]))
 		return table->at[index];

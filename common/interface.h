@@ -6,6 +6,7 @@
 #ifndef VB_COMMON_INTERFACE_H
 #define VB_COMMON_INTERFACE_H
 
+#include <linux/types.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <netinet/in.h>
@@ -61,8 +62,8 @@ static inline bool vb_interface_is_up(const struct vb_interface *interface)
 	return (interface->flags & IFF_UP) && (interface->flags & IFF_RUNNING);
 }
 
-/* The MAC as a modified EUI-64, in network order. With fe80::/64, it is the default GID. */
-uint64_t vb_interface_guid(const struct vb_interface *interface);
+/* The MAC as a modified EUI-64. With fe80::/64, it is the default GID. */
+__be64 vb_interface_guid(const struct vb_interface *interface);
 
 /* The GID at an index of a RoCE port, or zeros. Unlike the address there, 0 is never missing. */
 struct in6_addr vb_interface_gid(const struct vb_interface *interface,

@@ -15,14 +15,14 @@
 #define MOST_FILES (MOST_DEVICES * (2 * 40 + 3 * VB_MAX_ADDRESSES))
 #define LONGEST_PATH 80
 
-enum state {
+enum {
 	UNMADE,
 	MAKING,
 	MADE
 };
 
 static struct {
-	_Atomic enum state state;
+	_Atomic int state;
 	size_t count;
 	struct vb_soft_request requests[2 * MOST_DEVICES];
 	/* The device whose files are being added. */
@@ -126,7 +126,7 @@ static void make(void)
 size_t vb_network_files(const struct vb_file **files)
 {
 	struct vb_soft_request request;
-	enum state unmade = UNMADE;
+	int unmade = UNMADE;
 
 	*files = table.files;
 	if (table.state == UNMADE && vb_soft_network_request(0, &request) &&
@@ -144,7 +144,7 @@ static int read_gid_entry(const struct vb_file *file, const struct vb_interface 
 			  char *text)
 {
 	struct vb_addresses addresses = { 0 };
-	uint64_t halves[2] = { 0 };
+	__be64 halves[2] = { 0 };
 	int error = vb_interface_addresses(interface->index, &addresses);
 	struct in6_addr gid = vb_interface_gid(interface, &addresses, file->gid_index);
 

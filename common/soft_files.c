@@ -22,7 +22,7 @@
 	}
 #define TEXT(parent, name, line)                                                                   \
 	{                                                                                          \
-		parent "/" name, parent, name, VB_FILE_TEXT, .text = line                          \
+		parent "/" name, parent, name, VB_FILE_TEXT, .text = (line)                        \
 	}
 
 /* In the kernel's formats. tests/tools/test_device_files.py holds each against the verbs. */

@@ -138,6 +138,7 @@ static bool dispatch(struct epoll_event *events, int count)
 		}
 		worked |= source->ready(source, events[i].events);
 	}
+	pump.events = NULL;
 	pump.event_count = 0;
 	return worked;
 }

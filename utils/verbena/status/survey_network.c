@@ -13,12 +13,13 @@ static void describe(struct survey_network *network, const struct vb_interface *
 {
 	struct survey_device *device = &network->device;
 	struct survey_port *port = survey_append(device->ports, device->port_count);
-	uint64_t guid = vb_interface_guid(interface);
+	__be64 guid = vb_interface_guid(interface);
 	struct vb_addresses addresses = { 0 };
 	struct in6_addr gid = IN6ADDR_ANY_INIT;
 
 	*port = (struct survey_port){ .number = 1, .link_layer = "Ethernet" };
-	strcpy(port->state, vb_interface_is_up(interface) ? "ACTIVE" : "DOWN");
+	snprintf(port->state, sizeof(port->state), "%s",
+		 vb_interface_is_up(interface) ? "ACTIVE" : "DOWN");
 	if (!network->roce)
 		memcpy(&gid, interface->mac, sizeof(interface->mac));
 	else if (!vb_interface_addresses(interface->index, &addresses))
