@@ -36,6 +36,8 @@ struct soft_qp {
 	bool contacted;
 	/* It failed because its peer ended, and its next send will be told so. */
 	bool orphaned;
+	/* It failed with RETRY_EXC_ERR. */
+	bool gave_up;
 	/* It is the parent process's, and the link here knows nothing of it. */
 	bool inherited;
 	/* Some entry of `tallies` is set. */

@@ -93,6 +93,7 @@ void soft_qp_reset(struct soft_qp *qp)
 	qp->landing_held = false;
 	qp->contacted = false;
 	qp->orphaned = false;
+	qp->gave_up = false;
 	qp->attr = (struct ibv_qp_attr){ .cap = qp->attr.cap };
 
 	qp->state = IBV_QPS_RESET;

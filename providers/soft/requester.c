@@ -113,6 +113,7 @@ void soft_requester_fail(struct soft_qp *qp, enum ibv_wc_status status)
 	soft_because(engine, "an earlier send failed with \"%s\": %s", ibv_wc_status_str(status),
 		     engine->cause);
 	if (qp->type == IBV_QPT_RC) {
+		qp->gave_up = status == IBV_WC_RETRY_EXC_ERR;
 		soft_qp_fail(qp);
 	} else if (qp->state != IBV_QPS_ERR) {
 		/* IBA 10.3.1.6: an unreliable QP goes on receiving. */

@@ -5,6 +5,7 @@
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/datagram.h"
 #include "providers/soft/local/transmit.h"
+#include "providers/soft/roce/mad.h"
 #include "providers/soft/roce/port.h"
 
 static struct roce_qp *roce_qp_of(struct soft_qp *soft)
@@ -93,8 +94,11 @@ void roce_qp_changed(struct soft_qp *soft, int mask)
 		qp->near = false;
 		roce_device_of(soft->device)->near_qps--;
 	}
-	if (!qp->near)
-		roce_transport_changed(&qp->transport, mask);
+	if (qp->near)
+		return;
+	roce_transport_changed(&qp->transport, mask);
+	if (soft->gave_up)
+		roce_cm_qp_failed(soft->device, soft->ibv.qp_num);
 }
 
 void roce_qp_transmit(struct soft_qp *soft)
