@@ -35,8 +35,8 @@ static inline const char *vb_cm_reject_text(unsigned reason)
 		[25] = "port redirection: the service is at another port",
 		[26] = "invalid path MTU: the peer's port has a smaller one",
 		[27] = "insufficient responder resources: the peer serves fewer reads at once",
-		[28] = "consumer reject: the peer process rejected it, went away, or has a full "
-		       "backlog",
+		[28] = ("consumer reject: the peer process rejected it, went away, or has a full "
+			"backlog"),
 		[29] = "RNR retry count reject: the peer refuses that count",
 		[30] = "duplicate local communication id: the peer has seen this one before",
 		[31] = "unsupported class version: the peer's manager speaks another",
