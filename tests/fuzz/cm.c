@@ -277,9 +277,25 @@ static uint8_t *put_mad(uint8_t *at, enum step step, enum ibcm_type type)
 	return at + ROCE_MAD_BYTES;
 }
 
+#define SEED(...) fuzz_seed((uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+#define TELL(owner, type, id, qp, reason, detail)                                                  \
+	AIMED_SKETCH, owner, (type)-IBCM_REQ, (id) << 1 | (qp) << 4, reason, detail
+#define CONNECTED(owner, qp) CONNECT, 0, TELL(owner, IBCM_REP, 1 + (owner), qp, 0, 0), GO_ON, owner
+
+/* Refusals that are tried again, a stale reply, and a process that has forgotten its connections.
+ */
+static void seed_exchanges(void)
+{
+	SEED(CONNECT, 0, TELL(0, IBCM_REJ, 0, 0, IBCM_REJECT_MTU, IBV_MTU_1024 << 4));
+	SEED(CONNECT, 0, TELL(0, IBCM_REJ, 0, 0, VB_CM_REJECT_NO_LISTENER, IBCM_DETAIL_BOUND));
+	SEED(CONNECTED(0, 1), CONNECTED(1, 1));
+	SEED(CONNECTED(0, 1), CONNECTED(1, 2), TELL(0, IBCM_REJ, 0, 0, IBCM_REJECT_UNKNOWN_ID, 0));
+}
+
 /* Each message, to each side, before and after that side has agreed. */
 void fuzz_seeds(void)
 {
+	seed_exchanges();
 	for (enum ibcm_type type = IBCM_REQ; type <= IBCM_SIDR_REP; type++) {
 		for (unsigned variant = 0; variant < 4; variant++) {
 			uint8_t input[4 * (2 + ROCE_MAD_BYTES)] = { CONNECT }, *at = input;

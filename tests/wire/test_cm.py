@@ -176,6 +176,22 @@ def data_stands_in_for_the_confirmation(box):
     check(a.dropped(), "no RTU was lost")
 
 
+def a_failed_qp_disconnects(box):
+    a, b = hosts.Network(box, 2)
+    a.drop(match="udp dport 4791 @th,104,24 != 1")
+    server = listen(a)
+    connect(b, a.ipv4, "write").wait().expect("DISCONNECTED 0 .*used up its retries")
+    server.wait().expect("DISCONNECTED 0")
+
+
+def an_unanswered_disconnect_ends(box):
+    a, b = hosts.Network(box, 2)
+    a.drop(match=message("DREQ"))
+    server = listen(a)
+    connect(b, a.ipv4).wait().expect("DISCONNECTED -110 .*did not answer")
+    server.wait().expect("DISCONNECTED 0")
+
+
 def other_addresses(box):
     a, b = hosts.Network(box, 2)
     a.ip("address add 192.0.2.101/24 dev eth0", "address add fe80::101/64 dev eth0 nodad")
@@ -303,7 +319,7 @@ def register(suite):
                   *([] if suite.whole else [*ON_ONE_HOST, "own_qp/", "datagrams/"]))
     for test in (rping, messages_find_their_process, refusals, obstacles_are_named, loss,
                  each_message_is_repeated, data_stands_in_for_the_confirmation, other_addresses,
-                 exit_disconnects, a_stopped_peer_is_not_dead,
+                 exit_disconnects, a_failed_qp_disconnects, a_stopped_peer_is_not_dead,
                  namespaces_that_share_a_fabric_have_their_own_ports, the_smaller_mtu_wins,
                  its_own_address_stays_off_the_wire, a_wildcard_hears_every_device):
         suite.test(test)
@@ -312,3 +328,4 @@ def register(suite):
     suite.test(requests_beyond_the_limit_wait)
     if suite.whole:
         suite.test(silence_is_explained)
+        suite.test(an_unanswered_disconnect_ends)

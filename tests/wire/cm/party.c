@@ -6,7 +6,7 @@
  * ud        look-ups, not connections     hold     stay once established, until disconnected
  * exit      exit once established         reject   refuse requests
  * late      bind 0.2 s before listening   once     close the listener at the first request
- * NUMBER    so many connections
+ * NUMBER    so many connections           write    hold, after a write with a short time-out
  * hoard=N   answer nothing until N requests have come, and fail if another comes within a second
  */
 #include <infiniband/verbena.h>
@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #define TIMEOUT_MS 2000
+#define SHORT_ACK_TIMEOUT 12
 #define HOARD "hoard="
 
 static char **words;
@@ -80,6 +81,9 @@ static bool take_event(struct rdma_event_channel *channel)
 		must(rdma_resolve_route(event.id, TIMEOUT_MS));
 		return false;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		if (asked("write"))
+			must(rdma_set_option(event.id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT,
+					     &(uint8_t){ SHORT_ACK_TIMEOUT }, 1));
 		must(rdma_connect(event.id, offer(event.id)));
 		return false;
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
@@ -87,7 +91,9 @@ static bool take_event(struct rdma_event_channel *channel)
 	case RDMA_CM_EVENT_ESTABLISHED:
 		if (asked("ud") || asked("exit"))
 			return true;
-		if (!listener && !asked("hold"))
+		if (asked("write"))
+			must(rdma_post_writev(event.id, NULL, NULL, 0, IBV_SEND_SIGNALED, 0, 0));
+		else if (!listener && !asked("hold"))
 			must(rdma_disconnect(event.id));
 		return false;
 	default:

@@ -557,6 +557,34 @@ static void time_wait_is_bounded(void **state VB_UNUSED)
 	finish();
 }
 
+static void connections_are_bounded(void **state VB_UNUSED)
+{
+	const struct ibcm_message request = { .type = IBCM_REQ };
+	struct ibcm *server = &world.machines[SERVER];
+	struct roce_path path = path_of(SERVER);
+	struct ibcm_connection *connection;
+	struct end *pair;
+
+	begin(0);
+	world.loss = 100;
+	for (unsigned i = 0; i < IBCM_MAX_CONNECTIONS; i++)
+		assert_int_equal(ibcm_connect(server, &path, &request, NULL, &connection), 0);
+	assert_int_equal(ibcm_connect(server, &path, &request, NULL, &connection), EUSERS);
+	world.loss = 0;
+	pair = attempt(IBCM_REQ);
+	run_for(VB_MILLISECOND);
+	assert_int_equal(pair[CLIENT].reason, VB_CM_REJECT_NO_RESOURCES);
+	/* One that has ended gives way at once. */
+	ibcm_abandon(connection);
+	pair = attempt(IBCM_REQ);
+	run_for(VB_MILLISECOND);
+	assert_true(pair[SERVER].established);
+	ibcm_abandon(pair[SERVER].connection);
+	let_go(&pair[SERVER]);
+	ibcm_clear(server);
+	finish();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -572,6 +600,7 @@ int main(void)
 		cmocka_unit_test(requests_beyond_the_limit_wait_their_turn),
 		cmocka_unit_test(a_vanished_client_frees_its_place),
 		cmocka_unit_test(time_wait_is_bounded),
+		cmocka_unit_test(connections_are_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
