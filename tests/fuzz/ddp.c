@@ -464,7 +464,7 @@ void fuzz_seeds(void)
 		[RDMAP_ATOMIC_ANSWER] = IBV_WR_ATOMIC_FETCH_AND_ADD,
 	};
 
-	for (uint8_t message = 0; message < RDMAP_OPCODES; message++) {
+	for (uint8_t message = 0; message < (uint8_t)RDMAP_OPCODES; message++) {
 		for (uint8_t terms = 0; terms < 16; terms++)
 			seed(terms, requests[message], message, terms < 4 ? 210 : 0, 2, false);
 		seed(0x21, requests[message], message, 100, 3, false);
