@@ -16,10 +16,27 @@
 #define RECEIVE_BIT (1ULL << 32)
 
 /* A step is a byte, with the side in its lowest bit, and then its operands. */
-enum step { POST, RECEIVE, DELIVER, DROP, REPEAT, ALTER, FORGE, WAIT, MISHAP, MODIFY, STEPS };
+enum step {
+	POST,
+	RECEIVE,
+	DELIVER,
+	DROP,
+	REPEAT,
+	ALTER,
+	FORGE,
+	WAIT,
+	MISHAP,
+	MODIFY,
+	STEPS
+};
 
 /* What a forger is granted to know. */
-enum knowledge { KNOWS_PSN = 1, KNOWS_KEY = 2, KNOWS_SECRET_KEY = 4, KNOWS_QP = 8 };
+enum knowledge {
+	KNOWS_PSN = 1,
+	KNOWS_KEY = 2,
+	KNOWS_SECRET_KEY = 4,
+	KNOWS_QP = 8
+};
 
 struct datagram {
 	/* Exactly so long, for the sanitizer. */
@@ -174,8 +191,8 @@ static void begin_request(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode, uint3
 
 static void post(struct side *side)
 {
-	const uint32_t dataless = SOFT_OPCODE(LOCAL_INV) | SOFT_OPCODE(FLUSH) |
-				  SOFT_OPCODE(ATOMIC_WRITE);
+	const uint32_t dataless =
+		SOFT_OPCODE(LOCAL_INV) | SOFT_OPCODE(FLUSH) | SOFT_OPCODE(ATOMIC_WRITE);
 	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(side->qp);
 	uint32_t choice = take(1), length = take(2), offset = take(1), opcode = choice % 16;
 
@@ -279,8 +296,8 @@ static void equip(struct side *side)
 	/* An IOVA and its address have the same offset in a page. */
 	fuzz_check(!posix_memalign(&secret, IOVA, REGION_BYTES));
 	fuzz_check(!posix_memalign(&side->memory, IOVA, REGION_BYTES));
-	side->secret = ibv_reg_mr_iova2(side->host.pd, secret, REGION_BYTES, IOVA,
-					IBV_ACCESS_LOCAL_WRITE);
+	side->secret =
+		ibv_reg_mr_iova2(side->host.pd, secret, REGION_BYTES, IOVA, IBV_ACCESS_LOCAL_WRITE);
 	fuzz_check(side->secret);
 	/* The sanitizer then reports any read or write of it. */
 	ASAN_POISON_MEMORY_REGION(secret, REGION_BYTES);
@@ -355,15 +372,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 static void seed_honest(uint8_t kind, uint8_t opcode, uint16_t length)
 {
 	const uint8_t high = length >> 8, low = length & 0xff;
-	const uint8_t bytes[] = {
-		kind, 0, 2,
-		/* It goes through, if it needs no receive. */
-		AT(0, POST), opcode, high, low, 0, AT(1, REPEAT), EXCHANGE,
-		/* Another has a loss each way. */
-		AT(1, RECEIVE), 0x20, 0, AT(1, RECEIVE), 0x20, 0, AT(0, POST), opcode, high, low, 8,
-		AT(1, DROP), EXCHANGE, AT(0, WAIT), 12, AT(1, DELIVER), 63, AT(0, DROP),
-		AT(0, WAIT), 13, AT(1, ALTER), 0, 0, 0, EXCHANGE, EXCHANGE
-	};
+	const uint8_t bytes[] = { kind, 0, 2,
+				  /* It goes through, if it needs no receive. */
+				  AT(0, POST), opcode, high, low, 0, AT(1, REPEAT), EXCHANGE,
+				  /* Another has a loss each way. */
+				  AT(1, RECEIVE), 0x20, 0, AT(1, RECEIVE), 0x20, 0, AT(0, POST),
+				  opcode, high, low, 8, AT(1, DROP), EXCHANGE, AT(0, WAIT), 12,
+				  AT(1, DELIVER), 63, AT(0, DROP), AT(0, WAIT), 13, AT(1, ALTER), 0,
+				  0, 0, EXCHANGE, EXCHANGE };
 
 	fuzz_seed(bytes, sizeof(bytes));
 }
@@ -379,10 +395,22 @@ static void seed_forged(uint8_t opcode, uint16_t length)
 	const uint8_t headers = (uint8_t)(roce_packet_size(opcode, 0) - ROCE_ICRC_BYTES);
 	const uint8_t kind = opcode >= ROCE_UD ? 3 : opcode >= ROCE_UC ? 2 : 0;
 	const uint16_t zeros = length + ROCE_ICRC_BYTES;
-	const uint8_t lead[] = { kind, 0, 2, AT(0, RECEIVE), 0x20, 0,
-				 AT(0, POST), IBV_WR_RDMA_READ, length >> 8, length & 0xff, 0,
-				 AT(0, FORGE), KNOWS_PSN | KNOWS_KEY | KNOWS_QP, headers,
-				 zeros >> 8, zeros & 0xff };
+	const uint8_t lead[] = { kind,
+				 0,
+				 2,
+				 AT(0, RECEIVE),
+				 0x20,
+				 0,
+				 AT(0, POST),
+				 IBV_WR_RDMA_READ,
+				 length >> 8,
+				 length & 0xff,
+				 0,
+				 AT(0, FORGE),
+				 KNOWS_PSN | KNOWS_KEY | KNOWS_QP,
+				 headers,
+				 zeros >> 8,
+				 zeros & 0xff };
 	uint8_t bytes[sizeof(lead) + ROCE_MAX_PACKET];
 	uint8_t *at = roce_encode(mempcpy(bytes, lead, sizeof(lead)), &packet);
 
@@ -391,8 +419,88 @@ static void seed_forged(uint8_t opcode, uint16_t length)
 	fuzz_seed(bytes, (size_t)(at - bytes));
 }
 
+/* More reads than the responder keeps, while its socket is full. */
+static void seed_flood(void)
+{
+	struct roce_packet packet = { .opcode = ROCE_READ_REQUEST };
+	const uint8_t headers = (uint8_t)(roce_packet_size(packet.opcode, 0) - ROCE_ICRC_BYTES);
+	const uint8_t lead[] = { AT(0, FORGE), KNOWS_QP, headers, 0, ROCE_ICRC_BYTES };
+	uint8_t bytes[2 * ROCE_MAX_PACKET] = { 0, 0, 0, AT(0, MISHAP), 1 };
+	uint8_t *at = bytes + 5;
+
+	for (uint32_t i = 0; i <= SOFT_ROCE_RD_ATOMIC; i++) {
+		packet.psn = ROCE_24_BITS + i;
+		at = roce_encode(mempcpy(at, lead, sizeof(lead)), &packet);
+		if (i % 8 == 0) {
+			*at++ = AT(0, DELIVER);
+			*at++ = 63;
+		}
+	}
+	fuzz_seed(bytes, (size_t)(at - bytes));
+}
+
+/* Requests of several kinds at once, with a loss and a long silence. */
+static void seed_mixture(uint8_t kind)
+{
+	const uint8_t bytes[] = { kind,
+				  0,
+				  9,
+				  AT(1, RECEIVE),
+				  0x40,
+				  0,
+				  AT(0, POST),
+				  IBV_WR_RDMA_READ,
+				  0x30,
+				  0,
+				  0,
+				  AT(0, POST),
+				  IBV_WR_SEND,
+				  0x30,
+				  0,
+				  0,
+				  AT(0, POST),
+				  IBV_WR_ATOMIC_FETCH_AND_ADD,
+				  0,
+				  8,
+				  0,
+				  AT(0, POST),
+				  IBV_WR_RDMA_WRITE_WITH_IMM,
+				  0x30,
+				  0,
+				  0,
+				  AT(1, DELIVER),
+				  63,
+				  AT(0, DROP),
+				  AT(0, DELIVER),
+				  63,
+				  AT(0, WAIT),
+				  12,
+				  EXCHANGE,
+				  AT(0, MODIFY),
+				  IBV_QPS_SQD,
+				  EXCHANGE,
+				  EXCHANGE,
+				  EXCHANGE,
+				  AT(1, RECEIVE),
+				  0,
+				  0,
+				  AT(0, DELIVER),
+				  63,
+				  AT(0, WAIT),
+				  10,
+				  AT(0, WAIT),
+				  23,
+				  AT(0, WAIT),
+				  23 };
+
+	fuzz_seed(bytes, sizeof(bytes));
+}
+
 void fuzz_seeds(void)
 {
+	seed_flood();
+	for (uint8_t kind = 0; kind < 40; kind += 4)
+		seed_mixture(kind);
 	for (uint8_t opcode = 0; opcode <= IBV_WR_ATOMIC_WRITE; opcode++) {
 		for (uint8_t kind = 0; kind < 5; kind++) {
 			seed_honest(kind, opcode, 8);

@@ -55,6 +55,7 @@ def register(suite):
             ("UC delivers only whole messages", "uc", 40, ["lost", "received"]),
             ("UD delivers only whole messages", "ud", 20, ["lost", "received"]),
             ("each refusal has its status and cause", "refusals", 20, ["refused"]),
+            ("forged packets gain nothing", "forgery", 20, ["forged"]),
             ("RNR waits and gives up as the attributes say", "rnr", 40, ["retries"])):
         suite.add(name, holds, scenario, seeds * scale, *happened)
     suite.add("any two losses cost under a millisecond", holds, "losses", 1, "lost")

@@ -2,5 +2,5 @@
 set(soft ${PROJECT_SOURCE_DIR}/providers/soft)
 file(GLOB sources CONFIGURE_DEPENDS ${soft}/*.c ${soft}/roce/core/*.c)
 add_executable(roce_simulation main.c rig.c network.c flow.c reliable.c unreliable.c refusals.c
-                               pace.c pair.c ${sources})
+                               forgery.c pace.c pair.c ${sources})
 target_link_libraries(roce_simulation PRIVATE common ibverbs Threads::Threads ${CMAKE_DL_LIBS})

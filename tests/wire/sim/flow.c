@@ -253,7 +253,8 @@ static void post_receive(struct flow *flow)
 
 static void check_arrival(struct flow *flow, const struct ibv_wc *wc)
 {
-	const struct request *sent = &flow->arrivals[flow->received % VB_ARRAY_SIZE(flow->arrivals)];
+	const struct request *sent =
+		&flow->arrivals[flow->received % VB_ARRAY_SIZE(flow->arrivals)];
 	bool written = sent->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
 
 	CHECK(flow->received < flow->messages && wc->wr_id == (RECEIVE_BIT | flow->received));

@@ -25,7 +25,11 @@ struct flow {
 	/* The flow from `to` to `from`, which binds the window that this one may invalidate. */
 	struct flow *reverse;
 	struct ibv_mw *window;
-	enum { UNBOUND, CHANGING, BOUND } window_state;
+	enum {
+		UNBOUND,
+		CHANGING,
+		BOUND
+	} window_state;
 	uint32_t window_key;
 	uint32_t total, posted, completed;
 	/* Requests that take a receive; receives that were posted; and those that completed. */

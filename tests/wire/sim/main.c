@@ -19,6 +19,7 @@ static const struct {
 	{ "ud", run_datagrams },
 	{ "refusals", run_refusals },
 	{ "rnr", run_not_ready },
+	{ "forgery", run_forgery },
 	{ "bandwidth", run_bandwidth },
 	{ "losses", run_every_loss },
 	{ "pingpong", run_ping_pong },

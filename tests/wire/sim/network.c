@@ -54,6 +54,7 @@ bool chance(uint32_t thousandths)
 static void enqueue(struct side *to, const uint8_t *bytes, uint32_t size, uint64_t arrival)
 {
 	struct datagram *datagram;
+	struct roce_packet packet;
 	struct vb_list *before = to->inbox.prev;
 
 	if (weather.capacity && to->queued >= weather.capacity) {
@@ -61,7 +62,10 @@ static void enqueue(struct side *to, const uint8_t *bytes, uint32_t size, uint64
 		return;
 	}
 	datagram = malloc(sizeof(*datagram) + size);
-	CHECK(datagram && roce_parse(&datagram->packet, memcpy(datagram->bytes, bytes, size), size));
+	CHECK(datagram);
+	memcpy(datagram->bytes, bytes, size);
+	CHECK(roce_parse(&packet, datagram->bytes, size));
+	datagram->packet = packet;
 	if (datagram->packet.length && chance(weather.damage))
 		datagram->bytes[datagram->packet.payload - datagram->bytes] ^= 1;
 	datagram->arrival = arrival;
@@ -129,7 +133,8 @@ static struct datagram *dequeue(struct side *side)
 {
 	struct datagram *datagram = first_in(side);
 
-	vb_list_remove(&datagram->node);
+	side->inbox.next = datagram->node.next;
+	side->inbox.next->prev = &side->inbox;
 	side->queued--;
 	return datagram;
 }

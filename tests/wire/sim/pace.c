@@ -138,7 +138,8 @@ void run_ping_pong(void)
 			pair_post(&pair, side, IBV_WR_SEND, 8);
 		}
 	}
-	CHECK(received == 2 * ROUNDS && !hosts[0].port.counts.resent && !hosts[1].port.counts.resent);
+	CHECK(received == 2 * ROUNDS && !hosts[0].port.counts.resent &&
+	      !hosts[1].port.counts.resent);
 	tally("messages", received);
 	tally("calls", network_counts.flushes[0] + network_counts.flushes[1]);
 	pair_end(&pair);

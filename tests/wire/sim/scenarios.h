@@ -26,6 +26,9 @@ void run_datagrams(void);
 void run_refusals(void);
 void run_not_ready(void);
 
+/* forgery.c */
+void run_forgery(void);
+
 /* pace.c */
 void run_bandwidth(void);
 void run_every_loss(void);

@@ -87,11 +87,12 @@ void roce_because_silent(struct roce_transport *transport)
 			     "exist, is not in RTR, or has another dest_qp_num, dgid or rq_psn",
 			     waited);
 	else
-		soft_because(engine,
-			     "never answered in %" PRIu64 " ms: a firewall drops UDP port %u, or "
-			     "the QP does not exist, is not in RTR, or has another dest_qp_num, dgid "
-			     "or rq_psn",
-			     waited, ROCE_UDP_PORT);
+		soft_because(
+			engine,
+			"never answered in %" PRIu64 " ms: a firewall drops UDP port %u, or "
+			"the QP does not exist, is not in RTR, or has another dest_qp_num, dgid "
+			"or rq_psn",
+			waited, ROCE_UDP_PORT);
 	blame_peer(qp);
 }
 
@@ -135,7 +136,8 @@ static void because_forbidden(struct soft_engine *engine, const struct soft_send
 			     ": the key is wrong or stale, the range is outside its region or not "
 			     "mapped, or it lacks %s",
 			     send->remote.key,
-			     (send->actions & SOFT_FLUSHES) ? send->remote.compare_add : send->length,
+			     (send->actions & SOFT_FLUSHES) ? send->remote.compare_add
+							    : send->length,
 			     send->remote.address, right_needed(send->actions));
 }
 

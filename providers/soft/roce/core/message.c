@@ -80,7 +80,8 @@ static enum soft_verdict take_send(struct roce_transport *transport,
 	return soft_responder_receive(transport->qp, &part);
 }
 
-/* How many packets from the first can be placed at once. Immediate data may be refused, so not it. */
+/* How many packets from the first can be placed at once. Immediate data may be refused, so not it.
+ */
 VB_INLINE uint32_t gather_run(const struct roce_transport *transport,
 			      const struct roce_packet *packets, uint32_t count,
 			      struct iovec *parts, uint32_t *bytes)
@@ -130,10 +131,11 @@ static enum soft_verdict take_write(struct roce_transport *transport,
 		return verdict;
 
 	*count = gather_run(transport, packets, *count, parts, bytes);
-	if (*bytes &&
-	    vb_unlikely(!transport->port->ops->store(address + responder->offset, parts, (int)*count,
-						     packets[*count - 1].traits & ROCE_ENDS)))
-		return soft_responder_fault(qp, responder->key, address + responder->offset, *bytes);
+	if (*bytes && vb_unlikely(!transport->port->ops->store(
+			      address + responder->offset, parts, (int)*count,
+			      packets[*count - 1].traits & ROCE_ENDS)))
+		return soft_responder_fault(qp, responder->key, address + responder->offset,
+					    *bytes);
 	if (!(packets->traits & ROCE_HAS_IMMEDIATE))
 		return SOFT_ACCEPTED;
 	part = roce_describe(transport, packets, responder->offset);

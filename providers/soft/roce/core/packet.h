@@ -20,7 +20,12 @@
 #define ROCE_GSI_QKEY 0x80010000U
 
 /* An opcode is a service plus an operation. */
-enum roce_service { ROCE_RC = 0x00, ROCE_UC = 0x20, ROCE_UD = 0x60, ROCE_SERVICE_MASK = 0xe0 };
+enum roce_service {
+	ROCE_RC = 0x00,
+	ROCE_UC = 0x20,
+	ROCE_UD = 0x60,
+	ROCE_SERVICE_MASK = 0xe0
+};
 
 enum roce_operation {
 	ROCE_SEND_FIRST,

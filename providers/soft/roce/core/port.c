@@ -229,7 +229,8 @@ void roce_receive(struct roce_transport *transport, const struct soft_route *rou
 	if (vb_unlikely(qp->state < IBV_QPS_RTR))
 		return;
 	if (transport->service != ROCE_UD &&
-	    vb_unlikely(memcmp(&route->source, &qp->attr.ah_attr.grh.dgid, sizeof(route->source)))) {
+	    vb_unlikely(
+		    memcmp(&route->source, &qp->attr.ah_attr.grh.dgid, sizeof(route->source)))) {
 		roce_because_stranger(transport, &route->source);
 		return roce_log_drop(transport, &port->counts.strangers);
 	}

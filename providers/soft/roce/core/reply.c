@@ -126,7 +126,8 @@ static uint32_t send_data(struct roce_transport *transport, struct roce_resource
 	struct roce_port *port = transport->port;
 	uint32_t left = resource->end - resource->at;
 	bool first = resource->at == resource->start, last = left <= roce_mtu(transport);
-	uint32_t count = first || last ? 1 : vb_min((left - 1) >> transport->mtu_shift, ROCE_MAX_RUN);
+	uint32_t count =
+		first || last ? 1 : vb_min((left - 1) >> transport->mtu_shift, ROCE_MAX_RUN);
 	struct roce_packet packet = {
 		.opcode = last ? (first ? ROCE_READ_RESPONSE_ONLY : ROCE_READ_RESPONSE_LAST)
 			       : (first ? ROCE_READ_RESPONSE_FIRST : ROCE_READ_RESPONSE_MIDDLE),

@@ -27,7 +27,8 @@ VB_INLINE uint64_t retry_interval(const struct roce_transport *transport)
 	uint64_t longest = timeout ? vb_min(4096ULL << timeout, LATEST_RETRY) : LATEST_RETRY;
 
 	if (requester->round_trip)
-		interval = vb_max(requester->round_trip + 4ULL * requester->deviation, SOONEST_RETRY);
+		interval =
+			vb_max(requester->round_trip + 4ULL * requester->deviation, SOONEST_RETRY);
 	return vb_min(interval << requester->backoff, vb_max(longest, SOONEST_RETRY));
 }
 
@@ -162,7 +163,8 @@ static void count_fetch(struct roce_requester *requester, const struct soft_send
 	}
 	if (send->actions & SOFT_READS) {
 		requester->read_from = vb_min(requester->read_from, send->remote.address);
-		requester->read_to = vb_max(requester->read_to, send->remote.address + send->length);
+		requester->read_to =
+			vb_max(requester->read_to, send->remote.address + send->length);
 	}
 }
 
@@ -355,7 +357,8 @@ static void time_out(struct roce_transport *transport)
 	struct roce_requester *requester = &transport->requester;
 	uint64_t now = transport->port->now;
 
-	/* This process was not running, so the answer may be unread, or the peer never asked again. */
+	/* This process was not running, so the answer may be unread, or the peer never asked again.
+	 */
 	if (now - requester->timer.deadline > SCHEDULING_DELAY && !requester->excused_until)
 		requester->excused_until = now + SCHEDULING_DELAY;
 

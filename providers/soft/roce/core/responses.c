@@ -26,7 +26,8 @@ static bool acknowledge(struct roce_transport *transport, uint32_t psn)
 			oldest->psn = psn;
 		} else {
 			send->done = true;
-			*oldest = (struct roce_position){ oldest->request + 1, 0, oldest->psn + left };
+			*oldest = (struct roce_position){ oldest->request + 1, 0,
+							  oldest->psn + left };
 		}
 	}
 	if (oldest->psn != from)
@@ -91,11 +92,11 @@ static VB_COLD void take_nak(struct roce_transport *transport, uint8_t syndrome)
 	if (syndrome == ROCE_NAK_SEQUENCE)
 		return go_back(transport);
 	roce_because_refused(transport, syndrome);
-	soft_requester_fail(transport->qp,
-			    syndrome == ROCE_NAK_INVALID_REQUEST ? IBV_WC_REM_INV_REQ_ERR
-			    : syndrome == ROCE_NAK_ACCESS	 ? IBV_WC_REM_ACCESS_ERR
-			    : syndrome == ROCE_NAK_OPERATION	 ? IBV_WC_REM_OP_ERR
-								 : IBV_WC_BAD_RESP_ERR);
+	soft_requester_fail(transport->qp, syndrome == ROCE_NAK_INVALID_REQUEST
+						   ? IBV_WC_REM_INV_REQ_ERR
+					   : syndrome == ROCE_NAK_ACCESS    ? IBV_WC_REM_ACCESS_ERR
+					   : syndrome == ROCE_NAK_OPERATION ? IBV_WC_REM_OP_ERR
+									    : IBV_WC_BAD_RESP_ERR);
 }
 
 static VB_COLD void bad_response(struct roce_transport *transport, const struct roce_packet *packet)
@@ -111,7 +112,8 @@ static VB_COLD void bad_response(struct roce_transport *transport, const struct 
 
 /*
  * The response that `oldest` waits for. Responders differ on the opcode with which they start a
- * repeated read, and the first and the repeated responses may interleave, so only the end is checked.
+ * repeated read, and the first and the repeated responses may interleave, so only the end is
+ * checked.
  */
 static void take_data(struct roce_transport *transport, const struct roce_packet *packet)
 {

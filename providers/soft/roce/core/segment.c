@@ -149,7 +149,8 @@ static enum ibv_wc_status segment_answered(struct roce_transport *transport, str
 		/* A read is answered anyway, so the bit is free to mark its last part. */
 		packet.ack_request = end == send->length;
 		span = roce_packets(transport, packet.dma_length);
-		status = soft_requester_map(qp, send, position->offset, packet.dma_length, &buffers);
+		status =
+			soft_requester_map(qp, send, position->offset, packet.dma_length, &buffers);
 	} else if (send->actions & SOFT_ATOMIC) {
 		bool swaps = send->actions & SOFT_SWAPS;
 

@@ -15,14 +15,15 @@
 struct roce_port_ops {
 	/*
 	 * Memory for 1 to `*count` packets of `size` bytes each, ICRC included, back to back; sets
-	 * `*count`. NULL if the socket is full: roce_port_work() tries again. Packets leave in order,
-	 * so equal ones for one QP, and then a shorter one, can join the train before them.
+	 * `*count`. NULL if the socket is full: roce_port_work() tries again. Packets leave in
+	 * order, so equal ones for one QP, and then a shorter one, can join the train before them.
 	 */
 	uint8_t *(*room)(struct roce_port *port, const struct ibv_ah_attr *address, uint32_t qp_num,
 			 uint32_t size, uint32_t *count);
 	/* Follows each room() that gave some: so many, maybe 0, lack only their ICRC. */
 	void (*commit)(struct roce_port *port, uint32_t count);
-	/* Sends what is committed, if anything. It must not call the core, but for roce_port_note(). */
+	/* Sends what is committed, if anything. It must not call the core, but for
+	 * roce_port_note(). */
 	void (*flush)(struct roce_port *port);
 
 	/* As net/guard.h. */
@@ -36,8 +37,8 @@ struct roce_port_ops {
 	void (*wake)(struct roce_port *port);
 
 	/*
-	 * May be NULL. True if UD request `sq.sent` is not for the wire. The shell then either moves
-	 * `sq.sent` past it, or calls roce_transmit() when it can.
+	 * May be NULL. True if UD request `sq.sent` is not for the wire. The shell then either
+	 * moves `sq.sent` past it, or calls roce_transmit() when it can.
 	 */
 	bool (*divert)(struct roce_transport *transport);
 };
@@ -72,8 +73,8 @@ void roce_transmit(struct roce_transport *transport);
 void roce_resume(struct roce_transport *transport);
 
 /*
- * Packets for this QP that came one way, and whose ICRCs are good. A longer run costs less a packet.
- * The route's length is not used, and only UD looks at more than its source.
+ * Packets for this QP that came one way, and whose ICRCs are good. A longer run costs less a
+ * packet. The route's length is not used, and only UD looks at more than its source.
  */
 void roce_receive(struct roce_transport *transport, const struct soft_route *route,
 		  const struct roce_packet *packets, uint32_t count);
