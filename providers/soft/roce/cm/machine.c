@@ -42,8 +42,8 @@ struct cm_key ibcm_key(const struct ibcm *machine, const struct roce_path *path,
 	uint64_t hash = machine->secret;
 
 	for (size_t i = 0; i < VB_ARRAY_SIZE(ends); i++)
-		hash = vb_mix(vb_mix(hash ^ ends[i]->global.subnet_prefix) ^
-			      ends[i]->global.interface_id);
+		hash = vb_mix(vb_mix(hash ^ be64toh(ends[i]->global.subnet_prefix)) ^
+			      be64toh(ends[i]->global.interface_id));
 	return (struct cm_key){ hash, number };
 }
 

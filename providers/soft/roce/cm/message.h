@@ -69,8 +69,10 @@ struct ibcm_message {
 };
 
 /* False for a MAD that is not one of these messages. */
-bool ibcm_decode(const uint8_t mad[ROCE_MAD_BYTES], struct ibcm_message *message);
-void ibcm_encode(const struct ibcm_message *message, uint8_t mad[ROCE_MAD_BYTES]);
+__attribute__((nonnull)) bool ibcm_decode(const uint8_t mad[ROCE_MAD_BYTES],
+					  struct ibcm_message *message);
+__attribute__((nonnull)) void ibcm_encode(const struct ibcm_message *message,
+					  uint8_t mad[ROCE_MAD_BYTES]);
 
 static inline bool ibcm_is_request(const struct ibcm_message *message)
 {

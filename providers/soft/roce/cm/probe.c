@@ -60,14 +60,19 @@ void ibcm_probe_add(struct ibcm_connection *connection)
 	vb_list_append(&process->connections, &connection->process_node);
 }
 
+static void leave_group(struct ibcm_connection *connection)
+{
+	connection->process = NULL;
+	vb_list_remove(&connection->process_node);
+}
+
 void ibcm_probe_remove(struct ibcm_connection *connection)
 {
 	struct ibcm_process *process = connection->process;
 
 	if (!process)
 		return;
-	connection->process = NULL;
-	vb_list_remove(&connection->process_node);
+	leave_group(connection);
 	if (!vb_list_empty(&process->connections))
 		return;
 	soft_timer_cancel(&process->timer);
@@ -81,7 +86,7 @@ void ibcm_probe_next(struct ibcm_connection *connection)
 
 	if (!process || process->connections.next == process->connections.prev)
 		return;
-	ibcm_probe_remove(connection);
+	leave_group(connection);
 	probe(process);
 }
 
