@@ -266,10 +266,18 @@ static void confine_and_demote_other_threads(void)
 	CPU_SET(sched_getcpu(), &core);
 	for (struct dirent *task; tasks && (task = readdir(tasks));) {
 		pid_t thread = (pid_t)strtol(task->d_name, NULL, 10);
+		int error;
 
-		if (thread)
-			expect_ok(sched_setaffinity(thread, sizeof(core), &core));
-		if (thread && thread != gettid())
+		if (!thread)
+			continue;
+		error = sched_setaffinity(thread, sizeof(core), &core) ? errno : 0;
+#ifdef __SANITIZE_THREAD__
+		/* TSan's own thread starts at the fork, and keeps the right to enter a host. */
+		if (error == EPERM)
+			continue;
+#endif
+		expect_ok(error);
+		if (thread != gettid())
 			expect_ok(
 				sched_setscheduler(thread, SCHED_IDLE, &(struct sched_param){ 0 }));
 	}

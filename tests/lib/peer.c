@@ -24,6 +24,8 @@
 #define MAX_DEFERRED 64
 #define MAX_OUTPUT 16384
 #define MAX_REPORTED_PEERS 4
+/* cmocka cuts a message at about this length, which loses most of a sanitizer's report. */
+#define CMOCKA_MESSAGE_BYTES 1000
 #define ALL_BARRIERS UINT32_MAX
 
 enum life {
@@ -590,6 +592,10 @@ static void run_peers(void **state)
 
 	if (skipped)
 		skip();
+	if (failure && strlen(failure) > CMOCKA_MESSAGE_BYTES) {
+		fputs(failure, stdout);
+		fflush(stdout);
+	}
 	/* Unlike fail_msg(), this puts the text into every one of cmocka's output formats. */
 	_assert_true(!failure, failure, test->file, 0);
 }

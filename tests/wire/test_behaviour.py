@@ -15,11 +15,11 @@ from behaviour_cases import PROGRAMS
 from harness import check
 
 DIVISOR = 20
-UNRELIABLE = re.compile(r"^(datagram|unreliable|multicast)/|[/_]u[cd](_|$)")
-# Any other skip would hide the loss of something that the device should have.
+UNRELIABLE = re.compile(r"^(datagram|unreliable|multicast)/|[/_]u[cd](_|$)|/each_datagram_")
+# Of "CASE: REASON". Any other skip would hide the loss of something that the device should have.
 LACKS = {
     "roce": "no XRC|no multicast",
-    "iwarp": "no XRC|no multicast|no U[CD] QPs|lacks some of send_ops_flags",
+    "iwarp": "no XRC|no U[CD] QPs|^(atomic_write|remote_flush)/.*lacks some of send_ops_flags",
 }
 SAMPLE = ("transfer", "atomics", "datagram", "model", "rnr", "scatter_gather", "srq")
 # Each peer sends, writes and reads 300 KiB.
@@ -65,8 +65,8 @@ def cases_pass(box, suite, label, setting, program, cases):
                           ["-x", 1 if suite.whole else DIVISOR, *cases])
     suite.record_cmocka(label, result)
     for case, verdict, reason in harness.cmocka_cases(result.output):
-        check(verdict != "SKIPPED" or re.search(f"known difference|{LACKS[setting.link]}", reason),
-              f"{case} was skipped: {reason}")
+        excused = re.search(f"a known difference|{LACKS[setting.link]}", f"{case}: {reason}")
+        check(verdict != "SKIPPED" or excused, f"{case} was skipped: {reason}")
 
 
 def traffic_takes_its_route(box, setting):
