@@ -5,7 +5,10 @@
 #include "providers/soft/device.h"
 
 /* As mlx5 reports them in wc.sl. UCX 1.13 drops an IPv4 datagram that is not marked so. */
-enum packet_type { PACKET_IPV6 = 1, PACKET_IPV4 = 2 };
+enum packet_type {
+	PACKET_IPV6 = 1,
+	PACKET_IPV4 = 2
+};
 
 static uint16_t checksum(const struct iphdr *header)
 {
