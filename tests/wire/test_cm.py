@@ -118,7 +118,8 @@ def obstacles_are_named(box):
         a.start(party(a, role, address, PORT + 1), stranger).wait().expect(
             "UDP port 4791 of eth0", status=1)
     a.admin("nft", "add table inet test; add chain inet test in { type filter hook input "
-            "priority 0; }; add rule inet test in udp dport 4791 reject with icmpx admin-prohibited")
+            "priority 0; }; add rule inet test in udp dport 4791 "
+            "reject with icmpx admin-prohibited")
     for address in (a.ipv4, a.ipv6):
         connect(b, address).wait().expect("UNREACHABLE -113 .*firewall refuses")
     a.clear_rules()
@@ -276,8 +277,8 @@ def its_own_address_stays_off_the_wire(box):
 
 def a_wildcard_hears_every_device(box):
     a, b = hosts.Network(box, 2)
-    server = a.start([a.bin / "verbena", "run", "--local", "--roce", "eth0", "--iwarp", "eth0", "--",
-                      a.tests / "cm_party", "listen", "0.0.0.0", PORT, 3])
+    server = a.start([a.bin / "verbena", "run", "--local", "--roce", "eth0", "--iwarp", "eth0",
+                      "--", a.tests / "cm_party", "listen", "0.0.0.0", PORT, 3])
     server.wait_for_output("^listening")
     for host, link, address in ((b, "roce", a.ipv4), (b, "iwarp", a.ipv4), (a, "", "127.0.0.1")):
         command = [host.tests / "cm_party", "connect", address, PORT]
