@@ -128,15 +128,21 @@ static bool dispatch(struct epoll_event *events, int count)
 	pump.event_count = count;
 	for (int i = 0; i < count; i++) {
 		struct net_source *source = events[i].data.ptr;
+		uint32_t wanted;
 
 		if (!source)
+			continue;
+		/* Since these were fetched, the source may have moved on to await something else.
+		 */
+		wanted = events[i].events & (source->events | EPOLLERR | EPOLLHUP);
+		if (!wanted)
 			continue;
 		if (source->direct) {
 			pump.steady =
 				source == pump.busy ? vb_min(pump.steady + 1, (uint32_t)STEADY) : 0;
 			pump.busy = source;
 		}
-		worked |= source->ready(source, events[i].events);
+		worked |= source->ready(source, wanted);
 	}
 	pump.events = NULL;
 	pump.event_count = 0;
