@@ -132,8 +132,7 @@ static bool dispatch(struct epoll_event *events, int count)
 
 		if (!source)
 			continue;
-		/* Since these were fetched, the source may have moved on to await something else.
-		 */
+		/* Since the fetch, the source may have come to await something else. */
 		wanted = events[i].events & (source->events | EPOLLERR | EPOLLHUP);
 		if (!wanted)
 			continue;
