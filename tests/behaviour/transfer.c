@@ -4,7 +4,10 @@
  * UC and UD need a path that loses nothing.
  */
 #include <endian.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include "support/hosts.h"
 #include "support/traffic.h"
 
 #define MAX_MESSAGES 160
@@ -167,6 +170,30 @@ static void respond(const struct plan *plan, enum pace pace)
 	}
 }
 
+/* The size that a UDP socket's buffer can be given, up to the 4 MiB that the manual advises. */
+static size_t socket_buffer_size(void)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0), bytes = 4 * MIB;
+	socklen_t length = sizeof(bytes);
+
+	assert_return_code(fd, errno);
+	assert_return_code(setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, length), errno);
+	assert_return_code(getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &length), errno);
+	close(fd);
+	return (size_t)bytes / 2;
+}
+
+static size_t largest_size(enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_UD)
+		return device()->mtu;
+	/* The messages add up to under 8 times the largest, and may fill 2/3 of the buffer. */
+	if (type == IBV_QPT_UC && !on_one_host(REQUESTER, RESPONDER) &&
+	    device_differs(ONLY_RC_HAS_FLOW_CONTROL))
+		return socket_buffer_size() / 12;
+	return device()->port.max_msg_sz;
+}
+
 static void transfer_every_size(const struct settings *settings, enum ibv_wr_opcode opcode,
 				enum pace pace)
 {
@@ -175,8 +202,7 @@ static void transfer_every_size(const struct settings *settings, enum ibv_wr_opc
 	struct remote remote;
 
 	require_opcode(opcode);
-	choose_sizes(&plan,
-		     settings->type == IBV_QPT_UD ? device()->mtu : device()->port.max_msg_sz);
+	choose_sizes(&plan, largest_size(settings->type));
 	plan.buffer = new_buffer(plan.extent + GAP);
 	for (size_t i = 0; is_source && i < plan.count; i++)
 		fill_pattern(bytes_of(&plan, i), plan.messages[i].size, PATTERN(i));

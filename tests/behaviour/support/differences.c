@@ -132,6 +132,8 @@ static const struct entry {
 	  "over a network, a peer that is stopped or gets no processor is taken for lost" },
 	{ SOFT_ROCE | SOFT_IWARP, POSTS_COPY_UNDER_GUARD,
 	  "over a network, a page that faults fails its request, and raises no signal" },
+	{ SOFT_ROCE, ONLY_RC_HAS_FLOW_CONTROL,
+	  "nothing holds a UC or UD sender back, so what overflows the peer's socket is lost" },
 	{ SOFT_ROCE, READS_MAY_SEE_LATER_SENDS,
 	  "a read whose answer is lost is made again, and only a fence holds a send back for it" },
 	{ SOFT_ROCE, READS_ARE_CHECKED_IN_PIECES,
