@@ -14,13 +14,18 @@ void cm_add_endpoint(struct cm_id *id, struct vb_cm_endpoint *endpoint)
 	id->endpoints[id->endpoint_count++] = endpoint;
 }
 
-void cm_drop_endpoints(struct cm_id *id)
+static void keep_endpoints(struct cm_id *id, unsigned count)
 {
-	while (id->endpoint_count) {
+	while (id->endpoint_count > count) {
 		struct vb_cm_endpoint *endpoint = id->endpoints[--id->endpoint_count];
 
 		endpoint->ops->destroy(endpoint);
 	}
+}
+
+void cm_drop_endpoints(struct cm_id *id)
+{
+	keep_endpoints(id, 0);
 }
 
 const struct vb_cm_ops *cm_ops_of(const struct cm_id *id)
@@ -130,8 +135,7 @@ static int bind_in_too(struct cm_id *id, unsigned backend, const union vb_cm_add
 		return error;
 	vb_log(VB_LOG_WARN, "%s(id %p): the wildcard leaves out the kernel's devices: %s", id->call,
 	       (void *)id, why->text);
-	id->endpoint_count--;
-	endpoint->ops->destroy(endpoint);
+	keep_endpoints(id, id->endpoint_count - 1);
 	return 0;
 }
 
@@ -144,16 +148,24 @@ static int bind_in_all_once(struct cm_id *id, const union vb_cm_address *address
 
 	cm_drop_endpoints(id);
 	for (unsigned i = 0; i < cm_backend_count(); i++) {
-		if (address->any.sa_family == AF_IB && cm_backend(i)->ops->on_interface)
+		bool on_interface = cm_backend(i)->ops->on_interface;
+		unsigned bound = id->endpoint_count;
+
+		if (address->any.sa_family == AF_IB && on_interface)
 			continue;
-		if (id->endpoint_count)
+		if (bound)
 			error = bind_in_too(id, i, &first.source, why);
 		else
 			error = bind_in(id, i, address, why)
 					?: id->endpoints[0]->ops->query(id->endpoints[0], &first,
 									why);
-		if (error && !declines(i, error))
+		if (error == ENODEV && on_interface) {
+			vb_log(VB_LOG_WARN, "%s(id %p): the wildcard leaves out a device: %s",
+			       id->call, (void *)id, why->text);
+			keep_endpoints(id, bound);
+		} else if (error && !declines(i, error)) {
 			return error;
+		}
 	}
 	return id->endpoint_count ? 0 : error;
 }

@@ -244,7 +244,7 @@ static int find(int index, __be64 guid, struct cm_device **found, struct vb_cm_t
 	}
 	return vb_cm_fail(why, ENODEV,
 			  "the kernel chose the device with GUID %016llx, which verbs do not list; "
-			  "`verbena doctor` says why",
+			  "VERBENA_LOG=warn says why",
 			  (unsigned long long)be64toh(guid));
 }
 

@@ -270,6 +270,9 @@ static bool act_on(struct cm_id *id, struct cm_event *event)
 	case RDMA_CM_EVENT_MULTICAST_ERROR:
 		return cm_group_take_event(id, event);
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		/* A wildcard goes on while it has another device. */
+		if (++id->removals < id->endpoint_count)
+			return false;
 		id->state = CM_REMOVED;
 		break;
 	default:

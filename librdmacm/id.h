@@ -53,6 +53,8 @@ struct cm_id {
 	enum cm_state state;
 	/* It has had a CONNECT_ERROR that was made here, so the peer's own ending is no news. */
 	bool gave_up;
+	/* How many of its endpoints have lost their device. */
+	unsigned removals;
 	struct vb_cm_options options;
 	struct vb_cm_route route;
 	/* Held, once it is set. */

@@ -96,7 +96,8 @@ bool cm_report_failure(const struct cm_voice *voice, const struct rdma_cm_event 
 			reason = strerror(event->status < 0 ? -event->status : ECONNREFUSED);
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		reason = "the device has been removed";
+		if (!*reason)
+			reason = "the device has been removed";
 		break;
 	default:
 		return false;

@@ -125,7 +125,7 @@ static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *addre
 {
 	struct iwarp_endpoint *endpoint = enter(base);
 
-	return leave(endpoint, net_device_check_source(endpoint->device, address, why)
+	return leave(endpoint, net_device_check_bind(endpoint->device, address, why)
 				       ?: take_port(endpoint, *address, why));
 }
 

@@ -55,6 +55,7 @@ static const struct net_kind kind = {
 	.size = sizeof(struct net_device),
 	.link = &link_ops,
 	.cm = &iwarp_cm_ops,
+	.removed = iwarp_endpoints_removed,
 	.opcodes = IWARP_OPCODES,
 };
 

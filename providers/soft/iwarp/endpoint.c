@@ -229,6 +229,16 @@ void iwarp_endpoint_disconnect(struct iwarp_endpoint *endpoint)
 		iwarp_endpoint_end(endpoint, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
 }
 
+void iwarp_endpoints_removed(struct net_device *device, const struct vb_cm_event *event)
+{
+	struct iwarp_endpoint *endpoint;
+
+	vb_list_for_each(endpoint, &endpoints, everyone) {
+		if (endpoint->device == device && endpoint->socket.fd >= 0 && !endpoint->listener)
+			iwarp_endpoint_deliver(endpoint, event);
+	}
+}
+
 /* Closing a listener frees its callers, and nothing else changes the list. */
 void iwarp_endpoints_close(const struct net_device *device)
 {

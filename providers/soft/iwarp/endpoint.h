@@ -102,6 +102,8 @@ int iwarp_endpoint_establish(struct iwarp_endpoint *endpoint, const struct iwarp
 /* The QP has entered ERR, or is going. */
 void iwarp_endpoint_lose_qp(struct iwarp_endpoint *endpoint);
 void iwarp_endpoint_disconnect(struct iwarp_endpoint *endpoint);
+/* See struct net_kind. */
+void iwarp_endpoints_removed(struct net_device *device, const struct vb_cm_event *event);
 /* The device is closing. */
 void iwarp_endpoints_close(const struct net_device *device);
 /* At exit: closes every connection in order, but shows the program's other threads nothing. */

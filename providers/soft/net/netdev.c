@@ -24,8 +24,6 @@ static void describe_port(struct net_device *device, const struct vb_addresses *
 	struct soft_port *port = &device->soft.port;
 	bool roce = device->soft.protocol == SOFT_ROCE;
 
-	device->mtu = interface->mtu;
-	memcpy(device->mac, interface->mac, sizeof(device->mac));
 	memcpy(device->addresses, table, sizeof(device->addresses));
 	memcpy(port->interface, interface->name, sizeof(port->interface));
 	port->ifindex = interface->index;
@@ -76,6 +74,16 @@ static void limit_datagrams(const struct soft_device *device)
 	}
 }
 
+static void announce_removal(struct net_device *device, const char *interface)
+{
+	struct vb_cm_text why;
+
+	vb_cm_fail(&why, ENODEV, "the interface %s, of %s, has been deleted", interface,
+		   soft_device_name(&device->soft));
+	device->kind->removed(device, &(struct vb_cm_event){ .type = RDMA_CM_EVENT_DEVICE_REMOVAL,
+							     .cause = why.text });
+}
+
 static void follow(struct net_device *device)
 {
 	struct soft_device *soft = &device->soft;
@@ -97,11 +105,8 @@ static void follow(struct net_device *device)
 		soft_device_raise(soft, IBV_EVENT_GID_CHANGE);
 	if (old.soft.port.mtu != soft->port.mtu)
 		limit_datagrams(soft);
-	if (device->kind->changed &&
-	    (new_state || new_gids || old.mtu != device->mtu ||
-	     old.interface.index != device->interface.index ||
-	     memcmp(old.addresses, device->addresses, sizeof(old.addresses))))
-		device->kind->changed(device);
+	if (!old.gone && (device->gone || old.interface.index != device->interface.index))
+		announce_removal(device, old.interface.name);
 }
 
 static bool hear_news(struct net_source *source, uint32_t events VB_UNUSED)
@@ -187,13 +192,16 @@ void net_device_forked(struct soft_device *soft)
 }
 
 static struct net_device *create(struct soft_engine *engine, const struct net_kind *kind,
-				 const struct vb_interface *interface, unsigned int number)
+				 const char *asked, const struct vb_interface *interface,
+				 unsigned int number)
 {
 	struct net_device *device = calloc(1, kind->size);
 	char name[IBV_SYSFS_NAME_MAX];
 
-	if (!device)
+	if (!device || !(device->asked = strdup(asked))) {
+		free(device);
 		return NULL;
+	}
 	snprintf(name, sizeof(name), "soft%s%u", kind->protocol == SOFT_ROCE ? "roce" : "iwarp",
 		 number);
 	soft_device_init(&device->soft, engine, kind->link, kind->protocol, name);
@@ -209,8 +217,9 @@ static struct net_device *create(struct soft_engine *engine, const struct net_ki
 	return device;
 }
 
+/* `interface` is NULL if there is none of the name `asked`. Then nothing is created. */
 static struct net_device *find_or_create(struct soft_engine *engine, const struct net_kind *kind,
-					 const struct vb_interface *interface)
+					 const char *asked, const struct vb_interface *interface)
 {
 	struct net_device **link = &devices;
 	unsigned int number = 0;
@@ -220,11 +229,14 @@ static struct net_device *find_or_create(struct soft_engine *engine, const struc
 
 		if ((*link)->kind != kind)
 			continue;
-		if (known->index == interface->index || !strcmp(known->name, interface->name))
+		if (interface ? known->index == interface->index ||
+					!strcmp(known->name, interface->name)
+			      : !strcmp((*link)->asked, asked))
 			return *link;
 		number++;
 	}
-	*link = create(engine, kind, interface, number);
+	if (interface)
+		*link = create(engine, kind, asked, interface, number);
 	return *link;
 }
 
@@ -235,24 +247,25 @@ int net_device_request(const struct net_kind *kind, const char *name, struct vb_
 	struct net_device *device;
 	struct vb_cm_text why;
 	char call[80];
-	int error, cancel_state;
+	int error, missing, cancel_state;
 
 	snprintf(call, sizeof(call), "ibv_get_device_list(%s:%.40s)",
 		 kind->protocol == SOFT_ROCE ? "roce" : "iwarp", name);
-	error = vb_interface_find(name, 0, &interface);
-	if (error) {
-		vb_interface_explain_missing(name, error, why.text, sizeof(why.text));
-		return vb_fail(error, "%s: %s", call, why.text);
-	}
+	missing = vb_interface_find(name, 0, &interface);
 	error = net_crc_load(call) ?: local_engine_prepare(call, &engine);
 	if (error)
 		return error;
 
 	cancel_state = soft_lifecycle_begin(engine);
 	soft_enter(engine);
-	device = find_or_create(engine, kind, &interface);
+	/* An interface that is deleted or renamed later must not cost a process its whole list. */
+	device = find_or_create(engine, kind, name, missing ? NULL : &interface);
 	soft_leave(engine);
 	soft_lifecycle_end(engine, cancel_state);
+	if (!device && missing) {
+		vb_interface_explain_missing(name, missing, why.text, sizeof(why.text));
+		return vb_fail(missing, "%s: %s", call, why.text);
+	}
 	if (!device)
 		return soft_no_memory(call, kind->size);
 	*requested = &device->soft.core;

@@ -6,8 +6,6 @@
 #ifndef VB_SOFT_NET_NETDEV_H
 #define VB_SOFT_NET_NETDEV_H
 
-#include <net/ethernet.h>
-
 #include "common/interface.h"
 #include "libibverbs/provider_cm.h"
 #include "providers/soft/net/pump.h"
@@ -23,22 +21,24 @@ struct net_kind {
 	const struct vb_cm_ops *cm;
 	/* See struct soft_device. */
 	uint32_t opcodes;
-	/* The port or the addresses have changed. Under the lock, while open. May be NULL. */
-	void (*changed)(struct net_device *device);
+	/*
+	 * The interface has been deleted, and no socket can move to another: every rdma_cm id that
+	 * has an address gets `event`. Under the lock, perhaps inside a call, so it frees nothing.
+	 */
+	void (*removed)(struct net_device *device, const struct vb_cm_event *event);
 };
 
 /* All under the lock. soft.port has the interface's name, index and state. */
 struct net_device {
 	struct soft_device soft;
 	const struct net_kind *kind;
-	/* In bytes of IP packet. */
-	uint32_t mtu;
-	uint8_t mac[ETH_ALEN];
 	/* The addresses that can be sent from, with gaps of zeros. IPv4 is mapped. */
 	union ibv_gid addresses[SOFT_MAX_GIDS];
 
 	/* The rest is netdev.c's. */
 	struct vb_interface interface;
+	/* The name by which it was first asked for. */
+	char *asked;
 	/* The interface has been deleted; it could not be read when it last changed. */
 	bool gone, stale;
 	struct soft_timer retry;
@@ -71,6 +71,10 @@ int net_device_check_up(const struct net_device *device, struct vb_cm_text *why)
 /* EADDRNOTAVAIL unless it is an IP wildcard, or one of the interface's addresses. */
 int net_device_check_source(struct net_device *device, const union vb_cm_address *address,
 			    struct vb_cm_text *why);
+
+/* The same for an id's own port; but ENODEV for a wildcard while the interface is deleted. */
+int net_device_check_bind(struct net_device *device, const union vb_cm_address *address,
+			  struct vb_cm_text *why);
 
 /*
  * Is `destination` reached through this interface, or one of its own addresses? If so, and `source`

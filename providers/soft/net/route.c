@@ -50,9 +50,21 @@ int net_device_check_source(struct net_device *device, const union vb_cm_address
 		soft_device_refresh(&device->soft);
 	if (has_address(device, &host) && in_scope(device, address))
 		return 0;
+	if (device->gone) {
+		net_device_check_up(device, why);
+		return EADDRNOTAVAIL;
+	}
 	return vb_cm_fail(why, EADDRNOTAVAIL, "%s is not an address of %s, the interface of %s",
 			  name_of(&host).text, device->interface.name,
 			  soft_device_name(&device->soft));
+}
+
+int net_device_check_bind(struct net_device *device, const union vb_cm_address *address,
+			  struct vb_cm_text *why)
+{
+	soft_device_refresh(&device->soft);
+	return net_device_check_source(device, address, why)
+		       ?: (device->gone ? net_device_check_up(device, why) : 0);
 }
 
 /* `from` may be NULL. `chosen` gets the kernel's choice of source. */

@@ -72,6 +72,7 @@ static const struct net_kind kind = {
 	.size = sizeof(struct roce_device),
 	.link = &link_ops,
 	.cm = &roce_cm_ops,
+	.removed = roce_cm_removed,
 	.opcodes = SOFT_ALL_OPCODES,
 };
 

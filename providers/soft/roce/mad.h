@@ -8,7 +8,9 @@
 
 #include <infiniband/verbs.h>
 
+struct net_device;
 struct soft_device;
+struct vb_cm_event;
 
 #define ROCE_MAD_BYTES 256U
 
@@ -59,6 +61,8 @@ void roce_cm_receive(struct soft_device *device, const struct roce_path *path, c
  * that nothing there has the port; EHOSTUNREACH and the like prove nothing.
  */
 void roce_cm_unreachable(struct soft_device *device, const union ibv_gid *remote, int error);
+/* See struct net_kind. */
+void roce_cm_removed(struct net_device *device, const struct vb_cm_event *event);
 /* This process leaves the port, or is a forked child: drop what is the device's, send nothing. */
 void roce_cm_forget(struct soft_device *device);
 

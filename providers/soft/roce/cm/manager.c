@@ -6,6 +6,7 @@
 
 #include "common/random.h"
 #include "providers/soft/local/mail.h"
+#include "providers/soft/net/netdev.h"
 
 struct roce_manager *roce_managers;
 
@@ -60,8 +61,9 @@ int roce_manager_start(struct roce_manager *manager)
 
 	if (manager->started)
 		return 0;
+	/* Joining comes back here, and has then done the rest. */
 	error = roce_port_join(device, soft_device_name(device));
-	if (error)
+	if (error || manager->started)
 		return error;
 	snprintf(manager->ports.file, sizeof(manager->ports.file), "ports-%016" PRIx64,
 		 roce_port_identity(device));
@@ -131,6 +133,20 @@ void roce_cm_qp_failed(struct soft_device *device, uint32_t qp_num)
 		return;
 	ibcm_qp_failed(roce_manager_begin(manager), qp_num);
 	roce_manager_end(manager);
+}
+
+void roce_cm_removed(struct net_device *device, const struct vb_cm_event *event)
+{
+	struct roce_manager *manager = find_started(&device->soft);
+	struct cm_endpoint *endpoint;
+
+	vb_list_for_each(endpoint, &cm_endpoints, everyone) {
+		if (!manager || endpoint->ports != &manager->ports)
+			continue;
+		if (cm_claim_held(&endpoint->claim) ||
+		    (roce_endpoint_of(endpoint)->connection && endpoint->state != ENDPOINT_HELD))
+			cm_endpoint_deliver(endpoint, event);
+	}
 }
 
 void roce_cm_forget(struct soft_device *device)

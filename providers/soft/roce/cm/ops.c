@@ -5,8 +5,8 @@
 
 #include "libibverbs/explain.h"
 #include "providers/soft/local/cm/service.h"
-#include "providers/soft/net/netdev.h"
 #include "providers/soft/roce/cm/manager.h"
+#include "providers/soft/roce/port.h"
 
 static int op_create(struct ibv_context *context, enum rdma_port_space space,
 		     enum ibv_qp_type qp_type, struct vb_cm_endpoint **endpoint,
@@ -42,6 +42,19 @@ static struct net_device *device_of(struct cm_endpoint *endpoint)
 	return net_device_of(roce_endpoint_of(endpoint)->manager->device);
 }
 
+/* Gives `error` if the process's sockets are those of an interface that has since been replaced. */
+static int check_sockets(struct cm_endpoint *endpoint, int error, struct vb_cm_text *why)
+{
+	struct roce_manager *manager = roce_endpoint_of(endpoint)->manager;
+	struct soft_device *device = manager->device;
+
+	if (!manager->started || roce_device_of(device)->share.ifindex == device->port.ifindex)
+		return 0;
+	return vb_cm_fail(why, error,
+			  "%s was deleted and made again while %s was in use; restart the program",
+			  device->port.interface, soft_device_name(device));
+}
+
 /* Port 4791 is taken only now, so that an id which goes to another device does not need it. */
 static int take_port(struct cm_endpoint *endpoint, const union vb_cm_address *address, bool bound,
 		     struct vb_cm_text *why)
@@ -56,14 +69,21 @@ static int take_port(struct cm_endpoint *endpoint, const union vb_cm_address *ad
 	return cm_take_port(endpoint, *address, bound, why);
 }
 
+static int bind_address(struct cm_endpoint *endpoint, const union vb_cm_address *address,
+			struct vb_cm_text *why)
+{
+	int error = net_device_check_bind(device_of(endpoint), address, why);
+
+	error = error ?: check_sockets(endpoint, ENODEV, why);
+	return error ?: take_port(endpoint, address, true, why);
+}
+
 static int op_bind(struct vb_cm_endpoint *base, const union vb_cm_address *address,
 		   struct vb_cm_text *why)
 {
 	struct cm_endpoint *endpoint = cm_endpoint_of(base);
 
-	return CM_LOCKED(endpoint, why,
-			 net_device_check_source(device_of(endpoint), address, why)
-				 ?: take_port(endpoint, address, true, why));
+	return CM_LOCKED(endpoint, why, bind_address(endpoint, address, why));
 }
 
 static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_address *source,
@@ -73,6 +93,7 @@ static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_addre
 	int error = source ? net_device_check_source(device_of(endpoint), source, why) : 0;
 
 	error = error ?: net_device_route(device_of(endpoint), &to, &from, why);
+	error = error ?: check_sockets(endpoint, EHOSTUNREACH, why);
 	if (!error && source)
 		error = take_port(endpoint, source, false, why);
 	if (error)
