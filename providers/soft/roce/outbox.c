@@ -1,6 +1,8 @@
 #include "providers/soft/roce/outbox.h"
 
 #include <linux/errqueue.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -31,6 +33,20 @@ struct envelope {
 					      4 * CMSG_SPACE(sizeof(int))];
 };
 
+/* The kernel gives EHOSTUNREACH for much that has nothing to do with a route. */
+static int errno_of(const struct sock_extended_err *error)
+{
+	bool ipv4 = error->ee_origin == SO_EE_ORIGIN_ICMP;
+	uint8_t code = error->ee_code;
+
+	if (error->ee_type == (ipv4 ? ICMP_TIME_EXCEEDED : ICMP6_TIME_EXCEEDED))
+		return ROCE_OUT_OF_HOPS;
+	if (ipv4 && error->ee_type == ICMP_DEST_UNREACH &&
+	    (code == ICMP_NET_ANO || code == ICMP_HOST_ANO || code == ICMP_PKT_FILTERED))
+		return EACCES;
+	return (int)error->ee_errno;
+}
+
 static void read_errors(struct roce_sender *sender)
 {
 	for (int i = 0; i < ERRORS_AT_ONCE; i++) {
@@ -50,7 +66,7 @@ static void read_errors(struct roce_sender *sender)
 		if (error.ee_origin != SO_EE_ORIGIN_ICMP && error.ee_origin != SO_EE_ORIGIN_ICMP6)
 			continue;
 		roce_gid_of_address(&host, &to);
-		roce_port_unreachable(sender->device, &host, (int)error.ee_errno);
+		roce_port_unreachable(sender->device, &host, errno_of(&error));
 	}
 }
 

@@ -18,19 +18,19 @@ static struct roce_device *device_of(struct roce_port *port)
 	return vb_container_of(port, struct roce_device, core);
 }
 
-static uint8_t *room(struct roce_port *port, const struct ibv_ah_attr *address, uint32_t qp_num,
-		     uint32_t size, uint32_t *count)
+static uint8_t *room(struct roce_port *port, const union ibv_gid *source,
+		     const struct ibv_ah_attr *address, uint32_t qp_num, uint32_t size,
+		     uint32_t *count)
 {
-	struct roce_device *device = device_of(port);
 	const struct roce_path path = {
-		.local = device->net.soft.port.gids[address->grh.sgid_index % SOFT_MAX_GIDS],
+		.local = *source,
 		.remote = address->grh.dgid,
 		.flow_label = address->grh.flow_label,
 		.traffic_class = address->grh.traffic_class,
 		.hop_limit = address->grh.hop_limit,
 	};
 
-	return roce_outbox_room(device, &path, qp_num, size, count);
+	return roce_outbox_room(device_of(port), &path, qp_num, size, count);
 }
 
 static void commit(struct roce_port *port, uint32_t count)
@@ -270,15 +270,13 @@ void roce_port_refused(struct roce_device *device, const union ibv_gid *host, in
 	if (error == ENOBUFS)
 		return;
 	roce_port_note(&device->core, host, error);
-	complain(device, "cannot send to", host,
-		 error == EPERM ? "this host's firewall drops what goes to UDP port 4791"
-				: strerror(error));
+	complain(device, "cannot send to", host, roce_obstacle(error));
 }
 
 void roce_port_unreachable(struct roce_device *device, const union ibv_gid *host, int error)
 {
 	roce_port_note(&device->core, host, error);
-	complain(device, "ICMP refuses packets for", host,
-		 error == ECONNREFUSED ? "no process there has UDP port 4791" : strerror(error));
-	roce_cm_unreachable(&device->net.soft, host, error);
+	complain(device, "ICMP refuses packets for", host, roce_obstacle(error));
+	roce_cm_unreachable(&device->net.soft, host,
+			    error == ROCE_OUT_OF_HOPS ? EHOSTUNREACH : error);
 }

@@ -34,8 +34,9 @@ static struct roce_transport *transport_of(struct soft_qp *qp)
 	return &vb_container_of(qp, struct rig_qp, soft)->transport;
 }
 
-static uint8_t *room(struct roce_port *port, const struct ibv_ah_attr *address VB_UNUSED,
-		     uint32_t qp_num VB_UNUSED, uint32_t size, uint32_t *count)
+static uint8_t *room(struct roce_port *port, const union ibv_gid *source VB_UNUSED,
+		     const struct ibv_ah_attr *address VB_UNUSED, uint32_t qp_num VB_UNUSED,
+		     uint32_t size, uint32_t *count)
 {
 	struct rig_host *host = host_of(port);
 

@@ -1,6 +1,5 @@
 /* The wire carries only a code, so a cause lists what the code can mean for the request. */
 #include <arpa/inet.h>
-#include <errno.h>
 #include <inttypes.h>
 
 #include "providers/soft/roce/core/core.h"
@@ -30,24 +29,49 @@ static void blame_peer(struct soft_qp *qp)
 		     qp->engine->cause);
 }
 
-static void because_unreachable(struct soft_engine *engine, int error)
+const char *roce_obstacle(int error)
 {
-	int saved_errno = errno;
+	switch (error) {
+	case ECONNREFUSED:
+		return "no process there has UDP port 4791, or a firewall rejects it (ICMP port "
+		       "unreachable)";
+	case EPERM:
+		return "this host's firewall drops what goes to UDP port 4791 (not permitted)";
+	case EACCES:
+		return "a firewall or a route prohibits UDP port 4791";
+	case EMSGSIZE:
+		return "the packet is too large for the route; lower path_mtu";
+	case ROCE_OUT_OF_HOPS:
+		return "grh.hop_limit is too low for the routers on the way, or they form a loop";
+	case EADDRNOTAVAIL:
+		return "the address at grh.sgid_index has gone";
+	default:
+		return strerror(error);
+	}
+}
 
-	errno = error;
-	if (error == ECONNREFUSED)
-		soft_because(engine,
-			     "cannot be reached: no process there has UDP port %u open (ICMP port "
-			     "unreachable)",
-			     ROCE_UDP_PORT);
-	else if (error == EPERM || error == EACCES)
-		soft_because(engine, "cannot be reached: a firewall refuses UDP port %u (%m)",
-			     ROCE_UDP_PORT);
-	else if (error == EMSGSIZE)
-		soft_because(engine, "cannot be reached: path_mtu is too large for the route");
+/* False unless a change to this host's interface explains the silence. */
+static bool because_of_interface(const struct roce_transport *transport)
+{
+	const struct soft_qp *qp = transport->qp;
+	const struct soft_port *port = &qp->device->port;
+	struct host_name source = name_of(&transport->source);
+
+	if (!port->active)
+		soft_because(qp->engine, "cannot be reached: %s is down, or has gone",
+			     port->interface);
+	else if (soft_port_find_gid(port, &transport->source) < 0)
+		soft_because(qp->engine, "cannot be reached: %s no longer has the QP's address, %s",
+			     port->interface, source.text);
+	else if (qp->attr.path_mtu > port->mtu)
+		soft_because(
+			qp->engine,
+			"cannot be reached: path_mtu is %u bytes, but the MTU of %s now leaves "
+			"room for only %u",
+			roce_mtu(transport), port->interface, soft_mtu_bytes(port->mtu));
 	else
-		soft_because(engine, "cannot be reached: %m");
-	errno = saved_errno;
+		return false;
+	return true;
 }
 
 void roce_because_silent(struct roce_transport *transport)
@@ -61,11 +85,13 @@ void roce_because_silent(struct roce_transport *transport)
 	bool puzzled = requester->puzzled_at > since ||
 		       (requester->puzzled_at == since && requester->puzzling_syndrome);
 
+	if (because_of_interface(transport))
+		return blame_peer(qp);
 	if (puzzled && requester->puzzling_syndrome != ROCE_NAK_SEQUENCE)
 		soft_because(engine, "refused a later request and failed, and its response to this "
 				     "one was lost");
 	else if (peer->error && peer->error_at >= since)
-		because_unreachable(engine, peer->error);
+		soft_because(engine, "cannot be reached: %s", roce_obstacle(peer->error));
 	else if (puzzled)
 		soft_because(engine,
 			     "expects PSN 0x%x, not 0x%x: rq_psn must equal the sender's sq_psn",
@@ -162,13 +188,18 @@ void roce_because_refused(struct roce_transport *transport, uint8_t syndrome)
 	blame_peer(qp);
 }
 
-void roce_because_stranger(struct roce_transport *transport, const union ibv_gid *source)
+void roce_because_stranger(struct roce_transport *transport, const struct soft_route *route)
 {
 	struct soft_qp *qp = transport->qp;
-	struct host_name theirs = name_of(source), ours = name_of(&qp->attr.ah_attr.grh.dgid);
+	const union ibv_gid *peer = &qp->attr.ah_attr.grh.dgid;
+	bool from_peer = !memcmp(&route->source, peer, sizeof(*peer));
+	struct host_name found = name_of(from_peer ? &route->destination : &route->source);
+	struct host_name wanted = name_of(from_peer ? &transport->source : peer);
 
-	soft_because(qp->engine, "it came from %s, but the QP's grh.dgid is %s", theirs.text,
-		     ours.text);
+	soft_because(qp->engine,
+		     from_peer ? "it was sent to %s, but the QP's grh.sgid_index chose %s"
+			       : "it came from %s, but the QP's grh.dgid is %s",
+		     found.text, wanted.text);
 }
 
 void roce_log_drop(struct roce_transport *transport, uint64_t *count)

@@ -40,8 +40,15 @@ VB_INLINE uint8_t *roce_room(struct roce_transport *transport, uint32_t size, ui
 {
 	const struct ibv_qp_attr *attr = &transport->qp->attr;
 
-	return transport->port->ops->room(transport->port, &attr->ah_attr, attr->dest_qp_num, size,
-					  count);
+	return transport->port->ops->room(transport->port, &transport->source, &attr->ah_attr,
+					  attr->dest_qp_num, size, count);
+}
+
+/* All zeros if the index is a gap. */
+VB_INLINE const union ibv_gid *roce_source_of(const struct roce_transport *transport,
+					      const struct ibv_ah_attr *address)
+{
+	return &transport->qp->device->port.gids[address->grh.sgid_index % SOFT_MAX_GIDS];
 }
 
 /* port.c: ends a call from the shell or from a timer. */
@@ -139,7 +146,8 @@ void roce_take_datagram(struct roce_transport *transport, const struct soft_rout
 /* causes.c. The first three set the engine's cause. */
 void roce_because_silent(struct roce_transport *transport) VB_COLD;
 void roce_because_refused(struct roce_transport *transport, uint8_t syndrome) VB_COLD;
-void roce_because_stranger(struct roce_transport *transport, const union ibv_gid *source) VB_COLD;
+void roce_because_stranger(struct roce_transport *transport,
+			   const struct soft_route *route) VB_COLD;
 /* Counts a packet that was dropped for the engine's cause, and logs a few. */
 void roce_log_drop(struct roce_transport *transport, uint64_t *count) VB_COLD;
 

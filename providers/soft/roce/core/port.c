@@ -87,13 +87,14 @@ void roce_transport_init(struct roce_transport *transport, struct roce_port *por
 
 int roce_transport_connect(struct roce_transport *transport, const struct ibv_ah_attr *address)
 {
-	struct roce_peer *peer;
+	struct roce_peer *peer = NULL;
 
-	if (transport->service != ROCE_RC)
-		return 0;
-	peer = roce_peer_get(transport->port, &address->grh.dgid);
-	if (!peer)
-		return ENOMEM;
+	if (transport->service == ROCE_RC) {
+		peer = roce_peer_get(transport->port, &address->grh.dgid);
+		if (!peer)
+			return ENOMEM;
+	}
+	transport->source = *roce_source_of(transport, address);
 	if (transport->peer) {
 		roce_requester_stop(transport);
 		roce_peer_put(transport->peer);
@@ -220,6 +221,15 @@ VB_INLINE uint32_t take(struct roce_transport *transport, const struct soft_rout
 	return 1;
 }
 
+/* A request to another of our addresses would be carried out, and its sender refuse the answer. */
+VB_INLINE bool takes_route(const struct roce_transport *transport, const struct soft_route *route)
+{
+	const union ibv_gid *peer = &transport->qp->attr.ah_attr.grh.dgid;
+
+	return !memcmp(&route->source, peer, sizeof(*peer)) &&
+	       !memcmp(&route->destination, &transport->source, sizeof(transport->source));
+}
+
 void roce_receive(struct roce_transport *transport, const struct soft_route *route,
 		  const struct roce_packet *packets, uint32_t count)
 {
@@ -228,10 +238,8 @@ void roce_receive(struct roce_transport *transport, const struct soft_route *rou
 
 	if (vb_unlikely(qp->state < IBV_QPS_RTR))
 		return;
-	if (transport->service != ROCE_UD &&
-	    vb_unlikely(
-		    memcmp(&route->source, &qp->attr.ah_attr.grh.dgid, sizeof(route->source)))) {
-		roce_because_stranger(transport, &route->source);
+	if (transport->service != ROCE_UD && vb_unlikely(!takes_route(transport, route))) {
+		roce_because_stranger(transport, route);
 		return roce_log_drop(transport, &port->counts.strangers);
 	}
 	if (transport->service == ROCE_RC) {

@@ -58,6 +58,7 @@ static enum ibv_wc_status segment_message(struct roce_transport *transport, stru
 	struct soft_qp *qp = transport->qp;
 	struct roce_port *port = transport->port;
 	const struct ibv_ah_attr *address = &qp->attr.ah_attr;
+	const union ibv_gid *source = &transport->source;
 	uint32_t left = send->length - position->offset;
 	bool first = !position->offset, last = left <= roce_mtu(transport);
 	uint32_t most = vb_min(burst->packets, ROCE_MAX_RUN);
@@ -82,6 +83,7 @@ static enum ibv_wc_status segment_message(struct roce_transport *transport, stru
 		return status;
 	if (transport->service == ROCE_UD) {
 		address = &send->datagram.address;
+		source = roce_source_of(transport, address);
 		packet.qp_num = send->datagram.qp_num;
 		packet.qkey = (send->datagram.qkey & CONTROLLED_QKEY) ? qp->attr.qkey
 								      : send->datagram.qkey;
@@ -93,7 +95,7 @@ static enum ibv_wc_status segment_message(struct roce_transport *transport, stru
 	}
 
 	burst->packets = 0;
-	at = port->ops->room(port, address, packet.qp_num, size, &count);
+	at = port->ops->room(port, source, address, packet.qp_num, size, &count);
 	if (vb_unlikely(!at))
 		return IBV_WC_SUCCESS;
 	burst->packets = count;

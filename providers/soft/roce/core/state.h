@@ -145,6 +145,8 @@ struct roce_transport {
 	struct roce_port *port;
 	/* RC only, from RTR to RESET. */
 	struct roce_peer *peer;
+	/* A connected QP keeps its address, though another may come to have that GID index. */
+	union ibv_gid source;
 	/* enum roce_service */
 	uint8_t service;
 	/* The path MTU is 1 << mtu_shift. */

@@ -5,6 +5,8 @@
 #ifndef VB_SOFT_ROCE_TRANSPORT_H
 #define VB_SOFT_ROCE_TRANSPORT_H
 
+#include <errno.h>
+
 #include "providers/soft/device.h"
 #include "providers/soft/roce/core/packet.h"
 #include "providers/soft/roce/core/state.h"
@@ -18,8 +20,9 @@ struct roce_port_ops {
 	 * `*count`. NULL if the socket is full: roce_port_work() tries again. Packets leave in
 	 * order, so equal ones for one QP, and then a shorter one, can join the train before them.
 	 */
-	uint8_t *(*room)(struct roce_port *port, const struct ibv_ah_attr *address, uint32_t qp_num,
-			 uint32_t size, uint32_t *count);
+	uint8_t *(*room)(struct roce_port *port, const union ibv_gid *source,
+			 const struct ibv_ah_attr *address, uint32_t qp_num, uint32_t size,
+			 uint32_t *count);
 	/* Follows each room() that gave some: so many, maybe 0, lack only their ICRC. */
 	void (*commit)(struct roce_port *port, uint32_t count);
 	/* Sends what is committed, if anything. It must not call the core, but for
@@ -60,6 +63,10 @@ static inline bool roce_port_busy(const struct roce_port *port)
 
 /* Sending to `host` failed with this errno, at once or by ICMP. It only goes into causes. */
 void roce_port_note(struct roce_port *port, const union ibv_gid *host, int error);
+/* Stands for ICMP's "time exceeded", which has no errno of its own. */
+#define ROCE_OUT_OF_HOPS ELOOP
+/* What such an errno means for a packet. */
+const char *roce_obstacle(int error);
 
 /* For a new QP, whose `transport` is zeroed. */
 void roce_transport_init(struct roce_transport *transport, struct roce_port *port,
@@ -74,7 +81,7 @@ void roce_resume(struct roce_transport *transport);
 
 /*
  * Packets for this QP that came one way, and whose ICRCs are good. A longer run costs less a
- * packet. The route's length is not used, and only UD looks at more than its source.
+ * packet. The route's length is not used, and only UD looks at more than its addresses.
  */
 void roce_receive(struct roce_transport *transport, const struct soft_route *route,
 		  const struct roce_packet *packets, uint32_t count);

@@ -1,0 +1,2 @@
+add_executable(roce_changes_test changes.c)
+target_link_libraries(roce_changes_test PRIVATE behaviour_support)
