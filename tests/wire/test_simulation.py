@@ -38,6 +38,11 @@ def stalls(box, seeds):
     check(sums["timeouts"] >= seeds and sums["resent"] < sums["packets"] / 25, str(sums))
 
 
+def slow_link(box, seeds):
+    sums = simulate(box, "slow", seeds)
+    check(sums["percent of the link used"] >= 60 * seeds, str(sums))
+
+
 def ping_pong(box):
     sums = simulate(box, "pingpong", 1)
     check(sums["calls"] <= sums["messages"] + 4, str(sums))
@@ -61,5 +66,6 @@ def register(suite):
     suite.add("any two losses cost under a millisecond", holds, "losses", 1, "lost")
     suite.add("1% loss leaves much of the bandwidth", bandwidth, 3 * scale)
     suite.add("a host that pauses causes few retransmissions", stalls, 5 * scale)
+    suite.add("a slow link with a long queue times nothing out", slow_link, 10 * scale)
     suite.add("an ACK leaves with the reply", ping_pong)
     suite.test(damage_is_noticed)

@@ -23,6 +23,7 @@ static struct side {
 	uint32_t queued;
 	uint64_t alarm;
 	uint64_t jammed_until;
+	uint64_t link_free_at;
 	/* For each QP, one more than the PSN of its latest sequence NAK. */
 	uint32_t naked[RIG_QPS];
 } sides[2];
@@ -112,7 +113,9 @@ void rig_emit(struct rig_host *host, const uint8_t *bytes, uint32_t size, uint32
 		network_counts.lost++;
 		return;
 	}
-	arrival = host->now + weather.latency;
+	sides[from].link_free_at =
+		vb_max(sides[from].link_free_at, host->now) + size * weather.byte_time;
+	arrival = sides[from].link_free_at + weather.latency;
 	if (chance(weather.duplication)) {
 		network_counts.duplicated++;
 		enqueue(&sides[!from], bytes, size, arrival + detour());

@@ -12,6 +12,8 @@ struct weather {
 	uint32_t damage;
 	/* In nanoseconds: the way from host to host, and a receiver's work for each packet. */
 	uint64_t latency, receive_cost;
+	/* Nanoseconds that each byte takes of a link whose queue has no end. */
+	uint64_t byte_time;
 	/* Packets that a socket holds, or 0 for any number. */
 	uint32_t capacity;
 	/* Responders say no more than rxe does: one NAK for a gap, and no ACK unasked. */

@@ -68,6 +68,27 @@ void run_stalls(void)
 	tally("timeouts", hosts[0].port.counts.timeouts);
 }
 
+/* Both ways at 5 to 50 Mbit/s, so that ACKs queue behind data. The timeout is the usual one. */
+void run_slow_link(void)
+{
+	enum ibv_wr_opcode opcode = chance(500) ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
+	struct ibv_qp_attr attr;
+	struct pair pair;
+
+	network_start(WIDE_WINDOW);
+	weather.byte_time = 160 + draw(1440);
+	attr = rig_attributes(&hosts[1]);
+	attr.timeout = 14;
+	pair = pair_connect(attr);
+	for (uint32_t i = 0; i < 2 * STREAM_DEPTH; i++)
+		pair_post(&pair, i % 2, opcode, PAIR_BYTES);
+	for (uint32_t i = 0; i < 2 * STREAM_DEPTH; i++)
+		CHECK(!network_await(pair.qps[i % 2]).status);
+	tally("percent of the link used",
+	      100 * weather.byte_time * STREAM_DEPTH * PAIR_BYTES / (hosts[0].now - VB_SECOND));
+	pair_end(&pair);
+}
+
 static uint32_t packets_seen, doomed[2];
 
 static bool is_doomed(int from VB_UNUSED, const struct roce_packet *packet VB_UNUSED)

@@ -34,3 +34,4 @@ void run_bandwidth(void);
 void run_every_loss(void);
 void run_ping_pong(void);
 void run_stalls(void);
+void run_slow_link(void);

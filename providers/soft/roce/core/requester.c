@@ -11,6 +11,7 @@
 #define MOST_BACKOFF 10
 /* What being scheduled out can cost a process. No QP gives up sooner. */
 #define SCHEDULING_DELAY (10 * VB_MILLISECOND)
+#define SHORTEST_LATE_LAP (2 * SCHEDULING_DELAY)
 /* Long messages ask for an ACK this often in a window. */
 #define ASKS_PER_WINDOW 3
 
@@ -103,6 +104,32 @@ static void time_round_trip(struct roce_requester *requester, uint64_t now)
 	requester->timing = false;
 }
 
+VB_INLINE void begin_lap(struct roce_transport *transport, uint32_t psn)
+{
+	transport->requester.lap_psn = psn;
+	transport->requester.lap_at = transport->port->now;
+}
+
+/*
+ * A slow link with a long queue loses nothing, but holds up the ACKs of the other direction until
+ * its QP gives up. So a lap that outlasts the QP's timeout counts as a loss, as on an adapter.
+ */
+VB_INLINE void adapt_window(struct roce_transport *transport, uint32_t packets)
+{
+	struct roce_requester *requester = &transport->requester;
+	const struct ibv_qp_attr *attr = &transport->qp->attr;
+	uint64_t lap = transport->port->now - requester->lap_at;
+	bool late = lap > SHORTEST_LATE_LAP && attr->timeout && lap > 4096ULL << attr->timeout;
+
+	if (vb_likely(!late))
+		roce_window_grow(transport, packets);
+	if ((int32_t)(requester->oldest.psn - requester->lap_psn) < 0)
+		return;
+	if (vb_unlikely(late))
+		roce_window_shrink(transport);
+	begin_lap(transport, attr->sq_psn);
+}
+
 void roce_requester_progress(struct roce_transport *transport, uint32_t packets)
 {
 	struct roce_requester *requester = &transport->requester;
@@ -125,8 +152,8 @@ void roce_requester_progress(struct roce_transport *transport, uint32_t packets)
 	if (awaits(transport))
 		roce_requester_arm(transport);
 
-	roce_window_grow(transport, packets);
 	roce_window_charge(transport);
+	adapt_window(transport, packets);
 	roce_window_share(transport->peer);
 	if (requester->next.request != qp->sq.posted)
 		roce_make_ready(transport);
@@ -201,6 +228,7 @@ VB_INLINE void note_fresh(struct roce_transport *transport, struct soft_send *se
 	struct soft_qp *qp = transport->qp;
 
 	if (!awaits(transport)) {
+		begin_lap(transport, requester->next.psn);
 		roce_requester_wait_afresh(transport);
 		roce_requester_arm(transport);
 	}

@@ -73,6 +73,9 @@ struct roce_requester {
 	uint32_t stray_psn;
 	/* A congestion notification before this PSN has shrunk the window already. */
 	uint32_t recovery_psn;
+	/* A lap ends when all that had gone as it began is acknowledged, however often it went. */
+	uint32_t lap_psn;
+	uint64_t lap_at;
 	/* Smoothed, in nanoseconds; 0 before the first sample. */
 	uint32_t round_trip;
 	uint32_t deviation;
