@@ -245,7 +245,8 @@ static void read_route(struct nlmsghdr *reply, void *result)
 	struct vb_route *route = result;
 	struct rtattr *attribute = NULL;
 
-	*route = (struct vb_route){ .local = entry->rtm_type == RTN_LOCAL };
+	*route = (struct vb_route){ .local = entry->rtm_type == RTN_LOCAL,
+				    .broadcast = entry->rtm_type == RTN_BROADCAST };
 	while ((attribute = next_attribute(reply, sizeof(*entry), attribute))) {
 		if (attribute->rta_type == RTA_OIF)
 			take(&route->interface, sizeof(route->interface), attribute);

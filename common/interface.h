@@ -34,6 +34,7 @@ struct vb_route {
 	uint32_t interface;
 	/* The destination is one of this host's addresses. */
 	bool local;
+	bool broadcast;
 	struct in6_addr source;
 };
 

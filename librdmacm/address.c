@@ -107,6 +107,16 @@ static bool declines(unsigned backend, int error)
 	return error == EOPNOTSUPP && cm_backend(backend)->ops->on_interface;
 }
 
+/* Any of several interfaces may be the one that was meant, so each says why it is not. */
+static void add_cause(struct vb_cm_text *why, const struct vb_cm_text *another)
+{
+	size_t used = strlen(why->text);
+
+	if (!strstr(why->text, another->text) &&
+	    used + strlen("; ") + strlen(another->text) < sizeof(why->text))
+		stpcpy(stpcpy(why->text + used, "; "), another->text);
+}
+
 static int bind_in_first(struct cm_id *id, const union vb_cm_address *address,
 			 struct vb_cm_text *why)
 {
@@ -283,6 +293,8 @@ static int resolve_bound(struct cm_id *id, const union vb_cm_address *destinatio
 						       &its_why);
 		if (error && (error != EHOSTUNREACH || !id->endpoints[0]->ops->on_interface || !i))
 			*why = its_why;
+		else if (error && endpoint->ops->on_interface)
+			add_cause(why, &its_why);
 		if (error)
 			continue;
 		id->endpoints[i] = id->endpoints[--id->endpoint_count];
@@ -313,8 +325,11 @@ static int resolve_unbound(struct cm_id *id, const union vb_cm_address *source,
 		if (declines(i, error) && i + 1 < cm_backend_count())
 			continue;
 		/* Why an interface does not lead there says more than that soft0 does not. */
-		if (error == EHOSTUNREACH && interface_explains)
+		if (error == EHOSTUNREACH && interface_explains) {
+			if (cm_backend(i)->ops->on_interface)
+				add_cause(why, &its_why);
 			continue;
+		}
 		/* A back end that has the source knows more than one that does not. */
 		if (error != EADDRNOTAVAIL || verdict == EADDRNOTAVAIL) {
 			verdict = error;

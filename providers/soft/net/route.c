@@ -28,6 +28,17 @@ static bool has_address(const struct net_device *device, const struct in6_addr *
 	return false;
 }
 
+/* The first two places are reserved, so they may be empty even then. */
+static bool is_full(const struct net_device *device)
+{
+	for (unsigned int i = 2; i < SOFT_MAX_GIDS; i++) {
+		if (!device->addresses[i].global.interface_id &&
+		    !device->addresses[i].global.subnet_prefix)
+			return false;
+	}
+	return true;
+}
+
 /* A link-local address may name its interface. */
 static bool in_scope(const struct net_device *device, const union vb_cm_address *address)
 {
@@ -54,9 +65,10 @@ int net_device_check_source(struct net_device *device, const union vb_cm_address
 		net_device_check_up(device, why);
 		return EADDRNOTAVAIL;
 	}
-	return vb_cm_fail(why, EADDRNOTAVAIL, "%s is not an address of %s, the interface of %s",
-			  name_of(&host).text, device->interface.name,
-			  soft_device_name(&device->soft));
+	return vb_cm_fail(why, EADDRNOTAVAIL, "%s is not %s of %s, the interface of %s",
+			  name_of(&host).text,
+			  is_full(device) ? "among the first 64 addresses" : "an address",
+			  device->interface.name, soft_device_name(&device->soft));
 }
 
 int net_device_check_bind(struct net_device *device, const union vb_cm_address *address,
@@ -82,6 +94,8 @@ static int find_route(const struct net_device *device, const struct in6_addr *to
 	if (error)
 		return vb_cm_fail(why, EHOSTUNREACH, "%s has no route to %s: %s",
 				  device->interface.name, name_of(to).text, strerror(error));
+	if (route.broadcast)
+		return vb_cm_fail(why, EHOSTUNREACH, "%s is a broadcast address", name_of(to).text);
 	if (route.local)
 		return vb_cm_fail(
 			why, EHOSTUNREACH,

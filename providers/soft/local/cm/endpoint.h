@@ -32,6 +32,9 @@ struct cm_endpoint;
 /* A path record's selector. */
 #define CM_SELECT_EXACTLY 2
 
+/* The sgid_index of a path whose source address has gone. */
+#define CM_NO_GID UINT8_MAX
+
 struct cm_path {
 	struct ibv_sa_path_rec record;
 	struct ibv_ah_attr address;

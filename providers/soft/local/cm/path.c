@@ -155,6 +155,10 @@ int cm_path_qp_attr(struct vb_cm_endpoint *base, struct ibv_qp_attr *attr, int *
 				   "%s needs the peer's QP, which CONNECT_REQUEST or "
 				   "CONNECT_RESPONSE brings",
 				   vb_qp_state_name(attr->qp_state));
+	else if (path.address.grh.sgid_index == CM_NO_GID)
+		error = vb_cm_fail(why, EADDRNOTAVAIL, "%s no longer has the id's address, %s",
+				   ibv_get_device_name(endpoint->context->device),
+				   vb_cm_name(&endpoint->source).text);
 	else if (attr->qp_state == IBV_QPS_RTR)
 		*mask |= rtr_attr(endpoint, &path, attr);
 	else

@@ -31,6 +31,7 @@ static int describe_path(struct cm_endpoint *common, struct cm_path *path,
 	int index;
 
 	local_mail_lock();
+	soft_device_refresh(endpoint->manager->device);
 	*record = (struct ibv_sa_path_rec){
 		.dgid = gid_of(&common->destination),
 		.sgid = gid_of(&common->source),
@@ -48,9 +49,8 @@ static int describe_path(struct cm_endpoint *common, struct cm_path *path,
 	};
 	index = soft_port_find_gid(port, &record->sgid);
 	local_mail_unlock();
-	/* An address that has gone gives an index that the QP refuses. */
 	path->address = (struct ibv_ah_attr){ .grh = { .dgid = record->dgid,
-						       .sgid_index = (uint8_t)index,
+						       .sgid_index = index < 0 ? CM_NO_GID : index,
 						       .hop_limit = HOP_LIMIT,
 						       .traffic_class = record->traffic_class },
 					      .is_global = 1,
