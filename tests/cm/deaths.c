@@ -40,6 +40,17 @@ static void expect_no_listener(struct rdma_cm_id *id, enum rdma_cm_event_type ty
 	destroy(id);
 }
 
+/* iWARP calls again, and the status tells whether the listener had gone by then. */
+static void expect_no_reply(struct rdma_cm_id *id)
+{
+	struct rdma_cm_event *event = next_event(id->channel);
+
+	assert_int_equal(event->event, RDMA_CM_EVENT_REJECTED);
+	assert_true(event->status == -ECONNREFUSED || event->status == -ECONNRESET);
+	assert_ok(rdma_ack_cm_event(event));
+	destroy(id);
+}
+
 /* The kernel's manager cannot tell a peer's death from its rdma_disconnect(). */
 static void expect_disconnection(struct rdma_cm_id *id)
 {
@@ -65,6 +76,8 @@ static void requested(int victim, enum end end)
 	lose(victim, end);
 	if (is_server())
 		accept_in_vain(id);
+	else if (on_softiwarp())
+		expect_no_reply(id);
 	else if (end != EXITS && on_softroce())
 		expect_no_listener(id, RDMA_CM_EVENT_REJECTED, REJECT_NO_LISTENER);
 	else

@@ -12,28 +12,39 @@ GONE = "exited, was killed or called exec"
 HALF_OPEN = 4096
 MESSAGES = ["REQ", "MRA", "REJ", "REP", "RTU", "DREQ", "DREP", "SIDR_REQ", "SIDR_REP"]
 
-# Parts of tests/cm: left for "whole", left to soft0, and those whose peers share ports.
+# Parts of tests/cm: left for "whole", and those whose peers share ports, which get one host.
 SLOW = ["scale/", "servers_die", "forking_while", "a_late_thread", "_races_", "_execs",
         "established_client_is_killed", "both_sides_hear_the", "keep_the_connection_alive"]
-NOT_ON_A_NETWORK = ["loopback", "names/", "gids/", "multicast/", "xrc/", "given_paths_need",
-                    "misuse/no_device"]
 ON_ONE_HOST = ["binding/", "deaths/listening", "keep_the_port"]
-# tests/wire/test_iwarp.py has iWARP's counterparts.
-NOT_ON_IWARP = [
-    # It has one port space, with TCP's rules for sharing, and a descriptor for each id.
-    "datagram", "flushed_ud", "port_space", "with_reuse", "shares_with", "a_shared_port", "scale/",
-    # It has no step between the answer and the connection, and no QP is left to fail there.
-    "own_qp/", "deaths/accepted", "the_response", "a_dead_client", "a_withdrawn_answer",
-    "a_failing_qp",
-    # It carries no QP number or retry count, and more private data. Any QP may be read.
-    "backlog", "parameters_reach", "too_much_data", "without_reads",
-    # A server that goes without a reply is called again, which gives either of two statuses.
-    "requested_server",
-]
+# Those that are skipped, by reason. tests/wire/test_iwarp.py has iWARP's counterparts.
+NOT_ON_A_NETWORK = {
+    "the device does not have the loopback address": ["loopback"],
+    "a network device has no AF_IB": ["gids/"],
+    "a network device has no multicast": ["multicast/"],
+    "a network device has no XRC": ["xrc/"],
+}
+NOT_ON_IWARP = {
+    "iWARP has no UD": ["datagram", "flushed_ud"],
+    "iWARP has one port space": ["port_spaces_are", "infiniband_port_space"],
+    "iWARP shares ports by TCP's rules": ["with_reuse", "shares_with", "a_shared_port"],
+    "iWARP takes a descriptor for each id": ["scale/"],
+    "iWARP carries no ECE": ["ece_reaches"],
+    "an iWARP QP's attributes do not depend on its peer": ["attributes_need"],
+    "iWARP has no step between the answer and the connection": [
+        "own_qp/", "deaths/accepted", "has_the_response", "after_the_response", "a_dead_client",
+        "a_withdrawn_answer", "a_failing_qp"],
+    "iWARP carries no QP number or retry count": ["backlog", "parameters_reach"],
+    "iWARP has room for any private data": ["too_much_data"],
+    "on iWARP any QP may be read": ["without_reads"],
+}
 
 
 def without(*names):
     return [f"!{name}" for name in names]
+
+
+def cases_among(host, *filters):
+    return host.run([host.tests / "cm_test", "-l", *filters]).expect("/").output.split()
 
 
 def party(host, *words):
@@ -287,6 +298,68 @@ def a_wildcard_hears_every_device(box):
                            for name in ("soft0", *hosts.DEVICES.values())))
 
 
+def a_deleted_interface_removes_its_ids(box, link):
+    a, b = hosts.Network(box, 2)
+    tool = [a.tests / "cm_party", "listen", "0.0.0.0"]
+    alone = a.start(a.on(link, *tool, PORT, 2))
+    mixed = a.start([a.bin / "verbena", "run", f"--{link}", "eth0", "--local", "--",
+                     *tool, PORT + 1, "again"])
+    for server in (alone, mixed):
+        server.wait_for_output("^listening")
+    client = b.start(b.on(link, b.tests / "cm_party", "connect", a.ipv4, PORT, "hold"))
+    established(alone, client)
+    a.ip("link delete eth0")
+    said = f"DEVICE_REMOVAL 0 .*the interface eth0, of {hosts.DEVICES[link]}, has been deleted"
+    client.wait().expect(said)
+    check(count(alone.wait().expect(said), "DEVICE_REMOVAL") == 2, "one id was not told")
+
+    # A wildcard keeps its other device, and so does a new one.
+    for round in (1, 2):
+        mixed.wait_until(lambda: mixed.output().count("listening") == round, "a listener")
+        a.run(a.launched(a.tests / "cm_party", "connect", "127.0.0.1", PORT + 1)).expect(
+            "ESTABLISHED")
+    check(not count(mixed.wait().expect("^2 devices"), "DEVICE_REMOVAL"), mixed.output())
+
+
+def each_interface_says_why_it_does_not_lead_there(box):
+    a, _ = hosts.Network(box, 2)
+    a.ip("link add eth1 type veth peer other",
+         *(f"address add 198.18.0.{number}/32 dev eth0" for number in range(1, 70)))
+    command = [a.bin / "verbena", "run", "--roce", "eth0,eth1", "--iwarp", "eth1", "--local", "--",
+               a.tests / "cm_party", "connect", "198.51.100.1", PORT]
+    a.run(command).expect(
+        "ADDR_ERROR .*: eth0 has no route [^;]*; the interface eth1 is down; [^;]* brings it up$")
+    connect(a, "192.0.2.255").wait().expect("ADDR_ERROR .*192.0.2.255 is a broadcast address")
+    a.run(party(a, "listen", "198.18.0.69", PORT)).expect("first 64 addresses of eth0", status=1)
+
+
+def an_address_goes_before_the_answer(box):
+    a, b = hosts.Network(box, 2)
+    server = listen(a, "gated")
+    connect(b, a.ipv4)
+    server.wait_for_output("CONNECT_REQUEST")
+    a.ip(f"address delete {a.ipv4}/24 dev eth0")
+    (a.dir / "gate").touch()
+    server.wait().expect(f"softroce0 no longer has the id's address, {a.ipv4}", status=1)
+
+
+def a_replaced_interface(box, link):
+    a, b = hosts.Network(box, 2)
+    server = a.start(a.on(link, a.tests / "cm_party", "listen", "0.0.0.0", PORT, "again"))
+    server.wait_for_output("^listening")
+    server.signal(signal.SIGSTOP)
+    a.ip("link delete eth0", f"link add eth0 index 20 up type veth peer eth0 netns {b.pid}",
+         f"address add {a.ipv4}/24 dev eth0")
+    b.ip(f"address add {b.ipv4}/24 dev eth0", "link set eth0 up")
+    server.signal(signal.SIGCONT)
+    if link == "roce":
+        server.wait().expect("DEVICE_REMOVAL", "made again .*restart the program", status=1)
+    else:
+        server.wait_for_output("(?s)DEVICE_REMOVAL.*listening")
+        b.run(b.on(link, b.tests / "cm_party", "connect", a.ipv4, PORT)).expect("ESTABLISHED")
+        server.wait().expect()
+
+
 def requests_beyond_the_limit_wait(box):
     a, b = hosts.Network(box, 2)
     number = HALF_OPEN + 100
@@ -301,12 +374,14 @@ def register(suite):
         a, b = hosts.Network(box, 2)
         places = [word for host in ((a, b) if spread else (a,))
                   for word in ("-H", f"{host.netns},{host.fabric},{getattr(host, version)}")]
-        unsuitable = [*NOT_ON_A_NETWORK, *(ON_ONE_HOST if spread else ()),
-                      *(NOT_ON_IWARP if link == "iwarp" else ())]
-        run = a.start(a.on(link, a.tests / "cm_test", *places, *tests,
-                           *without(*unsuitable)),
-                      prefix=a.prefix(keep=("sys_admin", "sys_ptrace")))
         label = f"cm: {link}, {version}, {'two hosts' if spread else 'one host'}"
+        cases = cases_among(a, *tests, *without(*(ON_ONE_HOST if spread else ())))
+        for reason, parts in (NOT_ON_A_NETWORK | (NOT_ON_IWARP if link == "iwarp" else {})).items():
+            for case in [case for case in cases if any(part in case for part in parts)]:
+                suite.record_skip(f"{label}: {case}", reason)
+                cases.remove(case)
+        run = a.start(a.on(link, a.tests / "cm_test", *places, *cases),
+                      prefix=a.prefix(keep=("sys_admin", "sys_ptrace")))
         suite.record_cmocka(label, run.wait(400))
         check(not spread or a.counters().rx_packets > 20, "the peers did not use the wire")
 
@@ -318,11 +393,15 @@ def register(suite):
                       *left_out)
         suite.add(f"suite on {link}, one host", portable, link, "ipv4", False,
                   *([] if suite.whole else [*ON_ONE_HOST, "own_qp/", "datagrams/"]))
+        suite.add(f"a deleted interface removes its ids on {link}",
+                  a_deleted_interface_removes_its_ids, link)
+        suite.add(f"a replaced interface on {link}", a_replaced_interface, link)
     for test in (rping, messages_find_their_process, refusals, obstacles_are_named, loss,
                  each_message_is_repeated, data_stands_in_for_the_confirmation, other_addresses,
                  exit_disconnects, a_failed_qp_disconnects, a_stopped_peer_is_not_dead,
                  namespaces_that_share_a_fabric_have_their_own_ports, the_smaller_mtu_wins,
-                 its_own_address_stays_off_the_wire, a_wildcard_hears_every_device):
+                 its_own_address_stays_off_the_wire, a_wildcard_hears_every_device,
+                 each_interface_says_why_it_does_not_lead_there, an_address_goes_before_the_answer):
         suite.test(test)
     suite.add("a kill closes the port", a_kill_is_noticed, True)
     suite.add("a sibling reports a kill", a_kill_is_noticed, False)

@@ -7,6 +7,8 @@
  * exit      exit once established         reject   refuse requests
  * late      bind 0.2 s before listening   once     close the listener at the first request
  * NUMBER    so many connections           write    hold, after a write with a short time-out
+ * gated     answer a request only once the file `gate` exists
+ * again     at the end, count the devices and do it all once more
  * hoard=N   answer nothing until N requests have come, and fail if another comes within a second
  */
 #include <infiniband/verbena.h>
@@ -62,6 +64,8 @@ static bool answer(struct rdma_cm_id *id)
 		must(rdma_destroy_id(listener));
 		usleep(700000);
 	}
+	while (asked("gated") && access("gate", F_OK))
+		usleep(1000);
 	must(asked("reject") ? rdma_reject(id, NULL, 0) : rdma_accept(id, offer(id)));
 	return asked("reject") || asked("ud");
 }
@@ -130,16 +134,12 @@ static void start_listening(struct rdma_cm_id *id, struct sockaddr *address)
 	listener = id;
 }
 
-int main(int argc, char **argv)
+static void play(int argc, char **argv)
 {
 	struct rdma_event_channel *channel = rdma_create_event_channel();
 	struct rdma_addrinfo *place;
 	long count = 1;
 
-	if (argc < 4)
-		return 2;
-	setlinebuf(stdout);
-	words = argv + 1;
 	for (int i = 4; i < argc; i++)
 		count = strtol(argv[i], NULL, 10) ?: count;
 	must(!channel);
@@ -161,5 +161,25 @@ int main(int argc, char **argv)
 	while (count)
 		count -= take_event(channel);
 	rdma_freeaddrinfo(place);
+}
+
+int main(int argc, char **argv)
+{
+	struct ibv_context **devices;
+	int count;
+
+	if (argc < 4)
+		return 2;
+	setlinebuf(stdout);
+	words = argv + 1;
+	play(argc, argv);
+	if (!asked("again"))
+		return 0;
+	must(rdma_destroy_id(listener));
+	listener = NULL;
+	must(!(devices = rdma_get_devices(&count)));
+	printf("%d devices\n", count);
+	rdma_free_devices(devices);
+	play(argc, argv);
 	return 0;
 }
