@@ -82,9 +82,10 @@ static size_t size_of(const struct iovec *parts, int count)
 	return size;
 }
 
+/* A kernel that is short of memory has taken nothing, and the connection stands. */
 static bool only_later(void)
 {
-	return errno == EAGAIN || errno == EINTR;
+	return errno == EAGAIN || errno == EINTR || errno == ENOMEM || errno == ENOBUFS;
 }
 
 static void close_socket(struct iwarp_stream *stream, bool reset)
