@@ -84,7 +84,7 @@ static void negotiate(const struct mpa_setup *peer, const uint8_t *input)
 
 	if (peer->reply) {
 		ours = mpa_setup_request(&own, (input[MODE] & ASKED_REVISION_1) ? 1 : 2);
-		if (peer->rejected || mpa_setup_conclude(&ours, peer, &own, &terms))
+		if (peer->rejected || mpa_setup_conclude(&ours, peer, &own, &terms).text)
 			return;
 		fuzz_check(!peer->markers && peer->revision <= ours.revision);
 	} else {

@@ -78,7 +78,7 @@ static void take_reply(struct iwarp_endpoint *endpoint, const struct mpa_setup *
 {
 	struct iwarp_terms terms;
 	struct vb_cm_text why;
-	const char *objection;
+	struct mpa_objection objection;
 	int error;
 
 	if (reply->rejected) {
@@ -92,9 +92,12 @@ static void take_reply(struct iwarp_endpoint *endpoint, const struct mpa_setup *
 		return;
 	}
 	objection = mpa_setup_conclude(&endpoint->request, reply, &endpoint->wishes, &terms);
-	if (objection) {
+	if (objection.text) {
+		/* RFC 6581 9: the peer takes the connection to be made, and is told why not. */
+		if (objection.fault)
+			iwarp_tcp_terminate(endpoint->socket.fd, objection.fault, terms.crc);
 		give_up(endpoint, CONNECT_ERROR, EPROTO, "the peer's terms cannot be met: %s",
-			objection);
+			objection.text);
 		return;
 	}
 	error = iwarp_endpoint_establish(endpoint, &terms, reply, &why);

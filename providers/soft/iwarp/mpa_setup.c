@@ -183,21 +183,27 @@ struct mpa_setup mpa_setup_answer(const struct mpa_setup *request, const struct 
 	return reply;
 }
 
-const char *mpa_setup_conclude(const struct mpa_setup *request, const struct mpa_setup *reply,
-			       const struct mpa_wishes *own, struct iwarp_terms *terms)
+static struct mpa_objection object(enum rdmap_fault fault, const char *text)
 {
-	const char *objection = mpa_setup_objection(reply);
+	return (struct mpa_objection){ text, fault };
+}
 
-	if (objection)
-		return objection;
-	if (reply->revision > request->revision)
-		return "it answered with a later MPA revision than it was asked for";
-	if (reply->enhanced && reply->ord != MPA_DEPTH_UNSTATED && reply->ord > own->max_depth)
-		return "it would have more reads under way than this device takes";
+struct mpa_objection mpa_setup_conclude(const struct mpa_setup *request,
+					const struct mpa_setup *reply, const struct mpa_wishes *own,
+					struct iwarp_terms *terms)
+{
 	*terms = settle_depths(reply, own);
 	terms->crc = request->crc || reply->crc;
 	terms->rtr = choose_rtr(request->ready & reply->ready);
+	if (reply->markers)
+		return object(0, mpa_setup_objection(reply));
+	if (reply->revision > request->revision)
+		return object(0, "it answered with a later MPA revision than it was asked for");
+	if (reply->enhanced && reply->ord != MPA_DEPTH_UNSTATED && reply->ord > own->max_depth)
+		return object(FAULT_IRD,
+			      "it would have more reads under way than this device takes");
 	if (reply->peer_to_peer && !terms->rtr)
-		return "it takes none of the ready-to-receive messages that were offered";
-	return NULL;
+		return object(FAULT_RTR,
+			      "it takes none of the ready-to-receive messages that were offered");
+	return object(0, NULL);
 }

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "providers/soft/iwarp/core/fault.h"
 #include "providers/soft/iwarp/core/terms.h"
 
 #define MPA_SETUP_HEADER 20U
@@ -72,8 +73,15 @@ const char *mpa_setup_objection(const struct mpa_setup *request);
 struct mpa_setup mpa_setup_answer(const struct mpa_setup *request, const struct mpa_wishes *own,
 				  struct iwarp_terms *terms);
 
-/* The initiator's view of a reply that accepts. Returns why it is unusable, or NULL. */
-const char *mpa_setup_conclude(const struct mpa_setup *request, const struct mpa_setup *reply,
-			       const struct mpa_wishes *own, struct iwarp_terms *terms);
+/* Why a reply is unusable, or NULL; and what a Terminate tells the peer, or 0 if none can. */
+struct mpa_objection {
+	const char *text;
+	enum rdmap_fault fault;
+};
+
+/* The initiator's view of a reply that accepts. */
+struct mpa_objection mpa_setup_conclude(const struct mpa_setup *request,
+					const struct mpa_setup *reply, const struct mpa_wishes *own,
+					struct iwarp_terms *terms);
 
 #endif

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "common/descriptor.h"
+#include "providers/soft/iwarp/core/fpdu.h"
 
 /* Callers that the kernel keeps while the listener has no place for them. */
 #define KERNEL_QUEUE 4096
@@ -181,6 +182,13 @@ int iwarp_tcp_send(int fd, const struct mpa_setup *frame)
 	if (sent < 0)
 		return errno;
 	return (size_t)sent == size ? 0 : ENOBUFS;
+}
+
+void iwarp_tcp_terminate(int fd, enum rdmap_fault fault, bool crc)
+{
+	uint8_t fpdu[FPDU_MAX_TERMINATE];
+
+	send(fd, fpdu, fpdu_terminate(fpdu, (uint16_t)fault, NULL, 0, crc), MSG_NOSIGNAL);
 }
 
 static void explain_frame(enum mpa_parse fault, const struct iwarp_arrival *arrival,

@@ -12,6 +12,8 @@ int iwarp_tcp_listen(int fd, const union vb_cm_address *address, struct vb_cm_te
 /* These two return an errno that they have not explained. Dialling only starts the handshake. */
 int iwarp_tcp_dial(int fd, const union vb_cm_address *destination);
 int iwarp_tcp_send(int fd, const struct mpa_setup *frame);
+/* As the first FPDU, before a close. */
+void iwarp_tcp_terminate(int fd, enum rdmap_fault fault, bool crc);
 /* Returns the new socket, or -1 with errno. */
 int iwarp_tcp_accept(int listener, union vb_cm_address *own, union vb_cm_address *peer);
 

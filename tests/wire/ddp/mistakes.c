@@ -362,7 +362,7 @@ static void mirrored_terminate(void)
 	struct ddp_segment segment = {
 		.msn = 1, .length = 4 + FPDU_TAGGED_HEADER, .opcode = RDMAP_TERMINATE, .last = true
 	};
-	uint8_t fpdu[RDMAP_MAX_TERMINATE] = { 0 }, *body = fpdu + fpdu_encode(fpdu, &segment);
+	uint8_t fpdu[FPDU_MAX_TERMINATE] = { 0 }, *body = fpdu + fpdu_encode(fpdu, &segment);
 
 	current = "siw's Terminate";
 	fpdu_put32(body, 0x10010300);

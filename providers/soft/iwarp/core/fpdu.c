@@ -101,3 +101,22 @@ bool fpdu_crc_is_right(const uint8_t *fpdu)
 	memcpy(&field, fpdu + covered, FPDU_CRC);
 	return le32toh(field) == net_crc32c(0, fpdu, covered);
 }
+
+uint32_t fpdu_terminate(uint8_t *fpdu, uint16_t fault, const uint8_t *culprit, uint32_t quoted,
+			bool crc)
+{
+	const struct ddp_segment segment = {
+		.msn = 1,
+		.length = TERMINATE_BYTES + quoted,
+		.opcode = RDMAP_TERMINATE,
+		.last = true,
+	};
+	uint8_t *body = fpdu + fpdu_encode(fpdu, &segment);
+	uint32_t flags = (quoted ? TERMINATE_HAS_LENGTH | TERMINATE_HAS_HEADER : 0) |
+			 (quoted > FPDU_UNTAGGED_HEADER ? TERMINATE_HAS_READ : 0);
+
+	fpdu_put32(body, (uint32_t)fault << 16 | flags << 8);
+	if (quoted)
+		memcpy(body + TERMINATE_BYTES, culprit, quoted);
+	return fpdu_seal(fpdu, crc);
+}

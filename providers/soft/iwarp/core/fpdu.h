@@ -72,6 +72,16 @@ enum {
 	ANSWER_BYTES = 12,
 };
 
+/* A Terminate begins with four bytes. The third says what follows of the FPDU at fault. */
+enum {
+	TERMINATE_BYTES = 4,
+	TERMINATE_HAS_LENGTH = 0x80,
+	TERMINATE_HAS_HEADER = 0x40,
+	TERMINATE_HAS_READ = 0x20,
+	FPDU_MAX_TERMINATE =
+		2 * FPDU_UNTAGGED_HEADER + TERMINATE_BYTES + READ_BYTES + FPDU_MAX_TRAILER,
+};
+
 enum {
 	RDMAP_FETCH_ADD = 0,
 	RDMAP_COMPARE_SWAP = 2
@@ -167,5 +177,9 @@ uint32_t fpdu_put_trailer(uint8_t *trailer, uint32_t payload, const uint32_t *cr
 /* The same for an FPDU that is in one piece. Returns the size of it all. */
 uint32_t fpdu_seal(uint8_t *fpdu, bool crc);
 bool fpdu_crc_is_right(const uint8_t *fpdu);
+
+/* Makes a whole Terminate, which quotes `quoted` bytes of the FPDU at fault. Returns its size. */
+uint32_t fpdu_terminate(uint8_t *fpdu, uint16_t fault, const uint8_t *culprit, uint32_t quoted,
+			bool crc);
 
 #endif

@@ -2,56 +2,10 @@
 #ifndef VB_SOFT_IWARP_INTERNAL_H
 #define VB_SOFT_IWARP_INTERNAL_H
 
+#include "providers/soft/iwarp/core/fault.h"
 #include "providers/soft/iwarp/core/rdmap.h"
 #include "providers/soft/requester.h"
 #include "providers/soft/responder.h"
-
-/* A Terminate's layer, error type and code, as its first two bytes (RFC 5040 7.4). */
-enum rdmap_fault {
-	FAULT_LOCAL = 0x0000,
-
-	FAULT_PROTECTION = 0x0100,
-	FAULT_STAG = FAULT_PROTECTION,
-	FAULT_BOUNDS,
-	FAULT_RIGHTS,
-	FAULT_FOREIGN_STAG,
-	FAULT_WRAP,
-	FAULT_CANNOT_INVALIDATE = 0x0109,
-	FAULT_MEMORY = 0x01ff,
-
-	FAULT_OPERATION = 0x0200,
-	FAULT_RDMAP_VERSION = 0x0205,
-	FAULT_OPCODE,
-	FAULT_STREAM,
-	FAULT_GLOBAL,
-	FAULT_WILL_NOT_INVALIDATE,
-
-	FAULT_DDP_LOCAL = 0x1000,
-
-	FAULT_TAGGED = 0x1100,
-	FAULT_TAGGED_STAG = FAULT_TAGGED,
-	FAULT_TAGGED_BOUNDS,
-	FAULT_TAGGED_FOREIGN_STAG,
-	FAULT_TAGGED_WRAP,
-	FAULT_TAGGED_VERSION,
-
-	FAULT_UNTAGGED = 0x1200,
-	FAULT_QUEUE,
-	FAULT_NO_BUFFER,
-	FAULT_MSN,
-	FAULT_OFFSET,
-	FAULT_TOO_LONG,
-	FAULT_UNTAGGED_VERSION,
-
-	FAULT_MPA = 0x2000,
-	FAULT_TCP,
-	FAULT_CRC,
-	FAULT_FRAMING,
-	FAULT_MPA_FRAME,
-	FAULT_MPA_LOCAL,
-	FAULT_IRD,
-	FAULT_RTR,
-};
 
 /* The sink that reads name. It is no key, as an answer can only be for the oldest read. */
 #define RDMAP_SINK_STAG 0x100U

@@ -23,8 +23,6 @@
 /* A request's own payload up to this size is simply copied. */
 #define RDMAP_SMALL 2048U
 
-#define RDMAP_MAX_TERMINATE (2 * FPDU_UNTAGGED_HEADER + 4 + READ_BYTES + FPDU_MAX_TRAILER)
-
 /* A read or an atomic of the peer's that has not been wholly answered. */
 struct rdmap_fetch {
 	/* The request as it came, which a Terminate quotes. */
@@ -112,7 +110,7 @@ struct rdmap {
 	struct rdmap_in in;
 	struct rdmap_out out;
 	uint32_t terminate_size;
-	uint8_t terminate[RDMAP_MAX_TERMINATE];
+	uint8_t terminate[FPDU_MAX_TERMINATE];
 	char cause[VB_SENTENCE_MAX];
 	struct rdmap_fetch fetches[IWARP_MAX_READS];
 };

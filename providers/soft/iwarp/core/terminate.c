@@ -3,14 +3,6 @@
 
 #include "providers/soft/iwarp/core/internal.h"
 
-#define CONTROL_BYTES 4U
-/* In the third byte: what follows of the FPDU at fault. */
-enum {
-	HAS_LENGTH = 0x80,
-	HAS_DDP_HEADER = 0x40,
-	HAS_READ = 0x20
-};
-
 static enum rdmap_fault type_of(uint32_t fault)
 {
 	return fault & 0xff00;
@@ -37,20 +29,9 @@ static uint32_t quoted_size(const struct rdmap *rdmap, enum rdmap_fault fault, c
 static void compose(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *fpdu)
 {
 	uint32_t quoted = fpdu ? quoted_size(rdmap, fault, fpdu) : 0;
-	struct ddp_segment segment = {
-		.msn = 1,
-		.length = CONTROL_BYTES + quoted,
-		.opcode = RDMAP_TERMINATE,
-		.last = true,
-	};
-	uint8_t *body = rdmap->terminate + fpdu_encode(rdmap->terminate, &segment);
-	uint32_t flags = (quoted ? HAS_LENGTH | HAS_DDP_HEADER : 0) |
-			 (quoted > FPDU_UNTAGGED_HEADER ? HAS_READ : 0);
 
-	fpdu_put32(body, (uint32_t)fault << 16 | flags << 8);
-	if (fpdu)
-		memcpy(body + CONTROL_BYTES, fpdu, quoted);
-	rdmap->terminate_size = fpdu_seal(rdmap->terminate, rdmap->terms.crc);
+	rdmap->terminate_size =
+		fpdu_terminate(rdmap->terminate, (uint16_t)fault, fpdu, quoted, rdmap->terms.crc);
 }
 
 void rdmap_terminate(struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *fpdu)
@@ -227,8 +208,8 @@ static bool is_mirrored(const uint8_t *control)
 
 void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t length)
 {
-	uint8_t body[CONTROL_BYTES + FPDU_UNTAGGED_HEADER] = { 0 };
-	const uint8_t *fpdu = body + CONTROL_BYTES;
+	uint8_t body[TERMINATE_BYTES + FPDU_UNTAGGED_HEADER] = { 0 };
+	const uint8_t *fpdu = body + TERMINATE_BYTES;
 	struct ddp_segment segment;
 	enum ibv_wc_status status;
 	uint32_t fault, request = 0;
@@ -239,8 +220,8 @@ void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t 
 	if (mirrored)
 		body[0] = (uint8_t)(body[0] << 4 | body[0] >> 4);
 	fault = fpdu_get16(body);
-	quotes = (body[2] & (mirrored ? 0x02 : HAS_DDP_HEADER)) &&
-		 length >= CONTROL_BYTES + fpdu_header_size(fpdu[2] & DDP_TAGGED);
+	quotes = (body[2] & (mirrored ? 0x02 : TERMINATE_HAS_HEADER)) &&
+		 length >= TERMINATE_BYTES + fpdu_header_size(fpdu[2] & DDP_TAGGED);
 	fpdu_decode(fpdu, &segment);
 	status = status_of(fault, quotes ? &segment : NULL);
 
