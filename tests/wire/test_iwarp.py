@@ -297,6 +297,30 @@ def interfaces_name_their_faults(pair):
     fails(pair.near.ipv4, "eth0 is down")
 
 
+def type_of_service(pair):
+    """A request has its listener's."""
+    for address, field in ((pair.near.ipv4, "tos"), (pair.near.ipv6, "tclass")):
+        pair.server(*SERVE, "await never", address="::", before=["tos 0x20"])
+        pair.client(*CALL, "await never", address=address,
+                    before=["tos 0x48"]).wait_for_output("^awaiting")
+        for host, end, tos in ((pair.near, "sport", "0x20"), (pair.far, "dport", "0x48")):
+            shown = host.admin("ss", "-tnH", "--tos", "state", "established",
+                               f"{end} = {pair.port}")
+            check(f"{field}:{tos}" in shown, f"no {field} of {tos} in {shown}")
+
+
+def a_write_is_tried_again(pair):
+    """The kernel is short of memory for a moment."""
+    far, server = pair.far, pair.server(*SERVE, "receive 3 5000")
+    strace = "strace -f -o calls -e trace=sendmsg -e inject=sendmsg:error=ENOMEM:when=2".split()
+    far.run([*strace, *far.on("iwarp", far.tests / "iwarp_actor",
+                              f"resolve {pair.near.ipv4} {pair.port}", *CALL, "send 3 5000")],
+            {"LSAN_OPTIONS": "detect_leaks=0"}).expect("^sent 3")
+    server.wait().expect("^received 3")
+    calls = (far.dir / "calls").read_text()
+    check(re.search("iov_len=5000.*INJECTED", calls), f"no message was held up\n{calls}")
+
+
 def no_receive_ends_the_connection(pair):
     server = pair.server(*SERVE, "event", "show")
     pair.client(*CALL, "send 65 8", "event").wait().expect("^DISCONNECTED 0")
@@ -352,6 +376,19 @@ def a_silent_responder_is_reminded(pair):
     expect_bytes(peer, 3 * fpdu(struct.pack(">BBIQ", 0xc1, 0x40, 1, 0), True))
 
 
+def a_reminder_is_ignored(pair):
+    """Even by a QP that allows no writes."""
+    server = pair.server("event", "qp own", "rights 4", "accept 1 1", "event", "receive 1 3",
+                         "event")
+    depths = (PEER_TO_PEER | 1, RTR_WRITE | 1)
+    peer = pair.call(frame(REQUEST, CRC, 2, depths=depths))
+    expect_bytes(peer, frame(REPLY, CRC, 2, depths=depths))
+    reminder, write = (fpdu(struct.pack(">BBIQ", 0xc1, 0x40, stag, 0), True) for stag in (1, 2))
+    peer.sendall(3 * reminder + first_send(b"aaa", True) + write)
+    server.wait().expect("^received 1", "^DISCONNECTED 0")
+    check(read(peer, 4)[3:] == b"\x47", "another empty write brought no Terminate")
+
+
 def bad_requests_reach_no_program(pair):
     server = pair.server(*SERVE, env={"VERBENA_LOG": "info"})
     for request in (b"GET / HTTP/1.0\r\n\r\n", b"\0", frame(REPLY, 0, 1), frame(REQUEST, 0, 3),
@@ -373,8 +410,6 @@ def replies_of_other_stacks(pair):
             (frame(REPLY, CRC, 2, depths=(0, 3)), "ESTABLISHED 0 .* ird 3 ord 0"),
             (frame(REPLY, REJECT | ENHANCED, 2), "REJECTED -111"),
             (frame(REPLY, MARKERS, 2, depths=(1, 1)), "CONNECT_ERROR -71 .*demands MPA markers"),
-            (frame(REPLY, CRC, 2, depths=(1, 999)), "CONNECT_ERROR -71 .*more reads"),
-            (frame(REPLY, CRC, 2, depths=(PEER_TO_PEER, 0)), "CONNECT_ERROR -71 .*ready-to-rec"),
             (frame(REPLY, CRC, 9), "CONNECT_ERROR -71 .*revision 9"),
             (b"SSH-2.0-\x1b[2J\r\n", r'CONNECT_ERROR -71 .*not iWARP.*"SSH-2\.0-\.\[2J\.\."')):
         listener = pair.listen()
@@ -385,6 +420,19 @@ def replies_of_other_stacks(pair):
         client.wait_for_output(f"^{outcome}")
         peer.close()
         client.wait().expect()
+
+
+def unmet_terms_are_terminated(pair):
+    for depths, code, cause in (((1, 999), 6, "more reads"), ((PEER_TO_PEER, 0), 7, "ready-to")):
+        listener = pair.listen()
+        client = pair.client(*CALL)
+        peer = pair.answer(listener)
+        read(peer, 24)
+        peer.sendall(frame(REPLY, CRC, 2, depths=depths))
+        terminate = struct.pack(">BBIIIIBBH", 0x41, 0x47, 0, 2, 1, 0, 0x20, code, 0)
+        expect_bytes(peer, fpdu(terminate, True))
+        expect_close(peer)
+        client.wait().expect(f"^CONNECT_ERROR -71 .*{cause}")
 
 
 def falls_back_to_revision_1(pair):
@@ -575,7 +623,8 @@ def register(suite):
                  a_child_leaves_its_parent_alone, giving_up_a_call, within_one_host, ipv6_only,
                  a_listener_that_stops_rejects_its_requests, interfaces_name_their_faults,
                  an_accepting_side_can_speak_first, keepalive_follows_the_timeout,
-                 a_silent_responder_is_reminded, *slow):
+                 a_silent_responder_is_reminded, a_reminder_is_ignored,
+                 unmet_terms_are_terminated, type_of_service, a_write_is_tried_again, *slow):
         suite.add(test.__name__, with_pair, test)
     for name, row in (PROGRAMS | (SLOW_PROGRAMS if suite.whole else {})).items():
         suite.add(name, with_pair, program, *row)

@@ -24,7 +24,7 @@ static struct ibv_qp *qp;
 static struct ibv_mr *mr;
 /* A slot for each receive, and one for all sends. */
 static char memory[DEPTH + 1][SLOT];
-static int ack_timeout;
+static uint8_t ack_timeout, tos;
 static bool skip_to_parent;
 static struct rlimit descriptors;
 static char *words[5];
@@ -56,13 +56,14 @@ static struct sockaddr *address(void)
 
 static struct rdma_cm_id *new_id(void)
 {
-	uint8_t timeout = (uint8_t)ack_timeout;
 	struct rdma_cm_id *made;
 
 	must(rdma_create_id(channel, &made, NULL, RDMA_PS_TCP));
-	if (timeout)
-		must(rdma_set_option(made, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout,
+	if (ack_timeout)
+		must(rdma_set_option(made, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &ack_timeout,
 				     1));
+	if (tos)
+		must(rdma_set_option(made, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, 1));
 	return made;
 }
 
@@ -88,7 +89,12 @@ static void take_event(void)
 
 static void set_timeout(void)
 {
-	ack_timeout = number(1);
+	ack_timeout = (uint8_t)number(1);
+}
+
+static void set_tos(void)
+{
+	tos = (uint8_t)number(1);
 }
 
 static void bind_only(void)
@@ -179,6 +185,13 @@ static void set_qp_timeout(void)
 	struct ibv_qp_attr attr = { .timeout = number(1) };
 
 	must(ibv_modify_qp(qp, &attr, IBV_QP_TIMEOUT));
+}
+
+static void set_rights(void)
+{
+	struct ibv_qp_attr attr = { .qp_access_flags = number(1) };
+
+	must(ibv_modify_qp(qp, &attr, IBV_QP_ACCESS_FLAGS));
 }
 
 static struct rdma_conn_param *offer(void)
@@ -395,6 +408,8 @@ static const struct {
 	void (*run)(void);
 } steps[] = {
 	{ "timeout", set_timeout },
+	{ "tos", set_tos },
+	{ "rights", set_rights },
 	{ "bind", bind_only },
 	{ "listen", start_listening },
 	{ "unlisten", stop_listening },
