@@ -69,6 +69,11 @@ def cases_pass(box, suite, label, setting, program, cases):
         check(verdict != "SKIPPED" or excused, f"{case} was skipped: {reason}")
 
 
+def cases_are_skipped(_box, suite, label, cases):
+    for case in cases:
+        suite.record_skip(f"{label}: {case}", "iWARP has no UC or UD QPs")
+
+
 def traffic_takes_its_route(box, setting):
     """Between hosts, the interfaces carry every byte. On one address, they carry none."""
     result, network = run_cases(box, setting, "behaviour_test", [BOTH_WAYS])
@@ -86,6 +91,13 @@ def traffic_takes_its_route(box, setting):
 
 def register(suite):
     stem, slash, part = suite.filter.partition("/")
+
+    def chosen(program, source, wanted):
+        if suite.whole or slash:
+            return [case for case in behaviour_cases.cases_of(program, source)
+                    if wanted(case) and part in case]
+        return behaviour_cases.one_case_of_each_test(program, source, wanted)
+
     for setting in SETTINGS:
         suite.add(f"{setting.name} traffic takes its route", traffic_takes_its_route, setting)
         for program, sources in PROGRAMS.items():
@@ -94,11 +106,11 @@ def register(suite):
                 if source.stem not in (setting.files or [source.stem]) or stem not in label:
                     continue
                 listed = suite.build / "tests" / program
-                if suite.whole or slash:
-                    cases = [case for case in behaviour_cases.cases_of(listed, source)
-                             if setting.applies(case) and part in case]
-                else:
-                    cases = behaviour_cases.one_case_of_each_test(listed, source, setting.applies)
+                cases = chosen(listed, source, setting.applies)
+                if setting.link == "iwarp" and (lacking := chosen(listed, source,
+                                                                  UNRELIABLE.search)):
+                    suite.jobs.append((label, partial(cases_are_skipped, suite=suite, label=label,
+                                                      cases=lacking)))
                 if cases:
                     suite.jobs.append((label, partial(cases_pass, suite=suite, label=label,
                                                       setting=setting, program=program,
