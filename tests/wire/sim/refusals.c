@@ -13,6 +13,7 @@ enum mistake {
 	OTHER_PSN,
 	OTHER_ADDRESS,
 	BAD_RECEIVE,
+	NO_JUMBO_FRAMES,
 };
 
 static const struct refusal {
@@ -34,7 +35,14 @@ static const struct refusal {
 	{ OTHER_MTU, IBV_WR_RDMA_READ, IBV_WC_BAD_RESP_ERR, "path_mtu" },
 	{ OTHER_PSN, IBV_WR_RDMA_WRITE, IBV_WC_RETRY_EXC_ERR, "rq_psn must equal" },
 	{ OTHER_ADDRESS, IBV_WR_RDMA_WRITE, IBV_WC_RETRY_EXC_ERR, "never answered" },
+	{ NO_JUMBO_FRAMES, IBV_WR_RDMA_WRITE, IBV_WC_RETRY_EXC_ERR, "path_mtu" },
+	{ NO_JUMBO_FRAMES, IBV_WR_RDMA_READ, IBV_WC_RETRY_EXC_ERR, "path_mtu" },
 };
+
+static bool is_jumbo(int from VB_UNUSED, const struct roce_packet *packet)
+{
+	return packet->length > 1024;
+}
 
 static void reconnect_responder(const struct pair *pair, enum mistake mistake)
 {
@@ -46,6 +54,8 @@ static void reconnect_responder(const struct pair *pair, enum mistake mistake)
 		attr.qp_access_flags = 0;
 	else if (mistake == OTHER_MTU)
 		attr.path_mtu = IBV_MTU_512;
+	else if (mistake == NO_JUMBO_FRAMES)
+		attr.path_mtu = IBV_MTU_2048;
 	else if (mistake == OTHER_PSN)
 		attr.rq_psn = 0x200000;
 	rig_connect(pair->qps[1], attr);
@@ -53,6 +63,9 @@ static void reconnect_responder(const struct pair *pair, enum mistake mistake)
 
 static void provoke(const struct refusal *refusal)
 {
+	bool narrow = refusal->mistake == NO_JUMBO_FRAMES;
+	uint32_t length = narrow ? 4096 : 5000;
+	struct ibv_qp_attr attr;
 	struct ibv_mr far;
 	struct pair pair;
 	struct ibv_wc wc;
@@ -60,17 +73,22 @@ static void provoke(const struct refusal *refusal)
 	network_start(NARROW_WINDOW);
 	/* The NAK may be lost too. */
 	weather.loss = weather.duplication = weather.reordering = 100;
-	pair = pair_connect(rig_attributes(&hosts[1]));
+	weather.loses = is_jumbo;
+	attr = rig_attributes(&hosts[1]);
+	if (narrow)
+		attr.path_mtu = IBV_MTU_2048;
+	pair = pair_connect(attr);
 	reconnect_responder(&pair, refusal->mistake);
 	far = *pair.mrs[1];
 	far.rkey ^= refusal->mistake == WRONG_KEY;
 	far.lkey ^= refusal->mistake == BAD_RECEIVE;
 	pair.mrs[1] = &far;
 	rig_faulting = refusal->mistake == UNMAPPED;
-	pair_post_receive(&pair, 1, refusal->mistake == SHORT_RECEIVE ? 4999 : 5000);
+	pair_post_receive(&pair, 1, length - (refusal->mistake == SHORT_RECEIVE));
 	pair_post(&pair, 0, refusal->opcode,
-		  refusal->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ? 8 : 5000);
-	pair_post(&pair, 0, IBV_WR_RDMA_WRITE, 0);
+		  refusal->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ? 8 : length);
+	/* A short packet would get through a narrow link, and show that the peer is there. */
+	pair_post(&pair, 0, IBV_WR_RDMA_WRITE, narrow ? length : 0);
 
 	wc = network_await(pair.qps[0]);
 	if (wc.status != refusal->status || !strstr(verbena_wc_error(&wc), refusal->words))

@@ -74,6 +74,16 @@ static bool because_of_interface(const struct roce_transport *transport)
 	return true;
 }
 
+/* A switch drops what is too large without a word. Once such a packet has passed, it is not that.
+ */
+static bool needs_jumbo_frames(const struct roce_transport *transport)
+{
+	const struct roce_requester *requester = &transport->requester;
+	const struct soft_send *send = soft_send_at(&transport->qp->sq, requester->oldest.request);
+
+	return !transport->peer->carries_jumbo_frames && roce_is_jumbo(transport, send);
+}
+
 void roce_because_silent(struct roce_transport *transport)
 {
 	const struct roce_requester *requester = &transport->requester;
@@ -102,6 +112,12 @@ void roce_because_silent(struct roce_transport *transport)
 			     "answers, but for %" PRIu64 " ms one packet has never got through: "
 			     "path_mtu may be too large for the network",
 			     waited);
+	else if (needs_jumbo_frames(transport))
+		soft_because(engine,
+			     "did not answer in %" PRIu64 " ms: it has gone or is not connected to "
+			     "this QP, a firewall drops UDP port %u, or a link on the way lacks "
+			     "the jumbo frames that a path_mtu of %u needs",
+			     waited, ROCE_UDP_PORT, roce_mtu(transport));
 	else if (requester->heard_at || qp->contacted)
 		soft_because(engine,
 			     "answered before, but not for %" PRIu64 " ms: it has failed or gone, "

@@ -9,6 +9,9 @@
 /* The most bytes that a QP sends in one turn where no window limits it. */
 #define ROCE_TURN (256U * 1024)
 
+/* The most payload that an Ethernet frame of 1,500 bytes surely has room for. */
+#define ROCE_USUAL_PAYLOAD 1400U
+
 /* Requests that take a responder resource, and that only their own response completes. */
 #define ROCE_ANSWERED (SOFT_FETCHES | SOFT_FLUSHES | SOFT_STORES)
 
@@ -27,6 +30,11 @@ VB_INLINE uint32_t roce_mtu(const struct roce_transport *transport)
 VB_INLINE uint32_t roce_packets(const struct roce_transport *transport, uint32_t bytes)
 {
 	return bytes ? ((bytes - 1) >> transport->mtu_shift) + 1 : 1;
+}
+
+VB_INLINE bool roce_is_jumbo(const struct roce_transport *transport, const struct soft_send *send)
+{
+	return vb_min(send->length, roce_mtu(transport)) > ROCE_USUAL_PAYLOAD;
 }
 
 VB_INLINE void roce_make_ready(struct roce_transport *transport)

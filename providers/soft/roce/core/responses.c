@@ -21,6 +21,7 @@ static bool acknowledge(struct roce_transport *transport, uint32_t psn)
 
 		if (send->actions & ROCE_ANSWERED)
 			break;
+		transport->peer->carries_jumbo_frames |= roce_is_jumbo(transport, send);
 		if (covered < left) {
 			oldest->offset += covered << transport->mtu_shift;
 			oldest->psn = psn;
@@ -144,6 +145,7 @@ static void take_data(struct roce_transport *transport, const struct roce_packet
 				     atomic ? (const void *)&packet->original : packet->payload);
 	}
 
+	transport->peer->carries_jumbo_frames |= roce_is_jumbo(transport, send);
 	requester->fetches -= ends && requester->fetches;
 	oldest->psn++;
 	oldest->offset += expected;

@@ -15,6 +15,8 @@ struct roce_peer {
 	uint32_t in_flight;
 	/* Until the first loss, the window doubles each round trip. */
 	bool congested;
+	/* For causes: a request with packets above ROCE_USUAL_PAYLOAD has made progress. */
+	bool carries_jumbo_frames;
 	/* QPs that wait for room in the window, in turn. */
 	struct vb_list waiting;
 	uint64_t heard_at;
