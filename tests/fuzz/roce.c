@@ -137,7 +137,8 @@ static void deliver(struct side *side, uint32_t operand)
 	for (uint32_t i = 0; i < count; i++)
 		if (roce_parse(&packets[parsed], side->inbox[i].bytes, side->inbox[i].size))
 			inform(side, &packets[parsed++], side->inbox[i].knowledge);
-	rig_deliver(&side->host, &source->host.device.port.gids[0], packets, parsed);
+	if (parsed)
+		rig_deliver(&side->host, &source->host.device.port.gids[0], packets, parsed);
 	drop(side, count);
 	rig_serve(&side->host, operand & 0x40);
 }

@@ -44,7 +44,8 @@ PEER_TEST(a_failure_names_it, 2)
 	union ibv_gid gid;
 	struct ibv_wc wc;
 
-	assert_non_null(words);
+	if (!words)
+		peer_fail("CAUSE is not set");
 	if (is_requester()) {
 		ask_for_the_change();
 		peer_await(has_changed());
