@@ -502,13 +502,13 @@ void fuzz_seeds(void)
 	seed_flood();
 	for (uint8_t kind = 0; kind < 40; kind += 4)
 		seed_mixture(kind);
-	for (uint8_t opcode = 0; opcode <= IBV_WR_ATOMIC_WRITE; opcode++) {
+	for (unsigned opcode = 0; opcode <= IBV_WR_ATOMIC_WRITE; opcode++) {
 		for (uint8_t kind = 0; kind < 5; kind++) {
 			seed_honest(kind, opcode, 8);
 			seed_honest(kind, opcode, 3000);
 		}
 	}
-	for (uint8_t opcode = 0; opcode <= ROCE_CNP; opcode++) {
+	for (unsigned opcode = 0; opcode <= ROCE_CNP; opcode++) {
 		seed_forged(opcode, 0);
 		seed_forged(opcode, opcode == ROCE_ATOMIC_WRITE ? 8 : 256);
 	}
