@@ -16,7 +16,8 @@
 #define RDMAP_MAX_PARTS 128
 /* FPDUs that are framed ahead, and so may share a write. */
 #define RDMAP_BATCH 64U
-#define RDMAP_BATCH_BYTES (512U * 1024)
+/* Two long FPDUs, which are still in the cache when the kernel copies what the CRC has read. */
+#define RDMAP_BATCH_BYTES (120U * 1024)
 /* About the sizes of the buffer that is read to, and of the stage. */
 #define RDMAP_IN_BYTES (256U * 1024)
 #define RDMAP_OUT_BYTES (256U * 1024)
