@@ -234,8 +234,12 @@ void iwarp_endpoints_removed(struct net_device *device, const struct vb_cm_event
 	struct iwarp_endpoint *endpoint;
 
 	vb_list_for_each(endpoint, &endpoints, everyone) {
-		if (endpoint->device == device && endpoint->socket.fd >= 0 && !endpoint->listener)
-			iwarp_endpoint_deliver(endpoint, event);
+		if (endpoint->device != device || endpoint->socket.fd < 0 || endpoint->listener)
+			continue;
+		iwarp_endpoint_deliver(endpoint, event);
+		/* Or exit would wait for a close that cannot be answered. */
+		if (endpoint->stream && endpoint->qp)
+			iwarp_tcp_abort(endpoint->socket.fd);
 	}
 }
 

@@ -47,6 +47,13 @@ void iwarp_tcp_set_abortive(int fd)
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
 }
 
+void iwarp_tcp_abort(int fd)
+{
+	const struct sockaddr nobody = { .sa_family = AF_UNSPEC };
+
+	(void)connect(fd, &nobody, sizeof(nobody));
+}
+
 int iwarp_tcp_error(int fd)
 {
 	socklen_t size = sizeof(int);

@@ -25,6 +25,8 @@ void iwarp_tcp_set_tos(int fd, uint8_t tos);
 void iwarp_tcp_set_patience(int fd, uint64_t patience);
 /* Closing it then resets the connection, and so frees its port at once. */
 void iwarp_tcp_set_abortive(int fd);
+/* The socket stays open, and reports a reset. */
+void iwarp_tcp_abort(int fd);
 
 /* An MPA frame as it arrives. */
 struct iwarp_arrival {
