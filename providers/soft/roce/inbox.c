@@ -157,6 +157,7 @@ static void handle(struct roce_device *device, struct mmsghdr *message)
 			roce_port_drop(device, &route.source, "it is malformed");
 			continue;
 		}
+		roce_ahead_fetch(&device->core.to_write, length);
 		if (vb_unlikely(!roce_icrc_check(&icrc, bytes + at, length))) {
 			roce_port_drop(device, &route.source,
 				       "its ICRC is wrong: it was damaged, or passed through NAT");

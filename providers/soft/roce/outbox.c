@@ -251,8 +251,10 @@ static void pack(const struct roce_train *train, struct envelope *envelope, stru
 	struct roce_icrc icrc;
 
 	roce_icrc_begin(&icrc, &train->path.local, &train->path.remote, train->sender->port);
-	for (uint32_t at = 0; at < train->length; at += size)
+	for (uint32_t at = 0; at < train->length; at += size) {
+		roce_ahead_fetch(&train->sender->device->core.to_read, size);
 		roce_icrc_seal(&icrc, train->bytes + at, vb_min(train->length - at, train->size));
+	}
 
 	roce_address_of_gid(&envelope->to, &train->path.remote,
 			    train->sender->device->share.ifindex);

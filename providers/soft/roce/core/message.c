@@ -136,6 +136,9 @@ static enum soft_verdict take_write(struct roce_transport *transport,
 			      packets[*count - 1].traits & ROCE_ENDS)))
 		return soft_responder_fault(qp, responder->key, address + responder->offset,
 					    *bytes);
+	transport->port->to_write =
+		(struct roce_ahead){ address + responder->offset + *bytes,
+				     responder->length - responder->offset - *bytes };
 	if (!(packets->traits & ROCE_HAS_IMMEDIATE))
 		return SOFT_ACCEPTED;
 	part = roce_describe(transport, packets, responder->offset);

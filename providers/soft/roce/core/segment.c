@@ -104,6 +104,9 @@ static enum ibv_wc_status segment_message(struct roce_transport *transport, stru
 		packet.ack_request = burst->asked && i == count;
 		part = gather(roce_encode(at, &packet), part, packet.length);
 	}
+	if (!last && buffers.count == 1)
+		port->to_read = (struct roce_ahead){ buffers.parts->iov_base,
+						     left - count * packet.length };
 	port->ops->commit(port, count);
 	move(position, count, count * packet.length, last);
 	return IBV_WC_SUCCESS;

@@ -3,6 +3,7 @@
 #define VB_SOFT_ROCE_STATE_H
 
 #include "providers/soft/qp.h"
+#include "providers/soft/roce/core/ahead.h"
 
 #define ROCE_PEER_BUCKETS 64U
 
@@ -37,6 +38,8 @@ struct roce_port {
 	struct {
 		uint64_t resent, naks, timeouts, duplicates, out_of_sequence, strangers, dropped;
 	} counts;
+	/* Of the latest request sent, and of the latest write received. */
+	struct roce_ahead to_read, to_write;
 };
 
 /* A packet's place in the send queue. */
