@@ -1,4 +1,5 @@
 add_library(tool STATIC tool/options.c tool/tool.c)
+target_link_libraries(tool PUBLIC common)
 
 file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_MANDIR})
 add_executable(verbena

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/words.h"
+
 #define MAX_OPTIONS 32
 /* getopt_long() gives this, plus its place in the table, for an option that has no letter. */
 #define UNLETTERED 256
@@ -39,6 +41,8 @@ static char *spell(const struct tool_option *option)
 	const char *argument = option->argument ?: "";
 	const char *joint = !option->argument ? "" : option->name ? "=" : " ";
 
+	if (option->implied)
+		return tool_format("    --%s[=%s]", option->name, argument);
 	if (!option->name)
 		return tool_format("-%c%s%s", option->letter, joint, argument);
 	if (!option->letter)
@@ -80,21 +84,20 @@ static bool take_number(const struct tool_option *option, const char *label, con
 	return true;
 }
 
-static const char *find_choice(const char *option, const char *text, const char *const *choices)
+static bool take_choice(const struct tool_option *option, const char *label, const char *text)
 {
-	for (const char *const *choice = choices; *choice; choice++)
-		if (!strcasecmp(text, *choice))
-			return *choice;
+	struct vb_refusal why;
+	int index;
 
-	fprintf(stderr, "%s: %s takes %s", program_invocation_short_name, option, *choices);
-	while (*++choices)
-		fprintf(stderr, "%s%s", choices[1] ? ", " : " or ", *choices);
-	fprintf(stderr, ", not '%s'\n", text);
-	return NULL;
+	if (!vb_word_choice(label, vb_word(text), option->choices, &index, &why))
+		return tool_complain("%s", why.text);
+	*option->text = option->choices[index];
+	return true;
 }
 
 static bool take(const struct tool_command *command, const struct tool_option *option)
 {
+	const char *value = optarg ?: option->implied;
 	char label[64];
 
 	if (option == &help || option == &version) {
@@ -109,15 +112,13 @@ static bool take(const struct tool_command *command, const struct tool_option *o
 	else
 		snprintf(label, sizeof(label), "--%s", option->name);
 	if (option->call)
-		return option->call(option->data, optarg);
+		return option->call(option->data, value);
 	if (option->number)
-		return take_number(option, label, optarg);
-	if (option->choices) {
-		*option->text = find_choice(label, optarg, option->choices);
-		return *option->text != NULL;
-	}
+		return take_number(option, label, value);
+	if (option->choices)
+		return take_choice(option, label, value);
 	if (option->text)
-		*option->text = optarg;
+		*option->text = value;
 	else
 		*option->flag = true;
 	return true;
@@ -135,6 +136,8 @@ static void translate(const struct table *table, char *letters, struct option *n
 		const struct tool_option *option = table->options[i];
 		int argument = option->argument ? required_argument : no_argument;
 
+		if (option->implied)
+			argument = optional_argument;
 		if (option->name)
 			*names++ = (struct option){ option->name, argument, NULL, key(table, i) };
 		if (option->letter)

@@ -13,6 +13,8 @@ struct tool_option {
 	/* What --help calls its value; NULL if it takes none. */
 	const char *argument;
 	const char *help;
+	/* If not NULL, the value may be left out, and is then this. It must follow a '='. */
+	const char *implied;
 
 	/* Where the value goes. Fill these with one of the macros below. */
 	bool *flag;

@@ -10,7 +10,7 @@
 
 #include "common/interface.h"
 #include "common/soft_requests.h"
-#include "common/span.h"
+#include "common/words.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/environment.h"
@@ -25,9 +25,11 @@ enum {
 };
 
 struct run_options {
-	const char *fabric, *copy, *log;
+	const char *fabric, *copy, *log, *check, *trace, *pcap;
 	/* The device options so far, as VERBENA_DEVICES has them; or NULL. */
 	char *devices;
+	/* The same for VERBENA_FAULT. */
+	char *faults;
 	bool local, no_preload;
 	char **command;
 };
@@ -87,10 +89,21 @@ static bool add_iwarp(void *options, const char *value)
 	return add_interfaces(options, "iwarp", value);
 }
 
+static bool add_faults(void *data, const char *value)
+{
+	struct run_options *options = data;
+	char *before = options->faults;
+
+	options->faults = tool_format("%s%s%s", before ?: "", before ? "," : "", value);
+	free(before);
+	return true;
+}
+
 static bool parse_options(struct run_options *options, int argc, char **argv)
 {
 	static const char *const copy_modes[] = { "ring", "auto", NULL };
 	static const char *const log_levels[] = { "off", "warn", "info", "debug", NULL };
+	static const char *const check_modes[] = { "on", "fail", "off", NULL };
 	const struct tool_option table[] = {
 		{ 0, "local", NULL, "use soft0, which joins this user's processes on this host",
 		  TOOL_CALL(add_local, options) },
@@ -105,6 +118,14 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		{ 0, "log", "LEVEL",
 		  "off, warn, info or debug; warn prints the reason for each failure",
 		  TOOL_CHOICE(options->log, log_levels) },
+		{ 0, "check", "MODE", "report misuse of verbs; with fail, a report fails the run",
+		  .implied = "on", TOOL_CHOICE(options->check, check_modes) },
+		{ 0, "trace", "FILE", "print each call, its arguments and its result",
+		  .implied = "on", TOOL_TEXT(options->trace) },
+		{ 0, "pcap", "FILE", "capture the software devices' traffic, for Wireshark",
+		  TOOL_TEXT(options->pcap) },
+		{ 0, "fault", "SPEC", "inject faults, such as loss=1%,seed=7; may be repeated",
+		  TOOL_CALL(add_faults, options) },
 		{ 0, "no-preload", NULL,
 		  "leave LD_PRELOAD out: an RPATH wins, and soft0 is not in /dev or /sys",
 		  TOOL_FLAG(options->no_preload) },
@@ -119,40 +140,59 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		return false;
 	if (options->fabric && !*options->fabric)
 		return tool_complain("--fabric takes a directory, not ''");
+	if (options->pcap && !*options->pcap)
+		return tool_complain("--pcap takes a file, not ''");
+	if (options->trace && !*options->trace)
+		return tool_complain("--trace= takes a file, not ''");
 	options->command = argv + optind;
 	return optind < argc || tool_complain("no command to run");
 }
 
 /* Absolute, since the command may change directory. It need not exist yet. */
-static bool set_fabric(const char *path)
+static bool set_path(const char *variable, const char *option)
 {
+	struct vb_span path = vb_word(option ?: getenv(variable));
 	char *here, *absolute;
 
-	if (path[0] == '/') {
-		environment_set("VERBENA_FABRIC", path);
+	if (!path.length)
 		return true;
-	}
-	here = getcwd(NULL, 0);
+	here = *path.start == '/' ? tool_format("%s", "") : getcwd(NULL, 0);
 	if (!here)
-		return tool_complain("cannot make '%s' absolute: %s", path, strerror(errno));
-	absolute = tool_format("%s/%s", strcmp(here, "/") ? here : "", path);
-	environment_set("VERBENA_FABRIC", absolute);
+		return tool_complain("cannot make '%.*s' absolute: %s", path.length, path.start,
+				     strerror(errno));
+	absolute = tool_format("%s%s%.*s", here, strlen(here) > 1 ? "/" : "", path.length,
+			       path.start);
+	environment_set(variable, absolute);
 	free(absolute);
 	free(here);
 	return true;
 }
 
+/* VERBENA_TRACE is on, off, or a file. */
+static bool set_trace(const char *option)
+{
+	bool on;
+
+	if (!vb_word_boolean("", vb_word(option ?: getenv("VERBENA_TRACE")), &on, NULL))
+		return set_path("VERBENA_TRACE", option);
+	environment_set("VERBENA_TRACE", on ? "on" : "off");
+	return true;
+}
+
 static bool set_variables(const struct run_options *options)
 {
-	const char *fabric = options->fabric ?: getenv("VERBENA_FABRIC");
-
 	if (options->devices)
 		environment_set("VERBENA_DEVICES", options->devices);
 	if (options->copy)
 		environment_set("VERBENA_COPY", options->copy);
 	if (options->log)
 		environment_set("VERBENA_LOG", options->log);
-	return !fabric || !*fabric || set_fabric(fabric);
+	if (options->check)
+		environment_set("VERBENA_CHECK", options->check);
+	if (options->faults)
+		environment_set("VERBENA_FAULT", options->faults);
+	return set_path("VERBENA_FABRIC", options->fabric) && set_trace(options->trace) &&
+	       set_path("VERBENA_PCAP", options->pcap);
 }
 
 /* Only a notice: the device exists, and its port comes up with the interface. */
