@@ -18,7 +18,7 @@ endif()
 # The library exports none of its netlink code, so the same sources are linked in here.
 set(core ${PROJECT_SOURCE_DIR}/libibverbs)
 add_executable(verbena-boot
-  config.c describe.c device.c main.c modules.c name.c pci.c rdma_core.c say.c uevent.c words.c
+  config.c describe.c device.c main.c modules.c name.c pci.c rdma_core.c say.c uevent.c
   ${core}/log.c ${core}/sentence.c ${core}/uverbs/admin.c ${core}/uverbs/libnl.c
   ${core}/uverbs/netlink.c)
 find_package(PkgConfig REQUIRED)

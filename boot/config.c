@@ -7,9 +7,10 @@
 #include <string.h>
 
 #include "boot/say.h"
-#include "boot/words.h"
+#include "common/words.h"
 #include "utils/tool/tool.h"
 
+#define SPACES " \t\r\n\v\f"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define DEFAULT_DESCRIPTION "%h %d"
@@ -30,38 +31,37 @@ enum setting {
 	DESCRIPTION
 };
 
-static const struct boot_word settings[] = {
-	[NAMES] = { "names", { "name", "naming" } },
-	[LAYERS] = { "layers", { "layer" } },
-	[DESCRIPTION] = { "description", { "node description", "node_desc" } },
-	{ 0 },
+static const char *const settings[] = {
+	[NAMES] = "names|name|naming",
+	[LAYERS] = "layers|layer",
+	[DESCRIPTION] = "description|node description|node_desc",
+	NULL,
 };
 
-static const struct boot_word schemes[] = {
-	[BOOT_BY_ONBOARD] = { "onboard", { "name_onboard" } },
-	[BOOT_BY_SLOT] = { "slot", { "hotplug" } },
-	[BOOT_BY_PCI] = { "pci", { "name_pci", "path", "pci path" } },
-	[BOOT_BY_GUID] = { "guid", { "name_guid" } },
-	[BOOT_BY_KERNEL] = { "kernel", { "name_kernel", "none", "off" } },
-	[NAMES_AUTO] = { "auto", { "default" } },
-	{ 0 },
+static const char *const schemes[] = {
+	[BOOT_BY_ONBOARD] = "onboard|name_onboard",
+	[BOOT_BY_SLOT] = "slot|hotplug",
+	[BOOT_BY_PCI] = "pci|name_pci|path|pci path",
+	[BOOT_BY_GUID] = "guid|name_guid",
+	[BOOT_BY_KERNEL] = "kernel|name_kernel|none|off",
+	[NAMES_AUTO] = "auto|default",
+	NULL,
 };
 
-static const struct boot_word layers[] = {
-	[BOOT_IPOIB] = { "ipoib", { "ib_ipoib" } },
-	[BOOT_SRP] = { "srp", { "ib_srp", "srp initiator" } },
-	[BOOT_SRP_TARGET] = { "srp-target", { "ib_srpt", "srpt" } },
-	[BOOT_ISER] = { "iser", { "ib_iser", "iser initiator" } },
-	[BOOT_ISER_TARGET] = { "iser-target", { "ib_isert", "isert" } },
-	[BOOT_RDS] = { "rds", { "rds_rdma" } },
-	[BOOT_NFS] = { "nfs",
-		       { "xprtrdma", "rpcrdma", "nfs over rdma", "nfs-rdma", "nfs client" } },
-	[BOOT_NFS_SERVER] = { "nfs-server", { "svcrdma", "nfsd" } },
-	[BOOT_NVME] = { "nvme", { "nvme_rdma", "nvme-of", "nvme initiator", "nvme host" } },
-	[BOOT_NVME_TARGET] = { "nvme-target", { "nvmet_rdma", "nvmet", "nvme-of target" } },
-	[LAYERS_AUTO] = { "auto", { "default" } },
-	[LAYERS_NONE] = { "none", { "off" } },
-	{ 0 },
+static const char *const layers[] = {
+	[BOOT_IPOIB] = "ipoib|ib_ipoib",
+	[BOOT_SRP] = "srp|ib_srp|srp initiator",
+	[BOOT_SRP_TARGET] = "srp-target|ib_srpt|srpt",
+	[BOOT_ISER] = "iser|ib_iser|iser initiator",
+	[BOOT_ISER_TARGET] = "iser-target|ib_isert|isert",
+	[BOOT_RDS] = "rds|rds_rdma",
+	[BOOT_NFS] = "nfs|xprtrdma|rpcrdma|nfs over rdma|nfs-rdma|nfs client",
+	[BOOT_NFS_SERVER] = "nfs-server|svcrdma|nfsd",
+	[BOOT_NVME] = "nvme|nvme_rdma|nvme-of|nvme initiator|nvme host",
+	[BOOT_NVME_TARGET] = "nvme-target|nvmet_rdma|nvmet|nvme-of target",
+	[LAYERS_AUTO] = "auto|default",
+	[LAYERS_NONE] = "none|off",
+	NULL,
 };
 
 struct reader {
@@ -78,33 +78,53 @@ struct reader {
 	((reader)->good =                                                                          \
 		 boot_complain("%s:%u: " format, (reader)->path, (reader)->line, ##__VA_ARGS__))
 
-static void refuse_word(struct reader *reader, const char *kind, const char *text,
-			const struct boot_word *words)
-{
-	char *choices = boot_word_choices(words);
+/* For "%.*s". */
+#define NAME(choice) vb_word_name(choice).length, (choice)
 
-	refuse(reader, "unknown %s '%.80s'; choose from %s", kind, text, choices);
-	free(choices);
+/* In place. */
+static char *trim(char *text)
+{
+	struct vb_span word = vb_span_trimmed(text, strlen(text));
+
+	text += word.start - text;
+	text[word.length] = '\0';
+	return text;
+}
+
+/* Its place in `words`, or -1. */
+static int find(const char *const *words, const char *text)
+{
+	int index = -1;
+
+	vb_word_choice("", vb_word(text), words, &index, NULL);
+	return index;
+}
+
+static void refuse_word(struct reader *reader, const char *kind, const char *text,
+			const char *const *words)
+{
+	refuse(reader, "unknown %s '%.80s'; choose from %s", kind, text,
+	       vb_words_listed(words).text);
 }
 
 /*
  * Commas divide a list, and so do spaces unless the whole item is one name, like "srp target".
  * `take` gets a negative number for an unknown word.
  */
-static void read_list(struct reader *reader, char *list, const char *kind,
-		      const struct boot_word *words, void (*take)(struct reader *, int))
+static void read_list(struct reader *reader, char *list, const char *kind, const char *const *words,
+		      void (*take)(struct reader *, int))
 {
 	for (char *item; (item = strsep(&list, ",;"));) {
-		int found = boot_word_find(words, item);
+		int found = find(words, item);
 
 		if (found >= 0) {
 			take(reader, found);
 			continue;
 		}
-		for (char *word; (word = strsep(&item, BOOT_SPACES));) {
+		for (char *word; (word = strsep(&item, SPACES));) {
 			if (!word[strspn(word, "\"'")])
 				continue;
-			found = boot_word_find(words, word);
+			found = find(words, word);
 			if (found < 0)
 				refuse_word(reader, kind, word, words);
 			take(reader, found);
@@ -192,9 +212,9 @@ static void read_description(struct reader *reader, char *value)
 {
 	size_t length = strlen(value);
 
-	if (boot_word_is(value, "auto") || boot_word_is(value, "default"))
+	if (vb_word_matches(vb_word(value), "auto|default"))
 		return;
-	if (boot_word_is(value, "none") || boot_word_is(value, "off")) {
+	if (vb_word_matches(vb_word(value), "none|off")) {
 		*value = '\0';
 	} else if (is_quote(*value)) {
 		if (length < 2 || value[length - 1] != *value) {
@@ -213,17 +233,17 @@ static void read_description(struct reader *reader, char *value)
 /* A comment starts at any # outside quotes; in a description, only after a space. */
 static char *without_comment(char *value, bool is_text)
 {
-	char *from = value + strspn(value, BOOT_SPACES);
+	char *from = value + strspn(value, SPACES);
 
 	if (is_quote(*from))
 		from = strchr(from + 1, *from) ?: from;
 	for (; (from = strchr(from, '#')); from++) {
-		if (!is_text || from == value || strchr(BOOT_SPACES "\"'", from[-1])) {
+		if (!is_text || from == value || strchr(SPACES "\"'", from[-1])) {
 			*from = '\0';
 			break;
 		}
 	}
-	return boot_trim(value);
+	return trim(value);
 }
 
 static void read_line(struct reader *reader, char *line)
@@ -237,7 +257,7 @@ static void read_line(struct reader *reader, char *line)
 		*gap++ = ' ';
 		memmove(gap, gap + 1, strlen(gap));
 	}
-	value = boot_trim(line);
+	value = trim(line);
 	if (!*value || *value == '#' || *value == ';')
 		return;
 	if (!strpbrk(value, "=:")) {
@@ -247,8 +267,8 @@ static void read_line(struct reader *reader, char *line)
 		       value);
 		return;
 	}
-	key = boot_trim(strsep(&value, "=:"));
-	setting = boot_word_find(settings, key);
+	key = trim(strsep(&value, "=:"));
+	setting = find(settings, key);
 	if (setting < 0) {
 		refuse_word(reader, "setting", key, settings);
 		return;
@@ -257,7 +277,7 @@ static void read_line(struct reader *reader, char *line)
 	if (setting == LAYERS)
 		read_layers(reader, value);
 	else if (setting == NAMES ? config->names_chosen : config->description_chosen)
-		refuse(reader, "'%s' is set twice; the first stays", settings[setting].name);
+		refuse(reader, "'%.*s' is set twice; the first stays", NAME(settings[setting]));
 	else if (setting == NAMES)
 		read_names(reader, value);
 	else
@@ -336,11 +356,11 @@ void boot_config_print(const struct boot_config *config)
 
 	printf("names = %s", config->names_chosen ? "" : "auto # ");
 	for (int i = 0; i < config->scheme_count; i++)
-		printf("%s%s", i ? ", " : "", schemes[config->schemes[i]].name);
+		printf("%s%.*s", i ? ", " : "", NAME(schemes[config->schemes[i]]));
 	printf("\nlayers = %s", !config->layers_chosen ? "auto # " : config->layers ? "" : "none");
 	for (int i = 0; i < BOOT_LAYERS; i++) {
 		if (config->layers & 1U << i) {
-			printf("%s%s", joint, layers[i].name);
+			printf("%s%.*s", joint, NAME(layers[i]));
 			joint = ", ";
 		}
 	}

@@ -11,6 +11,7 @@
 #include "common/network_files.h"
 #include "common/soft_identity.h"
 #include "common/soft_requests.h"
+#include "common/words.h"
 
 #define DEVICE "/sys/class/infiniband/soft0"
 #define PORT DEVICE "/ports/1"
@@ -211,13 +212,14 @@ static int read_boot(struct vb_boot *boot)
 /* Makes the directory if need be, as listing the devices would. */
 static int identify_fabric(uint64_t *identity)
 {
-	const char *path = secure_getenv("VERBENA_FABRIC");
+	struct vb_span chosen = vb_word_of_variable("VERBENA_FABRIC");
+	const char *path = vb_word_string(chosen);
 	char usual[sizeof(VB_FABRIC_STEM "4294967295")];
 	struct vb_boot boot = { 0 };
 	struct stat status;
 	int error;
 
-	if (!path || !*path) {
+	if (!*path) {
 		vb_put_number(stpcpy(usual, VB_FABRIC_STEM), geteuid(), 10, 1);
 		path = usual;
 	}

@@ -4,37 +4,28 @@
 #include <stdlib.h>
 
 #include "common/interface.h"
-#include "common/span.h"
 
 #define MOST_COMPARED 64
 
-struct item {
-	struct vb_span kind, argument;
-};
-
-static const char *first_item(void)
+static struct vb_span all_items(void)
 {
-	return secure_getenv("VERBENA_DEVICES") ?: "";
+	return vb_word_of_variable("VERBENA_DEVICES");
 }
 
-static const char *next_item(const char *text)
+bool vb_device_request_next(struct vb_span *list, struct vb_device_request *request)
 {
-	return text + (strcspn(text, ",") ?: 1);
-}
-
-static struct item parse(const char *text)
-{
-	size_t kind = strcspn(text, ",:"), whole = strcspn(text, ",");
-	size_t argument = kind + (kind < whole);
-
-	return (struct item){ vb_span_trimmed(text, kind),
-			      vb_span_trimmed(text + argument, whole - argument) };
+	if (!vb_words_next(list, ",", &request->whole))
+		return false;
+	vb_word_split(request->whole, ":", &request->kind, &request->argument);
+	return true;
 }
 
 bool vb_soft_local_requested(void)
 {
-	for (const char *text = first_item(); *text; text = next_item(text)) {
-		if (vb_span_is(parse(text).kind, "local"))
+	struct vb_device_request item;
+
+	for (struct vb_span rest = all_items(); vb_device_request_next(&rest, &item);) {
+		if (vb_span_is(item.kind, "local"))
 			return true;
 	}
 	return false;
@@ -59,9 +50,10 @@ static bool is_another_name(uint32_t *seen, unsigned int count, const char *name
 
 static bool came_before(const char *place, const char *kind, struct vb_span interface)
 {
-	for (const char *text = first_item(); *text && text < place; text = next_item(text)) {
-		struct item item = parse(text);
+	struct vb_span rest = all_items();
+	struct vb_device_request item;
 
+	while (vb_device_request_next(&rest, &item) && item.whole.start < place) {
 		if (vb_span_is(item.kind, kind) && item.argument.length == interface.length &&
 		    !memcmp(item.argument.start, interface.start, (size_t)interface.length))
 			return true;
@@ -71,19 +63,20 @@ static bool came_before(const char *place, const char *kind, struct vb_span inte
 
 bool vb_soft_network_request(unsigned int index, struct vb_soft_request *request)
 {
+	struct vb_span rest = all_items();
 	/* The usual list has one interface, and needs no word with the kernel. */
-	bool several = strchr(first_item(), ':') != strrchr(first_item(), ':');
+	bool several = strchr(rest.start, ':') != strrchr(rest.start, ':');
+	struct vb_device_request item;
 	uint32_t seen[2][MOST_COMPARED];
 	unsigned int counts[2] = { 0 };
 
-	for (const char *text = first_item(); *text; text = next_item(text)) {
-		struct item item = parse(text);
+	while (vb_device_request_next(&rest, &item)) {
 		bool roce = vb_span_is(item.kind, "roce");
 		size_t length = (size_t)item.argument.length;
 
 		if (!vb_span_is(item.kind, vb_soft_kind_name(roce)) || !length ||
 		    length >= sizeof(request->interface) ||
-		    came_before(text, vb_soft_kind_name(roce), item.argument))
+		    came_before(item.whole.start, vb_soft_kind_name(roce), item.argument))
 			continue;
 		*request = (struct vb_soft_request){ .roce = roce, .number = counts[roce] };
 		memcpy(request->interface, item.argument.start, length);

@@ -5,7 +5,15 @@
 #ifndef VB_COMMON_SOFT_REQUESTS_H
 #define VB_COMMON_SOFT_REQUESTS_H
 
-#include <stdbool.h>
+#include "common/words.h"
+
+/* One item of VERBENA_DEVICES: KIND or KIND:ARGUMENT. */
+struct vb_device_request {
+	struct vb_span whole, kind, argument;
+};
+
+/* Takes the next item off `list`. False at the end. */
+bool vb_device_request_next(struct vb_span *list, struct vb_device_request *request);
 
 struct vb_soft_request {
 	/* Otherwise it is iWARP. */

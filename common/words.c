@@ -67,8 +67,10 @@ static bool is_control(struct vb_span word, int at)
 	return c < ' ' || (c >= 0x7f && c < 0xa0);
 }
 
-static void show(char text[static MOST_SHOWN + 12], struct vb_span word)
+struct vb_shown vb_word_shown(struct vb_span word)
 {
+	struct vb_shown shown;
+	char *text = shown.text;
 	int length = 0, at = 0;
 
 	for (; at < word.length; at++) {
@@ -80,6 +82,7 @@ static void show(char text[static MOST_SHOWN + 12], struct vb_span word)
 			text[length++] = word.start[at];
 	}
 	stpcpy(text + length, at < word.length ? "..." : "");
+	return shown;
 }
 
 static VB_PRINTF(2, 3) void append(struct vb_refusal *to, const char *format, ...)
@@ -95,7 +98,7 @@ static VB_PRINTF(2, 3) void append(struct vb_refusal *to, const char *format, ..
 bool vb_word_refuse(const char *what, struct vb_span word, struct vb_refusal *why,
 		    const char *allowed, ...)
 {
-	char shown[MOST_SHOWN + 12], description[200];
+	char description[200];
 	va_list args;
 
 	if (!why)
@@ -103,9 +106,8 @@ bool vb_word_refuse(const char *what, struct vb_span word, struct vb_refusal *wh
 	va_start(args, allowed);
 	vsnprintf(description, sizeof(description), allowed, args);
 	va_end(args);
-	show(shown, word);
 	*why->text = '\0';
-	append(why, "%s takes %s, not '%s'", what, description, shown);
+	append(why, "%s takes %s, not '%s'", what, description, vb_word_shown(word).text);
 	return false;
 }
 
@@ -115,10 +117,11 @@ static int folded(char c)
 }
 
 /* The letters to add, drop, change or swap with the next, to make one into the other. */
-static int distance(struct vb_span word, const char *choice)
+static int distance(struct vb_span word, struct vb_span spelling)
 {
 	unsigned char cost[MOST_COMPARED + 1][MOST_COMPARED + 1];
-	int length = (int)strnlen(choice, MOST_COMPARED + 1);
+	const char *choice = spelling.start;
+	int length = spelling.length;
 
 	if (word.length > MOST_COMPARED || length > MOST_COMPARED)
 		return INT_MAX;
@@ -143,12 +146,17 @@ static int distance(struct vb_span word, const char *choice)
 
 const char *vb_word_nearest(struct vb_span word, const char *const *choices)
 {
-	int least = word.length < 3 ? 1 : word.length < 6 ? 2 : 3;
+	/* A shared prefix such as VERBENA_ makes two short names no more alike. */
+	const char *joint = memrchr(word.start, '_', (size_t)word.length);
+	ptrdiff_t length = word.start + word.length - (joint ? joint + 1 : word.start);
+	int least = !joint && length < 3 ? 1 : length < 6 ? 2 : 3;
 	const char *nearest = NULL;
 
 	for (; *choices; choices++) {
-		int found = distance(word, *choices);
+		int found = distance(word, vb_word_name(*choices));
 
+		if (vb_word_matches(word, *choices))
+			return *choices;
 		if (found < least) {
 			least = found;
 			nearest = *choices;
@@ -157,43 +165,71 @@ const char *vb_word_nearest(struct vb_span word, const char *const *choices)
 	return nearest;
 }
 
-static int find(struct vb_span word, const char *const *choices)
+/* The next letter that counts, or -1. A leading '-' does, since -1 is not 1. */
+static int next_letter(struct vb_span word, int *at)
 {
-	for (int i = 0; choices[i]; i++) {
-		int at = 0;
+	while (*at < word.length) {
+		char c = word.start[(*at)++];
 
-		while (at < word.length && choices[i][at] &&
-		       folded(word.start[at]) == folded(choices[i][at]))
-			at++;
-		if (at == word.length && !choices[i][at])
-			return i;
+		if (c != '"' && c != '\'' && !vb_is_space(c) && (folded(c) != '-' || *at == 1))
+			return (unsigned char)folded(c);
 	}
 	return -1;
+}
+
+bool vb_word_matches(struct vb_span word, const char *choice)
+{
+	struct vb_span spellings = vb_word(choice), spelling;
+
+	while (vb_words_next(&spellings, "|", &spelling)) {
+		int here = 0, there = 0, letter;
+
+		while ((letter = next_letter(word, &here)) == next_letter(spelling, &there)) {
+			if (letter < 0)
+				return true;
+		}
+	}
+	return false;
+}
+
+struct vb_span vb_word_name(const char *choice)
+{
+	return vb_span_trimmed(choice, strcspn(choice, "|"));
+}
+
+struct vb_refusal vb_words_listed(const char *const *choices)
+{
+	struct vb_refusal list = { "" };
+
+	for (int i = 0; choices[i]; i++) {
+		struct vb_span name = vb_word_name(choices[i]);
+		const char *joint = choices[i + 1] ? ", " : " or ";
+
+		append(&list, "%s%.*s", i ? joint : "", name.length, name.start);
+	}
+	return list;
 }
 
 bool vb_word_choice(const char *what, struct vb_span word, const char *const *choices, int *index,
 		    struct vb_refusal *why)
 {
-	struct vb_refusal list = { "" };
-	int found = find(word, choices);
-
-	if (found >= 0) {
-		*index = found;
-		return true;
+	for (int i = 0; choices[i]; i++) {
+		if (vb_word_matches(word, choices[i])) {
+			*index = i;
+			return true;
+		}
 	}
-	for (int i = 0; choices[i]; i++)
-		append(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-	return vb_word_refuse(what, word, why, "%s", list.text);
+	return vb_word_refuse(what, word, why, "%s", vb_words_listed(choices).text);
 }
 
 bool vb_word_boolean(const char *what, struct vb_span word, bool *value, struct vb_refusal *why)
 {
-	static const char *const yes[] = { "on", "yes", "y", "true", "1", NULL };
-	static const char *const no[] = { "off", "no", "n", "false", "none", "0", NULL };
+	static const char *const choices[] = { VB_WORDS_ON, VB_WORDS_OFF, NULL };
+	int index = 0;
 
-	if (find(word, yes) < 0 && find(word, no) < 0)
-		return vb_word_refuse(what, word, why, "on or off");
-	*value = find(word, yes) >= 0;
+	if (!vb_word_choice(what, word, choices, &index, why))
+		return false;
+	*value = index == 0;
 	return true;
 }
 
@@ -327,20 +363,20 @@ bool vb_word_probability(const char *what, struct vb_span word, double *value,
 /* The longest first. */
 static const struct unit {
 	uint64_t ns;
-	const char *names[7];
+	const char *choice;
 } units[] = {
-	{ 3600 * VB_NS_PER_SECOND, { "h", "hour", "hours" } },
-	{ 60 * VB_NS_PER_SECOND, { "m", "min", "mins", "minute", "minutes" } },
-	{ VB_NS_PER_SECOND, { "s", "sec", "secs", "second", "seconds" } },
-	{ 1000000, { "ms", "msec", "msecs", "millisecond", "milliseconds" } },
-	{ 1000, { "us", "usec", "usecs", "\xc2\xb5s", "\xce\xbcs", "microseconds" } },
-	{ 1, { "ns", "nsec", "nsecs", "nanoseconds" } },
+	{ 3600 * VB_NS_PER_SECOND, "h|hour|hours" },
+	{ 60 * VB_NS_PER_SECOND, "m|min|mins|minute|minutes" },
+	{ VB_NS_PER_SECOND, "s|sec|secs|second|seconds" },
+	{ 1000000, "ms|msec|msecs|millisecond|milliseconds" },
+	{ 1000, "us|usec|usecs|\xc2\xb5s|\xce\xbcs|microsecond|microseconds" },
+	{ 1, "ns|nsec|nsecs|nanosecond|nanoseconds" },
 };
 
 static uint64_t unit_named(struct vb_span word)
 {
 	for (size_t i = 0; i < VB_ARRAY_SIZE(units); i++) {
-		if (find(word, units[i].names) >= 0)
+		if (vb_word_matches(word, units[i].choice))
 			return units[i].ns;
 	}
 	return 0;
@@ -352,7 +388,8 @@ static void append_duration(struct vb_refusal *to, const char *before, uint64_t 
 
 	while (ns % unit->ns)
 		unit++;
-	append(to, "%s%" PRIu64 "%s", before, ns / unit->ns, ns ? unit->names[0] : "");
+	append(to, "%s%" PRIu64 "%.*s", before, ns / unit->ns,
+	       ns ? vb_word_name(unit->choice).length : 0, unit->choice);
 }
 
 bool vb_word_duration(const char *what, struct vb_span word, uint64_t bare_unit, uint64_t min,

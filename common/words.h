@@ -31,11 +31,24 @@ bool vb_words_next(struct vb_span *list, const char *separators, struct vb_span 
 bool vb_word_split(struct vb_span word, const char *separators, struct vb_span *key,
 		   struct vb_span *value);
 
-/* `choices` ends with NULL. In these, '-' and '_' are the same. */
+/* As a string, cut at PATH_MAX, that lasts until the calling function returns. */
+#define vb_word_string(word) strndupa((word).start, vb_min((size_t)(word).length, (size_t)PATH_MAX))
+
+/*
+ * A choice is a name, and perhaps other spellings that are accepted but not offered, as in
+ * "warn|warning". Quotes do not count, nor do '-', '_' and spaces inside a word.
+ */
+bool vb_word_matches(struct vb_span word, const char *choice);
+struct vb_span vb_word_name(const char *choice);
+
+/* `choices` ends with NULL. */
 bool vb_word_choice(const char *what, struct vb_span word, const char *const *choices, int *index,
 		    struct vb_refusal *why);
 
-/* on, yes, true or 1; off, no, false, none or 0. `why` may be NULL, as in all of these. */
+#define VB_WORDS_ON "on|yes|y|true|1|enable|enabled"
+#define VB_WORDS_OFF "off|no|n|false|0|none|disable|disabled"
+
+/* `why` may be NULL, as in all of these. */
 bool vb_word_boolean(const char *what, struct vb_span word, bool *value, struct vb_refusal *why);
 
 /* Decimal, or hexadecimal after 0x. 010 is ten. */
@@ -57,8 +70,18 @@ bool vb_word_probability(const char *what, struct vb_span word, double *value,
 bool vb_word_duration(const char *what, struct vb_span word, uint64_t bare_unit, uint64_t min,
 		      uint64_t max, uint64_t *value, struct vb_refusal *why);
 
-/* The choice that `word` is a slip of the fingers away from, or NULL. */
+/* The choice that `word` is, or whose name it misses by a slip of the fingers; or NULL. */
 const char *vb_word_nearest(struct vb_span word, const char *const *choices);
+
+struct vb_shown {
+	char text[60];
+};
+
+/* As a refusal shows it. */
+struct vb_shown vb_word_shown(struct vb_span word);
+
+/* "a, b or c" */
+struct vb_refusal vb_words_listed(const char *const *choices);
 
 /* Writes "WHAT takes ALLOWED, not 'WORD'", for other kinds of value. Returns false. */
 bool vb_word_refuse(const char *what, struct vb_span word, struct vb_refusal *why,

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/span.h"
+#include "common/soft_requests.h"
 #include "libibverbs/core.h"
 #include "libibverbs/loader.h"
 #include "libibverbs/sentence.h"
@@ -15,11 +15,6 @@ struct list {
 	/* Ends with NULL. */
 	struct ibv_device **devices;
 	int count;
-};
-
-/* One item of VERBENA_DEVICES. */
-struct request {
-	struct vb_span whole, kind, argument;
 };
 
 static int out_of_memory(void)
@@ -43,25 +38,6 @@ static int list_add(void *to, struct ibv_device *device)
 	grown[list->count] = NULL;
 	list->devices = grown;
 	return 0;
-}
-
-/* Takes the next item from `*text`, passing over empty ones. */
-static bool next_request(const char **text, struct request *request)
-{
-	while (**text) {
-		const char *item = *text;
-		size_t length = strcspn(item, ",");
-		size_t kind_length = strcspn(item, ",:");
-		size_t argument_at = vb_min(kind_length + 1, length);
-
-		*text += length + (item[length] == ',');
-		request->whole = vb_span_trimmed(item, length);
-		request->kind = vb_span_trimmed(item, kind_length);
-		request->argument = vb_span_trimmed(item + argument_at, length - argument_at);
-		if (request->whole.length)
-			return true;
-	}
-	return false;
 }
 
 static const struct vb_device_kind *find_kind(const struct vb_providers *providers,
@@ -106,7 +82,7 @@ static int fail_unknown_kind(const struct vb_providers *providers, struct vb_spa
 }
 
 static int add_request(struct list *list, const struct vb_providers *providers,
-		       const struct request *request)
+		       const struct vb_device_request *request)
 {
 	const struct vb_device_kind *kind = find_kind(providers, request->kind);
 	struct vb_device *device;
@@ -131,14 +107,14 @@ static int add_request(struct list *list, const struct vb_providers *providers,
 	return error ?: list_add(list, &device->ibv);
 }
 
-static int add_requested(struct list *list, const char *text)
+static int add_requested(struct list *list, struct vb_span text)
 {
 	bool none = false, some = false;
 	struct vb_providers providers;
-	struct request request;
+	struct vb_device_request request;
 	int error;
 
-	for (const char *rest = text; next_request(&rest, &request);) {
+	for (struct vb_span rest = text; vb_device_request_next(&rest, &request);) {
 		if (vb_span_is(request.whole, "none"))
 			none = true;
 		else
@@ -148,9 +124,9 @@ static int add_requested(struct list *list, const char *text)
 		return 0;
 	if (none)
 		return vb_fail(EINVAL, CALL ": VERBENA_DEVICES is \"%s\"; none must stand alone",
-			       text);
+			       vb_word_shown(text).text);
 	error = vb_providers_load(CALL, &providers);
-	while (!error && next_request(&text, &request))
+	while (!error && vb_device_request_next(&text, &request))
 		error = add_request(list, &providers, &request);
 	vb_providers_release(&providers);
 	return error;
@@ -164,7 +140,7 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 	int error;
 
 	vb_log_configure();
-	error = list.devices ? add_requested(&list, requests ?: "") : out_of_memory();
+	error = list.devices ? add_requested(&list, vb_word(requests)) : out_of_memory();
 	error = error ?: vb_uverbs_list_devices(CALL, list_add, &list, why_none);
 	if (num_devices)
 		*num_devices = error ? 0 : list.count;

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/span.h"
+#include "common/settings.h"
 #include "libibverbs/core.h"
 #include "libibverbs/sentence.h"
 
@@ -18,41 +18,29 @@
 
 static atomic_int threshold = UNREAD;
 
-static const char *const level_names[] = {
-	[VB_LOG_SILENT] = "off",
-	[VB_LOG_WARN] = "warn",
-	[VB_LOG_INFO] = "info",
-	[VB_LOG_DEBUG] = "debug",
-};
-
 /* One write, so that the lines of threads and processes do not mix. */
 static void write_line(enum vb_log_level level, const char *sentence)
 {
+	struct vb_span name = vb_word_name(vb_log_levels[level]);
 	char line[VB_SENTENCE_MAX + 32];
-	int length = snprintf(line, sizeof(line), "verbena[%d]: %s: %s\n", getpid(),
-			      level_names[level], sentence);
+	int length = snprintf(line, sizeof(line), "verbena[%d]: %.*s: %s\n", getpid(), name.length,
+			      name.start, sentence);
 
 	while (syscall(SYS_write, STDERR_FILENO, line, (size_t)length) < 0 && errno == EINTR)
 		;
 }
 
-static enum vb_log_level parse_level(const char *text)
+static enum vb_log_level read_level(void)
 {
-	struct vb_span word = vb_span_trimmed(text, strlen(text));
+	struct vb_span word = vb_word_of_variable("VERBENA_LOG");
 	char complaint[VB_SENTENCE_MAX];
+	int level = VB_LOG_SILENT;
+	struct vb_refusal why;
 
-	for (size_t level = 0; level < VB_ARRAY_SIZE(level_names); level++) {
-		if (vb_span_is(word, level_names[level]))
-			return level;
-	}
-	if (!word.length || vb_span_is(word, "0") || vb_span_is(word, "none"))
-		return VB_LOG_SILENT;
-	if (!vb_span_is(word, "warning")) {
-		vb_sentence_format(complaint,
-				   "VERBENA_LOG is \"%.*s\", not warn, info or debug; using warn",
-				   word.length, word.start);
-		write_line(VB_LOG_WARN, complaint);
-	}
+	if (!word.length || vb_word_choice("VERBENA_LOG", word, vb_log_levels, &level, &why))
+		return level;
+	vb_sentence_format(complaint, "%s; using warn", why.text);
+	write_line(VB_LOG_WARN, complaint);
 	return VB_LOG_WARN;
 }
 
@@ -60,7 +48,7 @@ void vb_log_configure(void)
 {
 	int saved_errno = errno;
 
-	threshold = parse_level(secure_getenv("VERBENA_LOG") ?: "");
+	threshold = read_level();
 	errno = saved_errno;
 }
 

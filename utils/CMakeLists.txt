@@ -3,7 +3,8 @@ target_link_libraries(tool PUBLIC common)
 
 file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_MANDIR})
 add_executable(verbena
-  verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c verbena/run.c)
+  verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c verbena/run.c
+  verbena/variables.c)
 foreach(name json report report_json report_text status survey survey_kernel survey_network
              survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)

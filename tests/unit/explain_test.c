@@ -107,7 +107,7 @@ TEST(an_unknown_level_says_so_and_warns)
 {
 	log_capture("loud\a");
 	assert_string_equal(log_next(),
-			    "warn: VERBENA_LOG is \"loud\\x07\", not warn, info or debug; "
+			    "warn: VERBENA_LOG takes off, warn, info or debug, not 'loud\\x07'; "
 			    "using warn\n");
 	assert_int_equal(levels_shown("1"), 1);
 }

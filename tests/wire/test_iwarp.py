@@ -285,7 +285,7 @@ def interfaces_name_their_faults(pair):
 
     failed = far.run([far.tests / "iwarp_actor"], {"VERBENA_DEVICES": "iwarp:eth9"})
     failed.expect("No such device.*eth9", status=1)
-    pair.client(env={"VERBENA_IWARP_CRC": "maybe"}).wait().expect("must be on or off", status=125)
+    pair.client(env={"VERBENA_IWARP_CRC": "maybe"}).wait().expect("takes on or off", status=125)
     pair.actor(far, "bind 127.0.0.1 7").wait().expect("not an address of eth0", status=1)
     pair.actor(far, "listen 127.0.0.1 0").wait().expect(
         "^bound\nlisten failed.*loopback, which no device serves", status=1)

@@ -1,6 +1,6 @@
 add_library(verbena-files MODULE
   changes.c listing.c names.c open.c paths.c search.c status.c wrap.c)
-foreach(name interface network_files soft_files soft_requests)
+foreach(name interface network_files soft_files soft_requests words)
   target_sources(verbena-files PRIVATE ${PROJECT_SOURCE_DIR}/common/${name}.c)
 endforeach()
 set_target_properties(verbena-files PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -87,11 +87,15 @@ static bool take_number(const struct tool_option *option, const char *label, con
 static bool take_choice(const struct tool_option *option, const char *label, const char *text)
 {
 	struct vb_refusal why;
+	struct vb_span name;
 	int index;
 
 	if (!vb_word_choice(label, vb_word(text), option->choices, &index, &why))
 		return tool_complain("%s", why.text);
+	name = vb_word_name(option->choices[index]);
 	*option->text = option->choices[index];
+	if (name.start[name.length])
+		*option->text = tool_format("%.*s", name.length, name.start);
 	return true;
 }
 

@@ -31,7 +31,7 @@ struct tool_option {
 #define TOOL_FLAG(variable) .flag = &(variable)
 #define TOOL_TEXT(variable) .text = &(variable)
 /* NOLINTEND(bugprone-macro-parentheses) */
-/* The variable gets the entry of `list` that matches. The list ends with NULL. */
+/* The variable gets the name of the choice that matches: see vb_word_choice(). */
 #define TOOL_CHOICE(variable, list) .text = &(variable), .choices = (list)
 /* Calls the function each time that the option is given. It complains of a bad value. */
 #define TOOL_CALL(function, argument) .call = (function), .data = (argument)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SPACES " \t\r\n"
+#include "common/words.h"
 
 bool tool_complain(const char *format, ...)
 {
@@ -61,13 +61,8 @@ char *tool_format(const char *format, ...)
 bool tool_parse_number(const char *option, const char *text, long long min, long long max,
 		       long long *value)
 {
-	char *end;
+	struct vb_refusal why;
 
-	/* Not base 0, which would read 010 as eight. */
-	errno = 0;
-	*value = strtoll(text, &end, strpbrk(text, "xX") ? 16 : 10);
-	if (errno || end == text || end[strspn(end, SPACES)] || *value < min || *value > max)
-		return tool_complain("%s takes a number from %lld to %lld, not '%s'", option, min,
-				     max, text);
-	return true;
+	return vb_word_integer(option, vb_word(text), min, max, value, &why) ||
+	       tool_complain("%s", why.text);
 }

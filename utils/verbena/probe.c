@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/words.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
@@ -61,7 +62,7 @@ static int count_devices(void *library, const char *path)
 		return -1;
 	}
 	free_list(list);
-	if (!count && !*(getenv("VERBENA_DEVICES") ?: ""))
+	if (!count && !vb_word_of_variable("VERBENA_DEVICES").length)
 		tell_of_no_device(last_error());
 	return count;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/interface.h"
+#include "common/settings.h"
 #include "common/soft_requests.h"
 #include "common/words.h"
 #include "utils/tool/options.h"
@@ -16,6 +17,7 @@
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/probe.h"
+#include "utils/verbena/variables.h"
 
 /* As env(1) and the shells have them. */
 enum {
@@ -57,15 +59,11 @@ static void add_device(struct run_options *options, const char *kind, struct vb_
 /* The value may be a list. */
 static bool add_interfaces(struct run_options *options, const char *kind, const char *value)
 {
+	struct vb_span list = vb_word(value), name;
 	bool any = false;
 
-	for (const char *rest = value; *rest; rest += strcspn(rest, ",") ?: 1) {
-		struct vb_span name = vb_span_trimmed(rest, strcspn(rest, ","));
-
-		if (name.length)
-			add_device(options, kind, name);
-		any |= name.length > 0;
-	}
+	for (; vb_words_next(&list, ",", &name); any = true)
+		add_device(options, kind, name);
 	return any || tool_complain("--%s takes a network interface, not '%s'", kind, value);
 }
 
@@ -99,11 +97,22 @@ static bool add_faults(void *data, const char *value)
 	return true;
 }
 
+/* An optional value must follow a '=', or it would be run as the command. */
+static bool check_first_operand(char **command)
+{
+	const char *option = command[-1];
+	bool is_value = false;
+
+	if (!strcmp(option, "--check"))
+		is_value = vb_word_matches(vb_word(*command), "fail|on|off");
+	else if (!strcmp(option, "--trace"))
+		is_value = command[1] && strchr(*command, '.') && access(*command, X_OK) &&
+			   !strcmp(command[1], "--");
+	return !is_value || tool_complain("write %s=%s, with the '='", option, *command);
+}
+
 static bool parse_options(struct run_options *options, int argc, char **argv)
 {
-	static const char *const copy_modes[] = { "ring", "auto", NULL };
-	static const char *const log_levels[] = { "off", "warn", "info", "debug", NULL };
-	static const char *const check_modes[] = { "on", "fail", "off", NULL };
 	const struct tool_option table[] = {
 		{ 0, "local", NULL, "use soft0, which joins this user's processes on this host",
 		  TOOL_CALL(add_local, options) },
@@ -114,12 +123,12 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		{ 0, "fabric", "DIR", "the directory through which those processes meet",
 		  TOOL_TEXT(options->fabric) },
 		{ 0, "copy", "MODE", "auto, or ring to never use cross-process copy calls",
-		  TOOL_CHOICE(options->copy, copy_modes) },
+		  TOOL_CHOICE(options->copy, vb_copy_modes) },
 		{ 0, "log", "LEVEL",
 		  "off, warn, info or debug; warn prints the reason for each failure",
-		  TOOL_CHOICE(options->log, log_levels) },
-		{ 0, "check", "MODE", "report misuse of verbs; with fail, a report fails the run",
-		  .implied = "on", TOOL_CHOICE(options->check, check_modes) },
+		  TOOL_CHOICE(options->log, vb_log_levels) },
+		{ 0, "check", "MODE", "on, fail or off: report misuse; fail also fails the run",
+		  .implied = "on", TOOL_CHOICE(options->check, vb_check_modes) },
 		{ 0, "trace", "FILE", "print each call, its arguments and its result",
 		  .implied = "on", TOOL_TEXT(options->trace) },
 		{ 0, "pcap", "FILE", "capture the software devices' traffic, for Wireshark",
@@ -145,7 +154,9 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 	if (options->trace && !*options->trace)
 		return tool_complain("--trace= takes a file, not ''");
 	options->command = argv + optind;
-	return optind < argc || tool_complain("no command to run");
+	if (optind == argc)
+		return tool_complain("no command to run");
+	return check_first_operand(options->command);
 }
 
 /* Absolute, since the command may change directory. It need not exist yet. */
@@ -160,8 +171,8 @@ static bool set_path(const char *variable, const char *option)
 	if (!here)
 		return tool_complain("cannot make '%.*s' absolute: %s", path.length, path.start,
 				     strerror(errno));
-	absolute = tool_format("%s%s%.*s", here, strlen(here) > 1 ? "/" : "", path.length,
-			       path.start);
+	absolute =
+		tool_format("%s%s%.*s", here, strlen(here) > 1 ? "/" : "", path.length, path.start);
 	environment_set(variable, absolute);
 	free(absolute);
 	free(here);
@@ -215,10 +226,10 @@ static void tell_of_down_interfaces(void)
 /* Listing also finds a bad setting now, which the command might report as "no devices". */
 static bool choose_devices(const char *directory)
 {
-	const char *asked = getenv("VERBENA_DEVICES");
 	int count = probe_count_devices(directory);
 
-	if (count == 0 && (!asked || !*asked) && !libraries_lack_soft0()) {
+	if (count == 0 && !vb_word_of_variable("VERBENA_DEVICES").length &&
+	    !libraries_lack_soft0()) {
 		environment_set("VERBENA_DEVICES", "local");
 		count = probe_count_devices(directory);
 	}
@@ -286,5 +297,6 @@ int command_run(int argc, char **argv)
 		tool_complain("cannot run /proc/self/exe: %s", strerror(errno));
 		return EXIT_LAUNCHER;
 	}
+	variables_tell_of_slips();
 	return prepare(&options) ? execute(options.command) : EXIT_LAUNCHER;
 }

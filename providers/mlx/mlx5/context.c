@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "common/words.h"
 #include "libibverbs/uverbs/command.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
@@ -72,26 +73,30 @@ static int query_port(struct mlx5_context *context, uint32_t port, struct mlx5dv
 static const struct mlx5_direct_ops direct_ops = { mlx5_options, mlx5_clock_read, describe,
 						   query_port };
 
-static bool is_switched_on(const char *variable, bool otherwise)
+static bool read_switch(const char *variable, bool *value, struct vb_refusal *why)
 {
-	const char *value = getenv(variable);
+	struct vb_span word = vb_word_of_variable(variable);
 
-	return value && *value ? strcmp(value, "0") != 0 : otherwise;
+	return !word.length || vb_word_boolean(variable, word, value, why);
 }
 
 static int read_environment(struct mlx5_context *context)
 {
-	const char *cqe_size = getenv("MLX5_CQE_SIZE") ?: "64";
+	static const char *const cqe_sizes[] = { "64", "128", NULL };
+	struct vb_span size = vb_word_of_variable("MLX5_CQE_SIZE");
+	bool single_threaded = false, no_blueflame = false, scatter = true;
+	struct vb_refusal why;
+	int wide = 0;
 
-	/* Nothing that might mean "no" may remove the locks. */
-	context->locked = strcmp(getenv("MLX5_SINGLE_THREADED") ?: "", "1") != 0;
-	context->blueflame = !is_switched_on("MLX5_SHUT_UP_BF", false);
-	context->scatter = is_switched_on("MLX5_SCATTER_TO_CQE", true);
-	context->cqe_size = !strcmp(cqe_size, "64") ? 64 : !strcmp(cqe_size, "128") ? 128 : 0;
-	if (!context->cqe_size)
-		return vb_fail(EINVAL,
-			       "ibv_open_device: MLX5_CQE_SIZE is \"%s\"; it must be 64 or 128",
-			       cqe_size);
+	if (!read_switch("MLX5_SINGLE_THREADED", &single_threaded, &why) ||
+	    !read_switch("MLX5_SHUT_UP_BF", &no_blueflame, &why) ||
+	    !read_switch("MLX5_SCATTER_TO_CQE", &scatter, &why) ||
+	    (size.length && !vb_word_choice("MLX5_CQE_SIZE", size, cqe_sizes, &wide, &why)))
+		return vb_fail(EINVAL, "ibv_open_device: %s", why.text);
+	context->locked = !single_threaded;
+	context->blueflame = !no_blueflame;
+	context->scatter = scatter;
+	context->cqe_size = wide ? 128 : 64;
 	return 0;
 }
 

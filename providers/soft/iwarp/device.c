@@ -1,10 +1,9 @@
 #include "providers/soft/iwarp/device.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "common/words.h"
 #include "providers/soft/iwarp/endpoint.h"
 #include "providers/soft/iwarp/linger.h"
 
@@ -59,29 +58,14 @@ static const struct net_kind kind = {
 	.opcodes = IWARP_OPCODES,
 };
 
-static bool is_word(const char *text, const char *word)
-{
-	size_t length = strlen(word);
-
-	while (isspace((unsigned char)*text))
-		text++;
-	if (strncasecmp(text, word, length) != 0)
-		return false;
-	for (text += length; isspace((unsigned char)*text); text++)
-		continue;
-	return !*text;
-}
-
 int iwarp_device_request(const char *interface, struct vb_device **device)
 {
-	const char *crc = secure_getenv("VERBENA_IWARP_CRC") ?: "";
-	bool on = is_word(crc, "") || is_word(crc, "on");
+	struct vb_span crc = vb_word_of_variable("VERBENA_IWARP_CRC");
+	struct vb_refusal why;
+	bool on = true;
 
-	if (!on && !is_word(crc, "off"))
-		return vb_fail(EINVAL,
-			       "ibv_get_device_list(iwarp:%.40s): VERBENA_IWARP_CRC is \"%.40s\"; "
-			       "it must be on or off",
-			       interface, crc);
+	if (crc.length && !vb_word_boolean("VERBENA_IWARP_CRC", crc, &on, &why))
+		return vb_fail(EINVAL, "ibv_get_device_list(iwarp:%.40s): %s", interface, why.text);
 	wants_crc = on;
 	return net_device_request(&kind, interface, device);
 }

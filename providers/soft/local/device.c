@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/settings.h"
 #include "common/soft_identity.h"
-#include "common/span.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/mail.h"
@@ -16,14 +16,14 @@
 
 static int read_copy_setting(const char *call)
 {
-	const char *setting = secure_getenv("VERBENA_COPY");
-	struct vb_span word = vb_span_trimmed(setting ?: "", setting ? strlen(setting) : 0);
+	struct vb_span word = vb_word_of_variable("VERBENA_COPY");
+	struct vb_refusal why;
+	int mode = VB_COPY_AUTO;
 
-	local_node.may_copy = !word.length || vb_span_is(word, "auto");
-	if (local_node.may_copy || vb_span_is(word, "ring"))
-		return 0;
-	return vb_fail(EINVAL, "%s: VERBENA_COPY is \"%s\"; it must be ring or auto", call,
-		       setting);
+	if (word.length && !vb_word_choice("VERBENA_COPY", word, vb_copy_modes, &mode, &why))
+		return vb_fail(EINVAL, "%s: %s", call, why.text);
+	local_node.may_copy = mode == VB_COPY_AUTO;
+	return 0;
 }
 
 /* The port's addresses follow from the fabric, so that another host's or job's are unreachable. */

@@ -13,6 +13,7 @@
 #include "common/descriptor.h"
 #include "common/random.h"
 #include "common/soft_identity.h"
+#include "common/words.h"
 #include "libibverbs/explain.h"
 #include "providers/soft/local/files.h"
 
@@ -77,11 +78,12 @@ static int open_directory(struct local_fabric *fabric, const char *path, int fla
 
 int local_fabric_find(struct local_fabric *fabric, const char *call)
 {
-	const char *path = secure_getenv("VERBENA_FABRIC");
+	struct vb_span chosen = vb_word_of_variable("VERBENA_FABRIC");
+	const char *path = vb_word_string(chosen);
 	char usual[32];
 	int error;
 
-	if (!path || !*path) {
+	if (!*path) {
 		snprintf(usual, sizeof(usual), LOCAL_USUAL_FABRIC, geteuid());
 		path = usual;
 	}

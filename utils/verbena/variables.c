@@ -1,0 +1,42 @@
+#include "utils/verbena/variables.h"
+
+#include <unistd.h>
+
+#include "common/words.h"
+#include "utils/tool/tool.h"
+
+/*
+ * Each with what people guess it to be called; nothing reads those. A name that is near none of
+ * them, such as VERBENA_HOME, is the user's own.
+ */
+static const char *const variables[] = {
+	"VERBENA_CHECK",
+	"VERBENA_COPY|VERBENA_COPY_MODE",
+	"VERBENA_DEVICES|VERBENA_DEV|VERBENA_DEVS|VERBENA_ROCE|VERBENA_IWARP",
+	"VERBENA_FABRIC|VERBENA_FABRIC_DIR|VERBENA_FABRIC_PATH",
+	"VERBENA_FAULT",
+	"VERBENA_IWARP_CRC|VERBENA_CRC",
+	"VERBENA_LOG|VERBENA_LOG_LEVEL|VERBENA_LOGGING|VERBENA_DEBUG|VERBENA_VERBOSE",
+	"VERBENA_PCAP|VERBENA_PCAP_FILE|VERBENA_CAPTURE",
+	"VERBENA_TRACE|VERBENA_TRACE_FILE|VERBENA_TRACING",
+	"MLX5_CQE_SIZE",
+	"MLX5_SCATTER_TO_CQE",
+	"MLX5_SHUT_UP_BF",
+	"MLX5_SINGLE_THREADED",
+	NULL,
+};
+
+void variables_tell_of_slips(void)
+{
+	for (char **entry = environ; *entry; entry++) {
+		struct vb_span name = { *entry, (int)strcspn(*entry, "=") }, meant;
+		const char *nearest = vb_word_nearest(name, variables);
+
+		if (!nearest)
+			continue;
+		meant = vb_word_name(nearest);
+		if (name.length != meant.length || memcmp(name.start, nearest, (size_t)name.length))
+			tool_complain("nothing reads the variable %s; did you mean %.*s?",
+				      vb_word_shown(name).text, meant.length, meant.start);
+	}
+}
