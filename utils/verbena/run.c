@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/capture_file.h"
 #include "common/interface.h"
 #include "common/settings.h"
 #include "common/soft_requests.h"
@@ -180,6 +181,24 @@ static bool set_path(const char *variable, const char *option)
 }
 
 /* VERBENA_TRACE is on, off, or a file. */
+/* Only the option starts the file afresh: the variable may be that of a run around this one. */
+static bool set_capture(const char *option)
+{
+	const char *path;
+	int fd, error;
+
+	if (!set_path("VERBENA_PCAP", option))
+		return false;
+	path = getenv("VERBENA_PCAP");
+	if (!path || !vb_word(path).length)
+		return true;
+	error = vb_capture_open(path, option, &fd);
+	if (error)
+		return tool_complain("cannot capture to %s: %s", path, vb_capture_trouble(error));
+	close(fd);
+	return true;
+}
+
 static bool set_trace(const char *option)
 {
 	bool on;
@@ -203,7 +222,7 @@ static bool set_variables(const struct run_options *options)
 	if (options->faults)
 		environment_set("VERBENA_FAULT", options->faults);
 	return set_path("VERBENA_FABRIC", options->fabric) && set_trace(options->trace) &&
-	       set_path("VERBENA_PCAP", options->pcap);
+	       set_capture(options->pcap);
 }
 
 /* Only a notice: the device exists, and its port comes up with the interface. */

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "providers/soft/capture/capture.h"
 #include "providers/soft/iwarp/core/rdmap.h"
 #include "providers/soft/net/pump.h"
 
@@ -58,9 +59,9 @@ static ssize_t put(int fd, struct iovec *parts, int count)
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = (size_t)count };
 
 	if (count == 1)
-		return syscall(SYS_sendto, fd, parts->iov_base, parts->iov_len,
-			       MSG_NOSIGNAL | MSG_DONTWAIT, NULL, 0);
-	return syscall(SYS_sendmsg, fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+		return capture_tcp_call(SYS_sendto, fd, parts->iov_base, parts->iov_len,
+					MSG_NOSIGNAL | MSG_DONTWAIT, NULL, 0);
+	return capture_tcp_call(SYS_sendmsg, fd, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 static ssize_t get(int fd, struct iovec *parts, int count, int flags)
@@ -68,9 +69,9 @@ static ssize_t get(int fd, struct iovec *parts, int count, int flags)
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = (size_t)count };
 
 	if (count == 1)
-		return syscall(SYS_recvfrom, fd, parts->iov_base, parts->iov_len,
-			       flags | MSG_DONTWAIT, NULL, NULL);
-	return syscall(SYS_recvmsg, fd, &message, flags | MSG_DONTWAIT);
+		return capture_tcp_call(SYS_recvfrom, fd, parts->iov_base, parts->iov_len,
+					flags | MSG_DONTWAIT, NULL, NULL);
+	return capture_tcp_call(SYS_recvmsg, fd, &message, flags | MSG_DONTWAIT);
 }
 
 static size_t size_of(const struct iovec *parts, int count)
@@ -146,6 +147,7 @@ static void wind_down(struct iwarp_stream *stream)
 	if (!farewell->iov_len && !stream->shut) {
 		stream->shut = true;
 		shutdown(fd, SHUT_WR);
+		capture_tcp_shut(fd);
 	}
 	bytes = get(fd, &waste, 1, MSG_TRUNC);
 	stream->peer_closed |= !bytes;

@@ -2,8 +2,10 @@
 
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "common/descriptor.h"
+#include "providers/soft/capture/capture.h"
 #include "providers/soft/iwarp/core/fpdu.h"
 
 /* Callers that the kernel keeps while the listener has no place for them. */
@@ -175,8 +177,14 @@ int iwarp_tcp_accept(int listener, union vb_cm_address *own, union vb_cm_address
 	if (fd >= 0) {
 		unmap(own);
 		unmap(peer);
+		capture_tcp_begin(fd, false);
 	}
 	return fd;
+}
+
+static ssize_t transfer(long call, int fd, void *bytes, size_t size)
+{
+	return capture_tcp_call(call, fd, bytes, size, MSG_NOSIGNAL, NULL, NULL);
 }
 
 /* Nothing has been sent before, so there is room for it. */
@@ -184,8 +192,11 @@ int iwarp_tcp_send(int fd, const struct mpa_setup *frame)
 {
 	uint8_t bytes[MPA_SETUP_MAX];
 	size_t size = mpa_setup_build(frame, bytes);
-	ssize_t sent = send(fd, bytes, size, MSG_NOSIGNAL);
+	ssize_t sent;
 
+	if (!frame->reply)
+		capture_tcp_begin(fd, true);
+	sent = transfer(SYS_sendto, fd, bytes, size);
 	if (sent < 0)
 		return errno;
 	return (size_t)sent == size ? 0 : ENOBUFS;
@@ -195,7 +206,7 @@ void iwarp_tcp_terminate(int fd, enum rdmap_fault fault, bool crc)
 {
 	uint8_t fpdu[FPDU_MAX_TERMINATE];
 
-	send(fd, fpdu, fpdu_terminate(fpdu, (uint16_t)fault, NULL, 0, crc), MSG_NOSIGNAL);
+	transfer(SYS_sendto, fd, fpdu, fpdu_terminate(fpdu, (uint16_t)fault, NULL, 0, crc));
 }
 
 static void explain_frame(enum mpa_parse fault, const struct iwarp_arrival *arrival,
@@ -233,7 +244,8 @@ enum iwarp_progress iwarp_tcp_receive(int fd, struct iwarp_arrival *arrival, boo
 			explain_frame(verdict, arrival, frame, why);
 			return IWARP_FRAME_BAD;
 		}
-		got = recv(fd, arrival->bytes + arrival->size, wanted - arrival->size, 0);
+		got = transfer(SYS_recvfrom, fd, arrival->bytes + arrival->size,
+			       wanted - arrival->size);
 		if (got < 0 && (errno == EAGAIN || errno == EINTR))
 			return IWARP_FRAME_AWAITED;
 		if (got <= 0) {

@@ -6,6 +6,7 @@
 
 #include "common/settings.h"
 #include "common/soft_identity.h"
+#include "providers/soft/capture/capture.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/mail.h"
@@ -84,6 +85,7 @@ static void set_up(void)
 	soft_device_init(&local_node.device, &local_node.engine, &link_ops, SOFT_INFINIBAND,
 			 "soft0");
 	local_node.device.core.cm = &local_cm_ops;
+	capture_start();
 }
 
 int local_engine_prepare(const char *call, struct soft_engine **prepared)

@@ -17,7 +17,7 @@
 
 #define LOCAL_MAGIC 0x6e627276U
 /* Raised with every change to this file or to the connection manager's messages. */
-#define LOCAL_VERSION 3U
+#define LOCAL_VERSION 4U
 
 /* A process claims QP numbers a block at a time. */
 #define LOCAL_BLOCK_BITS 8
@@ -52,6 +52,8 @@ enum {
 	LOCAL_FD_SEGMENT,
 	LOCAL_FD_BELL,
 	LOCAL_FD_RING,
+	/* Only from a process that is capturing: see capture/local.h. */
+	LOCAL_FD_CAPTURE,
 	LOCAL_FDS
 };
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "providers/soft/capture/capture.h"
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/numbers.h"
@@ -90,9 +91,20 @@ static void release(struct local_peer *peer, bool forked)
 		vb_fd_close(&peer->bell);
 	vb_fd_close(&peer->in.fd);
 	vb_fd_close(&peer->out_fd);
+	vb_fd_close(&peer->capture_fd);
 	free(peer->out.shadows);
 	free(peer);
 	errno = saved_errno;
+}
+
+/* A capture sees only what takes the ring. */
+static void choose_ways(struct local_peer *peer, bool may_copy)
+{
+	bool captured = capture_fd >= 0 || peer->capture_fd >= 0;
+
+	peer->copy = may_copy && !captured ? LOCAL_COPY_UNTRIED : LOCAL_COPY_FORBIDDEN;
+	if (captured)
+		peer->serve = local_serve_captured;
 }
 
 static bool attach_self(struct local_peer *peer)
@@ -106,7 +118,7 @@ static bool attach_self(struct local_peer *peer)
 	peer->bell = node->bell;
 	peer->helper = node->helper;
 	peer->nonce_address = (uintptr_t)&node->id;
-	peer->copy = node->may_copy ? LOCAL_COPY_UNTRIED : LOCAL_COPY_FORBIDDEN;
+	choose_ways(peer, node->may_copy);
 	return enlist(peer);
 }
 
@@ -124,6 +136,8 @@ static struct local_peer *create(uint64_t id, bool call_it)
 	peer->id = id;
 	peer->in.fd = -1;
 	peer->out_fd = -1;
+	peer->capture_fd = -1;
+	peer->serve = local_serve;
 	peer->bell = -1;
 	vb_list_init(&peer->waiting);
 	vb_list_init(&peer->letters);
@@ -191,6 +205,7 @@ void local_peer_attach(struct local_peer *peer, const struct local_hello *hello,
 	vb_fd_close(&fds[LOCAL_FD_SEGMENT]);
 	peer->bell = fds[LOCAL_FD_BELL];
 	peer->in.fd = fds[LOCAL_FD_RING];
+	peer->capture_fd = capture_adopt(fds[LOCAL_FD_CAPTURE]);
 	peer->in.ring = segment ? local_shared_map(peer->in.fd, sizeof(*peer->in.ring)) : NULL;
 	if (!peer->in.ring || !enlist(peer)) {
 		vb_log(VB_LOG_WARN, "soft0: cannot map the memory of process %d: %m", hello->pid);
@@ -201,7 +216,7 @@ void local_peer_attach(struct local_peer *peer, const struct local_hello *hello,
 	peer->segment = segment;
 	peer->helper = (uint32_t)hello->helper;
 	peer->nonce_address = hello->nonce_address;
-	peer->copy = may_copy ? LOCAL_COPY_UNTRIED : LOCAL_COPY_FORBIDDEN;
+	choose_ways(peer, may_copy);
 	vb_log(VB_LOG_DEBUG, "soft0: met process %d%s", hello->pid,
 	       visible ? "" : " of another PID namespace");
 }

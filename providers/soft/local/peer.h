@@ -28,8 +28,12 @@ enum local_copy {
 	LOCAL_COPY_FORBIDDEN
 };
 
+struct local_goal;
+
 struct local_peer {
 	struct local_inbox in;
+	/* local_serve(), or its like. */
+	bool (*serve)(struct local_peer *peer, const struct local_goal *goal);
 	/* NULL until its hello has come; nothing is sent before. */
 	struct local_segment *segment;
 	struct local_outbox out;
@@ -51,6 +55,8 @@ struct local_peer {
 	struct vb_list qps;
 	/* Until it has gone with our hello. */
 	int out_fd;
+	/* Its capture file, unless that is ours too; or -1. */
+	int capture_fd;
 	/* Where `out.reaped` has stood still, and since when. */
 	uint32_t watched;
 	uint64_t watched_since;

@@ -32,7 +32,7 @@ static bool advance(struct local_peer *peer)
 
 VB_INLINE bool visit(struct local_peer *peer, const struct local_goal *goal)
 {
-	bool worked = local_inbox_peek(&peer->in) && local_serve(peer, goal);
+	bool worked = local_inbox_peek(&peer->in) && peer->serve(peer, goal);
 
 	if (has_business(peer))
 		worked |= advance(peer);
@@ -61,7 +61,7 @@ void local_progress_last(struct local_peer *peer)
 	if (peer->damaged)
 		return;
 	local_reap(peer);
-	local_serve(peer, &goal);
+	peer->serve(peer, &goal);
 }
 
 void local_progress_audit(void)

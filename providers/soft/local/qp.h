@@ -6,6 +6,13 @@
 #include "providers/soft/local/peer.h"
 #include "providers/soft/qp.h"
 
+/* What a capture counts for a responder. */
+struct local_rendering {
+	/* How many more packets than requests there have been. */
+	uint32_t extra_packets;
+	uint32_t messages;
+};
+
 struct local_qp {
 	struct soft_qp soft;
 
@@ -67,6 +74,7 @@ struct local_qp {
 	uint64_t lost_at;
 	/* On peer->qps. */
 	struct vb_list node;
+	struct local_rendering rendering;
 };
 
 static inline struct local_qp *local_qp_of(struct soft_qp *qp)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "providers/soft/capture/local.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/local/deliver.h"
 #include "providers/soft/local/mail.h"
@@ -146,8 +147,8 @@ static VB_NOINLINE bool serve_xrc(struct local_peer *peer, struct local_slot *sl
 	return true;
 }
 
-static bool serve_control(struct local_peer *peer, struct local_slot *slot,
-			  const struct local_request *request, bool wholly)
+VB_INLINE bool serve_control(struct local_peer *peer, struct local_slot *slot,
+			     const struct local_request *request, bool wholly)
 {
 	if (request->kind == LOCAL_XRC)
 		return serve_xrc(peer, slot, request);
@@ -205,7 +206,7 @@ VB_INLINE void acknowledge(struct local_peer *peer, bool notify)
 	}
 }
 
-bool local_serve(struct local_peer *peer, const struct local_goal *goal)
+VB_INLINE bool serve(struct local_peer *peer, const struct local_goal *goal, bool captured)
 {
 	struct local_inbox *in = &peer->in;
 	uint32_t first = in->head;
@@ -215,6 +216,7 @@ bool local_serve(struct local_peer *peer, const struct local_goal *goal)
 	if (vb_unlikely(peer->damaged))
 		return false;
 	while (in->head - first < LOCAL_SLOTS && (slot = local_inbox_peek(in))) {
+		struct capture_request kept;
 		struct local_call call;
 
 		call.request = slot->request;
@@ -223,8 +225,12 @@ bool local_serve(struct local_peer *peer, const struct local_goal *goal)
 		/* A reply must not complete before the request that it answers. */
 		if (peer->out.awaited)
 			local_reap(peer);
+		if (captured)
+			capture_local_before(peer, slot, &call.request, &kept);
 		if (vb_unlikely(!serve_one(peer, slot, &call, goal->wholly)))
 			break;
+		if (captured)
+			capture_local_after(peer, slot, &kept);
 		in->head++;
 		notify |= call.request.flags & LOCAL_NOTIFY;
 		if (goal->cq && goal->cq->count >= goal->wanted)
@@ -239,6 +245,16 @@ bool local_serve(struct local_peer *peer, const struct local_goal *goal)
 		return false;
 	acknowledge(peer, notify);
 	return true;
+}
+
+bool local_serve(struct local_peer *peer, const struct local_goal *goal)
+{
+	return serve(peer, goal, false);
+}
+
+bool local_serve_captured(struct local_peer *peer, const struct local_goal *goal)
+{
+	return serve(peer, goal, true);
 }
 
 void local_serve_audit(struct local_peer *peer)

@@ -23,6 +23,8 @@ VB_INLINE struct local_slot *local_inbox_peek(const struct local_inbox *in)
 
 /* Serves at most a ring's worth. True if it consumed any. */
 bool local_serve(struct local_peer *peer, const struct local_goal *goal);
+/* The same, and adds each to the capture. */
+bool local_serve_captured(struct local_peer *peer, const struct local_goal *goal);
 
 /* Dooms the peer if the next stamp is neither new nor a lap old. */
 void local_serve_audit(struct local_peer *peer);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/descriptor.h"
+#include "providers/soft/capture/capture.h"
 
 #define TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
 #define RETRY (5 * VB_MILLISECOND)
@@ -89,7 +90,8 @@ void local_sockets_forget(bool forked)
 static ssize_t send_hello(int fd, uint64_t to, int ring)
 {
 	const struct local_node *node = &local_node;
-	const int fds[LOCAL_FDS] = { node->segment_fd, node->bell, ring };
+	const int fds[LOCAL_FDS] = { node->segment_fd, node->bell, ring, capture_fd };
+	size_t size = sizeof(fds) - (capture_fd < 0 ? sizeof(int) : 0);
 	struct local_hello hello = {
 		.magic = LOCAL_MAGIC,
 		.version = LOCAL_VERSION,
@@ -104,12 +106,12 @@ static ssize_t send_hello(int fd, uint64_t to, int ring)
 	union descriptors control = { .space = { 0 } };
 
 	if (ring >= 0) {
-		control.header.cmsg_len = CMSG_LEN(sizeof(fds));
+		control.header.cmsg_len = CMSG_LEN(size);
 		control.header.cmsg_level = SOL_SOCKET;
 		control.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&control.header), fds, sizeof(fds));
+		memcpy(CMSG_DATA(&control.header), fds, size);
 		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
+		message.msg_controllen = CMSG_SPACE(size);
 	}
 	return sendmsg(fd, &message, MSG_NOSIGNAL);
 }

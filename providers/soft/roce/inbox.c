@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "providers/soft/capture/capture.h"
 #include "providers/soft/roce/icrc.h"
 #include "providers/soft/roce/port.h"
 #include "providers/soft/roce/qp.h"
@@ -182,8 +183,8 @@ static long receive(int fd, struct mmsghdr *messages, uint32_t most)
 	long length;
 
 	if (most > 1)
-		return syscall(SYS_recvmmsg, fd, messages, most, 0, NULL);
-	length = syscall(SYS_recvmsg, fd, &messages->msg_hdr, 0);
+		return capture_udp_call(SYS_recvmmsg, fd, messages, most, 0, NULL);
+	length = capture_udp_call(SYS_recvmsg, fd, &messages->msg_hdr, 0);
 	messages->msg_len = (uint32_t)length;
 	return length >= 0;
 }

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include "common/descriptor.h"
+#include "providers/soft/capture/capture.h"
 #include "providers/soft/roce/icrc.h"
 #include "providers/soft/roce/port.h"
 #include "providers/soft/roce/sockets.h"
@@ -278,8 +279,8 @@ static bool may_be_stale(int error)
 static long send_messages(int fd, struct mmsghdr *messages, uint32_t count)
 {
 	if (count > 1)
-		return syscall(SYS_sendmmsg, fd, messages, count, 0);
-	return syscall(SYS_sendmsg, fd, &messages->msg_hdr, 0) < 0 ? -1 : 1;
+		return capture_udp_call(SYS_sendmmsg, fd, messages, count, 0);
+	return capture_udp_call(SYS_sendmsg, fd, &messages->msg_hdr, 0) < 0 ? -1 : 1;
 }
 
 /* For trains of one socket. Returns how many went, or 0 with errno set for the first. */

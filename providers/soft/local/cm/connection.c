@@ -326,15 +326,20 @@ static void receive_faulty(uint64_t node, const struct cm_message *message,
 		closed_by_peer(endpoint, VB_CM_REJECT_CONSUMER, NULL, cause);
 }
 
-static void dispatch(uint64_t node, const struct cm_message *message)
+struct cm_endpoint *cm_local_addressee(uint64_t node, const struct cm_message *message)
 {
 	struct cm_key key = connection_key(node, message->serial, !message->from_active);
 	struct cm_entry *entry = cm_index_find(&connections, key);
+
+	return entry ? vb_container_of(entry, struct cm_endpoint, entry) : NULL;
+}
+
+static void dispatch(uint64_t node, const struct cm_message *message)
+{
+	struct cm_endpoint *endpoint = cm_local_addressee(node, message);
 	const char *fault = cm_message_fault(message);
-	struct cm_endpoint *endpoint;
 
 	/* With no endpoint, anything but a request has crossed our CLOSE. */
-	endpoint = entry ? vb_container_of(entry, struct cm_endpoint, entry) : NULL;
 	if (fault)
 		receive_faulty(node, message, endpoint, fault);
 	else if (!endpoint && message->type == CM_REQUEST)

@@ -130,6 +130,8 @@ void cm_endpoint_enter_timewait(struct cm_endpoint *endpoint);
 /* connection.c: soft0's exchange, whose messages are mail. */
 extern const struct cm_exchange cm_local_exchange;
 extern struct cm_ports cm_local_ports;
+/* The endpoint that a message from `node` is for, or NULL. */
+struct cm_endpoint *cm_local_addressee(uint64_t node, const struct cm_message *message);
 /* Another manager in the process that uses mail. Its messages have another length. */
 struct cm_mail_user {
 	size_t length;

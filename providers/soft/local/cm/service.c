@@ -3,13 +3,14 @@
 #include <errno.h>
 #include <inttypes.h>
 
+const enum rdma_port_space cm_spaces[CM_PORT_SPACES] = { RDMA_PS_TCP, RDMA_PS_UDP, RDMA_PS_IB,
+							 RDMA_PS_IPOIB };
+
 uint8_t cm_space_index(uint64_t space)
 {
-	static const enum rdma_port_space spaces[CM_PORT_SPACES] = { RDMA_PS_TCP, RDMA_PS_UDP,
-								     RDMA_PS_IB, RDMA_PS_IPOIB };
 	uint8_t index = 0;
 
-	while (index < CM_PORT_SPACES && spaces[index] != space)
+	while (index < CM_PORT_SPACES && cm_spaces[index] != space)
 		index++;
 	return index;
 }

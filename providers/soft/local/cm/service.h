@@ -4,7 +4,9 @@
 
 #include "providers/soft/local/cm/ports.h"
 
-/* The index of a port space, or CM_PORT_SPACES if there is no such. */
+extern const enum rdma_port_space cm_spaces[CM_PORT_SPACES];
+
+/* The index there of a port space, or CM_PORT_SPACES if there is no such. */
 uint8_t cm_space_index(uint64_t space);
 
 /*

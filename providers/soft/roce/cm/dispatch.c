@@ -11,13 +11,8 @@
 #include "providers/soft/local/mail.h"
 #include "providers/soft/roce/cm/manager.h"
 
-struct parcel {
-	uint64_t port_identity;
-	struct roce_path path;
-	uint8_t mad[ROCE_MAD_BYTES];
-};
-
-static_assert(sizeof(struct parcel) != sizeof(struct cm_message), "mail is told by its length");
+static_assert(sizeof(struct roce_parcel) != sizeof(struct cm_message),
+	      "mail is told by its length");
 
 bool roce_manager_target(const struct roce_manager *manager, const struct roce_path *path,
 			 uint64_t service, uint8_t *space, union vb_cm_address *address)
@@ -56,7 +51,7 @@ static uint64_t addressee(struct roce_manager *manager, const struct roce_path *
 static int post(struct roce_manager *manager, uint64_t node, const struct roce_path *path,
 		const uint8_t *mad)
 {
-	struct parcel parcel;
+	struct roce_parcel parcel;
 
 	if (local_mail_congested(node))
 		return ENOBUFS;
@@ -111,7 +106,7 @@ void roce_cm_receive(struct soft_device *device, const struct roce_path *path, c
 
 static void receive_mail(const void *mail)
 {
-	const struct parcel *parcel = mail;
+	const struct roce_parcel *parcel = mail;
 	struct ibcm_message message;
 
 	if (!ibcm_decode(parcel->mad, &message))
@@ -145,7 +140,7 @@ void roce_cm_joined(struct soft_device *device)
 }
 
 const struct cm_mail_user roce_mail_user = {
-	.length = sizeof(struct parcel),
+	.length = sizeof(struct roce_parcel),
 	.receive = receive_mail,
 	.peer_lost = probe_neighbours,
 	.forget = forget_all,

@@ -51,6 +51,13 @@ void roce_manager_end(struct roce_manager *manager);
 union vb_cm_address roce_manager_address(const struct roce_manager *manager,
 					 const union ibv_gid *gid, uint16_t port);
 
+/* A MAD in the mail. */
+struct roce_parcel {
+	uint64_t port_identity;
+	struct roce_path path;
+	uint8_t mad[ROCE_MAD_BYTES];
+};
+
 /* dispatch.c */
 int roce_manager_send(struct ibcm *machine, const struct roce_path *path,
 		      const struct ibcm_message *message);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "providers/soft/roce/core/core.h"
+#include "providers/soft/roce/core/operation.h"
 
 /* A longer read is asked for in parts, so that the window can pace its responses. */
 #define READ_PART (128U * 1024)
@@ -16,17 +17,6 @@ uint32_t roce_read_part_end(const struct roce_transport *transport, const struct
 	/* Packets of a small MTU take more of the window than their bytes. */
 	part >>= roce_window_shift(transport) - transport->mtu_shift;
 	return vb_min((offset | (part - 1)) + 1, send->length);
-}
-
-VB_INLINE uint8_t message_operation(uint16_t actions, bool first, bool last)
-{
-	uint8_t base = (actions & SOFT_SENDS) ? ROCE_SEND_FIRST : ROCE_WRITE_FIRST;
-
-	if (!last)
-		return base + (first ? ROCE_SEND_FIRST : ROCE_SEND_MIDDLE);
-	if (actions & SOFT_INVALIDATES)
-		return first ? ROCE_SEND_ONLY_INVALIDATE : ROCE_SEND_LAST_INVALIDATE;
-	return base + (first ? ROCE_SEND_ONLY : ROCE_SEND_LAST) + !!(actions & SOFT_IMMEDIATE);
 }
 
 VB_INLINE void move(struct roce_position *position, uint32_t packets, uint32_t bytes, bool last)
@@ -64,7 +54,7 @@ static enum ibv_wc_status segment_message(struct roce_transport *transport, stru
 	uint32_t most = vb_min(burst->packets, ROCE_MAX_RUN);
 	uint32_t count = first || last ? 1 : vb_min(most, (left - 1) >> transport->mtu_shift);
 	struct roce_packet packet = {
-		.opcode = transport->service | message_operation(send->actions, first, last),
+		.opcode = transport->service | roce_message_operation(send->actions, first, last),
 		.length = last ? left : roce_mtu(transport),
 		.qp_num = qp->attr.dest_qp_num,
 		.psn = position->psn,

@@ -1,0 +1,124 @@
+/* RoCE's packets, as they pass through its sockets. */
+#include <netinet/udp.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "providers/soft/capture/frames.h"
+#include "providers/soft/roce/icrc.h"
+#include "providers/soft/roce/sockets.h"
+
+/* A datagram, which may be a train of packets. */
+struct train {
+	struct soft_route route;
+	uint16_t source_port;
+	/* Of each packet but the last. */
+	uint32_t size;
+};
+
+static bool is(const struct cmsghdr *control, int level, int type)
+{
+	return control->cmsg_level == level && control->cmsg_type == type;
+}
+
+/* The kernel takes and gives numbers of one, two and four bytes. */
+static uint32_t number_in(const struct cmsghdr *control)
+{
+	size_t length = control->cmsg_len - CMSG_LEN(0);
+	union {
+		uint8_t u8;
+		uint16_t u16;
+		uint32_t u32;
+	} number = { .u32 = 0 };
+
+	memcpy(&number, CMSG_DATA(control), vb_min(length, sizeof(number)));
+	return length == 1 ? number.u8 : length == 2 ? number.u16 : number.u32;
+}
+
+static void read_control(const struct cmsghdr *control, bool sent, struct train *train)
+{
+	struct soft_route *route = &train->route;
+	union ibv_gid *own = sent ? &route->source : &route->destination;
+	struct in_pktinfo ipv4;
+
+	if (is(control, SOL_IP, IP_PKTINFO)) {
+		memcpy(&ipv4, CMSG_DATA(control), sizeof(ipv4));
+		roce_gid_of_ipv4(own, sent ? ipv4.ipi_spec_dst : ipv4.ipi_addr);
+	} else if (is(control, SOL_IPV6, IPV6_PKTINFO)) {
+		memcpy(own, CMSG_DATA(control), sizeof(*own));
+	} else if (is(control, SOL_IP, IP_TOS) || is(control, SOL_IPV6, IPV6_TCLASS)) {
+		route->traffic_class = (uint8_t)number_in(control);
+	} else if (is(control, SOL_IP, IP_TTL) || is(control, SOL_IPV6, IPV6_HOPLIMIT)) {
+		route->hop_limit = (uint8_t)number_in(control);
+	} else if (is(control, SOL_IPV6, IPV6_FLOWINFO)) {
+		route->flow_label = ntohl(number_in(control)) & ROCE_FLOW_LABEL_MASK;
+	} else if (is(control, SOL_UDP, UDP_SEGMENT) || is(control, SOL_UDP, UDP_GRO)) {
+		train->size = number_in(control) ?: train->size;
+	}
+}
+
+static struct train describe(int fd, struct msghdr *message, uint32_t length, bool sent)
+{
+	struct train train = { .size = length };
+	union roce_address from = *(const union roce_address *)message->msg_name;
+
+	roce_gid_of_address(sent ? &train.route.destination : &train.route.source, &from);
+	if (sent)
+		getsockname(fd, &from.any, &(socklen_t){ sizeof(from) });
+	train.source_port = ntohs(from.v4.sin_port);
+	for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
+	     control = CMSG_NXTHDR(message, control))
+		read_control(control, sent, &train);
+	return train;
+}
+
+static void record(int fd, struct msghdr *message, uint32_t length, bool sent)
+{
+	struct train train = describe(fd, message, length, sent);
+	const uint8_t *bytes = message->msg_iov->iov_base;
+	struct roce_icrc icrc;
+
+	roce_icrc_begin(&icrc, &train.route.source, &train.route.destination, train.source_port);
+	for (uint32_t at = 0; at < length; at += train.size) {
+		uint32_t size = vb_min(length - at, train.size);
+		struct udphdr udp = { .source = htons(train.source_port),
+				      .dest = htons(ROCE_UDP_PORT),
+				      .len = htons((uint16_t)(sizeof(udp) + size)) };
+		uint8_t *to;
+
+		/* The ICRC covers the IPv4 identification, and so gives it away. */
+		if (sent || size < sizeof(struct roce_bth) + ROCE_ICRC_BYTES ||
+		    !roce_icrc_check(&icrc, bytes + at, size))
+			icrc.id++;
+		train.route.length = ntohs(udp.len);
+		to = capture_ip_packet(&train.route, IPPROTO_UDP, icrc.id - 1);
+		memcpy(mempcpy(to, &udp, sizeof(udp)), bytes + at, size);
+	}
+}
+
+/* For sendmsg, recvmsg, sendmmsg and recvmmsg, without flags and with one part to a message. */
+long capture_udp_syscall(long number, ...)
+{
+	bool sent = number == SYS_sendmsg || number == SYS_sendmmsg;
+	bool single = number == SYS_sendmsg || number == SYS_recvmsg;
+	struct mmsghdr *messages;
+	va_list arguments;
+	long count, result;
+	int fd;
+
+	va_start(arguments, number);
+	fd = va_arg(arguments, int);
+	messages = va_arg(arguments, void *);
+	count = single ? 0 : va_arg(arguments, uint32_t);
+	va_end(arguments);
+
+	result = syscall(number, (long)fd, messages, count, 0L, NULL);
+	if (result <= 0)
+		return result;
+	capture_open(-1);
+	for (long i = 0; i < (single ? 1 : result); i++)
+		record(fd, &messages[i].msg_hdr, single ? (uint32_t)result : messages[i].msg_len,
+		       sent);
+	capture_close();
+	return result;
+}
