@@ -39,7 +39,8 @@ static bool blame_creation(const char *call, struct ibv_context *context, int er
 				vb_qp_type_name(attr->qp_type));
 	/* No query tells this limit. */
 	return error == EINVAL && attr->cap.max_inline_data &&
-	       vb_blame("%s: %s refused it, probably since cap.max_inline_data, %u, is too large",
+	       vb_blame("%s: %s refused it, probably since cap.max_inline_data, %u, is too large; "
+			"no query gives the limit, so ask for less until it succeeds",
 			call, context->device->name, attr->cap.max_inline_data);
 }
 

@@ -1,4 +1,5 @@
 /* Modifying and querying a QP. */
+#include <arpa/inet.h>
 #include <stdio.h>
 
 #include "libibverbs/uverbs/diagnose.h"
@@ -73,6 +74,30 @@ int vb_uverbs_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	init_attr->cap = attr->cap;
 	return vb_explained(vb_call("ibv_query_qp", "QP", qp->qp_num).text, qp->context, error,
 			    NULL);
+}
+
+bool vb_uverbs_describe_silence(struct ibv_qp *qp, char cause[static VB_SENTENCE_MAX])
+{
+	const int mask = IBV_QP_AV | IBV_QP_DEST_QPN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT;
+	char gid[INET6_ADDRSTRLEN], place[sizeof(gid) + 32];
+	int saved_errno = errno, signals_all;
+	struct ibv_qp_attr attr = { 0 };
+	bool known = !read_qp(qp, &attr, mask, &signals_all) && attr.dest_qp_num;
+
+	errno = saved_errno;
+	if (!known)
+		return false;
+	inet_ntop(AF_INET6, attr.ah_attr.grh.dgid.raw, gid, sizeof(gid));
+	if (attr.ah_attr.is_global)
+		snprintf(place, sizeof(place), "%s, from sgid_index %u,", gid,
+			 attr.ah_attr.grh.sgid_index);
+	else
+		snprintf(place, sizeof(place), "LID %u", attr.ah_attr.dlid);
+	snprintf(cause, VB_SENTENCE_MAX,
+		 "QP 0x%x at %s did not answer, with timeout %u and retry_cnt %u: it is gone, not "
+		 "yet in RTR, wrongly addressed, or expects another PSN",
+		 attr.dest_qp_num, place, attr.timeout, attr.retry_cnt);
+	return true;
 }
 
 static bool blame_depths(const char *call, struct ibv_context *context,

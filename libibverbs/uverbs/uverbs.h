@@ -159,6 +159,8 @@ int vb_uverbs_modify_qp(struct vb_uverbs_qp *qp, const struct ibv_qp_attr *attr,
 			const struct vb_udata *udata);
 int vb_uverbs_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		       struct ibv_qp_init_attr *init_attr);
+/* For IBV_WC_RETRY_EXC_ERR: whom the QP was sending to. False if the kernel does not tell. */
+bool vb_uverbs_describe_silence(struct ibv_qp *qp, char cause[static VB_SENTENCE_MAX]) VB_COLD;
 int vb_uverbs_destroy_qp(struct vb_uverbs_qp *qp);
 
 int vb_uverbs_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr,

@@ -59,9 +59,10 @@ void mapped_context_remove(struct mapped_qp *qp)
 	pthread_mutex_unlock(&context->mutex);
 }
 
-void mapped_context_suspect(struct ibv_context *ibv, const struct ibv_wc *wc)
+bool mapped_context_suspect(struct ibv_context *ibv, const struct ibv_wc *wc, char *cause)
 {
 	struct mapped_context *context = mapped_context_of(ibv);
+	bool described = false;
 	uint32_t **node;
 
 	pthread_mutex_lock(&context->mutex);
@@ -73,6 +74,9 @@ void mapped_context_suspect(struct ibv_context *ibv, const struct ibv_wc *wc)
 		qp->error_time = vb_now();
 		before = atomic_fetch_or(&qp->obstacles, MAPPED_MAY_HAVE_FAILED);
 		qp->on_error(qp, wc, !(before & MAPPED_MAY_HAVE_FAILED));
+		if (wc->status == IBV_WC_RETRY_EXC_ERR)
+			described = vb_uverbs_describe_silence(&qp->uverbs.ibv, cause);
 	}
 	pthread_mutex_unlock(&context->mutex);
+	return described;
 }

@@ -45,11 +45,11 @@ int mapped_cq_destroy(struct ibv_cq *ibv)
 void mapped_cq_note_error(struct mapped_cq *cq, const struct ibv_wc *wc)
 {
 	char cause[VB_SENTENCE_MAX];
+	bool described = mapped_context_suspect(cq->uverbs.ibv.context, wc, cause);
 
-	mapped_context_suspect(cq->uverbs.ibv.context, wc);
 	if (wc->status == IBV_WC_WR_FLUSH_ERR)
 		return;
-	vb_explain_wc(wc, NULL);
+	vb_explain_wc(wc, described ? cause : NULL);
 	snprintf(cause, sizeof(cause), "the request with wr_id 0x%" PRIx64 " failed with \"%s\"",
 		 wc->wr_id, ibv_wc_status_str(wc->status));
 	vb_explain_flush(wc->qp_num, cause);

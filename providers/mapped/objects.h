@@ -116,8 +116,11 @@ int mapped_context_start(struct vb_uverbs_context *context, const struct vb_udat
 void mapped_context_stop(struct vb_uverbs_context *context);
 int mapped_context_add(struct mapped_qp *qp);
 void mapped_context_remove(struct mapped_qp *qp);
-/* Marks the completion's QP, if it still exists, as one that may have failed. */
-void mapped_context_suspect(struct ibv_context *context, const struct ibv_wc *wc);
+/*
+ * Marks the completion's QP, if it still exists, as one that may have failed. True if the QP has
+ * more to tell than the status does, which is then in `cause`, a sentence.
+ */
+bool mapped_context_suspect(struct ibv_context *context, const struct ibv_wc *wc, char *cause);
 
 /* Maps a ring of no shape yet. */
 int mapped_ring_map(const char *call, struct ibv_context *context, uint64_t offset, size_t size,

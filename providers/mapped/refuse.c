@@ -65,7 +65,8 @@ int mapped_refuse_sender(const char *call, const struct mapped_qp *qp)
 int mapped_refuse_full(const char *call, const struct mapped_qp *qp)
 {
 	return mapped_refuse(ENOMEM, call, qp,
-			     "the send queue is full: none of its %u entries has been freed yet",
+			     "the send queue is full: none of its %u entries has been freed yet; "
+			     "poll the CQ, and set IBV_SEND_SIGNALED on some requests",
 			     qp->sq.depth);
 }
 

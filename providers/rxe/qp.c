@@ -17,6 +17,9 @@
 #define DEVICE_FLUSHES (3ULL << 38)
 #define DEVICE_WRITES_ATOMICALLY (1ULL << 40)
 
+/* The room of 32 SGEs. No query tells it, and the kernel's refusal has no reason. */
+#define MOST_INLINE 512U
+
 static int add_recent_opcodes(struct ibv_context *context, uint32_t *opcodes)
 {
 	struct ibv_device_attr_ex device = { 0 };
@@ -133,6 +136,9 @@ int rxe_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 	if (!error)
 		error = mapped_qp_create(context, attr, opcodes, VB_UDATA_OUT(response),
 					 sizeof(struct rxe_qp), &qp);
+	if (error == EINVAL && attr->cap.max_inline_data > MOST_INLINE)
+		vb_explain("ibv_create_qp: cap.max_inline_data is %u; the most is %u",
+			   attr->cap.max_inline_data, MOST_INLINE);
 	if (error)
 		return error;
 	qp->on_error = on_error;

@@ -1,4 +1,6 @@
+#include <arpa/inet.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "libibverbs/ranges.h"
@@ -6,10 +8,33 @@
 
 #define REFUSE(error, ...) (soft_because(device->engine, __VA_ARGS__), error)
 
+/* The first few, since the list is to fit in a sentence. */
+static const char *list_gids(char *list, size_t size, const struct soft_port *port)
+{
+	size_t length = 0;
+
+	for (uint32_t index = 0; index < SOFT_MAX_GIDS; index++) {
+		const union ibv_gid *gid = soft_port_gid(port, index);
+		char text[INET6_ADDRSTRLEN];
+
+		if (!gid)
+			continue;
+		if (size - length < sizeof(text) + sizeof(", 99 is , ...")) {
+			memcpy(list + length, ", ...", sizeof(", ..."));
+			break;
+		}
+		inet_ntop(AF_INET6, gid->raw, text, sizeof(text));
+		length += (size_t)snprintf(list + length, size - length, "%s%u is %s",
+					   length ? ", " : "", index, text);
+	}
+	return length ? list : "it has no GID";
+}
+
 static int check_route(struct soft_device *device, const struct ibv_ah_attr *attr)
 {
 	const struct soft_port *port = &device->port;
 	const union ibv_gid *source, *to = &attr->grh.dgid;
+	char list[200];
 
 	if (!attr->is_global)
 		return REFUSE(EINVAL,
@@ -19,15 +44,17 @@ static int check_route(struct soft_device *device, const struct ibv_ah_attr *att
 		soft_device_refresh(device);
 	source = soft_port_gid(port, attr->grh.sgid_index);
 	if (!source)
-		return REFUSE(EINVAL,
-			      "grh.sgid_index is %u, where %s has no address; ibv_devinfo -v lists "
-			      "the GIDs",
-			      attr->grh.sgid_index, port->interface);
+		return REFUSE(EINVAL, "grh.sgid_index is %u, where %s has no address; there, %s",
+			      attr->grh.sgid_index, port->interface,
+			      list_gids(list, sizeof(list), port));
 	if (!(to->global.subnet_prefix | to->global.interface_id))
 		return REFUSE(EINVAL, "grh.dgid is not set");
 	if (soft_gid_is_ipv4(source) != soft_gid_is_ipv4(to))
-		return REFUSE(EINVAL, "grh.dgid is IPv%d, and the GID at grh.sgid_index %u is not",
-			      soft_gid_is_ipv4(to) ? 4 : 6, attr->grh.sgid_index);
+		return REFUSE(
+			EINVAL,
+			"grh.dgid is IPv%d, and the GID at grh.sgid_index %u is not; on %s, %s",
+			soft_gid_is_ipv4(to) ? 4 : 6, attr->grh.sgid_index, port->interface,
+			list_gids(list, sizeof(list), port));
 	if (!port->active && memcmp(source, to, sizeof(*to)))
 		return REFUSE(ENETUNREACH, "grh.dgid cannot be reached: the interface %s is down",
 			      port->interface);

@@ -263,8 +263,10 @@ struct soft_completion *soft_cq_overrun(struct soft_cq *cq, struct soft_qp *qp)
 	}
 	if (qp->state == IBV_QPS_ERR)
 		return NULL;
-	soft_because(cq->engine, "CQ %u overran: it holds only %u completions", cq->ibv.handle,
-		     cq->mask);
+	soft_because(
+		cq->engine,
+		"CQ %u overran: it holds only %u completions; create it larger or poll it sooner",
+		cq->ibv.handle, cq->mask);
 	soft_qp_abort(qp, IBV_EVENT_QP_FATAL);
 	return NULL;
 }

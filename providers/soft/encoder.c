@@ -23,6 +23,16 @@ int soft_refuse_opcode(const char *call, const struct soft_qp *qp, uint32_t opco
 			   soft_opcode_name(opcode), type);
 }
 
+/* No completion is waiting or on its way, so polling would free nothing. */
+static bool is_all_unsignalled(const struct soft_send_queue *queue)
+{
+	for (uint32_t request = queue->completed; request != queue->posted; request++) {
+		if (soft_send_at(queue, request)->flags & IBV_SEND_SIGNALED)
+			return false;
+	}
+	return queue->reported == queue->freed && queue->depth;
+}
+
 int soft_refuse_full(const char *call, const struct soft_qp *qp, uint32_t unposted)
 {
 	const struct soft_send_queue *queue = &qp->sq;
@@ -32,11 +42,12 @@ int soft_refuse_full(const char *call, const struct soft_qp *qp, uint32_t unpost
 				   "the send queue is full: of its %u entries, this batch has "
 				   "taken the %u that were free",
 				   queue->depth, unposted);
-	if (queue->reported == queue->freed && queue->completed == queue->posted && queue->depth)
+	if (is_all_unsignalled(queue))
 		return soft_refuse(ENOMEM, call, qp,
 				   "the send queue is full of %u unsignalled requests; an entry is "
-				   "freed only when a later signalled one is polled",
-				   queue->depth);
+				   "freed only when a later signalled one is polled, so set "
+				   "IBV_SEND_SIGNALED on at least one in every %u",
+				   queue->depth, queue->depth);
 	return soft_refuse(ENOMEM, call, qp,
 			   "the send queue is full: of its %u entries, %u are in progress and %u "
 			   "await the polling of a completion",
