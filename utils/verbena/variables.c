@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "common/words.h"
+#include "common/soft_requests.h"
 #include "utils/tool/tool.h"
 
 /*
@@ -39,4 +39,24 @@ void variables_tell_of_slips(void)
 			tool_complain("nothing reads the variable %s; did you mean %.*s?",
 				      vb_word_shown(name).text, meant.length, meant.start);
 	}
+}
+
+bool variables_check_devices(void)
+{
+	struct vb_span list = vb_word_of_variable("VERBENA_DEVICES");
+	struct vb_device_request item;
+	struct vb_refusal why;
+	bool good = true;
+
+	while (vb_device_request_next(&list, &item)) {
+		bool network = item.argument.length;
+
+		if (vb_span_is(item.kind, network ? "roce" : "local") ||
+		    vb_span_is(item.kind, network ? "iwarp" : "none"))
+			continue;
+		vb_word_refuse("VERBENA_DEVICES", item.whole, &why,
+			       "local, roce:NETDEV, iwarp:NETDEV or none");
+		good = tool_complain("%s", why.text);
+	}
+	return good;
 }

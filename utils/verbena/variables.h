@@ -2,7 +2,12 @@
 #ifndef VB_UTILS_VERBENA_VARIABLES_H
 #define VB_UTILS_VERBENA_VARIABLES_H
 
+#include <stdbool.h>
+
 /* Gives a notice for each variable in the environment that seems meant for one of them. */
 void variables_tell_of_slips(void);
+
+/* For a command that reads VERBENA_DEVICES without the library. Complains of each bad item. */
+bool variables_check_devices(void);
 
 #endif
