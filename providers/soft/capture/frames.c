@@ -151,7 +151,8 @@ uint8_t *capture_frame(uint32_t from, uint32_t to, uint16_t ether_type, uint32_t
 	return add(add_mac(add_mac(at, to), from), &type, sizeof(type));
 }
 
-uint32_t capture_sum(uint32_t sum, const void *bytes, size_t length)
+/* RFC 1071. `sum` is that of an even number of earlier bytes. */
+static uint32_t add_up(uint32_t sum, const void *bytes, size_t length)
 {
 	const uint8_t *byte = bytes;
 
@@ -160,10 +161,19 @@ uint32_t capture_sum(uint32_t sum, const void *bytes, size_t length)
 	return (sum & 0xffff) + (sum >> 16);
 }
 
-__be16 capture_checksum(uint32_t sum)
+static __be16 complement(uint32_t sum)
 {
 	sum = (sum & 0xffff) + (sum >> 16);
 	return htobe16((uint16_t) ~(sum + (sum >> 16)));
+}
+
+__be16 capture_checksum(const struct soft_route *route, uint8_t protocol, const void *payload)
+{
+	/* The ones that begin a mapped IPv4 address add nothing to the sum. */
+	uint32_t sum = add_up(protocol + route->length, &route->source, sizeof(route->source));
+
+	sum = add_up(sum, &route->destination, sizeof(route->destination));
+	return complement(add_up(sum, payload, route->length));
 }
 
 static uint32_t host_part(const union ibv_gid *gid)
@@ -189,7 +199,7 @@ uint8_t *capture_ip_packet(const struct soft_route *route, uint8_t protocol, uin
 	ipv4.protocol = protocol;
 	ipv4.id = htobe16(id);
 	ipv4.check = 0;
-	ipv4.check = capture_checksum(capture_sum(0, &ipv4, sizeof(ipv4)));
+	ipv4.check = complement(add_up(0, &ipv4, sizeof(ipv4)));
 	return add(capture_frame(from, to, ETHERTYPE_IP, sizeof(ipv4) + route->length), &ipv4,
 		   sizeof(ipv4));
 }

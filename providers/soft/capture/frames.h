@@ -15,9 +15,8 @@ uint8_t *capture_frame(uint32_t from, uint32_t to, uint16_t ether_type, uint32_t
 /* The same for an IP packet, whose payload has route->length bytes. */
 uint8_t *capture_ip_packet(const struct soft_route *route, uint8_t protocol, uint16_t id);
 
-/* RFC 1071. `sum` is that of an even number of earlier bytes. */
-uint32_t capture_sum(uint32_t sum, const void *bytes, size_t length);
-__be16 capture_checksum(uint32_t sum);
+/* The checksum for that payload, if it is TCP or UDP and has 0 in its place. */
+__be16 capture_checksum(const struct soft_route *route, uint8_t protocol, const void *payload);
 
 long capture_udp_syscall(long number, ...);
 long capture_tcp_syscall(long number, ...);

@@ -73,12 +73,9 @@ static void emit(struct connection *connection, bool sent, uint8_t flags, const 
 					  .destination = to->host,
 					  .length = (uint16_t)(sizeof(tcp) + extra + length) };
 	uint8_t *at = capture_ip_packet(&route, IPPROTO_TCP, 0);
-	/* The ones that begin a mapped IPv4 address add nothing to the sum. */
-	uint32_t sum = capture_sum(IPPROTO_TCP + route.length, &from->host, sizeof(from->host));
 
 	memcpy(mempcpy(at, &tcp, sizeof(tcp)), extra ? options : bytes, extra + length);
-	sum = capture_sum(sum, &to->host, sizeof(to->host));
-	tcp.th_sum = capture_checksum(capture_sum(sum, at, route.length));
+	tcp.th_sum = capture_checksum(&route, IPPROTO_TCP, at);
 	memcpy(at, &tcp, sizeof(tcp));
 	from->sequence += length + !!(flags & (TH_SYN | TH_FIN));
 }

@@ -93,6 +93,9 @@ static void record(int fd, struct msghdr *message, uint32_t length, bool sent)
 		train.route.length = ntohs(udp.len);
 		to = capture_ip_packet(&train.route, IPPROTO_UDP, icrc.id - 1);
 		memcpy(mempcpy(to, &udp, sizeof(udp)), bytes + at, size);
+		/* In UDP, 0 means none. */
+		udp.check = capture_checksum(&train.route, IPPROTO_UDP, to) ?: UINT16_MAX;
+		memcpy(to, &udp, sizeof(udp));
 	}
 }
 

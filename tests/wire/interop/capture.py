@@ -70,20 +70,22 @@ def icrc_holds(packet, udp):
 
 
 class Decoded:
-    """What tshark makes of the frames that come from those MAC addresses."""
+    """What tshark makes of the frames that come from those MAC addresses, or of all."""
 
-    def __init__(self, box, path, senders):
+    def __init__(self, box, path, senders=None, more_fields=(), options=()):
         self.path = path
-        self._box = box
-        table = self._tshark("-T", "fields", *(word for name in FIELDS for word in ("-e", name)))
-        rows = [dict(zip(FIELDS, line.split("\t"))) for line in table.splitlines() if "\t" in line]
-        self.rows = [row for row in rows if row["eth.src"].split(",")[0] in senders]
+        self._box, self._options = box, options
+        fields = (*FIELDS, *more_fields)
+        table = self._tshark("-T", "fields", *(word for name in fields for word in ("-e", name)))
+        rows = [dict(zip(fields, line.split("\t"))) for line in table.splitlines() if "\t" in line]
+        self.rows = [row for row in rows
+                     if senders is None or row["eth.src"].split(",")[0] in senders]
 
     def _tshark(self, *options):
         disabled = [word for name in UPPER_LAYERS for word in ("--disable-protocol", name)]
         # A port that tshark knows for another protocol must not hide MPA.
         return self._box.run(["tshark", "-n", "-r", self.path, "-o", "tcp.try_heuristic_first:TRUE",
-                              *disabled, *options], timeout=120).expect().output
+                              *disabled, *self._options, *options], timeout=120).expect().output
 
     def values(self, field):
         return {int(value, 0) for row in self.rows for value in row[field].split(",") if value}
