@@ -5,10 +5,17 @@ file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 add_executable(verbena
   verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c verbena/run.c
   verbena/variables.c)
-foreach(name json report report_json report_text status survey survey_kernel survey_network
-             survey_soft)
+foreach(name json measures report report_json report_prometheus report_text status survey
+             survey_kernel survey_network survey_owners survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)
 endforeach()
+# The library exports none of its netlink code, so the same sources are linked in here.
+foreach(name log names sentence uverbs/admin uverbs/libnl uverbs/netlink uverbs/resources)
+  target_sources(verbena PRIVATE ${PROJECT_SOURCE_DIR}/libibverbs/${name}.c)
+endforeach()
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libnl REQUIRED libnl-3.0 libnl-route-3.0)
+target_include_directories(verbena SYSTEM PRIVATE ${libnl_INCLUDE_DIRS})
 target_compile_definitions(verbena PRIVATE VB_PROVIDER_DIR="${VERBENA_PROVIDER_DIR}"
   VERBENA_BIN_TO_LIB="${VERBENA_BIN_TO_LIB}" VERBENA_BIN_TO_MAN="${bin_to_man}")
 target_link_libraries(verbena PRIVATE common tool ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-/* What the boot helper asks of RDMA netlink. It is no part of the library. */
+/* What the boot helper and the tools ask of RDMA netlink. It is no part of the library. */
 #ifndef VB_LIBIBVERBS_UVERBS_ADMIN_H
 #define VB_LIBIBVERBS_UVERBS_ADMIN_H
 

@@ -20,6 +20,7 @@
 	X(nl_cb_err) X(nl_cb_put) X(nl_cb_set) X(nl_geterror) X(nl_recvmsgs) X(nl_send_auto) \
 	X(nl_socket_alloc) X(nl_socket_enable_msg_peek) X(nl_socket_free) X(nl_socket_set_fd) \
 	X(nla_get_u32) X(nla_get_u64) X(nla_get_u8) X(nla_put) X(nla_put_string) X(nla_put_u32) \
+	X(nla_data) X(nla_len) X(nla_next) X(nla_ok) X(nla_parse_nested) \
 	X(nla_strlcpy) X(nlmsg_alloc_simple) X(nlmsg_append) X(nlmsg_free) X(nlmsg_hdr) \
 	X(nlmsg_parse) X(rtnl_link_get_addr) X(rtnl_link_get_kernel) X(rtnl_link_get_name) \
 	X(rtnl_link_is_vlan) X(rtnl_link_put) X(rtnl_link_vlan_get_id) X(rtnl_neigh_get_dst) \

@@ -8,6 +8,7 @@
 #include <net/if.h>
 
 #include "providers/soft/engine.h"
+#include "providers/soft/ledger.h"
 
 #define SOFT_OPCODE(name) (1U << IBV_WR_##name)
 #define SOFT_UD_OPCODES (SOFT_OPCODE(SEND) | SOFT_OPCODE(SEND_WITH_IMM))
@@ -58,6 +59,7 @@ struct soft_device {
 	struct soft_traffic own_traffic;
 	/* A place for the counters has been sought. */
 	bool accounted;
+	struct soft_ledger ledger;
 	struct vb_device core;
 };
 

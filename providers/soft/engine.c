@@ -142,6 +142,7 @@ static void in_child(void)
 		if (!vb_list_empty(&engine->contexts))
 			soft_lock_allow_favourites(&engine->lock);
 		soft_loans_forked(engine);
+		soft_ledger_forked(engine);
 		links_forked(engine);
 		soft_timers_init(&engine->timers);
 		vb_list_for_each(context, &engine->contexts, node)
@@ -172,6 +173,7 @@ int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *bas
 	vb_list_init(&engine->failing);
 	vb_list_init(&engine->contexts);
 	vb_list_init(&engine->loans);
+	vb_list_init(&engine->counting);
 	vb_list_init(&engine->recalled);
 	soft_timers_init(&engine->timers);
 

@@ -48,6 +48,8 @@ struct soft_engine {
 	struct vb_list contexts;
 	/* See loans.h. */
 	struct vb_list loans;
+	/* QPs whose `traffic` is set. */
+	struct vb_list counting;
 	struct vb_list recalled;
 	uint32_t objects[SOFT_KINDS];
 	uint32_t last_handle;

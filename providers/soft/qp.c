@@ -105,6 +105,7 @@ static void detach(struct soft_qp *qp)
 	soft_qp_reset(qp);
 	soft_comp_cntr_detach(qp);
 	qp->link->qp_destroy(qp);
+	soft_ledger_remove(qp);
 	count_uses(qp, -1);
 	soft_object_remove(&qp->object);
 }
@@ -164,11 +165,13 @@ static int attach(struct soft_qp *qp, struct soft_context *context)
 	qp->max_message =
 		qp->type == IBV_QPT_UD ? soft_mtu_bytes(qp->device->port.mtu) : SOFT_MAX_MESSAGE;
 	error = qp->link->qp_create(qp);
-	if (error)
+	if (error) {
 		soft_object_remove(&qp->object);
-	else
-		count_uses(qp, 1);
-	return error;
+		return error;
+	}
+	count_uses(qp, 1);
+	soft_ledger_add(qp);
+	return 0;
 }
 
 int soft_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,

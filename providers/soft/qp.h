@@ -18,6 +18,8 @@ struct soft_qp {
 	struct soft_device *device;
 	/* The device's. */
 	const struct soft_link_ops *link;
+	/* In `account`, or else the device's. */
+	struct soft_traffic *traffic;
 	enum ibv_qp_state state;
 	/* How it behaves: both halves of an XRC connection are RC here. */
 	enum ibv_qp_type type;
@@ -63,6 +65,9 @@ struct soft_qp {
 	bool doomed;
 	/* Set if this is no program's QP, but the responder of an XRC target. */
 	struct soft_target *target;
+	struct soft_qp_account *account;
+	/* On the engine's list. */
+	struct vb_list counting;
 	struct soft_pd *pd;
 	struct soft_object object;
 };

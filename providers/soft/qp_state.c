@@ -26,6 +26,7 @@ void soft_qp_raise(struct soft_qp *qp, enum ibv_event_type event)
 static void enter_error(struct soft_qp *qp)
 {
 	qp->state = IBV_QPS_ERR;
+	soft_ledger_update(qp);
 	qp->draining = false;
 	vb_list_append(&qp->engine->failing, &qp->failing);
 	qp->link->qp_changed(qp, IBV_QP_STATE);
@@ -97,6 +98,7 @@ void soft_qp_reset(struct soft_qp *qp)
 	qp->attr = (struct ibv_qp_attr){ .cap = qp->attr.cap };
 
 	qp->state = IBV_QPS_RESET;
+	soft_ledger_update(qp);
 	qp->link->qp_changed(qp, IBV_QP_STATE);
 	qp->link->qp_quiesce(qp);
 }
@@ -235,6 +237,7 @@ int soft_qp_change(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 
 	soft_qp_store_attributes(&qp->attr, attr, mask);
 	qp->state = to;
+	soft_ledger_update(qp);
 	qp->link->qp_changed(qp, mask);
 	if (to == IBV_QPS_SQD && from == IBV_QPS_RTS)
 		start_draining(qp,

@@ -57,7 +57,7 @@ void soft_requester_retire(struct soft_qp *qp)
 		if (!send->done)
 			break;
 		queue->completed++;
-		soft_amount_add(&qp->device->traffic->requests[send->wc_opcode], send->length);
+		soft_amount_add(&qp->traffic->requests[send->wc_opcode], send->length);
 		if (vb_unlikely(qp->tallied))
 			count_done(qp, send);
 		if (send->flags & IBV_SEND_SIGNALED)
@@ -97,7 +97,7 @@ static void complete_oldest(struct soft_qp *qp, enum ibv_wc_status status, const
 	const struct soft_send *send = soft_send_at(&qp->sq, qp->sq.completed++);
 	const struct ibv_wc *wc = complete(qp, send, status);
 
-	soft_traffic_fail(qp->device->traffic, status);
+	soft_traffic_fail(qp->traffic, status);
 	soft_tally_add(tally_of(qp, send), false, 0);
 	qp->sq.sent = qp->sq.completed;
 	qp->sq.offset = 0;
@@ -118,6 +118,7 @@ void soft_requester_fail(struct soft_qp *qp, enum ibv_wc_status status)
 	} else if (qp->state != IBV_QPS_ERR) {
 		/* IBA 10.3.1.6: an unreliable QP goes on receiving. */
 		qp->state = IBV_QPS_SQE;
+		soft_ledger_update(qp);
 		qp->draining = false;
 		vb_explain_flush(qp->ibv.qp_num, engine->cause);
 		qp->link->qp_changed(qp, IBV_QP_STATE);

@@ -67,7 +67,7 @@ VB_INLINE enum soft_verdict complete(struct soft_qp *qp, const struct soft_recv 
 
 	if (vb_unlikely(!wc))
 		return SOFT_OPERATION_ERROR;
-	soft_amount_add(&qp->device->traffic->receives, received);
+	soft_amount_add(&qp->traffic->receives, received);
 	if (vb_unlikely(qp->tallied) && qp->tallies[SOFT_TALLY_RECEIVE]) {
 		soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], true, received);
 		/* A counter stands in for the CQ, so the entry is freed without being polled. */
@@ -95,7 +95,7 @@ static void complete_in_error(struct soft_qp *qp, const struct soft_recv *recv,
 {
 	struct ibv_wc *wc = start_completion(qp, recv);
 
-	soft_traffic_fail(qp->device->traffic, status);
+	soft_traffic_fail(qp->traffic, status);
 	soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], false, 0);
 	if (!wc)
 		return;

@@ -48,6 +48,7 @@ static struct soft_target *make(struct soft_engine *engine, uint32_t number,
 	qp->target = target;
 	vb_list_init(&qp->starved);
 	vb_list_init(&qp->failing);
+	soft_ledger_add_unlisted(qp);
 
 	target->responder = qp;
 	target->endings = shared->endings;
@@ -64,6 +65,7 @@ static void tidy(struct soft_target *target)
 	if (qp->srq || !vb_list_empty(&target->holders))
 		return;
 	*place_of(qp->engine, qp->ibv.qp_num) = target->next;
+	soft_ledger_remove(qp);
 	free(qp->landing);
 	free(qp);
 	free(target);

@@ -5,6 +5,7 @@
 
 #include <infiniband/verbs.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "common/compiler.h"
 
@@ -13,6 +14,19 @@
 struct soft_amount {
 	uint64_t operations;
 	uint64_t bytes;
+};
+
+/* RoCE's troubles, in packets unless said otherwise. */
+struct soft_packets {
+	uint64_t resent;
+	/* Times that a requester went back: told to by its peer, and after hearing nothing. */
+	uint64_t naks;
+	uint64_t timeouts;
+	/* Requests that came again, and ahead of their turn. */
+	uint64_t duplicates;
+	uint64_t out_of_sequence;
+	/* Malformed, or for no QP that would take them. */
+	uint64_t discarded;
 };
 
 /* Another process may read these at any time. A read or write counts only at its requester. */
@@ -26,6 +40,20 @@ struct soft_traffic {
 	uint64_t flushed;
 	/* UC and UD messages that went nowhere. */
 	uint64_t dropped;
+	struct soft_packets packets;
+};
+
+/* One QP after another counts here, and `total` never goes back: see ledger.h. */
+struct soft_qp_account {
+	struct soft_traffic total;
+	/* What `total` was when the present QP was made. */
+	struct soft_traffic before;
+	/* 0 while no QP has it. */
+	uint32_t number;
+	uint32_t peer;
+	/* enum ibv_qp_type and ibv_qp_state */
+	uint8_t type;
+	uint8_t state;
 };
 
 /* In the order of the bits of enum ibv_qp_attach_comp_cntr_op. */
@@ -59,6 +87,19 @@ static inline void soft_traffic_fail(struct soft_traffic *traffic, enum ibv_wc_s
 		traffic->flushed++;
 	else
 		traffic->errors++;
+}
+
+/* `sign` is 1 or -1. A count stops at zero, since a reader may get two copies of different ages. */
+static inline void soft_traffic_add(struct soft_traffic *sum, const struct soft_traffic *part,
+				    int sign)
+{
+	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[VB_ARRAY_SIZE(sums)];
+
+	memcpy(sums, sum, sizeof(sums));
+	memcpy(parts, part, sizeof(parts));
+	for (size_t i = 0; i < VB_ARRAY_SIZE(sums); i++)
+		sums[i] = sign > 0 ? sums[i] + parts[i] : sums[i] - vb_min(sums[i], parts[i]);
+	memcpy(sum, sums, sizeof(sums));
 }
 
 /* `tally` may be NULL. */

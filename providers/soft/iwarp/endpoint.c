@@ -196,6 +196,7 @@ int iwarp_endpoint_establish(struct iwarp_endpoint *endpoint, const struct iwarp
 		let_go(endpoint);
 		return vb_cm_fail(why, error, "cannot serve the connection: %s", strerror(error));
 	}
+	soft_ledger_update(qp);
 	endpoint->state = IWARP_CONNECTED;
 	endpoint->qp->stream = endpoint->stream;
 	iwarp_endpoint_tune(endpoint);

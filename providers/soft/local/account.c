@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "common/descriptor.h"
 #include "common/soft_requests.h"
@@ -11,22 +12,24 @@
 #include "providers/soft/local/mapped_file.h"
 #include "providers/soft/local/node.h"
 
+#define FIRST_ACCOUNTS 8U
+
 static size_t page_size(void)
 {
 	return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-static bool reserve(int fd, off_t size)
+static bool reserve(int fd, off_t start, off_t size)
 {
 	struct rlimit limit;
 
 	/* Growing the file would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < (rlim_t)size) {
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < (rlim_t)(start + size)) {
 		errno = EFBIG;
 		return false;
 	}
 	/* Where there is no such call, writing the account allocates it. */
-	return !fallocate(fd, 0, 0, size) || errno == EOPNOTSUPP;
+	return !fallocate(fd, 0, start, size) || errno == EOPNOTSUPP;
 }
 
 /* What the next owner starts from. It is read before the file grows, which would hide a cut. */
@@ -51,7 +54,102 @@ static bool store(int fd, off_t at, const struct local_account *next)
 	return written == sizeof(*next);
 }
 
-static struct local_account *map_account(const struct soft_device *device, int fd, off_t at)
+static void name_counters(char file[LOCAL_NETWORK_COUNTERS_MAX], const struct soft_device *device)
+{
+	if (device == &local_node.device)
+		snprintf(file, LOCAL_NETWORK_COUNTERS_MAX, LOCAL_COUNTERS);
+	else
+		snprintf(file, LOCAL_NETWORK_COUNTERS_MAX, LOCAL_NETWORK_COUNTERS,
+			 vb_soft_kind_name(device->protocol == SOFT_ROCE), device->port.interface);
+}
+
+static int open_ledgers(const struct soft_device *device)
+{
+	char counters[LOCAL_NETWORK_COUNTERS_MAX], file[sizeof(counters) + sizeof(LOCAL_LEDGERS)];
+
+	name_counters(counters, device);
+	snprintf(file, sizeof(file), LOCAL_LEDGERS, counters);
+	return local_mapped_file_open(file);
+}
+
+static off_t ledger_offset(void)
+{
+	return LOCAL_LEDGER_AT(local_node.id % LOCAL_SOCKETS);
+}
+
+/* Storing to a mapped hole on a full disk would be SIGBUS, so `fd` must hold these blocks. */
+static bool back_ledger(int fd, uint32_t count)
+{
+	off_t size = (off_t)(count * sizeof(struct soft_qp_account));
+
+	errno = 0;
+	if (!reserve(fd, ledger_offset(), size))
+		return false;
+	return errno != EOPNOTSUPP || !posix_fallocate(fd, ledger_offset(), size);
+}
+
+static bool is_ledger_file(const struct soft_ledger *ledger, int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_ino == ledger->file;
+}
+
+static void grow_ledger(struct soft_device *device)
+{
+	struct local_account *account = vb_container_of(device->traffic, struct local_account, total);
+	struct soft_ledger *ledger = &device->ledger;
+	uint32_t count = vb_min(vb_max(2 * ledger->count, FIRST_ACCOUNTS), LOCAL_LEDGER_ACCOUNTS);
+	int fd = count > ledger->count ? open_ledgers(device) : -1;
+
+	if (fd >= 0 && is_ledger_file(ledger, fd) && back_ledger(fd, count)) {
+		/* They may be left from before the counters were removed. */
+		memset(ledger->accounts + ledger->count, 0,
+		       (count - ledger->count) * sizeof(*ledger->accounts));
+		ledger->count = count;
+		/* A reader that sees the count finds the zeros. */
+		__atomic_store_n(&account->qp_accounts, count, __ATOMIC_RELEASE);
+	} else {
+		ledger->grow = NULL;
+		vb_log(VB_LOG_INFO, "%s: verbena status will list at most %u of this process's QPs",
+		       soft_device_name(device), ledger->count);
+	}
+	vb_fd_close(&fd);
+}
+
+/* Takes over the accounts that `next` has. If that fails, their traffic is forgotten. */
+static void open_ledger(struct soft_device *device, struct local_account *next)
+{
+	uint32_t count = next->qp_accounts <= LOCAL_LEDGER_ACCOUNTS ? next->qp_accounts : 0;
+	struct soft_qp_account *accounts = MAP_FAILED;
+	int fd = open_ledgers(device);
+	struct stat status;
+
+	if (fd >= 0 && !fstat(fd, &status) && (!count || back_ledger(fd, count)))
+		accounts = mmap(NULL, LOCAL_LEDGER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+				ledger_offset());
+	vb_fd_close(&fd);
+	next->qp_accounts = accounts == MAP_FAILED ? 0 : count;
+	if (accounts == MAP_FAILED)
+		return;
+	madvise(accounts, LOCAL_LEDGER_SIZE, MADV_DONTFORK);
+	for (uint32_t i = 0; i < count; i++) {
+		accounts[i].number = 0;
+		soft_traffic_add(&next->before, &accounts[i].total, 1);
+	}
+	device->ledger = (struct soft_ledger){
+		.accounts = accounts, .count = count, .grow = grow_ledger, .file = status.st_ino
+	};
+}
+
+static void close_ledger(struct soft_device *device, bool forked)
+{
+	if (device->ledger.accounts && !forked)
+		munmap(device->ledger.accounts, LOCAL_LEDGER_SIZE);
+	device->ledger = (struct soft_ledger){ 0 };
+}
+
+static struct local_account *map_account(struct soft_device *device, int fd, off_t at)
 {
 	size_t size = page_size();
 	off_t start = at - at % (off_t)size;
@@ -59,8 +157,9 @@ static struct local_account *map_account(const struct soft_device *device, int f
 	char *page;
 
 	inherit(fd, at, &next);
+	open_ledger(device, &next);
 	snprintf(next.device, sizeof(next.device), "%.23s", soft_device_name(device));
-	if (!reserve(fd, start + (off_t)size) || !store(fd, at, &next))
+	if (!reserve(fd, 0, start + (off_t)size) || !store(fd, at, &next))
 		return NULL;
 	page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
 	if (page == MAP_FAILED)
@@ -69,22 +168,28 @@ static struct local_account *map_account(const struct soft_device *device, int f
 	return (struct local_account *)(page + (at - start));
 }
 
-static bool open_account(struct soft_device *device, const char *file)
+static bool open_account(struct soft_device *device)
 {
 	struct local_node *node = &local_node;
-	int fd = local_mapped_file_open(file);
-	struct local_account *account =
-		fd < 0 ? NULL : map_account(device, fd, LOCAL_ACCOUNT_AT(node->id % LOCAL_SOCKETS));
+	char file[LOCAL_NETWORK_COUNTERS_MAX];
+	struct local_account *account;
+	int fd;
 
+	name_counters(file, device);
+	fd = local_mapped_file_open(file);
+	account =
+		fd < 0 ? NULL : map_account(device, fd, LOCAL_ACCOUNT_AT(node->id % LOCAL_SOCKETS));
 	vb_fd_close(&fd);
 	device->accounted = true;
-	if (account)
+	if (account) {
 		device->traffic = &account->total;
-	else
-		vb_log(VB_LOG_WARN,
-		       "%s: verbena status will miss this process's traffic: cannot use %s/%s: %m",
-		       soft_device_name(device), node->fabric.path, file);
-	return account;
+		return true;
+	}
+	vb_log(VB_LOG_WARN,
+	       "%s: verbena status will miss this process's traffic: cannot use %s/%s: %m",
+	       soft_device_name(device), node->fabric.path, file);
+	close_ledger(device, false);
+	return false;
 }
 
 static void close_account(struct soft_device *device, bool forked)
@@ -93,19 +198,15 @@ static void close_account(struct soft_device *device, bool forked)
 
 	if (device->traffic != &device->own_traffic && !forked)
 		munmap(mapped - (uintptr_t)mapped % page_size(), page_size());
+	close_ledger(device, forked);
 	device->traffic = &device->own_traffic;
 	device->accounted = false;
 }
 
 void local_account_add(struct soft_device *device)
 {
-	char file[LOCAL_NETWORK_COUNTERS_MAX];
-
-	if (device->accounted || !local_node.device.accounted)
-		return;
-	snprintf(file, sizeof(file), LOCAL_NETWORK_COUNTERS,
-		 vb_soft_kind_name(device->protocol == SOFT_ROCE), device->port.interface);
-	open_account(device, file);
+	if (!device->accounted && local_node.device.accounted)
+		open_account(device);
 }
 
 void local_account_remove(struct soft_device *device)
@@ -118,7 +219,7 @@ void local_account_open(void)
 	struct local_node *node = &local_node;
 	struct soft_device *device;
 
-	if (open_account(&node->device, LOCAL_COUNTERS))
+	if (open_account(&node->device))
 		local_fabric_mark_counted(&node->fabric, node->id);
 	vb_list_for_each(device, &node->engine.devices, node)
 		local_account_add(device);

@@ -62,7 +62,7 @@ void local_because_unreachable(const struct ibv_ah_attr *address)
 
 void local_log_loss(const struct soft_qp *qp, uint32_t source, uint32_t target)
 {
-	(qp ? qp->device : &local_node.device)->traffic->dropped++;
+	(qp ? qp->traffic : local_node.device.traffic)->dropped++;
 	local_log_lost_piece(source, target);
 }
 

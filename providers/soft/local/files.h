@@ -33,9 +33,18 @@
 #define LOCAL_NETWORK_COUNTERS LOCAL_COUNTERS "-%s-%s"
 #define LOCAL_NETWORK_COUNTERS_MAX 48
 #define LOCAL_ACCOUNT_MAGIC 0x746e6376U
-/* Raised when a field moves. One added at the end of struct soft_traffic moves none. */
+/* Raised when a field moves. */
 #define LOCAL_ACCOUNT_VERSION 1U
 #define LOCAL_ACCOUNT_AT(number) ((off_t)(number) * (off_t)sizeof(struct local_account))
+
+/*
+ * Beside each file of counters is a sparse one with room for each socket number's ledger. Its
+ * accounts pass to the number's next owner too, so no count ever moves and a sum never falls.
+ */
+#define LOCAL_LEDGERS "qp-%s"
+#define LOCAL_LEDGER_ACCOUNTS 4096U
+#define LOCAL_LEDGER_SIZE (LOCAL_LEDGER_ACCOUNTS * sizeof(struct soft_qp_account))
+#define LOCAL_LEDGER_AT(number) ((off_t)(number) * (off_t)LOCAL_LEDGER_SIZE)
 
 struct local_account {
 	uint32_t magic;
@@ -48,10 +57,13 @@ struct local_account {
 	/* Its id in the fabric, and its name for the device. */
 	_Alignas(128) uint64_t id;
 	char device[24];
+	/* How many accounts of QPs add to `total`. `before` includes them. */
+	uint32_t qp_accounts;
 	_Alignas(512) struct soft_traffic total;
 };
 
 static_assert(sizeof(struct local_account) == 1024, "an account lies within one page");
+static_assert(sizeof(struct soft_qp_account) == 512, "raise LOCAL_ACCOUNT_VERSION");
 static_assert(offsetof(struct soft_traffic, dropped) == 192, "raise LOCAL_ACCOUNT_VERSION");
 
 static inline bool local_account_is_valid(const struct local_account *account)

@@ -261,6 +261,7 @@ static void complain(struct roce_device *device, const char *what, const union i
 
 void roce_port_drop(struct roce_device *device, const union ibv_gid *host, const char *why)
 {
+	device->net.soft.traffic->packets.discarded++;
 	complain(device, "dropped a packet from", host, why);
 }
 

@@ -35,7 +35,7 @@ static void compare(const char *name, enum ibv_wr_opcode opcode, enum ibv_mtu mt
 	network_start(window);
 	weather.receive_cost = receive_cost;
 	clean = stream(opcode, mtu);
-	CHECK(!hosts[0].port.counts.naks);
+	CHECK(!hosts[0].device.traffic->packets.naks);
 	network_start(window);
 	weather.receive_cost = receive_cost;
 	weather.loss = 10;
@@ -64,8 +64,8 @@ void run_stalls(void)
 	stream(IBV_WR_RDMA_WRITE, IBV_MTU_1024);
 	stream(IBV_WR_RDMA_READ, IBV_MTU_1024);
 	tally("packets", network_counts.packets[0] + network_counts.packets[1]);
-	tally("resent", hosts[0].port.counts.resent);
-	tally("timeouts", hosts[0].port.counts.timeouts);
+	tally("resent", hosts[0].device.traffic->packets.resent);
+	tally("timeouts", hosts[0].device.traffic->packets.timeouts);
 }
 
 /* Both ways at 5 to 50 Mbit/s, so that ACKs queue behind data. The timeout is the usual one. */
@@ -159,8 +159,8 @@ void run_ping_pong(void)
 			pair_post(&pair, side, IBV_WR_SEND, 8);
 		}
 	}
-	CHECK(received == 2 * ROUNDS && !hosts[0].port.counts.resent &&
-	      !hosts[1].port.counts.resent);
+	CHECK(received == 2 * ROUNDS && !hosts[0].device.traffic->packets.resent &&
+	      !hosts[1].device.traffic->packets.resent);
 	tally("messages", received);
 	tally("calls", network_counts.flushes[0] + network_counts.flushes[1]);
 	pair_end(&pair);

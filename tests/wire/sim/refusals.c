@@ -129,7 +129,7 @@ void run_not_ready(void)
 	pair_post(&pair, 0, chance(500) ? IBV_WR_SEND : IBV_WR_RDMA_WRITE_WITH_IMM, 3000);
 	CHECK(network_await(pair.qps[0]).status == IBV_WC_RNR_RETRY_EXC_ERR);
 	CHECK(hosts[0].now >= began + least && hosts[0].now < began + least + VB_MILLISECOND);
-	CHECK(hosts[0].port.counts.resent == attr.rnr_retry);
+	CHECK(hosts[0].device.traffic->packets.resent == attr.rnr_retry);
 	tally("retries", attr.rnr_retry);
 	pair_end(&pair);
 }

@@ -49,6 +49,7 @@ static bool step(void)
 static void end_pairs(void)
 {
 	for (int side = 0; side < 2; side++) {
+		const struct soft_packets *packets = &hosts[side].device.traffic->packets;
 		const struct roce_port *port = &hosts[side].port;
 		const struct roce_peer *peer;
 
@@ -57,9 +58,9 @@ static void end_pairs(void)
 				CHECK(!peer->in_flight && vb_list_empty(&peer->waiting));
 		CHECK(rig_event(&hosts[side]) < 0);
 		tally("packets", network_counts.packets[side]);
-		tally("resent", port->counts.resent);
-		tally("naks", port->counts.naks);
-		tally("timeouts", port->counts.timeouts);
+		tally("resent", packets->resent);
+		tally("naks", packets->naks);
+		tally("timeouts", packets->timeouts);
 	}
 	tally("lost", network_counts.lost + network_counts.overflowed);
 	tally("duplicated", network_counts.duplicated);

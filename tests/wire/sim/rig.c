@@ -201,6 +201,7 @@ void rig_start(struct rig_host *host, uint8_t number, uint32_t window)
 		open_host(host, number);
 	}
 	roce_port_init(&host->port, &port_ops, window);
+	host->device.own_traffic = (struct soft_traffic){ 0 };
 	soft_timers_init(&host->timers);
 	host->now = VB_SECOND;
 	host->full = host->woken = rig_faulting = false;

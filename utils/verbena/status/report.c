@@ -22,3 +22,18 @@ struct soft_amount report_requests(const struct soft_traffic *traffic)
 	}
 	return sum;
 }
+
+struct report_count report_packet_count(const struct soft_traffic *traffic, size_t index)
+{
+	const struct soft_packets *packets = &traffic->packets;
+	const struct report_count counts[REPORT_PACKET_COUNTS] = {
+		{ "resent", packets->resent },
+		{ "naks", packets->naks },
+		{ "timeouts", packets->timeouts },
+		{ "duplicates", packets->duplicates },
+		{ "out_of_sequence", packets->out_of_sequence },
+		{ "discarded", packets->discarded },
+	};
+
+	return counts[index];
+}

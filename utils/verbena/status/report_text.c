@@ -1,46 +1,89 @@
 /* For people. Counters that are zero are mostly left out. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "common/escape.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/status/measures.h"
 #include "utils/verbena/status/report.h"
 
-/* Names are anyone's, and must not steer the terminal. */
-static void print_name(const char *name)
+/* Prints nothing for an empty name. */
+static void print_name(const char *before, const char *name)
 {
-	for (const unsigned char *next = (const unsigned char *)name; *next; next++) {
-		if (*next < ' ' || *next == 0x7f)
-			printf("\\x%02x", *next);
-		else
-			putchar(*next);
+	if (*name)
+		fputs(before, stdout);
+	vb_escape_terminal(stdout, name);
+}
+
+/* Those that are part of `measure`, or with MEASURES those that are no sign of trouble. */
+static void print_counters(const struct survey_counters *counters, enum measure measure)
+{
+	for (size_t i = 0; i < counters->count; i++) {
+		const struct survey_counter *counter = &counters->all[i];
+		enum measure own = measure_of_counter(counter->name);
+		char name[4 * sizeof(counter->name)];
+		size_t width;
+
+		if (!counter->value || (own < MEASURE_ERRORS ? MEASURES : own) != measure)
+			continue;
+		width = vb_escape_line(name, sizeof(name), counter->name, SIZE_MAX);
+		printf("      %s%*s %" PRIu64 "\n", name, 32 - (int)vb_min(width, (size_t)32), "",
+		       counter->value);
 	}
 }
 
-static void print_counters(const struct survey_counters *counters)
+static bool has_other_counters(const struct survey_counters *counters)
 {
 	for (size_t i = 0; i < counters->count; i++) {
-		if (counters->all[i].value)
-			printf("    %-32s %" PRIu64 "\n", counters->all[i].name,
-			       counters->all[i].value);
+		enum measure own = measure_of_counter(counters->all[i].name);
+
+		if (counters->all[i].value && (own < MEASURE_ERRORS || own == MEASURES))
+			return true;
 	}
+	return false;
+}
+
+static void print_measures(const struct survey_port *port)
+{
+	struct measures measures = measures_of_port(port);
+
+	for (int i = 0; i < MEASURES; i++) {
+		if (!measures.known[i])
+			continue;
+		printf("    %-34s %" PRIu64 "\n", measure_names[i], measures.values[i]);
+		print_counters(&port->counters, i);
+		print_counters(&port->hw_counters, i);
+	}
+	if (has_other_counters(&port->counters) || has_other_counters(&port->hw_counters))
+		puts("    other counters:");
+	print_counters(&port->counters, MEASURES);
+	print_counters(&port->hw_counters, MEASURES);
+}
+
+static void print_port(const struct survey_port *port)
+{
+	printf("  port %u", port->number);
+	print_name(": ", *port->state ? port->state : "unknown");
+	if (strcmp(port->state, "ACTIVE") != 0)
+		print_name(", physical state ", port->physical_state);
+	print_name(", ", port->link_layer);
+	print_name(", ", port->rate);
+	if (port->lid)
+		printf(", LID %u", port->lid);
+	print_name(*port->rate ? "\n    GID " : ", GID ", port->gid);
+	putchar('\n');
+	print_measures(port);
 }
 
 static void print_device(const struct survey_device *device, const char *kind)
 {
-	print_name(device->name);
-	printf(": %s device%s%s\n", kind, *device->guid ? ", GUID " : "", device->guid);
-	for (size_t i = 0; i < device->port_count; i++) {
-		const struct survey_port *port = &device->ports[i];
-
-		printf("  port %u: %s", port->number, *port->state ? port->state : "unknown");
-		if (*port->link_layer)
-			printf(", %s", port->link_layer);
-		if (port->lid)
-			printf(", LID %u", port->lid);
-		printf("%s%s\n", *port->gid ? ", GID " : "", port->gid);
-		print_counters(&port->counters);
-		print_counters(&port->hw_counters);
-	}
+	print_name("", device->name);
+	printf(": %s device", kind);
+	print_name(", GUID ", device->guid);
+	putchar('\n');
+	for (size_t i = 0; i < device->port_count; i++)
+		print_port(&device->ports[i]);
 }
 
 static void print_amount(const char *name, struct soft_amount amount, bool always)
@@ -59,6 +102,12 @@ static void print_traffic(const struct soft_traffic *traffic)
 	printf("    %-14s %14" PRIu64 "\n", "errors", traffic->errors);
 	printf("    %-14s %14" PRIu64 "\n", "flushed", traffic->flushed);
 	printf("    %-14s %14" PRIu64 "\n", "dropped", traffic->dropped);
+	for (size_t i = 0; i < REPORT_PACKET_COUNTS; i++) {
+		struct report_count count = report_packet_count(traffic, i);
+
+		if (count.value)
+			printf("    %-16s %12" PRIu64 "\n", count.name, count.value);
+	}
 }
 
 static void print_process(const struct survey_process *process)
@@ -68,7 +117,7 @@ static void print_process(const struct survey_process *process)
 		return;
 	}
 	printf("    %u ", process->pid);
-	print_name(process->name);
+	print_name("", process->name);
 	printf(": %" PRIu64 " requests, %" PRIu64 " receives, %" PRIu64 " errors\n",
 	       report_requests(&process->traffic).operations, process->traffic.receives.operations,
 	       process->traffic.errors);
@@ -82,11 +131,30 @@ static void print_use(const struct survey_use *use)
 		print_process(&use->processes[i]);
 }
 
+static void print_owners(const struct survey_device *device)
+{
+	if (device->owners_error) {
+		printf("  processes: not known to RDMA netlink (%s)\n",
+		       strerror(device->owners_error));
+		return;
+	}
+	printf("  processes: %zu\n", device->owners.process_count);
+	for (size_t i = 0; i < device->owners.process_count; i++) {
+		const struct survey_process *process = &device->owners.processes[i];
+
+		fputs("   ", stdout);
+		if (process->pid)
+			printf(" %u", process->pid);
+		print_name(" ", *process->name ? process->name : "unknown");
+		printf(": %zu QP%s\n", process->qp_count, process->qp_count == 1 ? "" : "s");
+	}
+}
+
 static void print_soft(const struct survey *survey)
 {
 	print_device(&survey->soft, "software");
 	fputs("  fabric: ", stdout);
-	print_name(survey->fabric);
+	print_name("", survey->fabric);
 	puts(survey->fabric_exists || survey->problem ? "" : " (not created yet)");
 	print_use(&survey->use);
 }
@@ -96,7 +164,7 @@ static void print_network(const struct survey_network *network)
 	putchar('\n');
 	print_device(&network->device, network->roce ? "software RoCE" : "software iWARP");
 	fputs("  interface: ", stdout);
-	print_name(network->interface);
+	print_name("", network->interface);
 	puts(network->device.port_count ? "" : " (not in this network namespace)");
 	print_use(&network->use);
 }
@@ -112,5 +180,6 @@ void report_text(const struct survey *survey)
 	for (size_t i = 0; i < survey->kernel_count; i++) {
 		putchar('\n');
 		print_device(&survey->kernel[i], "kernel");
+		print_owners(&survey->kernel[i]);
 	}
 }

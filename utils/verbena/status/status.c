@@ -1,4 +1,5 @@
 /* `verbena status`: shows the devices, and what has gone over them. */
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,11 +16,13 @@ static const char notes[] =
 	"The exit status is 1 if soft0's fabric or counters cannot be read, and 2 for a bad\n"
 	"command line.\n";
 
-static bool parse_options(bool *json, int argc, char **argv)
+static bool parse_options(bool *json, bool *prometheus, int argc, char **argv)
 {
 	const char *fabric = NULL;
 	const struct tool_option table[] = {
 		{ 0, "json", NULL, "print one JSON object", TOOL_FLAG(*json) },
+		{ 0, "prometheus", NULL, "print metrics in Prometheus's text format",
+		  TOOL_FLAG(*prometheus) },
 		{ 0, "fabric", "DIR", "the directory through which soft0's processes meet",
 		  TOOL_TEXT(fabric) },
 		{ 0 },
@@ -33,25 +36,28 @@ static bool parse_options(bool *json, int argc, char **argv)
 		return false;
 	if (optind < argc)
 		return tool_complain("unexpected argument '%s'", argv[optind]);
-	if (fabric && !*fabric)
-		return tool_complain("--fabric takes a directory, not ''");
-	return !fabric || !setenv("VERBENA_FABRIC", fabric, 1) || tool_complain("out of memory");
+	if (*json && *prometheus)
+		return tool_complain("give --json or --prometheus, not both");
+	return survey_choose_fabric(fabric);
 }
 
 int command_status(int argc, char **argv)
 {
 	struct survey survey = { 0 };
-	bool json = false;
+	bool json = false, prometheus = false;
 	int status;
 
-	if (!parse_options(&json, argc, argv)) {
+	if (!parse_options(&json, &prometheus, argc, argv)) {
 		fputs("Try 'verbena status --help'.\n", stderr);
 		return EXIT_USAGE;
 	}
+	setlocale(LC_CTYPE, "");
 	survey_soft(&survey);
 	survey_kernel(&survey);
 	if (json)
 		report_json(&survey);
+	else if (prometheus)
+		report_prometheus(&survey);
 	else
 		report_text(&survey);
 	if (survey.problem)

@@ -4,16 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/soft_requests.h"
+#include "libibverbs/provider.h"
 #include "utils/tool/tool.h"
 
-void *survey_grow(void *array, size_t count, size_t size)
+static void *insist(void *memory)
 {
-	char *grown = reallocarray(array, count + 1, size);
-
-	if (!grown) {
+	if (!memory) {
 		tool_complain("out of memory");
 		exit(EXIT_FAILURE);
 	}
+	return memory;
+}
+
+void *survey_allocate(size_t count, size_t size)
+{
+	return insist(calloc(count ?: 1, size));
+}
+
+void *survey_grow(void *array, size_t count, size_t size)
+{
+	/* The room is the count rounded up to a power of two. */
+	char *grown = count & (count - 1) ? array : insist(reallocarray(array, 2 * count ?: 1, size));
+
 	memset(grown + count * size, 0, size);
 	return grown;
 }
@@ -24,8 +37,63 @@ void survey_format_address(char *text, const uint8_t *bytes, size_t size)
 		text += sprintf(text, "%s%02x%02x", i ? ":" : "", bytes[i], bytes[i + 1]);
 }
 
+struct survey_qp *survey_add_qp(struct survey_process *process, uint32_t number, uint32_t peer,
+				uint8_t type, uint8_t state)
+{
+	static const char *const management[] = { "SMI", "GSI" };
+	struct survey_qp *qp = survey_append(process->qps, process->qp_count);
+
+	qp->number = number;
+	qp->peer = peer;
+	qp->type = type < VB_ARRAY_SIZE(management) ? management[type] : vb_qp_type_name(type);
+	qp->state = vb_qp_state_name(state);
+	return qp;
+}
+
+bool survey_entry(const struct survey *survey, size_t index, struct survey_entry *entry)
+{
+	if (!survey->soft_not_installed && !index--) {
+		*entry = (struct survey_entry){
+			.device = &survey->soft, .use = &survey->use, .kind = "local", .soft = true
+		};
+	} else if (index < survey->network_count) {
+		const struct survey_network *network = &survey->network[index];
+
+		*entry = (struct survey_entry){ .device = &network->device,
+						.use = &network->use,
+						.kind = vb_soft_kind_name(network->roce),
+						.interface = network->interface,
+						.soft = true,
+						.roce = network->roce };
+	} else if (index - survey->network_count < survey->kernel_count) {
+		const struct survey_device *device = &survey->kernel[index - survey->network_count];
+
+		*entry = (struct survey_entry){ .device = device,
+						.use = &device->owners,
+						.kind = "kernel" };
+	} else {
+		return false;
+	}
+	return true;
+}
+
+bool survey_choose_fabric(const char *fabric)
+{
+	if (fabric && !*fabric)
+		return tool_complain("--fabric takes a directory, not ''");
+	return !fabric || !setenv("VERBENA_FABRIC", fabric, 1) || tool_complain("out of memory");
+}
+
+static void free_use(struct survey_use *use)
+{
+	for (size_t i = 0; i < use->process_count; i++)
+		free(use->processes[i].qps);
+	free(use->processes);
+}
+
 static void free_device(struct survey_device *device)
 {
+	free_use(&device->owners);
 	for (size_t i = 0; i < device->port_count; i++) {
 		free(device->ports[i].counters.all);
 		free(device->ports[i].hw_counters.all);
@@ -40,10 +108,10 @@ void survey_free(struct survey *survey)
 	free(survey->kernel);
 	for (size_t i = 0; i < survey->network_count; i++) {
 		free_device(&survey->network[i].device);
-		free(survey->network[i].use.processes);
+		free_use(&survey->network[i].use);
 	}
 	free(survey->network);
-	free(survey->use.processes);
+	free_use(&survey->use);
 	free(survey->problem);
 	free(survey->fabric);
 	free_device(&survey->soft);

@@ -38,6 +38,26 @@ static void read_word(char word[SURVEY_WORD], const char *folder, const char *fi
 		word[0] = '\0';
 }
 
+/* As in "4: ACTIVE". */
+static void read_state(char word[SURVEY_WORD], const char *folder, const char *file)
+{
+	char text[SURVEY_WORD];
+
+	read_word(text, folder, file);
+	snprintf(word, SURVEY_WORD, "%s", text + strspn(text, "0123456789: "));
+}
+
+/* As in "2.5 Gb/sec (1X SDR)". */
+static uint64_t parse_rate(const char *text)
+{
+	char *end;
+	double gigabits = strtod(text, &end);
+
+	return !strncmp(end, " Gb/s", 5) && gigabits > 0 && gigabits < 1e9
+		       ? (uint64_t)(gigabits * 1e9)
+		       : 0;
+}
+
 static bool parse(const char *text, int base, uint64_t *value)
 {
 	char *end;
@@ -74,9 +94,10 @@ static void add_port(void *argument, const char *path, const char *name)
 		return;
 	port = survey_append(device->ports, device->port_count);
 	port->number = (uint32_t)value;
-	/* As in "4: ACTIVE". */
-	read_word(text, path, "state");
-	snprintf(port->state, sizeof(port->state), "%s", text + strspn(text, "0123456789: "));
+	read_state(port->state, path, "state");
+	read_state(port->physical_state, path, "phys_state");
+	read_word(port->rate, path, "rate");
+	port->bits_per_second = parse_rate(port->rate);
 	read_word(text, path, "lid");
 	port->lid = parse(text, 16, &value) ? (uint32_t)value : 0;
 	read_word(port->link_layer, path, "link_layer");
@@ -108,4 +129,11 @@ void survey_kernel(struct survey *survey)
 	const char *root = getenv("SYSFS_PATH");
 
 	each_entry(root && *root ? root : "/sys", "class/infiniband", add_device, survey);
+	for (size_t i = 0; i < survey->kernel_count; i++) {
+		/* Another tree's devices are not this kernel's. */
+		if (root && *root && strcmp(root, "/sys") != 0)
+			survey->kernel[i].owners_error = ENODEV;
+		else
+			survey_owners(&survey->kernel[i]);
+	}
 }

@@ -67,11 +67,13 @@ static bool find_address(struct survey *survey)
 	char *bin = libraries_own_directory();
 	char *directory = bin ? libraries_find(bin) : NULL;
 	char *path = directory ? tool_format("%s/" LIBRARIES_CORE, directory) : NULL;
+	char *fabric = tool_format("VERBENA_FABRIC=%s", getenv("VERBENA_FABRIC") ?: "");
+	char devices[] = "VERBENA_DEVICES=local";
+	char *plain[] = { devices, fabric, NULL }, **own = environ;
 	void *library;
 
-	setenv("VERBENA_DEVICES", "local", 1);
-	unsetenv("VERBENA_COPY");
-	unsetenv("VERBENA_LOG");
+	/* What the user has set for programs is not for this look, and is theirs again after it. */
+	environ = plain;
 	library = path ? dlopen(path, RTLD_NOW) : NULL;
 	if (!library)
 		note_problem(survey, tool_format("%s", path ? dlerror() : "no " LIBRARIES_CORE));
@@ -79,6 +81,8 @@ static bool find_address(struct survey *survey)
 		note_problem(survey, tool_format("%s is not Verbena's", path));
 	else
 		ask_library(survey, library);
+	environ = own;
+	free(fabric);
 	free(path);
 	free(directory);
 	free(bin);
@@ -105,18 +109,6 @@ static int open_file(struct survey *survey, const char *name)
 	}
 	free(path);
 	return fd;
-}
-
-/* `sign` is 1 or -1. */
-static void add_traffic(struct soft_traffic *sum, const struct soft_traffic *part, int sign)
-{
-	uint64_t sums[sizeof(*sum) / sizeof(uint64_t)], parts[VB_ARRAY_SIZE(sums)];
-
-	memcpy(sums, sum, sizeof(sums));
-	memcpy(parts, part, sizeof(parts));
-	for (size_t i = 0; i < VB_ARRAY_SIZE(sums); i++)
-		sums[i] += (uint64_t)sign * parts[i];
-	memcpy(sum, sums, sizeof(sums));
 }
 
 /* False past the end of the file. An account that cannot be trusted comes back as unused. */
@@ -150,15 +142,61 @@ static int claim_on(int registry, uint32_t first, uint32_t count)
 	return count && !fcntl(registry, F_OFD_GETLK, &lock) ? lock.l_type : F_UNLCK;
 }
 
-static void add_process(struct survey_use *use, const struct local_account *account, int claim)
+static void add_qp(struct survey_process *process, const struct soft_qp_account *account)
 {
-	struct survey_process *process = survey_append(use->processes, use->process_count);
+	struct survey_qp *qp = survey_add_qp(process, account->number, account->peer, account->type,
+					     account->state);
 
-	process->counted = claim == LOCAL_COUNTED_LOCK && local_account_is_valid(account);
+	qp->traffic = account->total;
+	soft_traffic_add(&qp->traffic, &account->before, -1);
+}
+
+/* Adds the ledger's traffic to `account`, and its QPs to `process` unless that is NULL. */
+static void read_ledger(struct survey *survey, const char *counters, uint32_t number,
+			struct local_account *account, struct survey_process *process)
+{
+	size_t count = vb_min(account->qp_accounts, LOCAL_LEDGER_ACCOUNTS);
+	struct soft_qp_account *all;
+	ssize_t length;
+	char *name;
+	int fd;
+
+	if (!count)
+		return;
+	name = tool_format(LOCAL_LEDGERS, counters);
+	fd = open_file(survey, name);
+	all = survey_allocate(count, sizeof(*all));
+	length = fd < 0 ? 0 : pread(fd, all, count * sizeof(*all), LOCAL_LEDGER_AT(number));
+	if (length < 0)
+		cannot_read(survey, name, strerror(errno));
+	for (ssize_t i = 0; i < length / (ssize_t)sizeof(*all); i++) {
+		soft_traffic_add(&account->total, &all[i].total, 1);
+		if (process && process->counted && all[i].number)
+			add_qp(process, &all[i]);
+	}
+	vb_fd_close(&fd);
+	free(all);
+	free(name);
+}
+
+/* `claim` is F_UNLCK if the account's owner has gone. */
+static void add_account(struct survey *survey, struct survey_use *use, const char *counters,
+			uint32_t number, struct local_account *account, int claim)
+{
+	struct survey_process *process =
+		claim == F_UNLCK ? NULL : survey_append(use->processes, use->process_count);
+
+	if (process)
+		process->counted = claim == LOCAL_COUNTED_LOCK && local_account_is_valid(account);
+	read_ledger(survey, counters, number, account, process);
+	soft_traffic_add(&use->traffic, &account->total, 1);
+	if (!process)
+		return;
+	process->id = account->id;
 	process->pid = (uint32_t)account->pid;
 	memcpy(process->name, account->name, sizeof(account->name));
 	process->traffic = account->total;
-	add_traffic(&process->traffic, &account->before, -1);
+	soft_traffic_add(&process->traffic, &account->before, -1);
 }
 
 /* An account is a living process's if it has the id of that process's account for soft0. */
@@ -167,7 +205,7 @@ static void read_network(struct survey *survey, struct survey_network *network, 
 {
 	char *name = tool_format(LOCAL_NETWORK_COUNTERS, vb_soft_kind_name(network->roce),
 				 network->interface);
-	bool named = *network->device.name;
+	bool named = *network->device.name, living;
 	struct local_account account, soft0;
 	int fd = open_file(survey, name);
 
@@ -176,13 +214,13 @@ static void read_network(struct survey *survey, struct survey_network *network, 
 			break;
 		if (!local_account_is_valid(&account))
 			continue;
-		add_traffic(&network->use.traffic, &account.total, 1);
 		if (!named)
 			memcpy(network->device.name, account.device, sizeof(account.device));
-		if (claim_on(registry, number, 1) == LOCAL_COUNTED_LOCK &&
-		    read_account(survey, LOCAL_COUNTERS, counters, number, &soft0) &&
-		    soft0.id == account.id)
-			add_process(&network->use, &account, LOCAL_COUNTED_LOCK);
+		living = claim_on(registry, number, 1) == LOCAL_COUNTED_LOCK &&
+			 read_account(survey, LOCAL_COUNTERS, counters, number, &soft0) &&
+			 soft0.id == account.id;
+		add_account(survey, &network->use, name, number, &account,
+			    living ? LOCAL_COUNTED_LOCK : F_UNLCK);
 	}
 	vb_fd_close(&fd);
 	free(name);
@@ -201,9 +239,7 @@ static void read_files(struct survey *survey)
 		if (!read_account(survey, LOCAL_COUNTERS, counters, number, &account) &&
 		    claim_on(registry, number, LOCAL_SOCKETS - number) == F_UNLCK)
 			break;
-		add_traffic(&survey->use.traffic, &account.total, 1);
-		if (claim != F_UNLCK)
-			add_process(&survey->use, &account, claim);
+		add_account(survey, &survey->use, LOCAL_COUNTERS, number, &account, claim);
 	}
 	survey_used(survey);
 	for (size_t i = 0; i < survey->network_count; i++)

@@ -227,3 +227,9 @@ void roce_log_drop(struct roce_transport *transport, uint64_t *count)
 		vb_log(VB_LOG_WARN, "dropped a message to QP 0x%x (%" PRIu64 " so far): %s",
 		       qp->ibv.qp_num, *count, qp->engine->cause);
 }
+
+void roce_discard(struct roce_transport *transport)
+{
+	transport->qp->traffic->packets.discarded++;
+	roce_log_drop(transport, &transport->port->counts.strangers);
+}

@@ -158,5 +158,7 @@ void roce_because_stranger(struct roce_transport *transport,
 			   const struct soft_route *route) VB_COLD;
 /* Counts a packet that was dropped for the engine's cause, and logs a few. */
 void roce_log_drop(struct roce_transport *transport, uint64_t *count) VB_COLD;
+/* The same for a packet that is not the QP's to take, which is counted too. */
+void roce_discard(struct roce_transport *transport) VB_COLD;
 
 #endif

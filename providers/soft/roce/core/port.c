@@ -198,7 +198,7 @@ static VB_COLD void take_foreign(struct roce_transport *transport, const struct 
 	}
 	soft_because(qp->engine, "its opcode 0x%02x is not one that a %s QP takes", packet->opcode,
 		     vb_qp_type_name(qp->type));
-	roce_log_drop(transport, &transport->port->counts.strangers);
+	roce_discard(transport);
 }
 
 VB_INLINE uint32_t take(struct roce_transport *transport, const struct soft_route *route,
@@ -240,7 +240,7 @@ void roce_receive(struct roce_transport *transport, const struct soft_route *rou
 		return;
 	if (transport->service != ROCE_UD && vb_unlikely(!takes_route(transport, route))) {
 		roce_because_stranger(transport, route);
-		return roce_log_drop(transport, &port->counts.strangers);
+		return roce_discard(transport);
 	}
 	if (transport->service == ROCE_RC) {
 		if (vb_unlikely(!transport->peer))

@@ -280,7 +280,7 @@ VB_INLINE bool step(struct roce_transport *transport, bool *queued)
 	requester->unasked = burst.asked ? 0 : requester->unasked + burst.packets;
 	if (send->actions & ROCE_ANSWERED)
 		count_fetch(requester, send);
-	transport->port->counts.resent += vb_min(again, burst.packets);
+	transport->qp->traffic->packets.resent += vb_min(again, burst.packets);
 	if (vb_likely(burst.packets > again))
 		note_fresh(transport, send, burst.asked);
 	roce_window_charge(transport);
@@ -349,7 +349,7 @@ static enum ibv_wc_status repeat(struct roce_transport *transport, struct roce_p
 	struct roce_burst burst = { .packets = 1 };
 	enum ibv_wc_status status = roce_segment(transport, position, &burst);
 
-	transport->port->counts.resent += status ? 0 : burst.packets;
+	transport->qp->traffic->packets.resent += status ? 0 : burst.packets;
 	return status;
 }
 
@@ -363,7 +363,7 @@ static void probe(struct roce_transport *transport)
 	struct roce_position position = requester->oldest;
 	enum ibv_wc_status status;
 
-	transport->port->counts.timeouts++;
+	transport->qp->traffic->packets.timeouts++;
 	requester->backoff += requester->backoff < MOST_BACKOFF;
 	requester->probing = true;
 	stand_back(transport);

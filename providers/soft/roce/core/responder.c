@@ -183,12 +183,12 @@ static VB_NOINLINE void take_duplicate(struct roce_transport *transport,
 	if (!qp->contacted) {
 		soft_because(qp->engine, "its PSN is 0x%x, but rq_psn is 0x%x", packet->psn,
 			     qp->attr.rq_psn & ROCE_24_BITS);
-		roce_log_drop(transport, &transport->port->counts.strangers);
+		roce_discard(transport);
 		if (ahead < FAR_BEHIND)
 			nak_sequence(transport);
 		return;
 	}
-	transport->port->counts.duplicates++;
+	transport->qp->traffic->packets.duplicates++;
 	if (!(packet->traits & (ROCE_IS_SEND | ROCE_IS_WRITE)))
 		return answer_again(transport, packet, qp->attr.rq_psn + (uint32_t)ahead);
 	if (vb_list_empty(&responder->owing))
@@ -201,7 +201,7 @@ static VB_NOINLINE void take_early(struct roce_transport *transport, uint32_t ps
 {
 	struct roce_responder *responder = &transport->responder;
 
-	transport->port->counts.out_of_sequence++;
+	transport->qp->traffic->packets.out_of_sequence++;
 	if (!responder->refusal ||
 	    (responder->refusal == ROCE_NAK_SEQUENCE && (int32_t)(psn - responder->stray_psn) <= 0))
 		nak_sequence(transport);

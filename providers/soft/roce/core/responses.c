@@ -43,7 +43,7 @@ static VB_NOINLINE void go_back(struct roce_transport *transport)
 	if (requester->paused || requester->rewinds >= MOST_REWINDS)
 		return;
 	requester->rewinds++;
-	transport->port->counts.naks++;
+	transport->qp->traffic->packets.naks++;
 	roce_window_shrink(transport);
 	roce_requester_rewind(transport);
 	roce_requester_arm(transport);

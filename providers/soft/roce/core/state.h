@@ -34,9 +34,9 @@ struct roce_port {
 	struct vb_list ready;
 	struct vb_list owing;
 	struct vb_list peers[ROCE_PEER_BUCKETS];
-	/* Counts of packets, or of times that a requester went back. */
+	/* Drops, so that the log need not tell of each. */
 	struct {
-		uint64_t resent, naks, timeouts, duplicates, out_of_sequence, strangers, dropped;
+		uint64_t strangers, dropped;
 	} counts;
 	/* Of the latest request sent, and of the latest write received. */
 	struct roce_ahead to_read, to_write;

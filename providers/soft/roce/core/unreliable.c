@@ -56,7 +56,7 @@ static VB_COLD void lose_message(struct roce_transport *transport, enum soft_ver
 	if (verdict == SOFT_NO_RECEIVE)
 		soft_because(qp->engine, "the QP had no receive posted");
 	transport->responder.message = 0;
-	qp->device->traffic->dropped++;
+	qp->traffic->dropped++;
 	roce_log_drop(transport, &transport->port->counts.dropped);
 }
 
