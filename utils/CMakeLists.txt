@@ -9,6 +9,9 @@ foreach(name json measures report report_json report_prometheus report_text stat
              survey_kernel survey_network survey_owners survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)
 endforeach()
+foreach(name cells frame sample screen table terminal top)
+  target_sources(verbena PRIVATE verbena/top/${name}.c)
+endforeach()
 # The library exports none of its netlink code, so the same sources are linked in here.
 foreach(name log names sentence uverbs/admin uverbs/libnl uverbs/netlink uverbs/resources)
   target_sources(verbena PRIVATE ${PROJECT_SOURCE_DIR}/libibverbs/${name}.c)

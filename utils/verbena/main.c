@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
 	{ "run", "run a program on Verbena's libraries and software device", command_run },
 	{ "status", "show the devices, and the traffic that they have carried", command_status },
+	{ "top", "show live rates and errors of devices, processes and QPs", command_top },
 };
 
 static void print_usage(FILE *stream)

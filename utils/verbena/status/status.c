@@ -60,9 +60,7 @@ int command_status(int argc, char **argv)
 		report_prometheus(&survey);
 	else
 		report_text(&survey);
-	if (survey.problem)
-		tool_complain("%s", survey.problem);
-	status = survey.problem ? EXIT_FAILURE : EXIT_SUCCESS;
+	status = survey_complain(&survey) ? EXIT_SUCCESS : EXIT_FAILURE;
 	survey_free(&survey);
 	return tool_finish(status);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/escape.h"
 #include "common/soft_requests.h"
 #include "libibverbs/provider.h"
 #include "utils/tool/tool.h"
@@ -82,6 +83,16 @@ bool survey_choose_fabric(const char *fabric)
 	if (fabric && !*fabric)
 		return tool_complain("--fabric takes a directory, not ''");
 	return !fabric || !setenv("VERBENA_FABRIC", fabric, 1) || tool_complain("out of memory");
+}
+
+bool survey_complain(const struct survey *survey)
+{
+	char line[4 * PATH_MAX];
+
+	if (!survey->problem)
+		return true;
+	vb_escape_line(line, sizeof(line), survey->problem, SIZE_MAX);
+	return tool_complain("%s", line);
 }
 
 static void free_use(struct survey_use *use)

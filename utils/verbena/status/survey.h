@@ -112,6 +112,9 @@ void survey_soft(struct survey *survey);
 void survey_kernel(struct survey *survey);
 void survey_free(struct survey *survey);
 
+/* Prints the problem on stderr. True if there is none. */
+bool survey_complain(const struct survey *survey);
+
 /* Two steps of survey_soft(). They add the network devices that are asked for, and were used. */
 void survey_requested(struct survey *survey);
 void survey_used(struct survey *survey);
