@@ -12,6 +12,7 @@ static const struct command {
 	int (*main)(int argc, char **argv);
 } commands[] = {
 	{ "run", "run a program on Verbena's libraries and software device", command_run },
+	{ "doctor", "find what keeps RDMA from working, and how to fix it", command_doctor },
 	{ "status", "show the devices, and the traffic that they have carried", command_status },
 	{ "top", "show live rates and errors of devices, processes and QPs", command_top },
 };

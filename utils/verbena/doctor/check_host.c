@@ -1,0 +1,210 @@
+/* The library, the kernel's modules and the limit on pinning. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "utils/tool/tool.h"
+#include "utils/verbena/doctor/checks.h"
+#include "utils/verbena/libraries.h"
+
+#define KIB 1024ULL
+#define MIB (1024 * KIB)
+/* Below this, perftest's and MPI's default buffers do not fit. */
+#define LEAST_MEMLOCK (64 * MIB)
+
+#define LISTING "ibv_get_device_list"
+
+static void check_providers(struct findings *findings, const struct machine *machine)
+{
+	char *log = tool_format("%s", machine->listing.log), *rest = log;
+	char names[256] = "", name[32];
+	const char *sentence;
+
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		size_t used = strlen(names);
+
+		if (sscanf(line, "%*s debug: provider %31s is", name) == 1) {
+			/* They are loaded once for the software devices, and once for the kernel's.
+			 */
+			if (!strstr(names, name))
+				snprintf(names + used, sizeof(names) - used, "%s%s",
+					 used ? ", " : "", name);
+			continue;
+		}
+		sentence = strstr(line, ": warn: ");
+		if (!sentence)
+			continue;
+		sentence += strlen(": warn: ");
+		if (!strncmp(sentence, LISTING, strlen(LISTING)) || strstr(rest ?: "", sentence))
+			continue;
+		finding_add(findings, VERDICT_WARNING, "providers", "%s", sentence);
+		finding_fix(findings, "remove what is not Verbena's, or install Verbena again",
+			    "ls -l %s/" VB_PROVIDER_DIR, shell_word(machine->libraries).text);
+	}
+	if (*names)
+		finding_add(findings, VERDICT_OK, "providers", "%s", names);
+	free(log);
+}
+
+static void tell_of_no_kernel_device(struct findings *findings, const struct machine *machine)
+{
+	const char *why = machine_exists(machine, "class/infiniband")
+				  ? "the kernel has no RDMA device in this network namespace"
+				  : "the kernel has no RDMA driver loaded";
+
+	if (machine->devices && machine->asked) {
+		finding_add(findings, VERDICT_NOTE, "devices",
+			    "%s; VERBENA_DEVICES gives programs those below", why);
+		return;
+	}
+	if (machine->devices)
+		finding_add(findings, VERDICT_NOTE, "devices",
+			    "%s, so a program sees no device unless it is given soft0", why);
+	else if (libraries_lack_soft0())
+		finding_add(findings, VERDICT_PROBLEM, "devices",
+			    "%s, and soft0 is " LIBRARIES_NO_SOFT0, why);
+	else
+		finding_add(findings, VERDICT_PROBLEM, "devices",
+			    "%s, and VERBENA_DEVICES asks for no software device", why);
+
+	if (libraries_lack_soft0())
+		finding_fix(findings, "or with dnf", "%sapt install verbena-soft", shell_sudo());
+	else
+		finding_fix(findings, NULL, "verbena run %s-- PROGRAM",
+			    machine->asked ? "--local " : "");
+	if (machine->container)
+		finding_fix(findings, "for the host's",
+			    "docker run --network=host --device=/dev/infiniband ...");
+}
+
+void check_library(struct findings *findings, const struct machine *machine)
+{
+	const char *fault = getenv("VERBENA_FAULT");
+
+	if (machine->listing.end != TRIAL_PASSED) {
+		finding_add(findings, VERDICT_PROBLEM, "devices", "they cannot be listed: %s",
+			    machine->listing.why);
+		fix_trial(findings, machine, &machine->listing);
+		return;
+	}
+	check_providers(findings, machine);
+	if (machine->refused) {
+		finding_add(findings, VERDICT_PROBLEM, "devices", "%s", machine->refusal.why);
+		fix_trial(findings, machine, &machine->refusal);
+	} else if (!machine->kernel_count) {
+		tell_of_no_kernel_device(findings, machine);
+	}
+	if (fault && *fault && !machine->refused) {
+		finding_add(findings, VERDICT_WARNING, "faults",
+			    "VERBENA_FAULT makes the software devices misbehave: %s", fault);
+		finding_fix(findings, NULL, "unset VERBENA_FAULT");
+	}
+}
+
+/* These adapters' network drivers load by themselves, and make no RDMA device. */
+static void check_rdma_driver(struct findings *findings, const struct machine *machine,
+			      const char *family)
+{
+	char *pattern = tool_format("bus/pci/drivers/%s_core/*:*", family);
+	glob_t found;
+
+	machine_glob(machine, &found, pattern);
+	if (found.gl_pathc && !machine_exists(machine, "module/%s_ib", family)) {
+		finding_add(findings, VERDICT_PROBLEM, "modules",
+			    "the adapter at %s has no RDMA device, as %s_ib is not loaded",
+			    basename(found.gl_pathv[0]), family);
+		finding_fix(findings, machine->container ? "on the host" : NULL, "%smodprobe %s_ib",
+			    shell_sudo(), family);
+	}
+	globfree(&found);
+	free(pattern);
+}
+
+/* PCI's classes for InfiniBand and fabric controllers. */
+static void check_unbound(struct findings *findings, const struct machine *machine)
+{
+	glob_t found;
+
+	machine_glob(machine, &found, "bus/pci/devices/*");
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int class = (int)machine_number(found.gl_pathv[i], "class") / 256;
+		const char *address = basename(found.gl_pathv[i]);
+
+		if ((class != 0x0207 && class != 0x0208 && class != 0x0c06) ||
+		    machine_exists(machine, "bus/pci/devices/%s/driver", address))
+			continue;
+		finding_add(findings, VERDICT_WARNING, "modules", "the adapter at %s has no driver",
+			    address);
+		finding_fix(findings, NULL, "%smodprobe \"$(cat %s/modalias)\"", shell_sudo(),
+			    shell_word(found.gl_pathv[i]).text);
+	}
+	globfree(&found);
+}
+
+static void check_cm(struct findings *findings, const struct machine *machine)
+{
+	static const char node[] = "/dev/infiniband/rdma_cm";
+
+	if (!machine_exists(machine, "class/misc/rdma_cm")) {
+		finding_add(findings, VERDICT_WARNING, "rdma_cm",
+			    "programs that connect by address will fail: rdma_ucm is not loaded");
+		finding_fix(findings, machine->container ? "on the host" : NULL,
+			    "%smodprobe rdma_ucm", shell_sudo());
+	} else if (access(node, R_OK | W_OK)) {
+		finding_add(findings, VERDICT_WARNING, "rdma_cm",
+			    "programs that connect by address will fail: %s: %s", node,
+			    strerror(errno));
+		fix_node(findings, machine, "misc", "rdma_cm");
+	} else {
+		finding_add(findings, VERDICT_OK, "rdma_cm", "%s", node);
+	}
+}
+
+void check_modules(struct findings *findings, const struct machine *machine)
+{
+	check_rdma_driver(findings, machine, "mlx4");
+	check_rdma_driver(findings, machine, "mlx5");
+	check_unbound(findings, machine);
+	if (machine_has(machine, DEVICE_KERNEL))
+		check_cm(findings, machine);
+}
+
+void fix_memlock(struct findings *findings, const struct machine *machine)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_max == RLIM_INFINITY)
+		finding_fix(findings, "in this shell", "ulimit -l unlimited");
+	else
+		finding_fix(findings, "in this shell", "%sprlimit --pid $$ --memlock=unlimited",
+			    shell_sudo());
+	if (machine->container)
+		finding_fix(findings, "for a container", "docker run --ulimit memlock=-1 ...");
+	else
+		finding_fix(findings, "for later logins; a service needs LimitMEMLOCK=infinity",
+			    "echo '* - memlock unlimited' | %stee -a /etc/security/limits.conf",
+			    shell_sudo());
+}
+
+void check_memlock(struct findings *findings, const struct machine *machine)
+{
+	unsigned long long memory = sysconf(_SC_PHYS_PAGES) * (unsigned long long)getpagesize();
+	unsigned long long unit;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur >= memory) {
+		finding_add(findings, VERDICT_OK, "memlock", "all of memory may be registered");
+		return;
+	}
+	unit = limit.rlim_cur < 8 * MIB ? KIB : MIB;
+	/* CAP_IPC_LOCK lifts the limit, except on siw and in a user namespace. */
+	finding_add(findings,
+		    limit.rlim_cur < LEAST_MEMLOCK && geteuid() ? VERDICT_PROBLEM : VERDICT_WARNING,
+		    "memlock", "the limit is %llu %s: past it, ibv_reg_mr fails with ENOMEM%s",
+		    limit.rlim_cur / unit, unit == KIB ? "KiB" : "MiB",
+		    geteuid() ? "" : ", though root is often exempt");
+	fix_memlock(findings, machine);
+}

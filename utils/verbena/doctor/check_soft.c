@@ -1,0 +1,115 @@
+/* What the software devices need of the host. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "common/soft_identity.h"
+#include "common/span.h"
+#include "utils/tool/tool.h"
+#include "utils/verbena/doctor/checks.h"
+
+static bool is_unusable(struct findings *findings, const char *path, const char *why)
+{
+	finding_add(findings, VERDICT_PROBLEM, "fabric", "%s %s", path, why);
+	finding_fix(findings, "the same for every process of a job",
+		    "export VERBENA_FABRIC=\"$(mktemp -d)\"");
+	return false;
+}
+
+/* The survey has had the library make it, if that can be done. */
+static bool check_directory(struct findings *findings, const char *path, bool follow)
+{
+	struct statvfs disk;
+	struct stat status;
+
+	if (follow ? stat(path, &status) : lstat(path, &status)) {
+		if (errno != ENOENT)
+			return is_unusable(findings, path, "cannot be reached");
+		is_unusable(findings, path, "does not exist, and cannot be created");
+		finding_fix(findings, "or, if only its parent is missing", "mkdir -p -m 700 %s",
+			    shell_word(path).text);
+		return false;
+	}
+	if (!S_ISDIR(status.st_mode))
+		return is_unusable(findings, path, "is not a directory");
+	if (status.st_uid != geteuid())
+		return is_unusable(findings, path, "belongs to another user");
+	if ((status.st_mode & ACCESSPERMS) != S_IRWXU) {
+		finding_add(findings, VERDICT_PROBLEM, "fabric", "%s has mode %04o, not 0700", path,
+			    status.st_mode & ALLPERMS);
+		finding_fix(findings, NULL, "chmod 700 %s", shell_word(path).text);
+		return false;
+	}
+	if (!statvfs(path, &disk) && (disk.f_flag & ST_RDONLY))
+		return is_unusable(findings, path, "is on a read-only file system");
+	if (!statvfs(path, &disk) && disk.f_blocks && !(geteuid() ? disk.f_bavail : disk.f_bfree))
+		return is_unusable(findings, path, "is on a file system that is full");
+	finding_add(findings, VERDICT_OK, "fabric", "%s", path);
+	return true;
+}
+
+bool check_fabric(struct findings *findings)
+{
+	const char *chosen = getenv("VERBENA_FABRIC") ?: "";
+	char *path =
+		*chosen ? tool_format("%s", chosen) : tool_format(VB_FABRIC_STEM "%u", geteuid());
+	bool usable = check_directory(findings, path, *chosen);
+
+	free(path);
+	return usable;
+}
+
+/* To the parent, since Yama lets a process reach its children but no peer. */
+static bool copy_with_parent(void *data)
+{
+	uint64_t word;
+	const struct iovec here = { &word, sizeof(word) }, *there = data;
+
+	trial_step("process_vm_readv");
+	if (process_vm_readv(getppid(), &here, 1, there, 1, 0) != sizeof(word))
+		return trial_fail("process_vm_readv: %m");
+	word++;
+	trial_step("process_vm_writev");
+	return process_vm_writev(getppid(), &here, 1, there, 1, 0) == sizeof(word) ||
+	       trial_fail("process_vm_writev: %m");
+}
+
+void check_copy(struct findings *findings, const struct machine *machine)
+{
+	static const char cost[] = "large messages between processes are copied twice";
+	const char *mode = getenv("VERBENA_COPY") ?: "";
+	int scope = (int)machine_number("/proc/sys/kernel/yama", "ptrace_scope");
+	uint64_t word = 1;
+	struct iovec there = { &word, sizeof(word) };
+	struct trial trial;
+
+	if (vb_span_is(vb_span_trimmed(mode, strlen(mode)), "ring")) {
+		finding_add(findings, VERDICT_NOTE, "copy", "VERBENA_COPY is ring, so %s", cost);
+	} else if (trial_run(&trial, copy_with_parent, &there, sizeof(there)) && word == 2) {
+		finding_add(findings, VERDICT_OK, "copy",
+			    "processes may copy to each other directly");
+	} else if (trial.end == TRIAL_CRASHED && trial.code == SIGSYS) {
+		finding_add(findings, VERDICT_PROBLEM, "copy",
+			    "a seccomp filter kills a process that tries cross-process copy");
+		finding_fix(findings, NULL, "export VERBENA_COPY=ring");
+	} else if (trial.code == EPERM && (scope == 1 || scope == 2)) {
+		finding_add(findings, VERDICT_SLOW, "copy",
+			    "Yama forbids cross-process copy, so %s", cost);
+		finding_fix(findings, "this lets a user's processes debug each other",
+			    "%ssysctl kernel.yama.ptrace_scope=0", shell_sudo());
+	} else {
+		finding_add(findings, VERDICT_SLOW, "copy",
+			    "cross-process copy is forbidden (%s), so %s", trial.why, cost);
+		if (machine->container)
+			finding_fix(findings, NULL, "docker run --cap-add=SYS_PTRACE ...");
+		else
+			finding_fix(findings,
+				    "a mode of 2 is a filter, which its sandbox must relax",
+				    "grep Seccomp /proc/self/status");
+	}
+}

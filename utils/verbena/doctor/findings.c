@@ -1,0 +1,75 @@
+#include "utils/verbena/doctor/findings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "utils/tool/tool.h"
+
+static void *require(void *memory)
+{
+	if (!memory) {
+		tool_complain("out of memory");
+		exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *findings_allocate(size_t size)
+{
+	return require(calloc(1, size));
+}
+
+VB_PRINTF(1, 0) static char *format_list(const char *format, va_list args)
+{
+	char *text;
+
+	return require(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+void finding_add(struct findings *findings, enum verdict verdict, const char *check,
+		 const char *format, ...)
+{
+	struct finding *finding = findings_allocate(sizeof(*finding));
+	va_list args;
+
+	va_start(args, format);
+	finding->text = format_list(format, args);
+	va_end(args);
+	finding->subject = tool_format("%s", findings->subject);
+	finding->check = check;
+	finding->verdict = verdict;
+	*(findings->last ? &findings->last->next : &findings->first) = finding;
+	findings->last = finding;
+	findings->counts[verdict]++;
+}
+
+void finding_fix(struct findings *findings, const char *remark, const char *format, ...)
+{
+	struct fix *fix = findings_allocate(sizeof(*fix)), **end = &findings->last->fixes;
+	va_list args;
+
+	va_start(args, format);
+	fix->command = format_list(format, args);
+	va_end(args);
+	fix->remark = remark ? tool_format("%s", remark) : NULL;
+	while (*end)
+		end = &(*end)->next;
+	*end = fix;
+}
+
+void findings_free(struct findings *findings)
+{
+	for (struct finding *finding; (finding = findings->first); free(finding)) {
+		findings->first = finding->next;
+		for (struct fix *fix; (fix = finding->fixes); free(fix)) {
+			finding->fixes = fix->next;
+			free(fix->command);
+			free(fix->remark);
+		}
+		free(finding->subject);
+		free(finding->text);
+	}
+	for (struct path *path; (path = findings->paths); free(path))
+		findings->paths = path->next;
+}

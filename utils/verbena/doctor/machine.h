@@ -1,0 +1,108 @@
+/* What the doctor knows of the machine and its devices. A string that is not known is empty. */
+#ifndef VB_UTILS_VERBENA_DOCTOR_MACHINE_H
+#define VB_UTILS_VERBENA_DOCTOR_MACHINE_H
+
+#include <glob.h>
+#include <infiniband/verbs.h>
+
+#include "common/interface.h"
+#include "utils/verbena/doctor/trial.h"
+
+#define MACHINE_PORTS 8
+/* An address vector's sgid_index has 8 bits. */
+#define MACHINE_GIDS 256
+
+enum device_kind {
+	DEVICE_KERNEL,
+	DEVICE_LOCAL,
+	DEVICE_ROCE,
+	DEVICE_IWARP
+};
+
+struct port {
+	uint8_t number;
+	/* Only the states, the link layer and the LID are known if the device did not open. */
+	struct ibv_port_attr attr;
+	/* Those that are in use. */
+	struct ibv_gid_entry gids[MACHINE_GIDS];
+	unsigned int gid_count;
+	/* Its index is 0 if there is none, as on InfiniBand. */
+	struct vb_interface interface;
+};
+
+struct device {
+	char name[IBV_SYSFS_NAME_MAX];
+	enum device_kind kind;
+	/* The interface that a software device was asked for on. */
+	char requested[128];
+	/* Programs see it. */
+	bool listed;
+	bool iwarp;
+	struct trial opening;
+	struct port ports[MACHINE_PORTS];
+	unsigned int port_count;
+	struct device *next;
+};
+
+struct machine {
+	/* The directory of our libraries, and the root of sysfs. */
+	char *libraries;
+	const char *sysfs;
+	bool container;
+	/* VERBENA_DEVICES is set; otherwise soft0 is examined with the kernel's devices. */
+	bool asked;
+	/* The library refuses the settings, so only the kernel's devices are here. */
+	bool refused;
+	struct trial listing, refusal;
+	/* Of all that the kernel has, examined or not. */
+	size_t kernel_count;
+	struct device *devices;
+};
+
+/* Finds the devices and their ports; only the one called `only`, unless that is NULL. */
+void machine_survey(struct machine *machine, const char *only);
+void machine_free(struct machine *machine);
+
+bool machine_has(const struct machine *machine, enum device_kind kind);
+
+/* Of a folder in sysfs, in natural order. The caller calls globfree(). */
+void machine_glob(const struct machine *machine, glob_t *found, const char *pattern);
+
+/* Does the path in sysfs exist? */
+bool machine_exists(const struct machine *machine, const char *format, ...) VB_PRINTF(2, 3);
+
+/* The leading number of a file, or -1. */
+double machine_number(const char *folder, const char *file);
+
+/* The parts of the survey that fill in ports. */
+void ports_survey(const struct machine *machine, struct device *device);
+
+static inline bool device_is_open(const struct device *device)
+{
+	return device->listed && device->opening.end == TRIAL_PASSED;
+}
+
+static inline bool port_is_ethernet(const struct port *port)
+{
+	return port->attr.link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
+static inline bool port_is_active(const struct port *port)
+{
+	return port->attr.state == IBV_PORT_ACTIVE;
+}
+
+/* The GID that most peers can reach: RoCE v2 before v1, and IPv4 before IPv6. NULL if none. */
+const struct ibv_gid_entry *port_best_gid(const struct port *port);
+
+/* Gives an address of the port's interface, IPv4 if it has one; false if none is routable. */
+bool port_address(const struct port *port, struct in6_addr *address);
+
+struct address_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+/* Of 16 bytes; a mapped IPv4 address is written as IPv4. */
+struct address_text address_text(const void *address);
+
+#endif
