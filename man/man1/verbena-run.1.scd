@@ -23,7 +23,8 @@ The device options combine, and the devices are listed in their order.
 
 # OPTIONS
 
-An option overrides its variable, which *verbena*(7) describes.
+An option overrides its variable, which *verbena*(7) describes. A value in
+brackets may be left out, and must follow the *=* if it is given.
 
 *--local*
 	Use soft0, also where there is an adapter. Sets *VERBENA_DEVICES*=local.
@@ -50,6 +51,24 @@ An option overrides its variable, which *verbena*(7) describes.
 *--log* _level_
 	*warn* prints the reason for each failure, *info* and *debug* print more,
 	and *off* prints nothing. Sets *VERBENA_LOG*.
+
+*--check*[=_mode_]
+	Report misuse of verbs on any device, with the call site. With *fail*, a
+	report also makes the run fail; *off* overrides the variable. Sets
+	*VERBENA_CHECK*.
+
+*--trace*[=_file_]
+	Print each call with its arguments and result, on stderr or to the file.
+	Sets *VERBENA_TRACE*.
+
+*--pcap* _file_
+	Write the software devices' traffic, soft0's included, as a capture that
+	Wireshark reads. All processes of the run share the file. Sets
+	*VERBENA_PCAP*.
+
+*--fault* _spec_
+	Inject repeatable faults into the software devices, as in
+	*--fault 'loss=1%, seed=7'*. It may be repeated. Sets *VERBENA_FAULT*.
 
 *--no-preload*
 	Leave Verbena's libraries out of *LD_PRELOAD*, and so the software devices
@@ -94,6 +113,10 @@ executed, and 127 if it is not found.
 *VERBENA_DEVICES* is refused
 	It takes kinds, not names: write *local*, not soft0.
 
+Nothing reads the variable
+	Its name is close to one of Verbena's, which the message gives. This is only
+	a notice.
+
 There is no network interface
 	The message lists those that there are, and the command is not run.
 
@@ -123,4 +146,4 @@ $ mpirun verbena run --log warn -- ./app
 
 # SEE ALSO
 
-*verbena*(1), *verbena-status*(1), *verbena*(7)
+*verbena*(1), *verbena-doctor*(1), *verbena-status*(1), *verbena*(7)

@@ -85,6 +85,12 @@ attr_mask lacks IBV_QP_MIN_RNR_TIMER
 
 # ENVIRONMENT
 
+In the values of VERBENA\_ and MLX5\_ variables, white space and quotes around
+them do not count, nor does the case of a keyword or a trailing comma. A switch
+is *on*, *yes*, *true* or *1*, or *off*, *no*, *false* or *0*. An empty variable
+is unset. A bad value is refused with the choices; a bad *VERBENA_LOG* gives a
+notice, and means *warn*.
+
 *VERBENA_DEVICES*
 	A list with commas. *local* adds soft0, *roce:*_netdev_ and *iwarp:*_netdev_
 	add a device on that network interface, and *none* adds nothing. The

@@ -19,6 +19,8 @@ _verbena_paths() {
 _verbena_value() {
 	local choices="$2=[A-Z]+ +([a-z]+(, [a-z]+)*),? or ([a-z]+)"
 
+	# An optional value is written --option[=VALUE].
+	set -- "$1" "$2" "${3//[\[\]]/}"
 	if [[ $3 == *" $2=DIR "* ]]; then
 		_verbena_paths "$1" directory
 	elif [[ $3 == *" $2=FILE "* ]]; then
@@ -70,7 +72,8 @@ _verbena() {
 	for ((at = 2; at < COMP_CWORD; at++)); do
 		option=${COMP_WORDS[at]}
 		[[ $option == -* && $option != -- ]] || break
-		[[ $help == *" $option="* ]] || continue
+		[[ $help == *" $option="* ||
+			($help == *" ${option}[="* && ${COMP_WORDS[at + 1]} == =) ]] || continue
 		# Bash makes three words of --option=value.
 		[ "${COMP_WORDS[at + 1]}" != = ] || ((at++))
 		value=$((at + 1))
