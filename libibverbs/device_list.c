@@ -104,7 +104,7 @@ static int add_request(struct list *list, const struct vb_providers *providers,
 	}
 	error = kind->request(argument, &device);
 	free(argument);
-	return error ?: list_add(list, &device->ibv);
+	return error || !device ? error : list_add(list, &device->ibv);
 }
 
 static int add_requested(struct list *list, struct vb_span text)

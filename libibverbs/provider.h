@@ -270,7 +270,8 @@ struct vb_device_kind {
 	const char *argument;
 	/*
 	 * Called for each device listing, perhaps by several threads at once; the same request
-	 * gives the same device. `argument` is trimmed, and lasts only for the call.
+	 * gives the same device, or NULL once that has been removed. `argument` is trimmed, and
+	 * lasts only for the call.
 	 */
 	int (*request)(const char *argument, struct vb_device **device);
 };

@@ -61,6 +61,8 @@ struct soft_device {
 	bool accounted;
 	struct soft_ledger ledger;
 	struct vb_device core;
+	/* NULL unless it has injected faults: see fault/fault.h. */
+	struct fault_device *fault;
 };
 
 /* Once, on zeroed memory. The caller then sets the port, and core.guid and core.cm. */

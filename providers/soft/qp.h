@@ -20,7 +20,15 @@ struct soft_qp {
 	const struct soft_link_ops *link;
 	/* In `account`, or else the device's. */
 	struct soft_traffic *traffic;
-	enum ibv_qp_state state;
+	union {
+		struct {
+			enum ibv_qp_state state;
+			/* Its link may start only the requests before sq.drain_to: see fault/. */
+			uint32_t gated;
+		};
+		/* Both, so that a QP without faults pays for one test. */
+		uint64_t gait;
+	};
 	/* How it behaves: both halves of an XRC connection are RC here. */
 	enum ibv_qp_type type;
 	uint32_t pd_number;

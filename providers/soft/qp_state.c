@@ -242,7 +242,7 @@ int soft_qp_change(struct soft_qp *qp, const struct ibv_qp_attr *attr, int mask)
 	if (to == IBV_QPS_SQD && from == IBV_QPS_RTS)
 		start_draining(qp,
 			       (mask & IBV_QP_EN_SQD_ASYNC_NOTIFY) && attr->en_sqd_async_notify);
-	if (soft_requester_has_work(qp))
+	if (soft_requester_has_unsent(qp))
 		qp->link->transmit(qp);
 	if ((mask & RIGHTS) && from >= IBV_QPS_RTR)
 		qp->link->qp_quiesce(qp);

@@ -73,7 +73,7 @@ void soft_requester_linger(struct soft_qp *qp)
 	const uint64_t patience = 500 * VB_MILLISECOND;
 	uint64_t until = vb_now() + patience;
 
-	while (soft_requester_has_work(qp) && vb_now() < until) {
+	while (soft_requester_has_unsent(qp) && vb_now() < until) {
 		uint32_t sent = qp->sq.sent;
 
 		soft_pause(qp->engine, 100 * VB_MICROSECOND);

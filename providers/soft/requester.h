@@ -35,9 +35,22 @@ VB_INLINE void soft_requester_start(struct soft_qp *qp)
 /* May request `sent` go? */
 VB_INLINE bool soft_requester_has_work(const struct soft_qp *qp)
 {
-	if (vb_likely(qp->state == IBV_QPS_RTS))
+	const union {
+		uint32_t halves[2];
+		uint64_t gait;
+	} unhindered = { { IBV_QPS_RTS, false } };
+
+	if (vb_likely(qp->gait == unhindered.gait))
 		return qp->sq.sent != qp->sq.posted;
-	return qp->state == IBV_QPS_SQD && qp->sq.sent != qp->sq.drain_to;
+	return (qp->state == IBV_QPS_RTS || qp->state == IBV_QPS_SQD) &&
+	       qp->sq.sent != qp->sq.drain_to;
+}
+
+/* The same, or else a gate holds it back. */
+static inline bool soft_requester_has_unsent(const struct soft_qp *qp)
+{
+	return qp->state == IBV_QPS_RTS ? qp->sq.sent != qp->sq.posted
+					: soft_requester_has_work(qp);
 }
 
 /* Finds part of a request's local memory. A failure sets the engine's cause. */

@@ -91,7 +91,7 @@ struct soft_send_queue {
 	/* Requests up to here will be freed by completions that are in the CQ. */
 	uint32_t reported;
 	uint32_t freed;
-	/* In SQD: the first request that had not started. */
+	/* In SQD: the first request that had not started. In RTS: a gated QP's gate. */
 	uint32_t drain_to;
 	/* One past the latest request that the link took back, to send it again. */
 	uint32_t retried;
