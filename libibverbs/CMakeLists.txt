@@ -5,6 +5,10 @@ verbena_library(ibverbs SOVERSION 1 ABI_VERSION 1.18 SOURCES
   uverbs/ah.c uverbs/command.c uverbs/context.c uverbs/cq.c uverbs/diagnose.c uverbs/domain.c
   uverbs/events.c uverbs/flow.c uverbs/mr.c uverbs/qp.c uverbs/qp_attr.c uverbs/query.c
   uverbs/dm.c uverbs/mw.c uverbs/post.c uverbs/srq.c uverbs/wq.c)
+target_sources(ibverbs PRIVATE
+  layer/layer.c layer/site.c check/builders.c check/findings.c check/layer.c check/objects.c
+  check/plain.c check/poll.c check/post.c check/queues.c check/record.c check/regions.c check/sum.c
+  check/table.c check/waits.c)
 target_compile_definitions(ibverbs PRIVATE VB_PROVIDER_DIR="${VERBENA_PROVIDER_DIR}")
 target_link_libraries(ibverbs PRIVATE common ${CMAKE_DL_LIBS} Threads::Threads)
 

@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "libibverbs/core.h"
+#include "libibverbs/layer/layer.h"
 
 #define DEFINED_MASK (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
 #define DEFINED_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
@@ -72,7 +73,8 @@ static struct ibv_cq *create(const char *call, struct ibv_context *context,
 	cq->comp_events_completed = 0;
 	cq->async_events_completed = 0;
 	pthread_mutex_init(&cq->mutex, NULL);
-	pthread_cond_init(&cq->cond, NULL);
+	if (!vb_has_layers(context))
+		pthread_cond_init(&cq->cond, NULL);
 	return cq;
 }
 

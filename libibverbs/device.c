@@ -1,5 +1,6 @@
 /* Devices, and the contexts that open them. */
 #include "libibverbs/core.h"
+#include "libibverbs/layer/layer.h"
 #include "libibverbs/uverbs/devices.h"
 
 const char *ibv_get_device_name(struct ibv_device *device)
@@ -52,10 +53,16 @@ static void fill_tables(struct verbs_context *verbs, const struct vb_data_ops *d
 
 static struct ibv_context *finish_opening(struct vb_device *device, struct vb_context *context)
 {
-	context->ops = device->ops;
+	int error;
+
 	context->verbs.context.device = &device->ibv;
 	pthread_mutex_init(&context->verbs.context.mutex, NULL);
-	fill_tables(&context->verbs, &device->ops->data);
+	error = vb_layers_open(context, device->ops);
+	if (error) {
+		context->ops->device.close(context);
+		return vb_as_pointer(error, NULL);
+	}
+	fill_tables(&context->verbs, &context->ops->data);
 	vb_log(VB_LOG_INFO, "opened %s", device->ibv.name);
 	return &context->verbs.context;
 }

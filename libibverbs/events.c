@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libibverbs/check/hooks.h"
 #include "libibverbs/core.h"
 
 /* Not in the object, which may be freed as soon as its counter has changed. */
@@ -47,6 +48,7 @@ static void await_acks(const char *call, const char *object, uint32_t number,
 		return;
 	vb_log(VB_LOG_WARN, "%s(%s 0x%x): waiting for %s to acknowledge %d %s event%s", call,
 	       object, number, kind->ack_call, owed, kind->name, owed == 1 ? "" : "s");
+	vb_check_await_acks(call, object, number, kind->ack_call, counter, events);
 	atomic_fetch_add(&waiting_destroys, 1);
 	for (;;) {
 		acked = __atomic_load_n(counter, __ATOMIC_SEQ_CST);

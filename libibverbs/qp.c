@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "libibverbs/core.h"
+#include "libibverbs/layer/layer.h"
 
 #define DEFINED_INIT_MASK ((IBV_QP_INIT_ATTR_SEND_OPS_FLAGS << 1) - 1)
 #define DEFINED_SEND_OPS ((IBV_QP_EX_WITH_ATOMIC_WRITE << 1) - 1)
@@ -129,7 +130,8 @@ static struct ibv_qp *publish(struct ibv_qp *qp, struct ibv_context *context,
 	qp->qp_type = attr->qp_type;
 	qp->events_completed = 0;
 	pthread_mutex_init(&qp->mutex, NULL);
-	pthread_cond_init(&qp->cond, NULL);
+	if (!vb_has_layers(context))
+		pthread_cond_init(&qp->cond, NULL);
 	return qp;
 }
 

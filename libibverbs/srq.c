@@ -1,5 +1,6 @@
 /* Shared receive queues. */
 #include "libibverbs/core.h"
+#include "libibverbs/layer/layer.h"
 
 /* A field whose bit is clear may hold junk, or lie beyond the end of an older structure. */
 static struct ibv_srq_init_attr_ex normalise(const struct ibv_srq_init_attr_ex *given)
@@ -61,7 +62,8 @@ static struct ibv_srq *create(const char *call, struct ibv_context *context,
 	srq->pd = attr.pd;
 	srq->events_completed = 0;
 	pthread_mutex_init(&srq->mutex, NULL);
-	pthread_cond_init(&srq->cond, NULL);
+	if (!vb_has_layers(context))
+		pthread_cond_init(&srq->cond, NULL);
 	return srq;
 }
 

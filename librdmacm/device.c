@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libibverbs/check/hooks.h"
 #include "libibverbs/provider.h"
 #include "librdmacm/ucma/ucma.h"
 
@@ -66,7 +67,10 @@ static int open_device(struct cm_device *device)
 {
 	if (!device->context)
 		device->context = ibv_open_device(device->listed);
-	return device->context ? 0 : errno;
+	if (!device->context)
+		return errno;
+	vb_check_keep(device->context, device->context);
+	return 0;
 }
 
 /* What only ids need. */
@@ -84,7 +88,10 @@ static int prepare_device(struct cm_device *device)
 	device->max_initiator_depth = depth_limit(attr.max_qp_init_rd_atom);
 	device->has_ece = vb_context_of(device->context)->ops->qp.query_ece;
 	device->pd = ibv_alloc_pd(device->context);
-	return device->pd ? 0 : errno;
+	if (!device->pd)
+		return errno;
+	vb_check_keep(device->context, device->pd);
+	return 0;
 }
 
 static void close_device(struct cm_device *device)
@@ -295,6 +302,7 @@ int cm_device_xrcd(struct cm_device *device, struct ibv_xrcd **xrcd)
 		device->xrcd = ibv_open_xrcd(device->context, &attr);
 	*xrcd = device->xrcd;
 	error = *xrcd ? 0 : errno;
+	vb_check_keep(device->context, *xrcd);
 	unlock_table();
 	return error;
 }

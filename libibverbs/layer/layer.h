@@ -105,7 +105,7 @@ static inline vb_wq_post *vb_below_wq(enum vb_level level, struct ibv_wq *wq)
 	return vb_side_of(wq)->below[level].wq_post_recv;
 }
 
-extern const struct vb_layer vb_check_layer;
+extern struct vb_layer vb_check_layer;
 extern const struct vb_layer vb_trace_layer;
 
 #endif

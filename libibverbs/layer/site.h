@@ -2,6 +2,7 @@
 #ifndef VB_LIBIBVERBS_LAYER_SITE_H
 #define VB_LIBIBVERBS_LAYER_SITE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/compiler.h"
@@ -36,8 +37,8 @@ struct vb_site vb_site_by_unwinding(void);
 
 /*
  * "function (file:line)" if addr2line is installed and finds them, and otherwise
- * "function (module+0xoffset)" or "module+0xoffset". Keeps errno.
+ * "function (module+0xoffset)" or "module+0xoffset". Returns whether `outer` mattered. Keeps errno.
  */
-void vb_site_name(struct vb_site site, char name[VB_SITE_MAX]);
+bool vb_site_name(struct vb_site site, char name[VB_SITE_MAX]);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * `verbena run`: prepares the environment, then becomes the command. No process of ours remains,
- * so the exit status, signals and terminal are the command's own.
+ * so the exit status, signals and terminal are the command's own. Only --check=fail leaves one.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -18,6 +18,7 @@
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/probe.h"
+#include "utils/verbena/verdict.h"
 #include "utils/verbena/variables.h"
 
 /* As env(1) and the shells have them. */
@@ -328,5 +329,5 @@ int command_run(int argc, char **argv)
 		return EXIT_LAUNCHER;
 	}
 	variables_tell_of_slips();
-	return prepare(&options) ? execute(options.command) : EXIT_LAUNCHER;
+	return prepare(&options) && verdict_supervise() ? execute(options.command) : EXIT_LAUNCHER;
 }

@@ -1,0 +1,74 @@
+#include "libibverbs/check/sum.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/compiler.h"
+
+/* Below this, asking the kernel would cost more than the sum. */
+#define LEAST_PROBED 65536
+
+/* The program's races and stale pointers are what is being looked for. */
+#define UNSANITISED __attribute__((no_sanitize("address", "thread")))
+
+typedef uint64_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t word __attribute__((aligned(1), may_alias));
+
+/* For either argument, a bijection of the other. */
+static inline uint64_t mix(uint64_t sum, uint64_t value)
+{
+	sum = (sum ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+	return sum ^ sum >> 29;
+}
+
+/* Fletcher's two sums, in eight lanes. */
+UNSANITISED static uint64_t sum_blocks(const lanes *at, size_t blocks)
+{
+	lanes a = { 0 }, b = a, c = a, d = a, sum_a = a, sum_b = a, sum_c = a, sum_d = a;
+	uint64_t sum = 0;
+
+	for (; blocks; blocks--, at += 4) {
+		sum_a += a += at[0];
+		sum_b += b += at[1];
+		sum_c += c += at[2];
+		sum_d += d += at[3];
+	}
+	for (int i = 0; i < 2; i++) {
+		sum = mix(mix(mix(mix(sum, a[i]), b[i]), c[i]), d[i]);
+		sum = mix(mix(mix(mix(sum, sum_a[i]), sum_b[i]), sum_c[i]), sum_d[i]);
+	}
+	return sum;
+}
+
+static bool is_mapped(const char *bytes, size_t length)
+{
+	size_t skip = (uintptr_t)bytes % (size_t)getpagesize();
+	int saved_errno = errno;
+	/* Not msync(), which is a cancellation point. */
+	bool mapped = !syscall(SYS_msync, bytes - skip, length + skip, MS_ASYNC) || errno != ENOMEM;
+
+	errno = saved_errno;
+	return mapped;
+}
+
+UNSANITISED bool check_sum(const char *bytes, size_t length, uint64_t *result)
+{
+	uint64_t sum = 0, rest = 0;
+	size_t at = 0;
+
+	if (vb_unlikely(length >= 256)) {
+		if (length >= LEAST_PROBED && !is_mapped(bytes, length))
+			return false;
+		sum = sum_blocks((const void *)bytes, length / 64);
+		at = length - length % 64;
+	}
+	for (; at + 8 <= length; at += 8)
+		sum = mix(sum, *(const word *)(bytes + at));
+	for (; at < length; at++)
+		rest = rest << 8 | (unsigned char)bytes[at];
+	*result = sum ^ rest;
+	return true;
+}

@@ -1,0 +1,117 @@
+/*
+ * Waits that nothing will end. Another thread may be about to end one, so it is reported only when
+ * it has lasted a while. The wait then goes on, as it would have.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+
+#include "libibverbs/check/check.h"
+#include "libibverbs/check/hooks.h"
+
+#define GRACE_MS 2000
+#define STEP_MS 5
+
+static int req_notify_cq(struct ibv_cq *ibv, int solicited_only)
+{
+	struct check_cq *cq = check_shadow_of(ibv);
+
+	cq->armings++;
+	return check_below(ibv->context)->data.req_notify_cq(ibv, solicited_only);
+}
+
+/* Whether the channel has CQs, and none of them can be armed. */
+static bool is_unarmed(struct ibv_comp_channel *channel, uint32_t *handle)
+{
+	struct check_context *context = check_context_of(channel->context);
+	const struct check_cq *cq;
+	bool has_cq = false, is_armed = false;
+
+	vb_spin_lock(&context->lock);
+	vb_list_for_each(cq, &context->cqs, in_context) {
+		if (cq->channel != channel)
+			continue;
+		has_cq = true;
+		*handle = cq->handle;
+		is_armed = cq->armings > 0;
+		if (is_armed)
+			break;
+	}
+	vb_spin_unlock(&context->lock);
+	return has_cq && !is_armed;
+}
+
+/* Every signal interrupts poll(), but only these would have interrupted the provider's read(). */
+static bool a_handler_interrupts(void)
+{
+	struct sigaction action;
+
+	for (int number = 1; number < NSIG; number++) {
+		/* These come from the thread's own faults, never during a wait. */
+		if (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL)
+			continue;
+		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_DFL &&
+		    action.sa_handler != SIG_IGN && !(action.sa_flags & SA_RESTART))
+			return true;
+	}
+	return false;
+}
+
+static int watch_channel(struct ibv_comp_channel *channel)
+{
+	struct pollfd event = { .fd = channel->fd, .events = POLLIN };
+	uint32_t handle = 0;
+	int ready;
+
+	if (!is_unarmed(channel, &handle) || (fcntl(channel->fd, F_GETFL) & O_NONBLOCK))
+		return 0;
+	ready = poll(&event, 1, GRACE_MS);
+	if (ready < 0 && errno == EINTR && a_handler_interrupts())
+		return EINTR;
+	if (!ready && is_unarmed(channel, &handle))
+		check_report(CHECK_UNARMED, vb_site_by_unwinding(), NULL,
+			     "ibv_get_cq_event(fd %d): asleep for %d s, and no completion can wake it: "
+			     "CQ 0x%x is not armed%s",
+			     channel->fd, GRACE_MS / 1000, handle,
+			     channel->refcnt > 1 ? ", nor is any other of the channel" : "");
+	return 0;
+}
+
+static int get_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)
+{
+	int error = watch_channel(channel);
+
+	error = error ?: check_below(channel->context)->channel.get_event(channel, cq);
+	if (!error)
+		((struct check_cq *)check_shadow_of(*cq))->armings--;
+	return error;
+}
+
+void vb_check_await_acks(const char *call, const char *object, uint32_t number,
+			 const char *ack_call, const uint32_t *acknowledged, uint32_t events)
+{
+	int32_t owed = 0;
+	int cancel_state;
+
+	if (!check_was_wanted())
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	for (int waited = 0; waited < GRACE_MS; waited += STEP_MS) {
+		poll(NULL, 0, STEP_MS);
+		owed = (int32_t)(events - __atomic_load_n(acknowledged, __ATOMIC_ACQUIRE));
+		if (owed <= 0)
+			break;
+	}
+	pthread_setcancelstate(cancel_state, NULL);
+	if (owed > 0)
+		check_report(CHECK_UNACKNOWLEDGED, vb_site_by_unwinding(), NULL,
+			     "%s(%s 0x%x): blocked for %d s, until %s acknowledges %d event%s", call,
+			     object, number, GRACE_MS / 1000, ack_call, owed,
+			     check_plural((uint64_t)owed));
+}
+
+void check_offer_waits(struct vb_layer *layer)
+{
+	layer->ops.data.req_notify_cq = req_notify_cq;
+	layer->ops.channel.get_event = get_event;
+}
