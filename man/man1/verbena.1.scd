@@ -14,6 +14,10 @@ verbena - run programs on Verbena, and inspect its devices
 	Run a program on Verbena's libraries and software device. See
 	*verbena-run*(1).
 
+*doctor*
+	Find what keeps RDMA from working, and how to fix it. See
+	*verbena-doctor*(1).
+
 *status*
 	Show the devices, and the traffic that they have carried. See
 	*verbena-status*(1).

@@ -73,6 +73,7 @@ void tool_suggest_devices(struct ibv_device **list)
 			tool_complain("%s", verbena_last_error());
 		tool_complain("no RDMA device; for a software one, use: verbena run --local -- %s",
 			      tool);
+		tool_complain("if you expected one, `verbena doctor` says what is missing");
 		return;
 	}
 	fprintf(stderr, "%s: the devices are:", tool);
