@@ -72,6 +72,22 @@ function(verbena_library name)
   set_property(GLOBAL APPEND PROPERTY VERBENA_LIBRARIES ${name})
 endfunction()
 
+# verbena_traced(TARGET EXCEPT_REGEX) gives the definition of each ibv_ and rdma_ export of a library
+# the linker name vb_untraced_NAME, which leaves NAME for its wrapper: see libibverbs/trace/wrap.h.
+function(verbena_traced target except)
+  get_target_property(map ${target} VERBENA_MAP)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${map})
+  file(READ ${map} text)
+  string(REGEX MATCHALL "\t_?(ibv|rdma)_[a-z0-9_]+" names "${text}")
+  list(TRANSFORM names STRIP)
+  list(FILTER names EXCLUDE REGEX ${except})
+  list(TRANSFORM names REPLACE ".+" "#pragma redefine_extname \\0 vb_untraced_\\0\n")
+  list(JOIN names "" pragmas)
+  set(header ${CMAKE_CURRENT_BINARY_DIR}/untraced.h)
+  file(CONFIGURE OUTPUT ${header} CONTENT "${pragmas}")
+  target_compile_options(${target} PRIVATE -include${header})
+endfunction()
+
 # verbena_provider_module(NAME FILE...) builds NAME.so, as the target NAME_provider.
 function(verbena_provider_module name)
   add_library(${name}_provider MODULE ${ARGN})

@@ -12,6 +12,12 @@ target_sources(ibverbs PRIVATE
 target_compile_definitions(ibverbs PRIVATE VB_PROVIDER_DIR="${VERBENA_PROVIDER_DIR}")
 target_link_libraries(ibverbs PRIVATE common ${CMAKE_DL_LIBS} Threads::Threads)
 
+target_sources(ibverbs PRIVATE
+  trace/call.c trace/data.c trace/exports.c trace/idle.c trace/items.c trace/objects.c
+  trace/output.c trace/requests.c trace/slots.c trace/structures.c trace/symbols.c)
+# The exceptions touch no device.
+verbena_traced(ibverbs "_str$|_kern$|_rate_to_|_sysfs_|fork_range$")
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libnl REQUIRED libnl-3.0 libnl-route-3.0)
 target_include_directories(ibverbs SYSTEM PRIVATE ${libnl_INCLUDE_DIRS})

@@ -124,6 +124,12 @@ enum vb_event_subject vb_event_subject(enum ibv_event_type type);
 /* explain.c: like vb_explain(), without the warning. */
 void vb_explain_quietly(const char *format, ...) VB_PRINTF(1, 2);
 
+/* explain.c: changes whenever the calling thread records a cause. */
+unsigned int vb_causes_recorded(void);
+
+/* explain_wc.c: verbena_wc_error() for a failed completion, into VB_SENTENCE_MAX bytes. */
+void vb_wc_error(const struct ibv_wc *wc, char *sentence);
+
 /* gid.c: finds the index of `gid` among the port's entries of that type. */
 int vb_find_gid(const char *call, struct ibv_context *context, uint32_t port,
 		const union ibv_gid *gid, enum ibv_gid_type type, uint32_t *index);

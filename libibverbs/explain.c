@@ -5,12 +5,14 @@
 #include "libibverbs/sentence.h"
 
 static _Thread_local char last_error[VB_SENTENCE_MAX];
+static _Thread_local unsigned int recorded;
 
 VB_PRINTF(1, 0) static void record(const char *format, va_list args)
 {
 	int saved_errno = errno;
 
 	vb_sentence_vformat(last_error, format, args);
+	recorded++;
 	errno = saved_errno;
 }
 
@@ -31,6 +33,11 @@ void vb_explain_quietly(const char *format, ...)
 	va_start(args, format);
 	record(format, args);
 	va_end(args);
+}
+
+unsigned int vb_causes_recorded(void)
+{
+	return recorded;
 }
 
 const char *verbena_last_error(void)

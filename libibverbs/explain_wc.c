@@ -188,19 +188,24 @@ void vb_explain_flush(uint32_t qp_num, const char *cause)
 	remember(&flushes, flush_key(qp_num), cause);
 }
 
+void vb_wc_error(const struct ibv_wc *wc, char *sentence)
+{
+	struct record record;
+	bool known = wc->status == IBV_WC_WR_FLUSH_ERR &&
+		     recall(&flushes, flush_key(wc->qp_num), &record);
+
+	known = known || recall(&completions, completion_key(wc), &record);
+	describe(sentence, wc, known ? record.cause : NULL);
+}
+
 const char *verbena_wc_error(const struct ibv_wc *wc)
 {
 	static _Thread_local char sentence[VB_SENTENCE_MAX];
-	struct record record;
-	bool known;
 
 	if (!wc)
 		return "verbena_wc_error: wc is NULL";
 	if (wc->status == IBV_WC_SUCCESS)
 		return "";
-	known = wc->status == IBV_WC_WR_FLUSH_ERR &&
-		recall(&flushes, flush_key(wc->qp_num), &record);
-	known = known || recall(&completions, completion_key(wc), &record);
-	describe(sentence, wc, known ? record.cause : NULL);
+	vb_wc_error(wc, sentence);
 	return sentence;
 }

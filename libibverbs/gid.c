@@ -55,17 +55,6 @@ int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned i
 	return vb_as_minus_one(error);
 }
 
-/* rdma-core's tools import it at the private version of their own release; Debian 12's is 34. */
-__typeof__(ibv_query_gid_type) vb_query_gid_type_34;
-__asm__(".symver vb_query_gid_type_34, ibv_query_gid_type@IBVERBS_PRIVATE_34");
-
-/* Not an alias: the linker drops one of two versions that share an address. */
-int vb_query_gid_type_34(struct ibv_context *context, uint8_t port_num, unsigned int index,
-			 enum vb_sysfs_gid_type *type)
-{
-	return ibv_query_gid_type(context, port_num, index, type);
-}
-
 static int check_form(const char *call, uint32_t flags, size_t entry_size)
 {
 	int error = vb_check_flags(call, "flags", flags, 0);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "libibverbs/trace/trace.h"
 #include "librdmacm/addrinfo.h"
 #include "librdmacm/id.h"
 
@@ -39,8 +40,10 @@ static void *look_up(void *argument)
 	struct vb_cm_event event = { .type = RDMA_CM_EVENT_ADDRINFO_RESOLVED };
 	struct cm_lookup *lookup = argument;
 	struct vb_cm_text why;
-	int code = cm_query_run(&lookup->query, &lookup->results, &why);
+	int code;
 
+	vb_trace_mute_thread();
+	code = cm_query_run(&lookup->query, &lookup->results, &why);
 	if (code)
 		event = (struct vb_cm_event){ .type = RDMA_CM_EVENT_ADDRINFO_ERROR,
 					      .status = -errno_of(code),

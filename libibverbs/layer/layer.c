@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 static const struct vb_layer *const all_layers[VB_LEVELS] = {
+	[VB_LEVEL_TRACE] = &vb_trace_layer,
 	[VB_LEVEL_CHECK] = &vb_check_layer,
 };
 
