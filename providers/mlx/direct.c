@@ -1,7 +1,14 @@
 /* Direct verbs: libmlx5 shows a program the provider's rings, so that it can work them itself. */
+
+/* These make verbs calls, which must not pass for the program's: see the end of the file. */
+#pragma redefine_extname mlx5dv_open_device vb_untraced_mlx5dv_open_device
+#pragma redefine_extname mlx5dv_create_cq vb_untraced_mlx5dv_create_cq
+#pragma redefine_extname mlx5dv_create_qp vb_untraced_mlx5dv_create_qp
+
 #include <infiniband/mlx5dv.h>
 #include <inttypes.h>
 
+#include "libibverbs/trace/wrap.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
 #define INIT_OBJ "mlx5dv_init_obj"
@@ -338,3 +345,25 @@ int mlx5dv_init_obj_1_0(struct mlx5dv_obj *objects, uint64_t types)
 
 __asm__(".symver mlx5dv_init_obj_1_0, mlx5dv_init_obj@MLX5_1.0");
 __asm__(".symver mlx5dv_init_obj_1_2, mlx5dv_init_obj@@MLX5_1.2");
+
+/* clang-format off */
+TRACE_EXPORT(struct ibv_context *, mlx5dv_open_device,
+	(struct ibv_device *device, struct mlx5dv_context_attr *attr), (device, attr),
+	vb_trace_text(call, NULL, device ? device->name : NULL);
+	STRUCTURE(NULL, attr, HEX_OF(attr, flags)),
+	MADE(context))
+TRACE_EXPORT(struct ibv_cq_ex *, mlx5dv_create_cq,
+	(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr,
+	 struct mlx5dv_cq_init_attr *extra),
+	(context, attr, extra),
+	OBJECT(context, context); STRUCTURE(NULL, attr, INT_OF(attr, cqe));
+	STRUCTURE(NULL, extra, HEX_OF(extra, comp_mask)),
+	THEN(MADE(cq), INT_OF(result, cqe)))
+TRACE_EXPORT(struct ibv_qp *, mlx5dv_create_qp,
+	(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+	 struct mlx5dv_qp_init_attr *extra),
+	(context, attr, extra),
+	OBJECT(context, context); vb_trace_qp_init_ex(call, attr);
+	STRUCTURE(NULL, extra, HEX_OF(extra, comp_mask)),
+	THEN(MADE(qp), HEX_OF(result, qp_num)))
+/* clang-format on */

@@ -3,9 +3,11 @@
  * so the exit status, signals and terminal are the command's own. Only --check=fail leaves one.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/capture_file.h"
@@ -18,8 +20,8 @@
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/probe.h"
-#include "utils/verbena/verdict.h"
 #include "utils/verbena/variables.h"
+#include "utils/verbena/verdict.h"
 
 /* As env(1) and the shells have them. */
 enum {
@@ -181,7 +183,6 @@ static bool set_path(const char *variable, const char *option)
 	return true;
 }
 
-/* VERBENA_TRACE is on, off, or a file. */
 /* Only the option starts the file afresh: the variable may be that of a run around this one. */
 static bool set_capture(const char *option)
 {
@@ -200,12 +201,28 @@ static bool set_capture(const char *option)
 	return true;
 }
 
+/* A FIFO is not opened, since its reader would take the close for the end. */
+static bool can_trace_to(const char *path)
+{
+	struct stat status;
+	int fd;
+
+	if (!path || !vb_word(path).length || (!stat(path, &status) && S_ISFIFO(status.st_mode)))
+		return true;
+	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY, 0600);
+	if (fd < 0)
+		return tool_complain("cannot trace to %s: %s", path, strerror(errno));
+	close(fd);
+	return true;
+}
+
+/* VERBENA_TRACE is on, off, or a file. */
 static bool set_trace(const char *option)
 {
 	bool on;
 
 	if (!vb_word_boolean("", vb_word(option ?: getenv("VERBENA_TRACE")), &on, NULL))
-		return set_path("VERBENA_TRACE", option);
+		return set_path("VERBENA_TRACE", option) && can_trace_to(getenv("VERBENA_TRACE"));
 	environment_set("VERBENA_TRACE", on ? "on" : "off");
 	return true;
 }
@@ -254,15 +271,30 @@ static void tell_of_down_interfaces(void)
 	}
 }
 
+/* The launcher's own calls would pass for the command's, which gets the same pid. */
+static int count_devices_untraced(const char *directory)
+{
+	char *trace = tool_format("%s", getenv("VERBENA_TRACE") ?: "");
+	int count;
+
+	if (*trace)
+		unsetenv("VERBENA_TRACE");
+	count = probe_count_devices(directory);
+	if (*trace)
+		environment_set("VERBENA_TRACE", trace);
+	free(trace);
+	return count;
+}
+
 /* Listing also finds a bad setting now, which the command might report as "no devices". */
 static bool choose_devices(const char *directory)
 {
-	int count = probe_count_devices(directory);
+	int count = count_devices_untraced(directory);
 
 	if (count == 0 && !vb_word_of_variable("VERBENA_DEVICES").length &&
 	    !libraries_lack_soft0()) {
 		environment_set("VERBENA_DEVICES", "local");
-		count = probe_count_devices(directory);
+		count = count_devices_untraced(directory);
 	}
 	return count >= 0;
 }
