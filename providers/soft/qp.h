@@ -22,11 +22,24 @@ struct soft_qp {
 	struct soft_traffic *traffic;
 	union {
 		struct {
-			enum ibv_qp_state state;
+			union {
+				/* An injected fault has made it `deaf` to all that arrives. */
+				struct {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+					enum ibv_qp_state state : 16;
+					unsigned int : 15, deaf : 1;
+#else
+					unsigned int deaf : 1, : 15;
+					enum ibv_qp_state state : 16;
+#endif
+				};
+				/* What an arrival meets: the state, or less than any if deaf. */
+				int32_t hearing;
+			};
 			/* Its link may start only the requests before sq.drain_to: see fault/. */
 			uint32_t gated;
 		};
-		/* Both, so that a QP without faults pays for one test. */
+		/* All of those, so that a QP without faults pays for one test. */
 		uint64_t gait;
 	};
 	/* How it behaves: both halves of an XRC connection are RC here. */

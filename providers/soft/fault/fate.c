@@ -8,7 +8,7 @@
 
 /* An adapter's own time-outs can run to minutes, which no test should have to sit through. */
 #define LONGEST_RETRY VB_MILLISECOND
-#define LONGEST_GIVING_UP (500 * VB_MILLISECOND)
+#define LONGEST_GIVING_UP (50 * VB_MILLISECOND)
 /* A QP that never gives up is stuck once so many tries in a row have failed. */
 #define MOST_TRIES 65536
 #define RNR_FOR_EVER 7

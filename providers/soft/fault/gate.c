@@ -108,6 +108,7 @@ static void strike(struct fault_qp *qp, struct fault_ticket *ticket, uint64_t no
 
 	ticket->marks &= ~STRIKES;
 	qp->peer_lost |= !!(marks & FAULT_BIT(VB_FAULT_PEER_LOSS));
+	fault_update_hearing(qp);
 	if (marks & FAULT_BIT(VB_FAULT_PORT_DOWN))
 		fault_port_down(qp->device, now);
 	if (marks & FAULT_BIT(VB_FAULT_QP_ERROR)) {
@@ -303,7 +304,10 @@ void fault_gate_changed(struct fault_qp *qp)
 	move_on(qp, 0);
 	qp->overtaking = FAULT_IN_ORDER;
 	qp->halted = soft->state == IBV_QPS_SQE;
-	qp->peer_lost &= soft->state != IBV_QPS_RESET;
+	if (soft->state == IBV_QPS_RESET) {
+		qp->peer_lost = false;
+		fault_update_hearing(qp);
+	}
 	vb_list_remove(&qp->node);
 }
 

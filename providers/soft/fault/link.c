@@ -3,16 +3,6 @@
 
 #include "providers/soft/fault/state.h"
 
-static size_t offset_of_state(const struct fault_device *device)
-{
-	return VB_ALIGN_UP(device->own_link->qp_size, _Alignof(struct fault_qp));
-}
-
-static struct fault_qp *fault_qp_of(struct soft_qp *soft)
-{
-	return (struct fault_qp *)((char *)soft + offset_of_state(soft->device->fault));
-}
-
 static int create_qp(struct soft_qp *soft)
 {
 	struct fault_device *device = soft->device->fault;
@@ -33,6 +23,7 @@ static int create_qp(struct soft_qp *soft)
 	qp->ordinal = device->qps_made++;
 	vb_list_init(&qp->node);
 	soft->gated = true;
+	soft->deaf = device->down;
 	return 0;
 }
 
@@ -105,7 +96,7 @@ void fault_wrap_link(struct fault_device *device)
 	link->forked = forked;
 	link->poll = poll_link;
 	link->expect_sleep = expect_sleep;
-	link->qp_size = offset_of_state(device) + sizeof(struct fault_qp);
+	link->qp_size = fault_qp_offset(device) + sizeof(struct fault_qp);
 	link->qp_create = create_qp;
 	link->qp_destroy = destroy_qp;
 	link->qp_changed = qp_changed;

@@ -13,10 +13,35 @@ static void announce(struct fault_device *device, enum vb_fault_kind kind, const
 	vb_log(VB_LOG_WARN, "%s", device->soft->engine->cause);
 }
 
+void fault_update_hearing(struct fault_qp *qp)
+{
+	struct soft_qp *soft = qp->soft;
+	bool heard = !soft->deaf;
+
+	soft->deaf = qp->device->down || qp->peer_lost;
+	/* As when it loses a right: a peer on the local link may no longer act without asking. */
+	if (heard && soft->deaf && soft->state >= IBV_QPS_RTR && soft->state < IBV_QPS_ERR)
+		qp->device->own_link->qp_changed(soft, IBV_QP_ACCESS_FLAGS);
+}
+
+static void set_port(struct fault_device *device, bool down)
+{
+	struct soft_context *context;
+	struct soft_qp *qp;
+
+	device->down = down;
+	vb_list_for_each(context, &device->soft->engine->contexts, node) {
+		if (context->device != device->soft)
+			continue;
+		vb_list_for_each(qp, &context->objects[SOFT_QP], object.node)
+			fault_update_hearing(fault_qp_of(qp));
+	}
+}
+
 void fault_port_down(struct fault_device *device, uint64_t now)
 {
 	announce(device, VB_FAULT_PORT_DOWN, "lost its link");
-	device->down = true;
+	set_port(device, true);
 	soft_device_raise(device->soft, IBV_EVENT_PORT_ERR);
 	if (device->spec.outage != VB_FAULT_NEVER)
 		local_timer_start(&device->outage, now + device->spec.outage);
@@ -27,7 +52,7 @@ void fault_port_up(struct soft_timer *outage)
 	struct fault_device *device = vb_container_of(outage, struct fault_device, outage);
 
 	soft_timer_cancel(outage);
-	device->down = false;
+	set_port(device, false);
 	if (device->soft->port.active)
 		soft_device_raise(device->soft, IBV_EVENT_PORT_ACTIVE);
 }

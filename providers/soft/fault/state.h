@@ -111,6 +111,16 @@ struct fault_qp {
 	bool eager;
 };
 
+static inline size_t fault_qp_offset(const struct fault_device *device)
+{
+	return VB_ALIGN_UP(device->own_link->qp_size, _Alignof(struct fault_qp));
+}
+
+static inline struct fault_qp *fault_qp_of(struct soft_qp *soft)
+{
+	return (struct fault_qp *)((char *)soft + fault_qp_offset(soft->device->fault));
+}
+
 static inline struct fault_ticket *fault_ticket_at(const struct fault_qp *qp, uint32_t counter)
 {
 	return &qp->tickets[counter & qp->soft->sq.mask];
@@ -143,6 +153,8 @@ void fault_gates_expect_sleep(struct fault_device *device);
 void fault_gates_expire(struct soft_timer *timer);
 
 /* outage.c: what befalls the whole device. */
+/* Makes the QP deaf, or not, as its port and its peer now are. */
+void fault_update_hearing(struct fault_qp *qp);
 void fault_port_down(struct fault_device *device, uint64_t now);
 void fault_port_up(struct soft_timer *outage);
 void fault_remove(struct fault_device *device);

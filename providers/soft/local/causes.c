@@ -22,7 +22,12 @@ void local_because_refused(uint32_t target, uint8_t verdict, uint32_t sent, uint
 		soft_because(engine, "is a %s QP", vb_qp_type_name(found));
 		break;
 	case LOCAL_WRONG_STATE:
-		soft_because(engine, "is in %s, where it cannot receive", vb_qp_state_name(found));
+		if (found >= IBV_QPS_RTR && found < IBV_QPS_ERR)
+			soft_because(engine,
+				     "is cut off by an injected fault (port-down or peer-loss)");
+		else
+			soft_because(engine, "is in %s, where it cannot receive",
+				     vb_qp_state_name(found));
 		break;
 	case LOCAL_WRONG_PEER:
 		soft_because(engine, "has dest_qp_num 0x%x, which is not the sender", found);

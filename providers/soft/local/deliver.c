@@ -85,7 +85,7 @@ uint8_t local_deliver_copy(struct local_peer *peer, const struct local_slot *slo
 {
 	enum ibv_qp_state state = call->qp->soft.state;
 
-	if (state < IBV_QPS_RTR || state == IBV_QPS_ERR)
+	if (call->qp->soft.hearing < IBV_QPS_RTR || state == IBV_QPS_ERR)
 		return local_refuse(call, LOCAL_WRONG_STATE, state);
 	return deliver(peer, slot, call, group);
 }

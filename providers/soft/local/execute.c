@@ -152,10 +152,12 @@ static VB_COLD uint8_t state_terms(struct local_qp *qp, struct local_slot *slot,
 
 VB_INLINE bool can_receive(const struct soft_qp *qp, const struct local_request *request)
 {
-	if (vb_likely(qp->state >= IBV_QPS_RTR && qp->state < IBV_QPS_ERR))
+	if (vb_likely(qp->hearing >= IBV_QPS_RTR && qp->hearing < IBV_QPS_ERR))
 		return true;
 	/* Its sender may have seen it succeed, so it lands even now, until the QP is flushed. */
-	return (request->flags & LOCAL_EAGER) && !vb_list_empty(&qp->failing);
+	return (request->flags & LOCAL_EAGER) &&
+	       (!vb_list_empty(&qp->failing) ||
+		(qp->state >= IBV_QPS_RTR && qp->state < IBV_QPS_ERR));
 }
 
 static VB_COLD uint8_t refuse_stranger(struct local_call *call)

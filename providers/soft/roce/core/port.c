@@ -236,7 +236,7 @@ void roce_receive(struct roce_transport *transport, const struct soft_route *rou
 	struct roce_port *port = transport->port;
 	const struct soft_qp *qp = transport->qp;
 
-	if (vb_unlikely(qp->state < IBV_QPS_RTR))
+	if (vb_unlikely(qp->hearing < IBV_QPS_RTR))
 		return;
 	if (transport->service != ROCE_UD && vb_unlikely(!takes_route(transport, route))) {
 		roce_because_stranger(transport, route);
