@@ -5,7 +5,7 @@ file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 add_executable(verbena
   verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c
   verbena/verdict.c verbena/run.c
-  verbena/variables.c)
+  verbena/faults.c verbena/variables.c)
 foreach(name json measures report report_json report_prometheus report_text status survey
              survey_kernel survey_network survey_owners survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)

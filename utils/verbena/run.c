@@ -18,6 +18,7 @@
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/environment.h"
+#include "utils/verbena/faults.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/probe.h"
 #include "utils/verbena/variables.h"
@@ -157,6 +158,8 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		return tool_complain("--pcap takes a file, not ''");
 	if (options->trace && !*options->trace)
 		return tool_complain("--trace= takes a file, not ''");
+	if (options->faults && !faults_check_spec("--fault", options->faults))
+		return false;
 	options->command = argv + optind;
 	if (optind == argc)
 		return tool_complain("no command to run");
@@ -296,7 +299,7 @@ static bool choose_devices(const char *directory)
 		environment_set("VERBENA_DEVICES", "local");
 		count = count_devices_untraced(directory);
 	}
-	return count >= 0;
+	return count >= 0 && faults_check_devices(count);
 }
 
 static void offer_to_developers(const char *bin, const char *libraries)
