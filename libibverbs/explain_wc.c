@@ -138,7 +138,8 @@ static const struct status {
 				  "names bad memory"),
 	STATUS(IBV_WC_RETRY_EXC_ERR,
 	       "the peer did not answer: it is gone, not yet in RTR, or wrongly addressed"),
-	STATUS(IBV_WC_RNR_RETRY_EXC_ERR, "the peer posted no receive before rnr_retry ran out"),
+	STATUS(IBV_WC_RNR_RETRY_EXC_ERR, "the peer posted no receive before rnr_retry ran out; "
+					 "post receives first, or set rnr_retry to 7 to wait"),
 	STATUS(IBV_WC_LOC_RDD_VIOL_ERR, "the QP and the end-to-end context differ in domain"),
 	STATUS(IBV_WC_REM_INV_RD_REQ_ERR, "the peer refused a reliable datagram"),
 	STATUS(IBV_WC_REM_ABORT_ERR, "the peer abandoned the operation"),

@@ -68,7 +68,7 @@ static void retry_for_receive(struct local_qp *qp, const struct local_request *a
 		return;
 	soft_because(soft->engine,
 		     "the peer's QP 0x%x had no receive posted, and rnr_retry %u with its "
-		     "min_rnr_timer %u ran out",
+		     "min_rnr_timer %u ran out; post receives first, or set rnr_retry to 7 to wait",
 		     soft->attr.dest_qp_num, retries, timer_code);
 	soft_requester_fail(soft, IBV_WC_RNR_RETRY_EXC_ERR);
 }
