@@ -11,8 +11,11 @@ static struct verbs_context refusals;
 #define BELOW(object, op)                                                                          \
 	(vb_below(VB_LEVEL_TRACE, (object)->context)->data.op ?: refusals.context.ops.op)
 
-/* Only the provider knows how much of a list is sound, so it is shown after the post. */
-#define TRACE_POST(function, label, kind, wr_type, target, show)                                   \
+/*
+ * The list is read before the post: afterwards another thread may take a completion, and free it.
+ * A refused request is still the caller's, and is singled out if it was one of several.
+ */
+#define TRACE_POST(function, label, kind, wr_type, target, show_list, show_refused)                \
 	static int function(struct ibv_##kind *queue, struct wr_type *wr, struct wr_type **bad_wr) \
 	{                                                                                          \
 		struct vb_trace line, *call = &line;                                               \
@@ -20,14 +23,15 @@ static struct verbs_context refusals;
 		int result;                                                                        \
                                                                                                    \
 		vb_trace_begin(call, label);                                                       \
+		OBJECT(kind, queue);                                                               \
+		show_list;                                                                         \
+		errno = call->saved_errno;                                                         \
 		result = target(queue, wr, &refused);                                              \
 		vb_trace_returned(call);                                                           \
 		if (refused && bad_wr)                                                             \
 			*bad_wr = refused;                                                         \
-		if (result && !refused)                                                            \
-			refused = wr;                                                              \
-		OBJECT(kind, queue);                                                               \
-		show;                                                                              \
+		if (result && refused && (refused != wr || refused->next))                         \
+			show_refused;                                                              \
 		vb_trace_enter(call);                                                              \
 		ERRNO();                                                                           \
 		vb_trace_end(call);                                                                \
@@ -90,13 +94,14 @@ static void show_cursor(struct vb_trace *call, struct ibv_cq_ex *cq, int result)
 /* clang-format off */
 
 TRACE_POST(post_send, "ibv_post_send", qp, ibv_send_wr, BELOW(queue, post_send),
-	vb_trace_sends(call, queue->qp_type, wr, refused))
+	vb_trace_sends(call, queue->qp_type, wr),
+	vb_trace_send(call, "bad_wr", queue->qp_type, refused))
 TRACE_POST(post_recv, "ibv_post_recv", qp, ibv_recv_wr, BELOW(queue, post_recv),
-	vb_trace_receives(call, wr, refused))
+	vb_trace_receives(call, wr), vb_trace_receive(call, "bad_wr", refused))
 TRACE_POST(post_srq_recv, "ibv_post_srq_recv", srq, ibv_recv_wr, BELOW(queue, post_srq_recv),
-	vb_trace_receives(call, wr, refused))
+	vb_trace_receives(call, wr), vb_trace_receive(call, "bad_wr", refused))
 TRACE_POST(post_wq_recv, "ibv_post_wq_recv", wq, ibv_recv_wr, vb_below_wq(VB_LEVEL_TRACE, queue),
-	vb_trace_receives(call, wr, refused))
+	vb_trace_receives(call, wr), vb_trace_receive(call, "bad_wr", refused))
 
 TRACE_FUNCTION(int, bind_mw, "ibv_bind_mw", BELOW(mw, bind_mw),
 	(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind), (qp, mw, bind),
@@ -164,7 +169,7 @@ TRACE_WR(wr_set_inline_data_list,
 TRACE_WR(wr_set_sge, (struct ibv_qp_ex *qp, uint32_t lkey, uint64_t addr, uint32_t length),
 	(qp, lkey, addr, length), HEX(addr); INT(length); HEX(lkey))
 TRACE_WR(wr_set_sge_list, (struct ibv_qp_ex *qp, size_t num_sge, const struct ibv_sge *list),
-	(qp, num_sge, list), vb_trace_unchecked_sges(call, list, num_sge))
+	(qp, num_sge, list), vb_trace_sges(call, list, num_sge))
 
 /* The extended CQ. */
 

@@ -5,6 +5,10 @@
 #include "libibverbs/core.h"
 
 #define SGES_SHOWN 4
+/* No device takes more. A request that claims to is junk, and nothing in it is followed. */
+#define SGES_MAX 1024
+/* A list may be a ring, which a device refuses when its queue is full. */
+#define REQUESTS_MAX (1 << 20)
 
 static void show_rest(struct vb_trace *call, size_t count)
 {
@@ -12,36 +16,29 @@ static void show_rest(struct vb_trace *call, size_t count)
 		vb_trace_item(call, NULL, "%zu more", count);
 }
 
-static void show_some_sges(struct vb_trace *call, const struct ibv_sge *list, size_t count,
-			   size_t most)
+static bool is_junk(int64_t num_sge)
 {
-	size_t shown = vb_min(count, most);
+	return num_sge < 0 || num_sge > SGES_MAX;
+}
 
-	if (count && !list) {
+void vb_trace_sges(struct vb_trace *call, const struct ibv_sge *list, int64_t num_sge)
+{
+	int64_t shown = vb_min(num_sge, SGES_SHOWN);
+
+	if (is_junk(num_sge)) {
+		INT(num_sge);
+		return;
+	}
+	if (num_sge && !list) {
 		vb_trace_item(call, "sg_list", "NULL");
 		return;
 	}
 	vb_trace_open(call, "sg_list", "[");
-	for (size_t i = 0; i < shown; i++)
+	for (int i = 0; i < shown; i++)
 		vb_trace_item(call, NULL, "%#" PRIx64 "+%" PRIu32 " lkey=%#" PRIx32, list[i].addr,
 			      list[i].length, list[i].lkey);
-	show_rest(call, count - shown);
+	show_rest(call, num_sge - shown);
 	vb_trace_close(call, "]");
-}
-
-void vb_trace_unchecked_sges(struct vb_trace *call, const struct ibv_sge *list, size_t count)
-{
-	show_some_sges(call, list, count, 1);
-}
-
-/* The count in a refused request may be what is wrong with it. */
-static void show_buffers(struct vb_trace *call, const struct ibv_sge *list, int num_sge,
-			 bool refused)
-{
-	if (num_sge < 0)
-		INT(num_sge);
-	else
-		show_some_sges(call, list, num_sge, refused ? 1 : SGES_SHOWN);
 }
 
 void vb_trace_binding(struct vb_trace *call, const struct ibv_mw_bind_info *info)
@@ -87,16 +84,16 @@ static void show_target(struct vb_trace *call, const struct ibv_send_wr *wr)
 	}
 }
 
-static void show_send(struct vb_trace *call, enum ibv_qp_type type, const struct ibv_send_wr *wr,
-		      bool refused)
+void vb_trace_send(struct vb_trace *call, const char *label, enum ibv_qp_type type,
+		   const struct ibv_send_wr *wr)
 {
-	vb_trace_open(call, refused ? "bad_wr" : NULL, "{");
+	vb_trace_open(call, label, "{");
 	HEX_OF(wr, wr_id);
 	ENUM(NULL, vb_trace_wr_opcodes, wr->opcode);
 	FLAGS("flags", vb_trace_send_flags, wr->send_flags);
 	/* These two carry no data, and a device need not look at their lists. */
 	if (wr->opcode != IBV_WR_LOCAL_INV && wr->opcode != IBV_WR_BIND_MW)
-		show_buffers(call, wr->sg_list, wr->num_sge, refused);
+		vb_trace_sges(call, wr->sg_list, wr->num_sge);
 	show_target(call, wr);
 	if (wr->opcode == IBV_WR_SEND_WITH_IMM || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM)
 		HEX_AS("imm", be32toh(wr->imm_data));
@@ -110,44 +107,42 @@ static void show_send(struct vb_trace *call, enum ibv_qp_type type, const struct
 	vb_trace_close(call, "}");
 }
 
-void vb_trace_sends(struct vb_trace *call, enum ibv_qp_type type, const struct ibv_send_wr *wr,
-		    const struct ibv_send_wr *refused)
+void vb_trace_sends(struct vb_trace *call, enum ibv_qp_type type, const struct ibv_send_wr *list)
 {
 	size_t left_out = 0;
 
-	for (; wr && wr != refused; wr = wr->next) {
+	for (const struct ibv_send_wr *wr = list; wr && left_out < REQUESTS_MAX; wr = wr->next) {
 		if (vb_trace_has_room(call))
-			show_send(call, type, wr, false);
+			vb_trace_send(call, NULL, type, wr);
 		else
 			left_out++;
+		if (is_junk(wr->num_sge))
+			break;
 	}
 	show_rest(call, left_out);
-	if (wr)
-		show_send(call, type, wr, true);
 }
 
-static void show_receive(struct vb_trace *call, const struct ibv_recv_wr *wr, bool refused)
+void vb_trace_receive(struct vb_trace *call, const char *label, const struct ibv_recv_wr *wr)
 {
-	vb_trace_open(call, refused ? "bad_wr" : NULL, "{");
+	vb_trace_open(call, label, "{");
 	HEX_OF(wr, wr_id);
-	show_buffers(call, wr->sg_list, wr->num_sge, refused);
+	vb_trace_sges(call, wr->sg_list, wr->num_sge);
 	vb_trace_close(call, "}");
 }
 
-void vb_trace_receives(struct vb_trace *call, const struct ibv_recv_wr *wr,
-		       const struct ibv_recv_wr *refused)
+void vb_trace_receives(struct vb_trace *call, const struct ibv_recv_wr *list)
 {
 	size_t left_out = 0;
 
-	for (; wr && wr != refused; wr = wr->next) {
+	for (const struct ibv_recv_wr *wr = list; wr && left_out < REQUESTS_MAX; wr = wr->next) {
 		if (vb_trace_has_room(call))
-			show_receive(call, wr, false);
+			vb_trace_receive(call, NULL, wr);
 		else
 			left_out++;
+		if (is_junk(wr->num_sge))
+			break;
 	}
 	show_rest(call, left_out);
-	if (wr)
-		show_receive(call, wr, true);
 }
 
 void vb_trace_completion_cause(struct vb_trace *call, const struct ibv_wc *wc)
