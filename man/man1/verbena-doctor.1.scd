@@ -133,8 +133,8 @@ there is no device
 
 It examines a device's first 8 ports, and a port's first 256 GID indices.
 
-The checks of InfiniBand's port states, of PCIe, NUMA and the governor have run
-only on made-up sysfs trees. A peer over IPoIB has never been tried.
+The checks of InfiniBand's port states, a peer over IPoIB, PCIe, NUMA and the
+governor have run only on made-up sysfs trees.
 
 # SEE ALSO
 

@@ -7,6 +7,8 @@
 
 #include "utils/verbena/doctor/trial.h"
 
+#define CALLS_CM "librdmacm.so.1"
+
 /* Each ends the trial if the library or the function is missing. */
 void calls_load(const char *directory, const char *library);
 void *calls_find(const char *function);

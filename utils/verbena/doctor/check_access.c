@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/line_file.h"
@@ -49,27 +50,38 @@ static char *blamed_variable(const char *why)
 	return NULL;
 }
 
-void fix_trial(struct findings *findings, const struct machine *machine, const struct trial *trial)
+bool fix_by_cause(struct findings *findings, const struct machine *machine, const char *why)
 {
-	char *variable = blamed_variable(trial->why);
+	char *variable = blamed_variable(why);
+	bool known = true;
 
-	if (strstr(trial->why, "memlock"))
+	if (strstr(why, "memlock"))
 		fix_memlock(findings, machine);
-	else if (strstr(trial->why, "ISA-L"))
+	else if (strstr(why, "ISA-L"))
 		finding_fix(findings, "or isa-l with dnf", "%sapt install libisal2", shell_sudo());
-	else if (strstr(trial->why, "port 4791"))
+	else if (strstr(why, "port 4791"))
 		finding_fix(findings, "end what holds it, or share its VERBENA_FABRIC",
 			    "rdma link; %sss -uap sport = 4791", shell_sudo());
-	else if (strstr(trial->why, "rdma_ucm") && !machine_exists(machine, "class/misc/rdma_cm"))
+	else if (strstr(why, "rdma_ucm") && !machine_exists(machine, "class/misc/rdma_cm"))
 		finding_fix(findings, NULL, "%smodprobe rdma_ucm", shell_sudo());
-	else if (strstr(trial->why, "/dev/infiniband/rdma_cm"))
+	else if (strstr(why, "/dev/infiniband/rdma_cm"))
 		fix_node(findings, machine, "misc", "rdma_cm");
 	else if (variable)
 		finding_fix(findings, "or correct it", "unset %s", variable);
 	else
-		finding_fix(findings, "the kernel may have logged more", "%sdmesg | tail",
-			    shell_sudo());
+		known = false;
 	free(variable);
+	return known;
+}
+
+void fix_trial(struct findings *findings, const struct machine *machine, const struct trial *trial)
+{
+	if (fix_by_cause(findings, machine, trial->why))
+		return;
+	if (trial->end == TRIAL_HUNG)
+		finding_fix(findings, "if the machine is only busy",
+			    "verbena doctor --timeout 120");
+	finding_fix(findings, "the kernel may have logged more", "%sdmesg | tail", shell_sudo());
 }
 
 /* Gives the name of the device's node, such as uverbs0, or NULL. The caller frees it. */
@@ -105,6 +117,8 @@ static void explain_unlisted(struct findings *findings, const struct machine *ma
 			     const struct device *device, const char *node)
 {
 	char *why = why_left_out(machine, device);
+	char *path = tool_format("/dev/infiniband/%s", node ?: "");
+	struct stat status;
 
 	if (!node) {
 		finding_add(
@@ -112,11 +126,11 @@ static void explain_unlisted(struct findings *findings, const struct machine *ma
 			"programs cannot see it: it has no node for verbs, which ib_uverbs makes");
 		finding_fix(findings, machine->container ? "on the host" : NULL,
 			    "%smodprobe ib_uverbs", shell_sudo());
-	} else if (strstr(why, "/dev/infiniband/")) {
+	} else if (stat(path, &status) && errno == ENOENT) {
 		finding_add(findings, VERDICT_PROBLEM, "access",
-			    "programs cannot see it: /dev/infiniband/%s is missing, as in a "
-			    "container that was not given it",
-			    node);
+			    "programs cannot see it: %s is missing, as in a container that was not "
+			    "given it",
+			    path);
 		fix_node(findings, machine, "infiniband_verbs", node);
 	} else {
 		finding_add(findings, VERDICT_PROBLEM, "provider", "programs cannot see it: %s",
@@ -130,6 +144,7 @@ static void explain_unlisted(struct findings *findings, const struct machine *ma
 			finding_fix(findings, "software on this host; or use rdma-core for it",
 				    "verbena run --local -- PROGRAM");
 	}
+	free(path);
 	free(why);
 }
 

@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "utils/tool/tool.h"
+#include "utils/verbena/doctor/calls.h"
 #include "utils/verbena/doctor/checks.h"
+#include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 
 #define KIB 1024ULL
@@ -80,6 +82,15 @@ static void tell_of_no_kernel_device(struct findings *findings, const struct mac
 			    "docker run --network=host --device=/dev/infiniband ...");
 }
 
+static void tell_of_refusal(struct findings *findings, const struct machine *machine)
+{
+	if (strstr(machine->refusal.why, "fabric directory") && !check_fabric(findings))
+		return;
+	finding_add(findings, VERDICT_PROBLEM, "devices", "%s", machine->refusal.why);
+	if (!fix_by_cause(findings, machine, machine->refusal.why))
+		finding_fix(findings, "or correct it", "unset VERBENA_DEVICES");
+}
+
 void check_library(struct findings *findings, const struct machine *machine)
 {
 	const char *fault = getenv("VERBENA_FAULT");
@@ -92,8 +103,7 @@ void check_library(struct findings *findings, const struct machine *machine)
 	}
 	check_providers(findings, machine);
 	if (machine->refused) {
-		finding_add(findings, VERDICT_PROBLEM, "devices", "%s", machine->refusal.why);
-		fix_trial(findings, machine, &machine->refusal);
+		tell_of_refusal(findings, machine);
 	} else if (!machine->kernel_count) {
 		tell_of_no_kernel_device(findings, machine);
 	}
@@ -144,11 +154,23 @@ static void check_unbound(struct findings *findings, const struct machine *machi
 	globfree(&found);
 }
 
+/* The kernel may load rdma_ucm when a program first asks for it. */
+static bool ask_for_cm(void *data)
+{
+	environment_set("VERBENA_DEVICES", "none");
+	calls_load(*(const char **)data, CALLS_CM);
+	return CALL(rdma_create_event_channel) || calls_fail();
+}
+
 static void check_cm(struct findings *findings, const struct machine *machine)
 {
 	static const char node[] = "/dev/infiniband/rdma_cm";
+	const char *libraries = machine->libraries;
+	struct trial trial;
 
-	if (!machine_exists(machine, "class/misc/rdma_cm")) {
+	if (trial_run(&trial, ask_for_cm, &libraries, sizeof(libraries))) {
+		finding_add(findings, VERDICT_OK, "rdma_cm", "%s", node);
+	} else if (!machine_exists(machine, "class/misc/rdma_cm")) {
 		finding_add(findings, VERDICT_WARNING, "rdma_cm",
 			    "programs that connect by address will fail: rdma_ucm is not loaded");
 		finding_fix(findings, machine->container ? "on the host" : NULL,
@@ -159,7 +181,8 @@ static void check_cm(struct findings *findings, const struct machine *machine)
 			    strerror(errno));
 		fix_node(findings, machine, "misc", "rdma_cm");
 	} else {
-		finding_add(findings, VERDICT_OK, "rdma_cm", "%s", node);
+		/* With no usable device it fails too, and the devices' findings say why. */
+		finding_add(findings, VERDICT_NOTE, "rdma_cm", "%s", trial.why);
 	}
 }
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/soft_identity.h"
-#include "common/span.h"
+#include "common/words.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
 
@@ -55,10 +55,10 @@ static bool check_directory(struct findings *findings, const char *path, bool fo
 
 bool check_fabric(struct findings *findings)
 {
-	const char *chosen = getenv("VERBENA_FABRIC") ?: "";
-	char *path =
-		*chosen ? tool_format("%s", chosen) : tool_format(VB_FABRIC_STEM "%u", geteuid());
-	bool usable = check_directory(findings, path, *chosen);
+	struct vb_span chosen = vb_word_of_variable("VERBENA_FABRIC");
+	char *path = chosen.length ? tool_format("%.*s", chosen.length, chosen.start)
+				   : tool_format(VB_FABRIC_STEM "%u", geteuid());
+	bool usable = check_directory(findings, path, chosen.length);
 
 	free(path);
 	return usable;
@@ -82,13 +82,12 @@ static bool copy_with_parent(void *data)
 void check_copy(struct findings *findings, const struct machine *machine)
 {
 	static const char cost[] = "large messages between processes are copied twice";
-	const char *mode = getenv("VERBENA_COPY") ?: "";
 	int scope = (int)machine_number("/proc/sys/kernel/yama", "ptrace_scope");
 	uint64_t word = 1;
 	struct iovec there = { &word, sizeof(word) };
 	struct trial trial;
 
-	if (vb_span_is(vb_span_trimmed(mode, strlen(mode)), "ring")) {
+	if (vb_span_is(vb_word_of_variable("VERBENA_COPY"), "ring")) {
 		finding_add(findings, VERDICT_NOTE, "copy", "VERBENA_COPY is ring, so %s", cost);
 	} else if (trial_run(&trial, copy_with_parent, &there, sizeof(there)) && word == 2) {
 		finding_add(findings, VERDICT_OK, "copy",

@@ -13,7 +13,7 @@ void check_memlock(struct findings *findings, const struct machine *machine);
 void check_copy(struct findings *findings, const struct machine *machine);
 void check_governor(struct findings *findings, const struct machine *machine);
 void check_socket_buffers(struct findings *findings);
-/* Can the software devices use it? */
+/* Can the software devices use the directory? */
 bool check_fabric(struct findings *findings);
 
 /* Of a device. */
@@ -32,7 +32,9 @@ void fix_memlock(struct findings *findings, const struct machine *machine);
 /* For /dev/infiniband/NAME, whose folder in sysfs is class/CLASS/NAME. */
 void fix_node(struct findings *findings, const struct machine *machine, const char *class,
 	      const char *name);
-/* For what a trial has met, by the library's own words. */
+/* For a failure, by the library's own words. False if they suggest nothing. */
+bool fix_by_cause(struct findings *findings, const struct machine *machine, const char *why);
+/* The same, or else where to look next. */
 void fix_trial(struct findings *findings, const struct machine *machine, const struct trial *trial);
 
 #endif

@@ -11,6 +11,7 @@
 #include "utils/verbena/doctor/checks.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/variables.h"
 
 #define LONGEST_HOST_NAME 255
 
@@ -73,8 +74,6 @@ static bool parse_options(struct doctor_options *options, int argc, char **argv)
 
 static void examine(struct findings *findings, const struct machine *machine)
 {
-	bool fabric_works = true;
-
 	findings->subject = "host";
 	check_library(findings, machine);
 	check_modules(findings, machine);
@@ -82,7 +81,7 @@ static void examine(struct findings *findings, const struct machine *machine)
 		check_memlock(findings, machine);
 	if (machine_has(machine, DEVICE_LOCAL) || machine_has(machine, DEVICE_ROCE) ||
 	    machine_has(machine, DEVICE_IWARP)) {
-		fabric_works = check_fabric(findings);
+		check_fabric(findings);
 		check_copy(findings, machine);
 	}
 	if (machine_has(machine, DEVICE_ROCE))
@@ -91,11 +90,6 @@ static void examine(struct findings *findings, const struct machine *machine)
 
 	for (const struct device *device = machine->devices; device; device = device->next) {
 		findings->subject = device->name;
-		if (device->kind != DEVICE_KERNEL && !fabric_works) {
-			finding_add(findings, VERDICT_NOTE, "access",
-				    "not tried, for want of a fabric directory");
-			continue;
-		}
 		check_access(findings, machine, device);
 		check_ports(findings, machine, device);
 		check_placement(findings, machine, device);
@@ -150,6 +144,7 @@ int command_doctor(int argc, char **argv)
 	}
 	for (size_t i = 0; i < VB_ARRAY_SIZE(watchers); i++)
 		unsetenv(watchers[i]);
+	variables_tell_of_slips();
 	bin = libraries_own_directory();
 	machine.libraries = bin ? libraries_find(bin) : NULL;
 	free(bin);

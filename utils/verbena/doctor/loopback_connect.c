@@ -158,7 +158,7 @@ bool loopback_connect_by_cm(struct loopback *loopback, struct loopback_pair *pai
 	struct rdma_event_channel *channel;
 
 	hide_rivals(loopback->device);
-	calls_load(loopback->libraries, "librdmacm.so.1");
+	calls_load(loopback->libraries, CALLS_CM);
 	channel = CALL(rdma_create_event_channel);
 	if (!channel || CALL(rdma_create_id, channel, &listener, NULL, RDMA_PS_TCP) ||
 	    CALL(rdma_create_id, channel, &caller, NULL, RDMA_PS_TCP) ||

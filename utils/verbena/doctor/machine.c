@@ -9,6 +9,7 @@
 
 #include "common/line_file.h"
 #include "common/soft_requests.h"
+#include "common/words.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/calls.h"
 #include "utils/verbena/doctor/findings.h"
@@ -157,7 +158,7 @@ void machine_survey(struct machine *machine, const char *only)
 	machine->sysfs = *(getenv("SYSFS_PATH") ?: "") ? getenv("SYSFS_PATH") : "/sys";
 	machine->container = !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
 			     getenv("container") || getenv("KUBERNETES_SERVICE_HOST");
-	machine->asked = *(getenv("VERBENA_DEVICES") ?: "");
+	machine->asked = vb_word_of_variable("VERBENA_DEVICES").length;
 	if (!machine->asked && !libraries_lack_soft0())
 		environment_set("VERBENA_DEVICES", "local");
 	add_listed(machine, only);
