@@ -39,9 +39,10 @@ static void tell_of_no_device(const char *why)
 		tool_complain("there is no usable device, and soft0 is " LIBRARIES_NO_SOFT0 "%s%s",
 			      unusable ? ". " : "", unusable ? why : "");
 	else if (unusable)
-		tool_complain("using soft0, since no device of the kernel's is usable; --local "
-			      "chooses it without this notice. %s",
-			      why);
+		tool_complain(
+			"using soft0, since no device of the kernel's is usable; --local "
+			"chooses it without this notice, and `verbena doctor` has remedies. %s",
+			why);
 }
 
 static int count_devices(void *library, const char *path)
