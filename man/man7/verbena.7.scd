@@ -115,6 +115,24 @@ notice, and means *warn*.
 	is not used, and *debug* adds peers as they come and go. By default nothing
 	is printed.
 
+*VERBENA_CHECK*
+	*on* reports misuse of verbs on stderr, with the call site and the fix.
+	With *fail*, a report also makes the run fail.
+
+*VERBENA_TRACE*
+	*on* prints each verbs and rdma_cm call on stderr. Anything but a switch is
+	a file to add the lines to.
+
+*VERBENA_PCAP*
+	A file that gets the software devices' traffic, for Wireshark.
+
+*VERBENA_FAULT*
+	Faults for the software devices, as a list with commas. *loss*, *reorder*,
+	*rnr* and *alloc* take a chance, as in *loss=1%*. Those, *qp-error*,
+	*peer-loss*, *port-down* and *remove* can strike once after a count of
+	requests or allocations, as in *qp-error@5*. *delay* and *port-up* take a
+	time, as in *delay=2ms*, and *seed* a number.
+
 *RDMAV_FORK_SAFE*, *IBV_FORK_SAFE*, *RDMAV_HUGEPAGES_SAFE*
 	See *ibv_fork_init*(3).
 
