@@ -71,6 +71,8 @@ PACKAGES='
     asan     runtime  libasan.so                   gcc                libasan
     asan     runtime  libubsan.so                  gcc                libubsan
     tsan     runtime  libtsan.so                   gcc                libtsan
+    top      import   prometheus_client            python3-prometheus-client python3-prometheus_client
+    top      program  dash                         dash               dash
     tshark   program  tshark                       tshark             wireshark-cli
     fuzz     program  clang                        clang              clang
     fuzz     clang    fuzzer                       libclang-rt-dev    compiler-rt
@@ -88,6 +90,7 @@ PACKAGES='
 
 have_program() { command -v "$1"; }
 have_file() { [ -e "$1" ]; }
+have_import() { /usr/bin/python3 -c "import $1"; }
 have_static() { [ -x "$1" ] && ! ldd "$1"; }
 have_header() { cc -E -include "$1" -x c /dev/null; }
 have_module() { pkg-config --exists "$1"; }

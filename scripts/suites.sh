@@ -25,7 +25,7 @@ declare -A SUITE_NEEDS=(
 	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
 	[package]="install manual deb rpm distro guest boot" [fuzz]=fuzz
 	[wire]="hosts stock perftest guest mpi ucx tshark"
-	[debug]="hosts stock perftest mpi tshark"
+	[debug]="hosts stock perftest mpi tshark top"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()

@@ -22,6 +22,10 @@ verbena - run programs on Verbena, and inspect its devices
 	Show the devices, and the traffic that they have carried. See
 	*verbena-status*(1).
 
+*top*
+	Show live rates and errors of devices, processes and QPs. See
+	*verbena-top*(1).
+
 # OPTIONS
 
 *--help*
