@@ -70,6 +70,16 @@ COMPLAINTS = [
               "the peer posted no receive before rnr_retry ran out"),
     Complaint("a send that waits for ever", "no_receive_for_ever", SOFT, LOG, None,
               r"has been retrying .* the receiving QP \w+ had no receive posted"),
+    Complaint("an unarmed CQ", "unarmed", ["soft0", "rxe0"], CHECK, None,
+              r"CQ \w+ is not armed\n +at await_event .*\n +fix: call ibv_req_notify_cq"),
+    Complaint("teardown that hangs, checked", "unacknowledged", ["soft0", "rxe0"], CHECK, None,
+              r"until ibv_ack_cq_events acknowledges 1 event\n +at unacknowledged "),
+    # rxe frees an entry whether it was signalled or not, so only the check can warn there.
+    Complaint("unsignalled requests, checked", "unsignalled", ["soft0", "rxe0"], CHECK, ".+",
+              r"unsignalled requests in a row fill the send queue.*\n +at post .*\n"
+              " +fix: set IBV_SEND_SIGNALED"),
+    Complaint("CQ overrun, checked", "overrun", ["soft0", "rxe0"], CHECK, "CQ error",
+              r"will complete on CQ \w+, which holds \d+: it overruns.*\n +at post "),
     Complaint("CQ overrun", "overrun", ALL, LOG, "CQ error",
               r"CQ \w+.* overran.*; create it larger or poll it sooner"),
 ]
