@@ -96,7 +96,7 @@ a label, bad UTF-8 and control characters other than newline read as \\xNN.
 	first. Single QPs have no metrics.
 
 *verbena_complete*
-	Without labels: 0 when the exit status is 1.
+	Without labels: 0 if the fabric or its counters could not be read.
 
 # JSON
 
@@ -196,6 +196,9 @@ command line.
 
 The fabric is refused
 	The directory is not the user's own with mode 0700.
+
+*VERBENA_DEVICES* is refused
+	It has a word that names no kind of device.
 
 The counters are unreadable or damaged
 	Something else has changed the file. Remove it.

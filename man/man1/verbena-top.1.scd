@@ -105,8 +105,8 @@ A dash is a figure that is not known. k, M and G are powers of 1000.
 
 # EXIT STATUS
 
-0; 1 if the terminal cannot be used, or the last update could not read the
-fabric or its counters; or 2 for a bad command line.
+0; 1 if *VERBENA_DEVICES* is refused, the terminal cannot be used, or the last
+update could not read the fabric or its counters; or 2 for a bad command line.
 
 # SEE ALSO
 

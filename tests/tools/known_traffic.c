@@ -141,6 +141,13 @@ PEER_TEST(reopened, 1)
 }
 
 /* Each rank writes 1 + rank times; makes the file "ready"; and writes once more after "go". */
+/* More QPs at once than a ledger has accounts. */
+PEER_TEST(crowd, 1)
+{
+	for (int i = 0; i < 4100; i++)
+		write_to_self(1);
+}
+
 PEER_TEST(lingering, 2)
 {
 	write_to_self(1 + (unsigned)peer_rank());

@@ -41,6 +41,7 @@ KNOWN = {
     "forked": writes(9),
     "killed": writes(14),
     "reopened": writes(5),
+    "crowd": writes(4100),
 }
 for label, size in (("small", SMALL), ("medium", MEDIUM), ("large", LARGE)):
     KNOWN[f"transfer_send_{label}"] = traffic(send=(1, size), receive=(1, size))
@@ -118,6 +119,10 @@ def test_live_processes_have_their_own_shares(box):
     check_equal({each["name"] for each in live}, {"known_traffic"})
     shares = [each["traffic"] for each in live]
     check(shares in ([writes(1), writes(2)], [writes(2), writes(1)]), str(shares))
+    for each in live:
+        qp, = each["qps"]
+        check_equal(qp, {"number": qp["number"], "type": "RC", "state": "RTS",
+                         "peer": qp["number"], "traffic": each["traffic"]})
     status(box).expect(r"^    write +8 +800$", "^  processes: 2$",
                        r"^    \d+ known_traffic: 2 requests, 0 receives, 0 errors$")
 
@@ -203,6 +208,23 @@ def test_an_uncounted_process_is_not_taken_for_an_earlier_one(box):
     check_equal(device["traffic"], writes(40))
 
 
+@cases("mkdir qp-counters", "touch qp-counters; chmod 0 qp-counters")
+def test_without_a_ledger_processes_are_still_counted(box, obstacle):
+    shell(box, obstacle).expect()
+    lingering(box)
+    device = soft0(box)
+    check_equal((device["traffic"], [each["qps"] for each in device["processes"]]),
+                (writes(3), [[], []]))
+
+
+def test_a_ledger_may_be_removed_while_in_use(box):
+    process = lingering(box)
+    (box.fabric / "qp-counters").unlink()
+    release(box, process)
+    make(box, "compare_swap")
+    check_equal(soft0(box)["traffic"], KNOWN["compare_swap"])
+
+
 @cases("truncate -s 0 counters", "truncate -s 600 counters", "yes | head -c 1024 >counters",
        "printf '\\377' | dd of=counters bs=1 seek=4 conv=notrunc")
 def test_a_damaged_account_starts_again(box, damage):
@@ -244,7 +266,9 @@ def test_kernel_devices_come_from_sysfs(box):
     files = {"hca10/ports/1/state": "1: DOWN", "hca2/node_guid": "0002:c903:0000:0001"}
     files.update({f"hca2/ports/1/{name}": text for name, text in {
         "state": "4: ACTIVE", "lid": "0x1f", "link_layer": "InfiniBand", "gids/0": gid,
-        "counters/port_xmit_data": 2**64 - 1, "counters/symbol_error": 0,
+        "phys_state": "5: LinkUp", "rate": "2.5 Gb/sec (1X SDR)", "hw_counters/tx_bytes": 21,
+        "counters/port_xmit_data": 5, "counters/unicast_rcv_packets": 2**64 - 1,
+        "counters/symbol_error": 0,
         "counters/port_xmit_wait": "N/A (no PMA)", "hw_counters/lifespan": 10,
         "hw_counters/out_of_buffer": 3}.items()})
     for name, text in files.items():
@@ -257,9 +281,14 @@ def test_kernel_devices_come_from_sysfs(box):
     check_equal(kernel, [
         {"name": "hca2", "kind": "kernel", "guid": "0002:c903:0000:0001", "ports": [
             {"number": 1, "state": "ACTIVE", "link_layer": "InfiniBand", "lid": 31, "gid": gid,
-             "counters": {"port_xmit_data": 2**64 - 1, "symbol_error": 0},
-             "hw_counters": {"out_of_buffer": 3}}]},
+             "physical_state": "LinkUp", "rate": "2.5 Gb/sec (1X SDR)",
+             "bits_per_second": 2_500_000_000,
+             "totals": {"sent_bytes": 20, "errors": 0, "drops": 3},
+             "counters": {"port_xmit_data": 5, "unicast_rcv_packets": 2**64 - 1, "symbol_error": 0},
+             "hw_counters": {"out_of_buffer": 3, "tx_bytes": 21}}], "processes": None},
         {"name": "hca10", "kind": "kernel", "guid": None, "ports": [
             {"number": 1, "state": "DOWN", "link_layer": None, "lid": 0, "gid": None,
-             "counters": {}, "hw_counters": {}}]}])
-    status(box, env=env).expect("^hca2: kernel device", "^  port 1: DOWN$", r"out_of_buffer +3$")
+             "physical_state": None, "rate": None, "bits_per_second": None, "totals": {},
+             "counters": {}, "hw_counters": {}}], "processes": None}])
+    status(box, env=env).expect("^hca2: kernel device", "^  port 1: DOWN$",
+                                r"^    drops +3\n      out_of_buffer +3$", r", 2\.5 Gb/sec")

@@ -97,7 +97,8 @@ static bool is_ledger_file(const struct soft_ledger *ledger, int fd)
 
 static void grow_ledger(struct soft_device *device)
 {
-	struct local_account *account = vb_container_of(device->traffic, struct local_account, total);
+	struct local_account *account =
+		vb_container_of(device->traffic, struct local_account, total);
 	struct soft_ledger *ledger = &device->ledger;
 	uint32_t count = vb_min(vb_max(2 * ledger->count, FIRST_ACCOUNTS), LOCAL_LEDGER_ACCOUNTS);
 	int fd = count > ledger->count ? open_ledgers(device) : -1;

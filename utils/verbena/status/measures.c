@@ -101,13 +101,15 @@ struct measures measures_of_traffic(const struct soft_traffic *traffic, bool roc
 	struct soft_amount requests = report_requests(traffic);
 	uint64_t fetched = traffic->requests[IBV_WC_RDMA_READ].bytes;
 	struct measures sums = { .values = {
-		[MEASURE_SENT] = requests.bytes - fetched,
-		[MEASURE_RECEIVED] = traffic->receives.bytes + fetched,
-		[MEASURE_OPERATIONS] = requests.operations + traffic->receives.operations,
-		[MEASURE_ERRORS] = traffic->errors,
-		[MEASURE_RETRIES] = traffic->packets.resent,
-		[MEASURE_DROPS] = traffic->dropped + traffic->packets.discarded,
-	} };
+					 [MEASURE_SENT] = requests.bytes - fetched,
+					 [MEASURE_RECEIVED] = traffic->receives.bytes + fetched,
+					 [MEASURE_OPERATIONS] =
+						 requests.operations + traffic->receives.operations,
+					 [MEASURE_ERRORS] = traffic->errors,
+					 [MEASURE_RETRIES] = traffic->packets.resent,
+					 [MEASURE_DROPS] =
+						 traffic->dropped + traffic->packets.discarded,
+				 } };
 
 	for (int i = 0; i < MEASURES; i++)
 		sums.known[i] = i != MEASURE_PACKETS && (roce || i != MEASURE_RETRIES);

@@ -92,7 +92,8 @@ static void write_port(struct json *json, const struct survey_port *port, bool s
 	json_close(json, '}');
 }
 
-static void write_qp(struct json *json, const struct survey_entry *entry, const struct survey_qp *qp)
+static void write_qp(struct json *json, const struct survey_entry *entry,
+		     const struct survey_qp *qp)
 {
 	json_open(json, NULL, '{');
 	json_number(json, "number", qp->number);

@@ -66,7 +66,8 @@ static void end(uint64_t value)
 
 static void write_info(struct metric *metric, const struct survey_entry *entry)
 {
-	for_each_port(port, entry) {
+	for_each_port(port, entry)
+	{
 		begin_port(metric, entry, port->number);
 		label("guid", entry->device->guid);
 		label("link_layer", port->link_layer);
@@ -78,7 +79,8 @@ static void write_info(struct metric *metric, const struct survey_entry *entry)
 
 static void write_active(struct metric *metric, const struct survey_entry *entry)
 {
-	for_each_port(port, entry) {
+	for_each_port(port, entry)
+	{
 		begin_port(metric, entry, port->number);
 		end(!strcmp(port->state, "ACTIVE"));
 	}
@@ -86,7 +88,8 @@ static void write_active(struct metric *metric, const struct survey_entry *entry
 
 static void write_speed(struct metric *metric, const struct survey_entry *entry)
 {
-	for_each_port(port, entry) {
+	for_each_port(port, entry)
+	{
 		if (!port->bits_per_second)
 			continue;
 		begin_port(metric, entry, port->number);
@@ -108,8 +111,7 @@ static void write_port_measure(struct metric *metric, const struct survey_entry 
 	if (entry->soft)
 		return write_total(metric, entry, 1,
 				   measures_of_traffic(&entry->use->traffic, entry->roce));
-	for_each_port(port, entry)
-		write_total(metric, entry, port->number, measures_of_port(port));
+	for_each_port(port, entry) write_total(metric, entry, port->number, measures_of_port(port));
 }
 
 static void write_process_measure(struct metric *metric, const struct survey_entry *entry)
@@ -158,7 +160,8 @@ static void write_counters(struct metric *metric, const struct survey_entry *ent
 {
 	const struct soft_traffic *traffic = &entry->use->traffic;
 
-	for_each_port(port, entry) {
+	for_each_port(port, entry)
+	{
 		write_folder(metric, entry, port->number, "counters", &port->counters);
 		write_folder(metric, entry, port->number, "hw_counters", &port->hw_counters);
 	}
@@ -201,23 +204,28 @@ static void write_measure(const struct survey *survey, enum measure measure, boo
 		[MEASURE_RETRIES] = "Retransmissions.",
 		[MEASURE_DROPS] = "Messages and packets that were dropped.",
 	};
-	char *name = tool_format("%s_%s_total", of_process ? "process" : "port",
-				 measure_names[measure]);
+	char *name =
+		tool_format("%s_%s_total", of_process ? "process" : "port", measure_names[measure]);
 
-	write_metric(survey, (struct metric){
-				     .name = name,
-				     .help = helps[measure],
-				     .write = of_process ? write_process_measure : write_port_measure,
-				     .measure = measure,
-			     });
+	write_metric(survey,
+		     (struct metric){
+			     .name = name,
+			     .help = helps[measure],
+			     .write = of_process ? write_process_measure : write_port_measure,
+			     .measure = measure,
+		     });
 	free(name);
 }
 
 void report_prometheus(const struct survey *survey)
 {
 	static const struct metric metrics[] = {
-		{ .name = "port_info", .help = "The port's identity and state.", .write = write_info },
-		{ .name = "port_active", .help = "1 if the port is active.", .write = write_active },
+		{ .name = "port_info",
+		  .help = "The port's identity and state.",
+		  .write = write_info },
+		{ .name = "port_active",
+		  .help = "1 if the port is active.",
+		  .write = write_active },
 		{ .name = "port_speed_bytes_per_second",
 		  .help = "The link's speed.",
 		  .write = write_speed },
@@ -227,7 +235,8 @@ void report_prometheus(const struct survey *survey)
 		{ .name = "process_qps", .help = "Queue pairs.", .write = write_qps },
 	};
 
-	printf("# HELP verbena_complete 0 if the software devices' counters could not all be read.\n"
+	printf("# HELP verbena_complete 0 if the software devices' counters could not all be "
+	       "read.\n"
 	       "# TYPE verbena_complete gauge\nverbena_complete %d\n",
 	       !survey->problem);
 	for (size_t i = 0; i < VB_ARRAY_SIZE(metrics); i++)

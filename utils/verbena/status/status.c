@@ -6,6 +6,7 @@
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/status/report.h"
+#include "utils/verbena/variables.h"
 
 static const char usage[] = "Usage: verbena status [OPTIONS]\n"
 			    "\n"
@@ -52,6 +53,7 @@ int command_status(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	setlocale(LC_CTYPE, "");
+	variables_tell_of_slips();
 	survey_soft(&survey);
 	survey_kernel(&survey);
 	if (json)
@@ -61,6 +63,8 @@ int command_status(int argc, char **argv)
 	else
 		report_text(&survey);
 	status = survey_complain(&survey) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!variables_check_devices())
+		status = EXIT_FAILURE;
 	survey_free(&survey);
 	return tool_finish(status);
 }

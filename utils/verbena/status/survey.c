@@ -26,7 +26,8 @@ void *survey_allocate(size_t count, size_t size)
 void *survey_grow(void *array, size_t count, size_t size)
 {
 	/* The room is the count rounded up to a power of two. */
-	char *grown = count & (count - 1) ? array : insist(reallocarray(array, 2 * count ?: 1, size));
+	char *grown =
+		count & (count - 1) ? array : insist(reallocarray(array, 2 * count ?: 1, size));
 
 	memset(grown + count * size, 0, size);
 	return grown;

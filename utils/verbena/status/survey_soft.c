@@ -10,6 +10,7 @@
 
 #include "common/descriptor.h"
 #include "common/soft_requests.h"
+#include "common/words.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/status/survey.h"
@@ -251,10 +252,11 @@ static void read_files(struct survey *survey)
 /* Absolute, and without links if it exists. */
 static char *fabric_path(void)
 {
-	const char *chosen = getenv("VERBENA_FABRIC");
+	struct vb_span word = vb_word_of_variable("VERBENA_FABRIC");
+	const char *chosen = vb_word_string(word);
 	char *path, *here;
 
-	if (!chosen || !*chosen)
+	if (!*chosen)
 		return tool_format(LOCAL_USUAL_FABRIC, geteuid());
 	path = realpath(chosen, NULL);
 	if (path)

@@ -42,7 +42,8 @@ static void draw_title(const struct frame *frame, struct screen *screen, size_t 
 		screen_pad(screen, STYLE_PLAIN, 2);
 	}
 	screen_put(screen, STYLE_PLAIN, text);
-	strftime(clock, sizeof(clock), screen->terminal ? "%T" : "%F %T", localtime_r(&now, &local));
+	strftime(clock, sizeof(clock), screen->terminal ? "%T" : "%F %T",
+		 localtime_r(&now, &local));
 	if (frame->paused)
 		strcpy(clock, "paused");
 	if (screen->width - screen->column > strlen(clock)) {

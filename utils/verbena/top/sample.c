@@ -76,7 +76,8 @@ static int compare_identity(const void *first, const void *second)
 
 	if (!a->process)
 		return compare_devices(a, b)
-			       ?: COMPARE(a->port ? a->port->number : 1, b->port ? b->port->number : 1);
+			       ?: COMPARE(a->port ? a->port->number : 1,
+					  b->port ? b->port->number : 1);
 	return strverscmp(a->process->name, b->process->name)
 		       ?: COMPARE(a->process->pid, b->process->pid)
 		       ?: compare_devices(a, b)
@@ -98,7 +99,8 @@ static void find_rates(struct rows *rows, struct rows *earlier, double seconds)
 		if (!old && !row->process)
 			continue;
 		for (int j = 0; j < MEASURES; j++) {
-			uint64_t now = row->totals.values[j], then = old ? old->totals.values[j] : 0;
+			uint64_t now = row->totals.values[j],
+				 then = old ? old->totals.values[j] : 0;
 
 			/* It falls when someone resets it. */
 			if (now > then && (!old || old->totals.known[j]))

@@ -19,12 +19,14 @@ void screen_begin(struct screen *screen)
 
 static void set_style(const struct screen *screen, enum style style)
 {
-	static const char *const codes[] = {
-		[STYLE_PLAIN] = "", [STYLE_BOLD] = "1", [STYLE_HEADING] = "7", [STYLE_ALARM] = "1;31"
-	};
+	static const char *const codes[] = { [STYLE_PLAIN] = "",
+					     [STYLE_BOLD] = "1",
+					     [STYLE_HEADING] = "7",
+					     [STYLE_ALARM] = "1;31" };
 
 	if (screen->terminal)
-		printf("\033[%sm", codes[style == STYLE_ALARM && !screen->colour ? STYLE_BOLD : style]);
+		printf("\033[%sm",
+		       codes[style == STYLE_ALARM && !screen->colour ? STYLE_BOLD : style]);
 }
 
 void screen_put(struct screen *screen, enum style style, const char *text)

@@ -5,8 +5,9 @@
 #include "common/escape.h"
 #include "utils/verbena/top/cells.h"
 
-/* A name is cut to this before a column goes. */
-#define SHORT_NAME 11U
+/* Before a column goes, a name is cut to a quarter of the screen, within these bounds. */
+#define SHORTEST_NAME ((size_t)10)
+#define SHORT_NAME ((size_t)15)
 #define CUT_MARK "+"
 
 static const struct {
@@ -15,14 +16,22 @@ static const struct {
 	size_t width;
 	bool left;
 } fields[FIELDS] = {
-	[FIELD_SENT] = { "TX/s", 6, false },	  [FIELD_RECEIVED] = { "RX/s", 6, false },
-	[FIELD_OPERATIONS] = { "OPS/s", 5, false }, [FIELD_PACKETS] = { "PKT/s", 5, false },
-	[FIELD_ERRORS] = { "ERRS", 5, false },	  [FIELD_RETRIES] = { "RETRY", 5, false },
-	[FIELD_DROPS] = { "DROPS", 5, false },	  [FIELD_DEVICE] = { "DEVICE", 0, true },
-	[FIELD_INTERFACE] = { "NETDEV", 0, true }, [FIELD_STATE] = { "STATE", 0, true },
-	[FIELD_SPEED] = { "SPEED", 0, false },	  [FIELD_QPS] = { "QPS", 0, false },
-	[FIELD_PID] = { "PID", 0, false },	  [FIELD_PROCESS] = { "PROCESS", 0, true },
-	[FIELD_QP] = { "QP", 0, true },		  [FIELD_TYPE] = { "TYPE", 0, true },
+	[FIELD_SENT] = { "TX/s", 6, false },
+	[FIELD_RECEIVED] = { "RX/s", 6, false },
+	[FIELD_OPERATIONS] = { "OPS/s", 5, false },
+	[FIELD_PACKETS] = { "PKT/s", 5, false },
+	[FIELD_ERRORS] = { "ERRS", 5, false },
+	[FIELD_RETRIES] = { "RETRY", 5, false },
+	[FIELD_DROPS] = { "DROPS", 5, false },
+	[FIELD_DEVICE] = { "DEVICE", 0, true },
+	[FIELD_INTERFACE] = { "NETDEV", 0, true },
+	[FIELD_STATE] = { "STATE", 0, true },
+	[FIELD_SPEED] = { "SPEED", 0, false },
+	[FIELD_QPS] = { "QPS", 0, false },
+	[FIELD_PID] = { "PID", 0, false },
+	[FIELD_PROCESS] = { "PROCESS", 0, true },
+	[FIELD_QP] = { "QP", 0, true },
+	[FIELD_TYPE] = { "TYPE", 0, true },
 	[FIELD_PEER] = { "PEER", 0, true },
 };
 
@@ -34,9 +43,14 @@ struct column {
 	unsigned int rank;
 	/* 0 if it is left out. */
 	size_t width;
+	/* How much has been cut from it. */
+	size_t cut;
 };
 
-#define COLUMN(name, place) { .field = FIELD_##name, .rank = (place) }
+#define COLUMN(name, place)                                                                        \
+	{                                                                                          \
+		.field = FIELD_##name, .rank = (place)                                             \
+	}
 
 /* clang-format off */
 static const struct column views[VIEWS][MOST_COLUMNS + 1] = {
@@ -50,14 +64,14 @@ static const struct column views[VIEWS][MOST_COLUMNS + 1] = {
 		COLUMN(RETRIES, 8), COLUMN(DROPS, 9) },
 	[VIEW_QPS] = {
 		COLUMN(PID, 7), COLUMN(PROCESS, 4), COLUMN(DEVICE, 9), COLUMN(QP, 1),
-		COLUMN(TYPE, 11), COLUMN(STATE, 5), COLUMN(PEER, 13), COLUMN(SENT, 2),
+		COLUMN(TYPE, 12), COLUMN(STATE, 5), COLUMN(PEER, 13), COLUMN(SENT, 2),
 		COLUMN(RECEIVED, 3), COLUMN(OPERATIONS, 10), COLUMN(ERRORS, 6), COLUMN(RETRIES, 8),
-		COLUMN(DROPS, 12) },
+		COLUMN(DROPS, 11) },
 };
 /* clang-format on */
 
 #define for_each_column(column, columns)                                                           \
-	for (struct column *(column) = (columns); (column)->rank; (column)++)
+	for (struct column * (column) = (columns); (column)->rank; (column)++)
 
 /* Escaped, and cut to `columns`. */
 struct shown {
@@ -97,36 +111,48 @@ static size_t total_width(struct column *columns, size_t gap)
 {
 	size_t total = 0;
 
-	for_each_column(column, columns)
-		total += column->width ? column->width + (total ? gap : 0) : 0;
+	for_each_column(column, columns) total +=
+		column->width ? column->width + (total ? gap : 0) : 0;
 	return total;
 }
 
 /* Takes one from the longest name, or else leaves out a column. False if neither can be. */
-static bool narrow(struct column *columns)
+static bool narrow(struct column *columns, size_t short_name)
 {
 	struct column *longest = columns, *least = NULL;
 
-	for_each_column(column, columns) {
+	for_each_column(column, columns)
+	{
 		if (column->width > longest->width)
 			longest = column;
 		if (column->width && column->rank > (least ? least->rank : 1))
 			least = column;
 	}
-	if (longest->width > SHORT_NAME)
+	if (longest->width > short_name) {
 		longest->width--;
-	else if (least)
+		longest->cut++;
+		return true;
+	}
+	if (least)
 		least->width = 0;
-	else
-		return false;
-	return true;
+	return least;
 }
 
 /* Returns the gap between columns. */
 static size_t fit(struct column *columns, size_t width)
 {
-	while (total_width(columns, 1) > width && narrow(columns))
+	size_t short_name = vb_min(vb_max(width / 4, SHORTEST_NAME), SHORT_NAME);
+
+	while (total_width(columns, 1) > width && narrow(columns, short_name))
 		continue;
+	/* The last column to go may have left room over. */
+	for_each_column(column, columns)
+	{
+		size_t used = total_width(columns, 1);
+
+		if (column->width && used < width)
+			column->width += vb_min(column->cut, width - used);
+	}
 	return total_width(columns, 2) > width ? 1 : 2;
 }
 
@@ -137,8 +163,10 @@ static void draw_line(struct screen *screen, struct column *columns, size_t gap,
 	enum style style = row ? STYLE_PLAIN : STYLE_HEADING;
 	size_t owed = 0;
 
-	for_each_column(column, columns) {
-		struct cell cell = row ? cell_of(row, column->field, has_rates) : (struct cell){ 0 };
+	for_each_column(column, columns)
+	{
+		struct cell cell =
+			row ? cell_of(row, column->field, has_rates) : (struct cell){ 0 };
 		bool left = fields[column->field].left;
 		struct shown shown;
 
@@ -161,8 +189,8 @@ void table_draw(struct screen *screen, const struct sample *sample, enum view vi
 	size_t gap;
 
 	memcpy(columns, views[view], sizeof(columns));
-	for_each_column(column, columns)
-		column->width = measure(screen, sample, view, column->field);
+	for_each_column(column, columns) column->width =
+		measure(screen, sample, view, column->field);
 	gap = fit(columns, screen->width);
 	draw_line(screen, columns, gap, NULL, false);
 	for (size_t i = first; i < first + count; i++)

@@ -11,6 +11,7 @@
 #include "utils/verbena/commands.h"
 #include "utils/verbena/top/frame.h"
 #include "utils/verbena/top/terminal.h"
+#include "utils/verbena/variables.h"
 
 #define LEAST_INTERVAL (10 * VB_MILLISECOND)
 #define MOST_INTERVAL (3600 * VB_SECOND)
@@ -52,8 +53,10 @@ static bool parse_options(struct top *top, int argc, char **argv)
 		{ 'n', "count", "N", "end after N updates", TOOL_NUMBER(top->count, 1, INT32_MAX) },
 		{ 'b', "batch", NULL, "print plain text, as when not on a terminal",
 		  TOOL_FLAG(top->batch) },
-		{ 0, "view", "VIEW", "devices, processes (default) or qps", TOOL_TEXT(view) },
-		{ 0, "sort", "KEY", "bytes (default), operations, errors or name", TOOL_TEXT(order) },
+		{ 0, "view", "VIEW", "devices, processes or qps (default processes)",
+		  TOOL_TEXT(view) },
+		{ 0, "sort", "KEY", "bytes, operations, errors or name (default bytes)",
+		  TOOL_TEXT(order) },
 		{ 0, "fabric", "DIR", "the directory through which soft0's processes meet",
 		  TOOL_TEXT(fabric) },
 		{ 0 },
@@ -161,7 +164,8 @@ static bool run_on_terminal(struct top *top)
 	if (!terminal_open())
 		return tool_complain("cannot use the terminal: %m; try --batch");
 	for (;;) {
-		uint64_t wait = top->updates ? top->interval : vb_min(top->interval, FIRST_INTERVAL);
+		uint64_t wait =
+			top->updates ? top->interval : vb_min(top->interval, FIRST_INTERVAL);
 		uint64_t due = top->sample->taken_at + wait;
 
 		terminal_measure(&screen);
@@ -189,6 +193,9 @@ int command_top(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	setlocale(LC_CTYPE, "");
+	variables_tell_of_slips();
+	if (!variables_check_devices())
+		return EXIT_FAILURE;
 	top.sample = sample_take(NULL);
 	if (top.batch || !terminal_is_usable())
 		run_batch(&top);
