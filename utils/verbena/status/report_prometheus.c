@@ -66,8 +66,7 @@ static void end(uint64_t value)
 
 static void write_info(struct metric *metric, const struct survey_entry *entry)
 {
-	for_each_port(port, entry)
-	{
+	for_each_port(port, entry) {
 		begin_port(metric, entry, port->number);
 		label("guid", entry->device->guid);
 		label("link_layer", port->link_layer);
@@ -79,8 +78,7 @@ static void write_info(struct metric *metric, const struct survey_entry *entry)
 
 static void write_active(struct metric *metric, const struct survey_entry *entry)
 {
-	for_each_port(port, entry)
-	{
+	for_each_port(port, entry) {
 		begin_port(metric, entry, port->number);
 		end(!strcmp(port->state, "ACTIVE"));
 	}
@@ -88,8 +86,7 @@ static void write_active(struct metric *metric, const struct survey_entry *entry
 
 static void write_speed(struct metric *metric, const struct survey_entry *entry)
 {
-	for_each_port(port, entry)
-	{
+	for_each_port(port, entry) {
 		if (!port->bits_per_second)
 			continue;
 		begin_port(metric, entry, port->number);
@@ -111,7 +108,8 @@ static void write_port_measure(struct metric *metric, const struct survey_entry 
 	if (entry->soft)
 		return write_total(metric, entry, 1,
 				   measures_of_traffic(&entry->use->traffic, entry->roce));
-	for_each_port(port, entry) write_total(metric, entry, port->number, measures_of_port(port));
+	for_each_port(port, entry)
+		write_total(metric, entry, port->number, measures_of_port(port));
 }
 
 static void write_process_measure(struct metric *metric, const struct survey_entry *entry)
@@ -160,8 +158,7 @@ static void write_counters(struct metric *metric, const struct survey_entry *ent
 {
 	const struct soft_traffic *traffic = &entry->use->traffic;
 
-	for_each_port(port, entry)
-	{
+	for_each_port(port, entry) {
 		write_folder(metric, entry, port->number, "counters", &port->counters);
 		write_folder(metric, entry, port->number, "hw_counters", &port->hw_counters);
 	}

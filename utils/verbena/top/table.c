@@ -111,8 +111,8 @@ static size_t total_width(struct column *columns, size_t gap)
 {
 	size_t total = 0;
 
-	for_each_column(column, columns) total +=
-		column->width ? column->width + (total ? gap : 0) : 0;
+	for_each_column(column, columns)
+		total += column->width ? column->width + (total ? gap : 0) : 0;
 	return total;
 }
 
@@ -121,8 +121,7 @@ static bool narrow(struct column *columns, size_t short_name)
 {
 	struct column *longest = columns, *least = NULL;
 
-	for_each_column(column, columns)
-	{
+	for_each_column(column, columns) {
 		if (column->width > longest->width)
 			longest = column;
 		if (column->width && column->rank > (least ? least->rank : 1))
@@ -146,8 +145,7 @@ static size_t fit(struct column *columns, size_t width)
 	while (total_width(columns, 1) > width && narrow(columns, short_name))
 		continue;
 	/* The last column to go may have left room over. */
-	for_each_column(column, columns)
-	{
+	for_each_column(column, columns) {
 		size_t used = total_width(columns, 1);
 
 		if (column->width && used < width)
@@ -163,8 +161,7 @@ static void draw_line(struct screen *screen, struct column *columns, size_t gap,
 	enum style style = row ? STYLE_PLAIN : STYLE_HEADING;
 	size_t owed = 0;
 
-	for_each_column(column, columns)
-	{
+	for_each_column(column, columns) {
 		struct cell cell =
 			row ? cell_of(row, column->field, has_rates) : (struct cell){ 0 };
 		bool left = fields[column->field].left;
@@ -189,8 +186,8 @@ void table_draw(struct screen *screen, const struct sample *sample, enum view vi
 	size_t gap;
 
 	memcpy(columns, views[view], sizeof(columns));
-	for_each_column(column, columns) column->width =
-		measure(screen, sample, view, column->field);
+	for_each_column(column, columns)
+		column->width = measure(screen, sample, view, column->field);
 	gap = fit(columns, screen->width);
 	draw_line(screen, columns, gap, NULL, false);
 	for (size_t i = first; i < first + count; i++)
