@@ -15,6 +15,7 @@ static struct verbs_context refusals;
  * The list is read before the post: afterwards another thread may take a completion, and free it.
  * A refused request is still the caller's, and is singled out if it was one of several.
  */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TRACE_POST(function, label, kind, wr_type, target, show_list, show_refused)                \
 	static int function(struct ibv_##kind *queue, struct wr_type *wr, struct wr_type **bad_wr) \
 	{                                                                                          \
@@ -37,6 +38,7 @@ static struct verbs_context refusals;
 		vb_trace_end(call);                                                                \
 		return result;                                                                     \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define TRACE_PROCEDURE(function, label, target, parameters, arguments, before)                    \
 	static void function parameters                                                            \

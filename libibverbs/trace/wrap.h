@@ -15,6 +15,8 @@
 
 #include "libibverbs/trace/trace.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, lists and statements. */
+
 #define TRACE_STEPS(label, invocation, before, after)                                              \
 	struct vb_trace line, *call = &line;                                                       \
 	vb_trace_begin(call, label);                                                               \
@@ -58,6 +60,8 @@
 		else                                                                               \
 			(name) arguments;                                                          \
 	}
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Items, labelled with the name of the variable or the field. */
 #define OBJECT(kind, object) vb_trace_object(call, NULL, VB_TRACE_##kind, object)

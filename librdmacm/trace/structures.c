@@ -221,5 +221,6 @@ void cm_trace_event(struct vb_trace *call, const struct rdma_cm_event *event)
 	default:
 		break;
 	}
-	vb_trace_cause(call);
+	if (event->status)
+		vb_trace_cause(call);
 }

@@ -183,6 +183,16 @@ def inner_calls_are_left_out(box):
     check(not inner, "\n".join(inner))
 
 
+def it_works_on_an_adapter(box):
+    file = box.dir / "trace.txt"
+    box.run([box.tests / "adapter_model", "mlx5", "--", box.tests / "dc_test"],
+            {"VERBENA_TRACE": str(file), "VERBENA_DEVICES": None, "TMPDIR": str(box.dir)}).expect()
+    calls = calls_in(file.read_text())
+    expect_among(calls, "mlx5dv_create_qp(context1, {DRIVER, ~) = qp~", "ibv_wr_complete(qp~) = 0")
+    check(not any(fits("ibv_create_qp_ex(~{DRIVER, ~) = qp~", call) for call in calls),
+          "libmlx5's own call passed for the program's")
+
+
 def a_daemon_keeps_its_files_to_itself(box):
     own = box.dir / "own"
     box.run(["env", "-C", box.dir, box.tests / "debug_traced", "daemon", own],
@@ -213,7 +223,8 @@ def register(suite):
     for test in (each_call_has_its_line, every_export_is_traced, every_slot_is_traced,
                  empty_polls_are_folded, long_lists_are_cut,
                  threads_write_whole_lines_and_names_are_not_reused, a_sleeping_call_says_so,
-                 text_is_escaped, inner_calls_are_left_out, a_daemon_keeps_its_files_to_itself,
-                 the_variable_is_forgiving, the_launcher_refuses_a_file_that_cannot_be_written):
+                 text_is_escaped, inner_calls_are_left_out, it_works_on_an_adapter,
+                 a_daemon_keeps_its_files_to_itself, the_variable_is_forgiving,
+                 the_launcher_refuses_a_file_that_cannot_be_written):
         suite.add(test.__name__, test)
     suite.add("each_call_has_its_line under --check", each_call_has_its_line, "--check")
