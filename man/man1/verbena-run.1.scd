@@ -70,7 +70,8 @@ brackets may be left out, and must follow the *=* if it is given.
 
 *--fault* _spec_
 	Inject repeatable faults into the software devices, as in
-	*--fault 'loss=1%, seed=7'*. It may be repeated. Sets *VERBENA_FAULT*.
+	*--fault 'loss=1%, seed=7'*. It may be repeated. See *FAULTS*. Sets
+	*VERBENA_FAULT*.
 
 *--no-preload*
 	Leave Verbena's libraries out of *LD_PRELOAD*, and so the software devices
@@ -82,6 +83,41 @@ brackets may be left out, and must follow the *=* if it is given.
 
 *--version*
 	Print the version.
+
+# FAULTS
+
+A _spec_ is a list of these, with commas. _name_=1% or _name_=0.01 gives *loss*,
+*reorder*, *rnr* or *alloc* by chance. _name_@_N_ gives any fault once, after _N_
+requests. The cause of whatever fails says that it was injected.
+
+*loss*, *reorder*
+	RC hides them until retry_cnt runs out. UC and UD do not.
+
+*rnr*
+	RNR NAKs, which use up rnr_retry. iWARP has none, and refuses it.
+
+*qp-error*
+	Each QP gets IBV_EVENT_QP_FATAL, and is flushed.
+
+*peer-loss*
+	Each QP's peer falls silent, until the QP is reset.
+
+*port-down*, *port-up*=_time_
+	The port goes down, for that long or for good. _N_ counts all of the
+	process's requests on the device.
+
+*remove*
+	The device is removed, and its objects can only be destroyed. _N_ is as for
+	*port-down*.
+
+*alloc*
+	A verb that creates or registers gives ENOMEM. _N_ counts those calls.
+
+*delay*=_time_
+	Each request leaves so much later, as in *delay=2ms*.
+
+*seed*=_number_
+	The same seed gives the same chances. It is 1 by default.
 
 # ENVIRONMENT
 
