@@ -2,7 +2,6 @@
 #include "providers/soft/comp_cntr.h"
 #include "providers/soft/dm.h"
 #include "providers/soft/events.h"
-#include "providers/soft/fault/fault.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/iwarp/device.h"
 #include "providers/soft/loans.h"
@@ -87,25 +86,10 @@ const struct vb_ops soft_ops = {
 	},
 };
 
-static int request_local(const char *argument, struct vb_device **device)
-{
-	return local_device_request(argument, device) ?: soft_fault_attach(device);
-}
-
-static int request_roce(const char *argument, struct vb_device **device)
-{
-	return roce_device_request(argument, device) ?: soft_fault_attach(device);
-}
-
-static int request_iwarp(const char *argument, struct vb_device **device)
-{
-	return iwarp_device_request(argument, device) ?: soft_fault_attach(device);
-}
-
 static const struct vb_device_kind kinds[] = {
-	{ .name = "local", .request = request_local },
-	{ .name = "roce", .argument = "NETDEV", .request = request_roce },
-	{ .name = "iwarp", .argument = "NETDEV", .request = request_iwarp },
+	{ .name = "local", .request = local_device_request },
+	{ .name = "roce", .argument = "NETDEV", .request = roce_device_request },
+	{ .name = "iwarp", .argument = "NETDEV", .request = iwarp_device_request },
 	{ .name = NULL },
 };
 

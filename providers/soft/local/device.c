@@ -7,6 +7,7 @@
 #include "common/settings.h"
 #include "common/soft_identity.h"
 #include "providers/soft/capture/capture.h"
+#include "providers/soft/fault/fault.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/mail.h"
@@ -113,5 +114,6 @@ int local_device_request(const char *argument VB_UNUSED, struct vb_device **devi
 	struct soft_engine *engine;
 
 	*device = &local_node.device.core;
-	return local_engine_prepare("ibv_get_device_list(soft0)", &engine);
+	return local_engine_prepare("ibv_get_device_list(soft0)", &engine)
+		       ?: soft_fault_attach(device);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/descriptor.h"
+#include "providers/soft/fault/fault.h"
 #include "providers/soft/local/account.h"
 #include "providers/soft/local/device.h"
 #include "providers/soft/net/crc.h"
@@ -269,7 +270,7 @@ int net_device_request(const struct net_kind *kind, const char *name, struct vb_
 	if (!device)
 		return soft_no_memory(call, kind->size);
 	*requested = &device->soft.core;
-	return 0;
+	return soft_fault_attach(requested);
 }
 
 int net_device_check_up(const struct net_device *device, struct vb_cm_text *why)
