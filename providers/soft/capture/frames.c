@@ -1,7 +1,6 @@
 #include "providers/soft/capture/frames.h"
 
 #include <net/ethernet.h>
-#include <netinet/ip.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +15,15 @@
 /* For the file's lock. Once it has run out, nobody waits again until the lock has been had. */
 #define PATIENCE VB_SECOND
 #define USUAL_HOP_LIMIT 64
+
+/* The C library's headers have no endian types. */
+struct ipv4_header {
+	uint8_t start[4];
+	__be16 id, fragment;
+	uint8_t hop_limit, protocol;
+	__be16 check;
+	__be32 source, destination;
+};
 
 int capture_fd = -1;
 long (*capture_udp_call)(long number, ...) = syscall;
@@ -186,7 +194,7 @@ uint8_t *capture_ip_packet(const struct soft_route *route, uint8_t protocol, uin
 	uint32_t from = host_part(&route->source), to = host_part(&route->destination);
 	struct soft_route whole = *route;
 	struct ibv_grh ipv6;
-	struct iphdr ipv4;
+	struct ipv4_header ipv4;
 
 	whole.hop_limit = route->hop_limit ?: USUAL_HOP_LIMIT;
 	soft_grh_of_route(&ipv6, &whole);

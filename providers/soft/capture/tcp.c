@@ -22,6 +22,15 @@
 /* It fits an IP packet, as does any FPDU that is sent from here. */
 #define LONGEST_SEGMENT 65000U
 
+struct tcp_header {
+	__be16 source, destination;
+	__be32 sequence, acknowledged;
+	/* Its size in words, in the upper half. */
+	uint8_t size;
+	uint8_t flags;
+	__be16 window, check, urgent;
+};
+
 struct flow {
 	union ibv_gid host;
 	uint16_t port;
@@ -62,20 +71,20 @@ static void emit(struct connection *connection, bool sent, uint8_t flags, const 
 	static const uint8_t options[] = { TCPOPT_NOP, TCPOPT_WINDOW, TCPOLEN_WINDOW, 14 };
 	struct flow *from = &connection->flows[sent], *to = &connection->flows[!sent];
 	uint32_t extra = (flags & TH_SYN) ? sizeof(options) : 0;
-	struct tcphdr tcp = { .th_sport = htons(from->port),
-			      .th_dport = htons(to->port),
-			      .th_seq = htonl(from->sequence),
-			      .th_ack = (flags & TH_ACK) ? htonl(to->sequence) : 0,
-			      .th_off = (sizeof(tcp) + extra) / 4,
-			      .th_flags = flags,
-			      .th_win = UINT16_MAX };
+	struct tcp_header tcp = { .source = htons(from->port),
+				  .destination = htons(to->port),
+				  .sequence = htonl(from->sequence),
+				  .acknowledged = (flags & TH_ACK) ? htonl(to->sequence) : 0,
+				  .size = (uint8_t)((sizeof(tcp) + extra) / 4 << 4),
+				  .flags = flags,
+				  .window = htons(UINT16_MAX) };
 	const struct soft_route route = { .source = from->host,
 					  .destination = to->host,
 					  .length = (uint16_t)(sizeof(tcp) + extra + length) };
 	uint8_t *at = capture_ip_packet(&route, IPPROTO_TCP, 0);
 
 	memcpy(mempcpy(at, &tcp, sizeof(tcp)), extra ? options : bytes, extra + length);
-	tcp.th_sum = capture_checksum(&route, IPPROTO_TCP, at);
+	tcp.check = capture_checksum(&route, IPPROTO_TCP, at);
 	memcpy(at, &tcp, sizeof(tcp));
 	from->sequence += length + !!(flags & (TH_SYN | TH_FIN));
 }
@@ -112,8 +121,8 @@ static uint64_t mark_of(const struct connection *connection, bool initiator)
 	for (int i = 0; i < 2; i++) {
 		const struct flow *flow = &connection->flows[initiator ^ i];
 
-		mark = vb_mix(mark + flow->host.global.subnet_prefix);
-		mark = vb_mix(vb_mix(mark + flow->host.global.interface_id) + flow->port);
+		mark = vb_mix(mark + be64toh(flow->host.global.subnet_prefix));
+		mark = vb_mix(vb_mix(mark + be64toh(flow->host.global.interface_id)) + flow->port);
 	}
 	return mark;
 }

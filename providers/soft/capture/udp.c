@@ -8,6 +8,10 @@
 #include "providers/soft/roce/icrc.h"
 #include "providers/soft/roce/sockets.h"
 
+struct udp_header {
+	__be16 source, dest, len, check;
+};
+
 /* A datagram, which may be a train of packets. */
 struct train {
 	struct soft_route route;
@@ -40,6 +44,7 @@ static void read_control(const struct cmsghdr *control, bool sent, struct train 
 	struct soft_route *route = &train->route;
 	union ibv_gid *own = sent ? &route->source : &route->destination;
 	struct in_pktinfo ipv4;
+	__be32 flow;
 
 	if (is(control, SOL_IP, IP_PKTINFO)) {
 		memcpy(&ipv4, CMSG_DATA(control), sizeof(ipv4));
@@ -51,7 +56,8 @@ static void read_control(const struct cmsghdr *control, bool sent, struct train 
 	} else if (is(control, SOL_IP, IP_TTL) || is(control, SOL_IPV6, IPV6_HOPLIMIT)) {
 		route->hop_limit = (uint8_t)number_in(control);
 	} else if (is(control, SOL_IPV6, IPV6_FLOWINFO)) {
-		route->flow_label = ntohl(number_in(control)) & ROCE_FLOW_LABEL_MASK;
+		memcpy(&flow, CMSG_DATA(control), sizeof(flow));
+		route->flow_label = ntohl(flow) & ROCE_FLOW_LABEL_MASK;
 	} else if (is(control, SOL_UDP, UDP_SEGMENT) || is(control, SOL_UDP, UDP_GRO)) {
 		train->size = number_in(control) ?: train->size;
 	}
@@ -81,9 +87,9 @@ static void record(int fd, struct msghdr *message, uint32_t length, bool sent)
 	roce_icrc_begin(&icrc, &train.route.source, &train.route.destination, train.source_port);
 	for (uint32_t at = 0; at < length; at += train.size) {
 		uint32_t size = vb_min(length - at, train.size);
-		struct udphdr udp = { .source = htons(train.source_port),
-				      .dest = htons(ROCE_UDP_PORT),
-				      .len = htons((uint16_t)(sizeof(udp) + size)) };
+		struct udp_header udp = { .source = htons(train.source_port),
+					  .dest = htons(ROCE_UDP_PORT),
+					  .len = htons((uint16_t)(sizeof(udp) + size)) };
 		uint8_t *to;
 
 		/* The ICRC covers the IPv4 identification, and so gives it away. */
@@ -94,7 +100,9 @@ static void record(int fd, struct msghdr *message, uint32_t length, bool sent)
 		to = capture_ip_packet(&train.route, IPPROTO_UDP, icrc.id - 1);
 		memcpy(mempcpy(to, &udp, sizeof(udp)), bytes + at, size);
 		/* In UDP, 0 means none. */
-		udp.check = capture_checksum(&train.route, IPPROTO_UDP, to) ?: UINT16_MAX;
+		udp.check = capture_checksum(&train.route, IPPROTO_UDP, to);
+		if (!udp.check)
+			udp.check = htons(UINT16_MAX);
 		memcpy(to, &udp, sizeof(udp));
 	}
 }
