@@ -69,6 +69,8 @@ BENCHMARKS: dict[str, list[Comparison | Count]] = {
                    ours("writev_pingpong"), Unit.LATENCY, size=8, iterations=200_000, target=1.25),
         Comparison("busy_qp-10000", ours("busy_qp", 10_000), "the QP alone", ours("busy_qp", 1),
                    Unit.LATENCY, size=8, iterations=500_000, target=1.2),
+        Comparison("check-send_lat-8", stock("ib_send_lat", {"VERBENA_CHECK": "on"}), "unchecked",
+                   stock("ib_send_lat"), Unit.LATENCY, size=8, iterations=500_000, target=3),
     ],
     "wire": [
         _wire_latency("roce-send_lat-8", "roce"),

@@ -65,14 +65,17 @@ struct check_cq {
 	uint64_t owed;
 	/* Its capacity; or no limit, if overruns were asked for or have been warned of. */
 	uint64_t room;
-	/* Armings less events read. Arming twice for one event leaves it too high, never too low. */
+	/* Armings less events read. Arming twice for one event leaves it too high, never too low.
+	 */
 	atomic_long armings;
 };
 
 enum {
 	CHECK_LAST = 1,
 	CHECK_SIGNALLED = 2,
-	CHECK_SUMMED = 4
+	CHECK_SUMMED = 4,
+	/* A receive has completed on its QP since it was posted. */
+	CHECK_ANSWERED = 8
 };
 
 /* One SGE of a request. A request has at least one piece, and only the last is signalled. */
@@ -135,7 +138,8 @@ struct check_qp {
 	bool signals_all;
 	/* It has been ready to receive since it was last forgotten. */
 	bool has_run;
-	/* The thread that is posting, so that records are in the device's order. It owns `batch`. */
+	/* The thread that is posting, so that records are in the device's order. It owns `batch`.
+	 */
 	_Atomic uintptr_t poster;
 	struct check_batch batch;
 };

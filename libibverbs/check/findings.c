@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/settings.h"
 #include "common/verdict.h"
 #include "common/words.h"
 #include "libibverbs/core.h"
@@ -18,16 +19,19 @@ static const struct {
 	[CHECK_BUFFER_CHANGED] = { "buffer-changed",
 				   "leave the buffer alone until this request's completion, or a "
 				   "later one's, is polled; or use IBV_SEND_INLINE" },
-	[CHECK_UNKNOWN_LKEY] = { "unknown-lkey",
-				 "use mr->lkey of an MR that is still registered, in the queue's PD" },
-	[CHECK_OUTSIDE_MR] = { "outside-mr", "register the whole buffer, or correct addr and length" },
-	[CHECK_WRONG_PD] = { "wrong-pd", "register the buffer in the PD that the queue was made in" },
-	[CHECK_NOT_WRITABLE] = { "not-writable", "register the buffer with IBV_ACCESS_LOCAL_WRITE" },
-	[CHECK_MR_IN_USE] = { "mr-in-use",
-			      "first poll the completions, destroy the QP, or move it to IBV_QPS_ERR" },
-	[CHECK_UNSIGNALLED] = { "unsignalled",
-				"set IBV_SEND_SIGNALED at least once in every max_send_wr requests, "
-				"and poll that completion" },
+	[CHECK_UNKNOWN_LKEY] = { "unknown-lkey", "use mr->lkey of an MR that is still registered, "
+						 "in the queue's PD" },
+	[CHECK_OUTSIDE_MR] = { "outside-mr",
+			       "register the whole buffer, or correct addr and length" },
+	[CHECK_WRONG_PD] = { "wrong-pd",
+			     "register the buffer in the PD that the queue was made in" },
+	[CHECK_NOT_WRITABLE] = { "not-writable",
+				 "register the buffer with IBV_ACCESS_LOCAL_WRITE" },
+	[CHECK_MR_IN_USE] = { "mr-in-use", "first poll the completions, destroy the QP, or move it "
+					   "to IBV_QPS_ERR" },
+	[CHECK_UNSIGNALLED] = { "unsignalled", "set IBV_SEND_SIGNALED at least once in every "
+					       "max_send_wr requests, "
+					       "and poll that completion" },
 	[CHECK_SMALL_CQ] = { "small-cq",
 			     "give the CQ room for every receive and signalled send that can be "
 			     "outstanding on its QPs at once" },
@@ -80,17 +84,16 @@ static void say(const char *sentence)
 
 static enum mode read_mode(void)
 {
-	static const char *const choices[] = { "off", "on", "fail", NULL };
+	static const enum mode modes[] = { ON, FAIL, OFF };
 	struct vb_span word = vb_word_of_variable("VERBENA_CHECK");
 	char complaint[VB_SENTENCE_MAX];
 	struct vb_refusal why;
-	bool on = false;
 	int chosen;
 
-	if (!word.length || vb_word_boolean("VERBENA_CHECK", word, &on, NULL))
-		return on ? ON : OFF;
-	if (vb_word_choice("VERBENA_CHECK", word, choices, &chosen, &why))
-		return chosen;
+	if (!word.length)
+		return OFF;
+	if (vb_word_choice("VERBENA_CHECK", word, vb_check_modes, &chosen, &why))
+		return modes[chosen];
 	/* Whoever set it wants checks, and a run that passes unchecked would mislead. */
 	vb_sentence_format(complaint, "%s; using on", why.text);
 	if (mode == OFF)

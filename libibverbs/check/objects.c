@@ -75,7 +75,8 @@ void vb_check_keep(struct ibv_context *context, const void *address)
 {
 	struct check_object *object;
 
-	if (!context || !check_was_wanted() || !vb_has_layers(context) || !check_context_of(context))
+	if (!context || !check_was_wanted() || !vb_has_layers(context) ||
+	    !check_context_of(context))
 		return;
 	object = check_find(context, address);
 	if (object)
@@ -108,8 +109,9 @@ static void report_leaks(struct check_context *context, const char *when)
 		size_t count = object->is_excused ? 0 : gather(context, object);
 
 		if (count)
-			check_report(CHECK_LEAK, object->made_at, NULL, "%zu %s%s left at %s; call %s",
-				     count, object->kind, check_plural(count), when, object->ending);
+			check_report(CHECK_LEAK, object->made_at, NULL,
+				     "%zu %s%s left at %s; call %s", count, object->kind,
+				     check_plural(count), when, object->ending);
 	}
 	vb_spin_unlock(&context->lock);
 }
@@ -201,7 +203,8 @@ void check_close(struct vb_context *closing)
 	pthread_mutex_unlock(&contexts_lock);
 	/* Newest first, since a queue refers to what was made before it. */
 	while (!vb_list_empty(&context->objects))
-		check_drop(ibv, vb_container_of(context->objects.prev, struct check_object, in_context),
+		check_drop(ibv,
+			   vb_container_of(context->objects.prev, struct check_object, in_context),
 			   0);
 	free(context->regions_by_lkey.chains);
 	free(context->qps_by_number.chains);

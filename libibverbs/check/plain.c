@@ -8,7 +8,8 @@
 	static int group##_##op(UNPACK parameters)                                                 \
 	{                                                                                          \
 		void *shadow = check_new(sizeof(struct check_object), kind, ending);               \
-		int error = shadow ? check_below(owner)->group.op(UNPACK arguments, made) : ENOMEM; \
+		int error =                                                                        \
+			shadow ? check_below(owner)->group.op(UNPACK arguments, made) : ENOMEM;    \
                                                                                                    \
 		return check_adopt(owner, shadow, error ? NULL : *made, error);                    \
 	}

@@ -13,9 +13,9 @@ VB_INLINE void complete(struct check_context *context, uint32_t qp_num, uint64_t
 	if (vb_unlikely(status != IBV_WC_SUCCESS))
 		check_forget_qp(qp, true);
 	else if (opcode & IBV_WC_RECV)
-		check_complete_receive(qp->receives.shared ?: &qp->receives, wr_id);
+		check_complete_receive(qp, wr_id);
 	else
-		check_complete_send(&qp->sends, wr_id);
+		check_complete_send(qp, wr_id);
 }
 
 static VB_NOINLINE int complete_all(struct ibv_cq *cq, int count, const struct ibv_wc *wc)

@@ -33,11 +33,12 @@ void check_measure_sends(struct check_context *context, struct check_qp *qp, con
 		run += flags & CHECK_LAST;
 	}
 	if (run && run >= queue->depth) {
-		check_report(CHECK_UNSIGNALLED, site, NULL,
-			     "%s(QP 0x%x): %zu unsignalled request%s in a row fill the send queue of "
-			     "%u, and no completion will free it: an adapter refuses the next with "
-			     "ENOMEM",
-			     call, queue->number, run, check_plural(run), queue->depth);
+		check_report(
+			CHECK_UNSIGNALLED, site, NULL,
+			"%s(QP 0x%x): %zu unsignalled request%s in a row fill the send queue of "
+			"%u, and no completion will free it: an adapter refuses the next with "
+			"ENOMEM",
+			call, queue->number, run, check_plural(run), queue->depth);
 		/* Some devices carry on. */
 		check_forget(queue);
 	}
@@ -65,7 +66,8 @@ void check_measure_cq(struct check_context *context, const struct check_queue *p
 	if (cq && owed > cq->room) {
 		check_report(CHECK_SMALL_CQ, site, NULL,
 			     "%s(%s 0x%x): %" PRIu64 " requests on %zu queue%s will complete on "
-			     "CQ 0x%x, which holds %" PRIu64 ": it overruns if polling falls behind",
+			     "CQ 0x%x, which holds %" PRIu64
+			     ": it overruns if polling falls behind",
 			     call, posted->kind, posted->number, owed, queues, check_plural(queues),
 			     cq->handle, cq->room);
 		cq->room = UINT64_MAX;
@@ -89,7 +91,8 @@ VB_INLINE bool record_sends(struct check_context *context, struct check_qp *qp,
 						 .site = site,
 						 .wr_id = wr->wr_id,
 						 .sges = wr->sg_list,
-						 .sge_count = count_sges(wr->sg_list, wr->num_sge) };
+						 .sge_count =
+							 count_sges(wr->sg_list, wr->num_sge) };
 
 		check_describe_send(qp, &request, wr->opcode, wr->send_flags);
 		check_record(context, &qp->sends, &request);

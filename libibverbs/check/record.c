@@ -38,7 +38,8 @@ static VB_COLD void report_sge(const struct check_context *context, const struct
 			     is_before ? "starts" : "ends",
 			     is_before ? region->iova - sge->addr
 				       : sge->addr - region->iova + sge->length - region->length,
-			     is_before ? "before" : "past", sge->lkey, region->length, region->iova);
+			     is_before ? "before" : "past", sge->lkey, region->length,
+			     region->iova);
 	}
 }
 
@@ -54,7 +55,8 @@ VB_INLINE struct check_region *region_of(struct check_context *context,
 
 	if (!sge->length)
 		return NULL;
-	if (vb_likely(region && (region->pd == queue->pd || region->is_in_any_pd) && sge->length <= region->length &&
+	if (vb_likely(region && (region->pd == queue->pd || region->is_in_any_pd) &&
+		      sge->length <= region->length &&
 		      (sge->addr - region->iova <= region->length - sge->length ||
 		       region->length == UINT64_MAX) &&
 		      (region->is_writable || request->use != CHECK_WRITES)))
@@ -184,41 +186,81 @@ VB_INLINE size_t find_completed(const struct check_queue *queue, uint64_t wr_id)
 	return at;
 }
 
-static VB_COLD void report_change(const struct check_queue *queue, const struct check_piece *piece,
+/*
+ * A program may have the reply land in the buffer that it sent from: a reply comes only once the
+ * data has arrived. The ring's free slots still show the receives that completed lately.
+ */
+static bool awaits_reply(const struct check_queue *receives, const struct check_piece *sent)
+{
+	for (size_t at = 0; at < receives->size; at++) {
+		const struct check_piece *piece = &receives->pieces[at];
+
+		if (piece->length && piece->addr < sent->addr + sent->length &&
+		    sent->addr < piece->addr + piece->length)
+			return true;
+	}
+	return false;
+}
+
+static VB_COLD void report_change(const struct check_qp *qp, const struct check_piece *piece,
 				  bool is_mapped)
 {
+	if (is_mapped && awaits_reply(qp->receives.shared ?: &qp->receives, piece))
+		return;
 	check_report(CHECK_BUFFER_CHANGED, piece->site, NULL,
-		     "QP 0x%x, wr_id 0x%" PRIx64 ": the %u bytes to send at 0x%" PRIx64
-		     " were %s between the post and its completion",
-		     queue->number, piece->wr_id, piece->length, piece->addr,
+		     "QP 0x%x, wr_id 0x%" PRIx64 ": the %u-byte send buffer at 0x%" PRIx64
+		     " was %s between the post and its completion",
+		     qp->sends.number, piece->wr_id, piece->length, piece->addr,
 		     is_mapped ? "changed" : "unmapped");
 }
 
-void check_complete_send(struct check_queue *queue, uint64_t wr_id)
+VB_INLINE void compare(const struct check_qp *qp, struct check_piece *piece)
 {
+	if ((piece->flags & CHECK_SUMMED) && piece->region->memory) {
+		uint64_t sum;
+		bool is_mapped = sum_piece(piece, &sum);
+
+		if (vb_unlikely(!is_mapped || sum != piece->sum))
+			report_change(qp, piece, is_mapped);
+	}
+	piece->flags &= ~CHECK_SUMMED;
+}
+
+void check_complete_send(struct check_qp *qp, uint64_t wr_id)
+{
+	struct check_queue *queue = &qp->sends;
 	size_t last = find_completed(queue, wr_id);
 
 	if (last == queue->tail)
 		return;
 	for (; queue->head != last + 1; queue->head++) {
-		const struct check_piece *piece = check_piece_at(queue, queue->head);
+		struct check_piece *piece = check_piece_at(queue, queue->head);
 
-		if ((piece->flags & CHECK_SUMMED) && piece->region->memory) {
-			uint64_t sum;
-			bool is_mapped = sum_piece(piece, &sum);
-
-			if (vb_unlikely(!is_mapped || sum != piece->sum))
-				report_change(queue, piece, is_mapped);
-		}
+		compare(qp, piece);
 		release(queue, piece);
 	}
 }
 
-/* Those of an SRQ complete in any order. */
-void check_complete_receive(struct check_queue *queue, uint64_t wr_id)
+/* What arrives may tell the program that its sends are done, so this is their last comparison. */
+VB_INLINE void hear_from_peer(struct check_qp *qp)
 {
+	for (size_t at = qp->sends.tail; at != qp->sends.head; at--) {
+		struct check_piece *piece = check_piece_at(&qp->sends, at - 1);
+
+		if (piece->flags & CHECK_ANSWERED)
+			break;
+		compare(qp, piece);
+		piece->flags |= CHECK_ANSWERED;
+	}
+}
+
+/* Those of an SRQ complete in any order. */
+void check_complete_receive(struct check_qp *qp, uint64_t wr_id)
+{
+	struct check_queue *queue = qp->receives.shared ?: &qp->receives;
 	size_t to = find_completed(queue, wr_id);
 
+	hear_from_peer(qp);
 	if (to == queue->tail)
 		return;
 	for (size_t from = release_request(queue, to); from != queue->head;)

@@ -34,8 +34,8 @@ void check_record(struct check_context *context, struct check_queue *queue,
 void check_withdraw(struct check_queue *queue, uint64_t wr_id);
 
 /* A successful completion. That of a send ends the requests before it too. */
-void check_complete_send(struct check_queue *queue, uint64_t wr_id);
-void check_complete_receive(struct check_queue *queue, uint64_t wr_id);
+void check_complete_send(struct check_qp *qp, uint64_t wr_id);
+void check_complete_receive(struct check_qp *qp, uint64_t wr_id);
 
 void check_forget(struct check_queue *queue);
 /* Its requests will flush, or were dropped by a reset. */

@@ -67,8 +67,8 @@ static void report_users(struct check_context *context, struct check_region *reg
 			check_report(CHECK_MR_IN_USE, vb_site_by_unwinding(), &first.site,
 				     "%s(MR 0x%x): %s 0x%x has %zu SGE%s in it with no completion "
 				     "polled, from wr_id 0x%" PRIx64 " on",
-				     call, (uint32_t)region->by_lkey.key, queue->kind, queue->number,
-				     count, check_plural(count), first.wr_id);
+				     call, (uint32_t)region->by_lkey.key, queue->kind,
+				     queue->number, count, check_plural(count), first.wr_id);
 	}
 	pthread_mutex_unlock(&context->control);
 }

@@ -69,11 +69,12 @@ static int watch_channel(struct ibv_comp_channel *channel)
 	if (ready < 0 && errno == EINTR && a_handler_interrupts())
 		return EINTR;
 	if (!ready && is_unarmed(channel, &handle))
-		check_report(CHECK_UNARMED, vb_site_by_unwinding(), NULL,
-			     "ibv_get_cq_event(fd %d): asleep for %d s, and no completion can wake it: "
-			     "CQ 0x%x is not armed%s",
-			     channel->fd, GRACE_MS / 1000, handle,
-			     channel->refcnt > 1 ? ", nor is any other of the channel" : "");
+		check_report(
+			CHECK_UNARMED, vb_site_by_unwinding(), NULL,
+			"ibv_get_cq_event(fd %d): asleep for %d s, and no completion can wake it: "
+			"CQ 0x%x is not armed%s",
+			channel->fd, GRACE_MS / 1000, handle,
+			channel->refcnt > 1 ? ", nor is any other of the channel" : "");
 	return 0;
 }
 
@@ -105,8 +106,8 @@ void vb_check_await_acks(const char *call, const char *object, uint32_t number,
 	pthread_setcancelstate(cancel_state, NULL);
 	if (owed > 0)
 		check_report(CHECK_UNACKNOWLEDGED, vb_site_by_unwinding(), NULL,
-			     "%s(%s 0x%x): blocked for %d s, until %s acknowledges %d event%s", call,
-			     object, number, GRACE_MS / 1000, ack_call, owed,
+			     "%s(%s 0x%x): blocked for %d s, until %s acknowledges %d event%s",
+			     call, object, number, GRACE_MS / 1000, ack_call, owed,
 			     check_plural((uint64_t)owed));
 }
 

@@ -103,7 +103,8 @@ static int create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *at
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) || !ops->is_extended ||
 	    !ops->is_extended(*qp))
 		return 0;
-	for_each_layer(layer, level, context) {
+	for_each_layer(layer, level, context)
+	{
 		side->below[level].qp_ex = *(struct ibv_qp_ex *)*qp;
 		overlay(*qp, &layer->qp_ex, offsetof(struct ibv_qp_ex, wr_atomic_cmp_swp),
 			sizeof(layer->qp_ex));
@@ -134,7 +135,8 @@ static int create_cq(struct ibv_context *context, const struct ibv_cq_init_attr_
 	error = provider_of(context)->cq.create(context, attr, extended, cq);
 	if (settle(error, *cq, context, side) || !extended)
 		return error;
-	for_each_layer(layer, level, context) {
+	for_each_layer(layer, level, context)
+	{
 		side->below[level].cq_ex = *(struct ibv_cq_ex *)*cq;
 		overlay(*cq, &layer->cq_ex, offsetof(struct ibv_cq_ex, start_poll),
 			sizeof(layer->cq_ex));
@@ -165,7 +167,8 @@ static int create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr,
 	error = provider_of(context)->wq.create(context, attr, wq);
 	if (settle(error, *wq, context, side))
 		return error;
-	for_each_layer(layer, level, context) {
+	for_each_layer(layer, level, context)
+	{
 		side->below[level].wq_post_recv = (*wq)->post_recv;
 		(*wq)->post_recv = layer->wq_post_recv ?: (*wq)->post_recv;
 	}

@@ -69,8 +69,12 @@ static struct place find_place(const void *return_address)
 
 static bool is_ours(const void *return_address)
 {
-	const char *name = base_name(find_place(return_address).module ?: "");
+	const char *path = find_place(return_address).module ?: "", *name = base_name(path);
+	const char *providers = "/verbena/";
 
+	if ((size_t)(name - path) >= strlen(providers) &&
+	    starts(name - strlen(providers), providers) && !starts(name, "lib"))
+		return true;
 	return starts(name, "libibverbs.so") || starts(name, "librdmacm.so") ||
 	       starts(name, "libmlx5.so") || starts(name, "libasan.so") ||
 	       starts(name, "libtsan.so");
