@@ -124,8 +124,8 @@ static bool read_account(struct survey *survey, const char *name, int fd, uint32
 		return true;
 	if (length < 0)
 		cannot_read(survey, name, strerror(errno));
-	else if (length &&
-		 (length != sizeof(*account) || memcmp(&account->total, &none, sizeof(none)) != 0))
+	else if (length && (length != sizeof(*account) || account->qp_accounts ||
+			    memcmp(&account->total, &none, sizeof(none)) != 0))
 		cannot_read(survey, name,
 			    "part of it is damaged or of another version, and is left out; "
 			    "remove it to start from zero");
