@@ -39,7 +39,7 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc)
 /* Every provider can read these fields, whatever wc_flags asked for. */
 static VB_NOINLINE int complete_current(struct ibv_cq_ex *cq)
 {
-	const struct ibv_cq_ex *below = vb_below_cq(VB_LEVEL_CHECK, cq);
+	const struct ibv_cq_ex *below = vb_provider_cq(cq);
 	struct ibv_wc wc;
 
 	wc.wr_id = cq->wr_id;

@@ -100,6 +100,16 @@ static inline const struct ibv_cq_ex *vb_below_cq(enum vb_level level, struct ib
 	return &vb_side_of(cq)->below[level].cq_ex;
 }
 
+/* For what a layer reads on its own account, which the layers below must not take for a call. */
+static inline const struct ibv_cq_ex *vb_provider_cq(struct ibv_cq_ex *cq)
+{
+	enum vb_level lowest = 0;
+
+	while (!vb_stack_of(cq->context)->layers[lowest])
+		lowest++;
+	return vb_below_cq(lowest, cq);
+}
+
 static inline vb_wq_post *vb_below_wq(enum vb_level level, struct ibv_wq *wq)
 {
 	return vb_side_of(wq)->below[level].wq_post_recv;
