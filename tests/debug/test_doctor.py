@@ -154,7 +154,7 @@ def broken_provider(box):
 
 def container_lacks_node(box):
     adapter(box)
-    mknod, docker = consult(box).expect("mlx5_0", "access", "problem", "uverbs917 is missing")
+    *_, mknod, docker = consult(box).expect("mlx5_0", "access", "problem", "uverbs917 is missing")
     check(mknod.endswith("/dev/infiniband/uverbs917 c 231 917") and "--device" in docker, mknod)
 
 
@@ -265,6 +265,21 @@ def peers(box):
     check(report.paths() == [("softroce0", 1)], str(report.result))
 
 
+def suggested_transfer_works(box):
+    a, b = hosts.Network(box, 2)
+    fix, = consult(a, b.ipv4, VERBENA_DEVICES="roce:eth0").expect("peer", "device", "ok")
+    program, *words, peer = fix.split()
+    command = [a.bin / program, *words, "-n", 5, "-F"]
+    hosts.pair(b, command, a, [*command, peer], tcp_port=18515)[1].expect(r"^ 65536 +5 ")
+
+
+def injected_faults(box):
+    report = consult(box, VERBENA_FAULT="loss=100%")
+    report.expect("host", "faults", "warning", "loss=100%")
+    fixes = report.expect("soft0", "loopback", "problem", "the send failed", "RETRY_EXC_ERR")
+    check(fixes == ["unset VERBENA_FAULT"], str(fixes))
+
+
 def interface_is_mended(box):
     a, b = hosts.Network(box, 2)
     a.ip("address flush dev eth0", "link set eth0 down")
@@ -346,7 +361,7 @@ def register(suite):
     for test in (healthy, no_device, bad_settings, command_line, fabric_mode, fabric_unusable,
                  copy_is_forbidden, broken_provider, container_lacks_node, modules, port_states,
                  tuning, model_without_provider, peers, interface_is_mended, roce_port_is_taken,
-                 terminal, ipoib):
+                 terminal, ipoib, suggested_transfer_works, injected_faults):
         suite.add(test.__name__.replace("_", " "), test)
     suite.add_as_caller("model prefers RoCE v2", model_prefers_roce_v2)
     for kind in ("mlx5", "mlx4", "hfi1", "qib"):

@@ -27,9 +27,11 @@ void fix_node(struct findings *findings, const struct machine *machine, const ch
 	} else {
 		if (!exists && colon) {
 			*colon = ' ';
-			finding_fix(findings, NULL,
-				    "%smkdir -p /dev/infiniband && %smknod -m 666 %s c %s",
-				    shell_sudo(), shell_sudo(), shell_word(path).text, numbers);
+			if (access("/dev/infiniband", F_OK))
+				finding_fix(findings, NULL, "%smkdir /dev/infiniband",
+					    shell_sudo());
+			finding_fix(findings, NULL, "%smknod -m 666 %s c %s", shell_sudo(),
+				    shell_word(path).text, numbers);
 		}
 		finding_fix(findings, "for a container", "docker run --device=/dev/infiniband ...");
 	}
@@ -66,6 +68,8 @@ bool fix_by_cause(struct findings *findings, const struct machine *machine, cons
 		finding_fix(findings, NULL, "%smodprobe rdma_ucm", shell_sudo());
 	else if (strstr(why, "/dev/infiniband/rdma_cm"))
 		fix_node(findings, machine, "misc", "rdma_cm");
+	else if (strstr(why, "injected fault"))
+		finding_fix(findings, NULL, "unset VERBENA_FAULT");
 	else if (variable)
 		finding_fix(findings, "or correct it", "unset %s", variable);
 	else

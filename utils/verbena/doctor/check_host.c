@@ -78,7 +78,7 @@ static void tell_of_no_kernel_device(struct findings *findings, const struct mac
 		finding_fix(findings, NULL, "verbena run %s-- PROGRAM",
 			    machine->asked ? "--local " : "");
 	if (machine->container)
-		finding_fix(findings, "for the host's",
+		finding_fix(findings, "or, to give a container the host's adapters",
 			    "docker run --network=host --device=/dev/infiniband ...");
 }
 

@@ -143,6 +143,25 @@ static void add_path(struct findings *findings, const struct way *way, const str
 	*end = path;
 }
 
+/* A software device comes first in the list, so it need not be named. */
+static void suggest_test(struct findings *findings, const struct device *device,
+			 const struct port *port, int gid_index)
+{
+	char *how = gid_index < 0 ? tool_format("-R") : tool_format("-x %d", gid_index);
+	char *start;
+
+	if (device->kind == DEVICE_KERNEL)
+		start = tool_format("-- ib_write_bw -d %s -i %u", shell_word(device->name).text,
+				    port->number);
+	else
+		start = tool_format("--%s %s -- ib_write_bw", device->iwarp ? "iwarp" : "roce",
+				    shell_word(port->interface.name).text);
+	finding_fix(findings, "to try it, with the same program listening there",
+		    "verbena run %s %s %s", start, how, shell_word(findings->peer).text);
+	free(start);
+	free(how);
+}
+
 static void try_port(struct findings *findings, const struct machine *machine,
 		     const struct way *way, const struct device *device, const struct port *port)
 {
@@ -155,8 +174,7 @@ static void try_port(struct findings *findings, const struct machine *machine,
 	} else if (device->iwarp && port->interface.index == way->interface.index) {
 		finding_add(findings, VERDICT_OK, "device", "%s, port %u, through rdma_cm",
 			    device->name, port->number);
-		finding_fix(findings, NULL, "ib_write_bw -d %s -R %s",
-			    shell_word(device->name).text, shell_word(findings->peer).text);
+		suggest_test(findings, device, port, -1);
 		add_path(findings, way, device, port, -1);
 	} else if (!device->iwarp && gid) {
 		finding_add(findings, VERDICT_OK, "device", "%s, port %u, GID index %u%s",
@@ -164,9 +182,7 @@ static void try_port(struct findings *findings, const struct machine *machine,
 			    gid->gid_type == IBV_GID_TYPE_ROCE_V2   ? " (RoCE v2)"
 			    : gid->gid_type == IBV_GID_TYPE_ROCE_V1 ? " (RoCE v1)"
 								    : "");
-		finding_fix(findings, NULL, "ib_write_bw -d %s -i %u -x %u %s",
-			    shell_word(device->name).text, port->number, gid->gid_index,
-			    shell_word(findings->peer).text);
+		suggest_test(findings, device, port, (int)gid->gid_index);
 		add_path(findings, way, device, port, (int)gid->gid_index);
 	}
 }

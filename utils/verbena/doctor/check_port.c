@@ -45,6 +45,7 @@ static void tell_of_inactive(struct findings *findings, enum verdict verdict,
 {
 	if (device->kind == DEVICE_LOCAL) {
 		finding_add(findings, verdict, "port", "%u is down", port->number);
+		finding_fix(findings, "nothing else takes it down", "unset VERBENA_FAULT");
 	} else if (port_is_ethernet(port)) {
 		tell_of_ethernet_down(findings, verdict, port);
 	} else if (port->attr.state == IBV_PORT_INIT || port->attr.state == IBV_PORT_ARMED) {
