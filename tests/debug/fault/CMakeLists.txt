@@ -1,2 +1,2 @@
 add_executable(fault_test faults.c)
-target_link_libraries(fault_test PRIVATE behaviour_support)
+target_link_libraries(fault_test PRIVATE behaviour_support rdmacm)

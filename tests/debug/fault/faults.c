@@ -2,7 +2,9 @@
  * Injected faults, as a program sees them. Cases with _any_ in their names run on every link;
  * those with _ib_ need what iWARP lacks. Each names its own faults, but for the transcripts.
  */
+#include <arpa/inet.h>
 #include <infiniband/verbena.h>
+#include <rdma/rdma_cma.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,7 +147,6 @@ static void fatal(const char *spec, const struct settings *settings, enum ibv_wc
 }
 PEER_CASE(fatal, any_qp_error, 2, "qp-error@5", RC(), IBV_WC_WR_FLUSH_ERR);
 PEER_CASE(fatal, any_peer_loss, 2, "peer-loss@5", RC(), IBV_WC_RETRY_EXC_ERR);
-PEER_CASE(fatal, any_port_down, 2, "port-down@5", RC(), IBV_WC_RETRY_EXC_ERR);
 PEER_CASE(fatal, ib_long_outage, 2, "port-down@5, port-up=1m", RC(), IBV_WC_RETRY_EXC_ERR);
 PEER_CASE(fatal, ib_loss, 2, "loss@5", RC(.retry_cnt = 0), IBV_WC_RETRY_EXC_ERR);
 PEER_CASE(fatal, ib_reorder, 2, "reorder@5", RC(.retry_cnt = 0), IBV_WC_RETRY_EXC_ERR);
@@ -170,6 +171,20 @@ PEER_TEST(on_any_removal_leaves_only_teardown, 2)
 	while (count--)
 		assert_ptr_not_equal(list[count], device()->context->device);
 	ibv_free_device_list(list);
+}
+
+PEER_TEST(on_any_port_that_is_down_nothing_connects, 2)
+{
+	struct sockaddr_in peer = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct rdma_cm_id *id;
+
+	fatal("port-down@5", RC(), IBV_WC_RETRY_EXC_ERR);
+	if (!is_requester())
+		return;
+	expect_ok(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
+	assert_int_equal(rdma_resolve_addr(id, NULL, (struct sockaddr *)&peer, 1000), -1);
+	expect_injected(verbena_last_error(), "port-down");
+	expect_ok(rdma_destroy_id(id));
 }
 
 static enum ibv_port_state port_state(void)
@@ -382,6 +397,24 @@ PEER_TEST(on_any_one_allocation_fails, 1)
 	expect_not_created(ibv_create_cq(device()->context, 4, NULL, NULL, 0), ENOMEM);
 	expect_injected(verbena_last_error(), "alloc");
 	new_cq(4, NULL);
+}
+
+PEER_TEST(on_any_allocations_fail_by_chance, 1)
+{
+	struct ibv_context *context;
+	unsigned int failures = 0;
+
+	inject("alloc=25%");
+	context = expect_created(device_open());
+	for (int i = 0; i < 1000; i++) {
+		struct ibv_pd *pd = ibv_alloc_pd(context);
+
+		failures += !pd;
+		if (pd)
+			expect_ok(ibv_dealloc_pd(pd));
+	}
+	assert_in_range(failures, 200, 300);
+	expect_ok(ibv_close_device(context));
 }
 
 static FILE *open_transcript(void)
