@@ -106,7 +106,8 @@ static void qp_path_fields(struct vb_trace *call, const struct ibv_qp_attr *attr
 	}
 	if (mask & IBV_QP_PATH_MIG_STATE)
 		ENUM("path_mig_state", vb_trace_migration_states, attr->path_mig_state);
-	if (mask & IBV_QP_RATE_LIMIT)
+	/* A program that passes all ones may be from before that field. */
+	if (mask & IBV_QP_RATE_LIMIT && mask < 2U * IBV_QP_RATE_LIMIT)
 		INT_OF(attr, rate_limit);
 }
 

@@ -193,6 +193,13 @@ def it_works_on_an_adapter(box):
           "libmlx5's own call passed for the program's")
 
 
+def old_structures_are_not_read_past_their_end(box):
+    """That program puts them just before a page that cannot be read."""
+    file = box.dir / "trace.txt"
+    box.run([box.tests / "unit_queues_test"], {"VERBENA_TRACE": str(file)}).expect()
+    expect_among(calls_in(file.read_text()), "ibv_query_qp(qp~|RATE_LIMIT|#) = 0 -> {~}")
+
+
 def a_daemon_keeps_its_files_to_itself(box):
     own = box.dir / "own"
     box.run(["env", "-C", box.dir, box.tests / "debug_traced", "daemon", own],
@@ -224,6 +231,7 @@ def register(suite):
                  empty_polls_are_folded, long_lists_are_cut,
                  threads_write_whole_lines_and_names_are_not_reused, a_sleeping_call_says_so,
                  text_is_escaped, inner_calls_are_left_out, it_works_on_an_adapter,
+                 old_structures_are_not_read_past_their_end,
                  a_daemon_keeps_its_files_to_itself, the_variable_is_forgiving,
                  the_launcher_refuses_a_file_that_cannot_be_written):
         suite.add(test.__name__, test)
