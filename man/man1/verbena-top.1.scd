@@ -6,8 +6,8 @@ verbena-top - show live rates and errors of RDMA devices, processes and QPs
 
 # SYNOPSIS
 
-*verbena top* [*-b*] [*-d* _time_] [*-n* _count_] [*--view* _view_] [*--sort* _key_]
-[*--fabric* _dir_]
+*verbena top* [*-b*] [*-d* _time_] [*-n* _count_] [*--view* _view_]
+\[*--sort* _key_] [*--fabric* _dir_]
 
 # DESCRIPTION
 
