@@ -11,7 +11,8 @@ LARGEST = 2**64 - 1
 # For each kind: what it allows, the spellings of each value, and what it refuses.
 KINDS = {
     "choice": ("red, sea-green or blue",
-               {0: ["red", " RED\r\n", "'Red'", "rouge"], 1: ["sea_green", "Sea Green", "seagreen"]},
+               {0: ["red", " RED\r\n", "'Red'", "rouge"],
+                1: ["sea_green", "Sea Green", "seagreen"]},
                ["", "re", "redd", "-red", "red|rouge", "red,blue"]),
     "boolean": ("on or off",
                 {1: ["on", "1", "Yes", "TRUE\r", '"on"'], 0: ["Off", "0", "no", "false", "none"]},
@@ -122,6 +123,18 @@ def slips_are_pointed_out(box):
         for slip, meant in slips.items()), str(result))
 
 
+def mlx5_variables(box):
+    def open_with(**variables):
+        command = [box.tests / "adapter_model", "mlx5", "--", box.tests / "complaint", "nothing",
+                   "mlx5_0", 0]
+        return box.run(command, {"VERBENA_LOG": "warn", "VERBENA_DEVICES": None, **variables})
+
+    open_with(MLX5_CQE_SIZE=" 128\r", MLX5_SHUT_UP_BF="Yes", MLX5_SCATTER_TO_CQE="off",
+              MLX5_SINGLE_THREADED="").expect("^opened$")
+    open_with(MLX5_CQE_SIZE="32").expect("MLX5_CQE_SIZE takes 64 or 128, not '32'", status=2)
+    open_with(MLX5_SINGLE_THREADED="2").expect("THREADED takes on or off, not '2'", status=2)
+
+
 def status_refuses_unknown_kinds(box):
     for value, message in (("local, rocee:eth0", "local, roce:NETDEV, iwarp:NETDEV or none, "
                                                  "not 'rocee:eth0'"),
@@ -136,5 +149,6 @@ def register(suite):
         suite.add(kind, understands, kind)
     for test in (a_percentage_is_its_fraction, lists_and_slips, a_bad_word_stays_text,
                  options_set_variables, options_are_refused, an_env_file_from_windows,
-                 variables_are_refused, slips_are_pointed_out, status_refuses_unknown_kinds):
+                 variables_are_refused, slips_are_pointed_out, mlx5_variables,
+                 status_refuses_unknown_kinds):
         suite.add(test.__name__.replace("_", " "), test)
