@@ -138,6 +138,8 @@ struct check_qp {
 	bool signals_all;
 	/* It has been ready to receive since it was last forgotten. */
 	bool has_run;
+	/* It has a completion counter. */
+	bool is_counted;
 	/* The thread that is posting, so that records are in the device's order. It owns `batch`.
 	 */
 	_Atomic uintptr_t poster;

@@ -163,6 +163,22 @@ static int modify_qp(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mas
 	return 0;
 }
 
+/* The program may learn of completions from the counter alone. */
+static int attach_counter(struct ibv_qp *ibv, struct ibv_comp_cntr *counter, uint32_t operations)
+{
+	struct check_context *context = check_context_of(ibv->context);
+	struct check_qp *qp = check_shadow_of(ibv);
+	int error = check_below(ibv->context)->comp_cntr.attach(ibv, counter, operations);
+
+	if (error || !qp)
+		return error;
+	vb_spin_lock(&context->lock);
+	qp->is_counted = true;
+	check_forget_qp(qp, true);
+	vb_spin_unlock(&context->lock);
+	return 0;
+}
+
 static void set_qp(struct check_context *context, struct check_qp *qp, struct ibv_qp *ibv)
 {
 	pthread_mutex_lock(&context->control);
@@ -264,6 +280,7 @@ void check_offer_queues(struct vb_layer *layer)
 	ops->qp.create = create_qp;
 	ops->qp.modify = modify_qp;
 	ops->qp.destroy = destroy_qp;
+	ops->comp_cntr.attach = attach_counter;
 	ops->srq.create = create_srq;
 	ops->srq.destroy = destroy_srq;
 	ops->wq.create = create_wq;

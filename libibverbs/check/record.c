@@ -282,5 +282,5 @@ void check_forget_qp(struct check_qp *qp, bool is_flushing)
 	if (qp->receives.shared && qp->has_run)
 		check_forget(qp->receives.shared);
 	qp->has_run = false;
-	qp->sends.is_untracked = qp->receives.is_untracked = is_flushing;
+	qp->sends.is_untracked = qp->receives.is_untracked = is_flushing || qp->is_counted;
 }

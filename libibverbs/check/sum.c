@@ -28,7 +28,7 @@ static inline uint64_t mix(uint64_t sum, uint64_t value)
 UNSANITISED static uint64_t sum_blocks(const lanes *at, size_t blocks)
 {
 	lanes a = { 0 }, b = a, c = a, d = a, sum_a = a, sum_b = a, sum_c = a, sum_d = a;
-	uint64_t sum = 0;
+	uint64_t sum = 0, words[16];
 
 	for (; blocks; blocks--, at += 4) {
 		sum_a += a += at[0];
@@ -36,10 +36,9 @@ UNSANITISED static uint64_t sum_blocks(const lanes *at, size_t blocks)
 		sum_c += c += at[2];
 		sum_d += d += at[3];
 	}
-	for (int i = 0; i < 2; i++) {
-		sum = mix(mix(mix(mix(sum, a[i]), b[i]), c[i]), d[i]);
-		sum = mix(mix(mix(mix(sum, sum_a[i]), sum_b[i]), sum_c[i]), sum_d[i]);
-	}
+	memcpy(words, ((lanes[]){ a, b, c, d, sum_a, sum_b, sum_c, sum_d }), sizeof(words));
+	for (size_t i = 0; i < VB_ARRAY_SIZE(words); i++)
+		sum = mix(sum, words[i]);
 	return sum;
 }
 
