@@ -144,7 +144,8 @@ What these held stays.
 # EXIT STATUS
 
 The command's; or 125 if the launcher fails, 126 if the command cannot be
-executed, and 127 if it is not found.
+executed, and 127 if it is not found. With *--check=fail*, 86 replaces 0 if any
+process reported a finding.
 
 # ERRORS
 

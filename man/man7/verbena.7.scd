@@ -117,7 +117,11 @@ notice, and means *warn*.
 
 *VERBENA_CHECK*
 	*on* reports misuse of verbs on stderr, with the call site and the fix.
-	With *fail*, a report also makes the run fail.
+	With *fail*, a report also turns an exit status of 0 into 86.
+
+*VERBENA_CHECK_FILE*
+	Set by *verbena run --check=fail*: a file to which each process adds its
+	reports, so that the launcher learns of them.
 
 *VERBENA_TRACE*
 	*on* prints each verbs and rdma_cm call on stderr. Anything but a switch is
