@@ -70,7 +70,9 @@ def offers_every_command_and_option(box):
 def offers_every_choice(box):
     """An option that refuses a value lists the ones it takes."""
     verbena, checked = support.shared_prefix(box) / "bin/verbena", 0
-    for option in re.findall(r"(--[\w-]+)=", box.run([verbena, "run", "--help"]).output):
+    # A SPEC is a small language, whose names are not whole values.
+    for option in re.findall(r"(--[\w-]+)=(?!SPEC)",
+                             box.run([verbena, "run", "--help"]).output):
         refusal = box.run([verbena, "run", option, "?", "true"]).output
         if listed := re.search(rf"{option} takes (.* or \w+), not '\?'", refusal):
             offered = type_in(box, f"verbena run {option} {INSERT_ALL}").split()[3:]
