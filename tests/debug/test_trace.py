@@ -194,10 +194,8 @@ def it_works_on_an_adapter(box):
 
 
 def old_structures_are_not_read_past_their_end(box):
-    """That program puts them just before a page that cannot be read."""
-    file = box.dir / "trace.txt"
-    box.run([box.tests / "unit_queues_test"], {"VERBENA_TRACE": str(file)}).expect()
-    expect_among(calls_in(file.read_text()), "ibv_query_qp(qp~|RATE_LIMIT|#) = 0 -> {~}")
+    expect_among(calls_in(play(box, "old_structure")),
+                 "ibv_query_qp(qp1, ~|RATE_LIMIT|#) = 0 -> {qp_state=RESET, ~}")
 
 
 def a_daemon_keeps_its_files_to_itself(box):

@@ -5,6 +5,7 @@
 #include <rdma/rdma_cma.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -163,6 +164,20 @@ static void long_lists(VB_UNUSED char **words)
 	destroy_all();
 }
 
+/* An ibv_qp_attr from before rate_limit, which ends where a page that cannot be read begins. */
+static void old_structure(VB_UNUSED char **words)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+	char *start = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ibv_qp_init_attr init;
+
+	REQUIRE(start != MAP_FAILED && !mprotect(start, page, PROT_READ | PROT_WRITE));
+	make_queues();
+	start += page - offsetof(struct ibv_qp_attr, rate_limit);
+	REQUIRE(!ibv_query_qp(qp, (void *)start, -1, &init));
+	destroy_all();
+}
+
 static void poll_empty(struct ibv_cq *queue, int times)
 {
 	struct ibv_wc wc;
@@ -288,15 +303,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(char **words);
 	} scenes[] = {
-		{ "transfer", transfer },
-		{ "long_lists", long_lists },
-		{ "empty_polls", empty_polls },
-		{ "threads", threads },
-		{ "sleeper", sleeper },
-		{ "look_up", look_up },
-		{ "daemon", daemonise },
-		{ "exports", exports },
-		{ "slots", slots },
+		{ "transfer", transfer },     { "old_structure", old_structure },
+		{ "long_lists", long_lists }, { "empty_polls", empty_polls },
+		{ "threads", threads },	      { "sleeper", sleeper },
+		{ "look_up", look_up },	      { "daemon", daemonise },
+		{ "exports", exports },	      { "slots", slots },
 	};
 
 	for (size_t i = 0; argc > 1 && i < VB_ARRAY_SIZE(scenes); i++) {
