@@ -15,9 +15,10 @@ struct vb_site {
 };
 
 /* Such an inline function has a small frame, and a frame pointer. Anything else gives junk. */
-VB_INLINE const void *vb_site_outer(void *const *frame)
+__attribute__((no_sanitize("address", "thread"))) static inline const void *
+vb_site_outer(void *const *frame)
 {
-#if (defined(__x86_64__) || defined(__aarch64__)) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__x86_64__) || defined(__aarch64__)
 	void *const *above = frame[0];
 
 	if ((uintptr_t)above - (uintptr_t)frame <= 128 && !((uintptr_t)above % sizeof(void *)))
