@@ -80,10 +80,11 @@ static void free_side(struct vb_side *side)
 			(object)->context = owner;                                                 \
 			memcpy(&(object)->cond, &(side), sizeof(void *));                          \
 		}                                                                                  \
-		error;                                                                             \
+		(error);                                                                           \
 	})
 
-#define for_each_layer(layer, level, context)                                                      \
+/* The body has `level`. */
+#define for_each_layer(layer, context)                                                             \
 	for (int level = 0; level < VB_LEVELS; level++)                                            \
 		if (((layer) = vb_stack_of(context)->layers[level]))
 
@@ -103,7 +104,7 @@ static int create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *at
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) || !ops->is_extended ||
 	    !ops->is_extended(*qp))
 		return 0;
-	for_each_layer(layer, level, context)
+	for_each_layer(layer, context)
 	{
 		side->below[level].qp_ex = *(struct ibv_qp_ex *)*qp;
 		overlay(*qp, &layer->qp_ex, offsetof(struct ibv_qp_ex, wr_atomic_cmp_swp),
@@ -135,7 +136,7 @@ static int create_cq(struct ibv_context *context, const struct ibv_cq_init_attr_
 	error = provider_of(context)->cq.create(context, attr, extended, cq);
 	if (settle(error, *cq, context, side) || !extended)
 		return error;
-	for_each_layer(layer, level, context)
+	for_each_layer(layer, context)
 	{
 		side->below[level].cq_ex = *(struct ibv_cq_ex *)*cq;
 		overlay(*cq, &layer->cq_ex, offsetof(struct ibv_cq_ex, start_poll),
@@ -167,7 +168,7 @@ static int create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr,
 	error = provider_of(context)->wq.create(context, attr, wq);
 	if (settle(error, *wq, context, side))
 		return error;
-	for_each_layer(layer, level, context)
+	for_each_layer(layer, context)
 	{
 		side->below[level].wq_post_recv = (*wq)->post_recv;
 		(*wq)->post_recv = layer->wq_post_recv ?: (*wq)->post_recv;

@@ -180,7 +180,7 @@ static bool name_address(const void *address, char name[VB_SITE_MAX])
 		if (in_header)
 			continue;
 		*(strstr(file, " (discriminator") ?: strchr(file, '\0')) = '\0';
-		if (atoi((strrchr(file, ':') ?: ":") + 1) > 0)
+		if (strtol((strrchr(file, ':') ?: ":") + 1, NULL, 10) > 0)
 			snprintf(name, VB_SITE_MAX, "%.150s (%.100s)", function, base_name(file));
 		else if (!*place.module && !starts(function, "??"))
 			/* In a stripped library it would be whichever export comes before. */

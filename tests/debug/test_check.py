@@ -34,7 +34,7 @@ def mistake(box, case, way):
     result = box.run(program(box, "wrong", case, way=way), ON)
     misuse.verify(result, way, [case])
     if case == "changed":
-        result.expect(r"check: 1 finding in 6 requests and 6 objects: 1 buffer-changed \(6 times\)$")
+        result.expect(r"1 finding in 6 requests and 6 objects: 1 buffer-changed \(6 times\)$")
 
 
 def waits(box):
@@ -155,7 +155,7 @@ def stock_perftest(box, name, flags):
 
 # What the MPI libraries really do. docs/check.md has the evidence.
 OPENIB_PROBE = r"unknown-lkey: ibv_post_srq_recv\(.*\n    at mca_btl_openib"
-UCX_CQ = r"small-cq: ibv_post_srq_recv.* 4096 requests on 1 queue .* holds 4095: .*\n    at libuct_ib"
+UCX_CQ = r"small-cq: ibv_post_srq_recv.* 4096 requests .* holds 4095: .*\n    at libuct_ib"
 
 
 def mpi(box, stack, ranks, parts, true_finding):

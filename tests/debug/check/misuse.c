@@ -648,7 +648,7 @@ int main(int argc, char **argv)
 {
 	need(argc > 5);
 	device_name = argv[1];
-	gid_index = atoi(argv[2]);
+	gid_index = (int)strtol(argv[2], NULL, 10);
 	builders = !strcmp(argv[3], "builders");
 	wrong = !strcmp(argv[4], "wrong");
 	for (int word = 5; word < argc; word++) {
