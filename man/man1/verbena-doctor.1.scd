@@ -6,7 +6,7 @@ verbena-doctor - find what keeps RDMA from working, and how to fix it
 
 # SYNOPSIS
 
-*verbena doctor* [*--json*] [*-d* _name_] [*--timeout* _seconds_] [_peer_]
+*verbena doctor* [*--json*] [*-d* _name_] [*--timeout* _time_] [_peer_]
 
 # DESCRIPTION
 
@@ -57,8 +57,8 @@ memlock
 	one below the size of memory is a warning.
 
 fabric, copy
-	With a software device: its directory, and whether Yama or seccomp forbids
-	cross-process copy.
+	With a software device: its directory's owner, mode and file system, and
+	whether Yama or seccomp forbids cross-process copy.
 
 rmem_max, governor
 	Socket buffers below 4 MiB for software RoCE, and CPUs whose governor is not
@@ -96,8 +96,9 @@ pcie, numa
 *--json*
 	Print one JSON object.
 
-*--timeout* _seconds_
-	How long each listing, opening or transfer may take; 15 by default.
+*--timeout* _time_
+	How long each listing, opening or transfer may take, from 1s to 1h; 15s by
+	default. A bare number is in seconds.
 
 *-h*, *--help*
 	Print the options.

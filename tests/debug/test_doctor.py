@@ -78,6 +78,8 @@ def no_device(box):
 def bad_settings(box):
     for name, value, word in (("VERBENA_DEVICES", "locl", "locl"),
                               ("VERBENA_DEVICES", "roce:nope0", "nope0"),
+                              ("VERBENA_DEVICES", "roce:rdma_ucm", "rdma_ucm"),
+                              ("VERBENA_FAULT", "memlock", "memlock"),
                               ("VERBENA_COPY", "rung", "rung")):
         report = consult(box, **{name: value})
         problem, = (each for each in report.findings if each["verdict"] == "problem")
@@ -88,9 +90,10 @@ def bad_settings(box):
 def command_line(box):
     for arguments, message in ((["--jsno"], "--jsno"), (["::1", "::2"], "unexpected argument"),
                                ([" "], "1 to 255"), (["a" * 256], "1 to 255"),
-                               (["--timeout", "0"], "from 1 to 3600")):
+                               (["--timeout", "0"], "from 1s to 1h")):
         box.run(doctor(box, *arguments)).expect(message, status=2)
-    box.run(doctor(box, "-d", "nope0")).expect("no device 'nope0'", status=1)
+    box.run(doctor(box, "-d", "no\x1bpe")).expect(r"no device 'no\\x1bpe'", status=1)
+    consult(box, "-d", " SOFT0\r", "--timeout", "2 min").expect("soft0", "loopback", "ok")
 
 
 def fabric_mode(box):
@@ -104,12 +107,57 @@ def fabric_mode(box):
         consult(box, VERBENA_FABRIC=str(path)).expect("soft0", "loopback", "ok")
 
 
+def after(fix):
+    return ["bash", "-c", f'{fix}; exec "$@"', "-"]
+
+
+def fabric_with_other_uses(box):
+    """`chmod 700 /tmp` would be a cure too."""
+    for name, script in (("tmp", 'mkdir -m 1777 "$0"'),
+                         ("my home", 'mkdir -m 755 "$0"; touch "$0/notes"')):
+        path = box.dir / name
+        box.run(["sh", "-c", script, path]).expect()
+        mode = path.stat().st_mode
+        fix, = consult(box, VERBENA_FABRIC=str(path)).expect("host", "fabric", "problem", "mode")
+        consult(box, before=after(fix), VERBENA_FABRIC=str(path)).expect("soft0", "loopback", "ok")
+        check(path.stat().st_mode == mode, fix)
+    box.run([box.bin / "verbena", "status", "--fabric", box.dir / "tmp"]).expect(
+        "a new directory inside it", status=1)
+
+
+def with_mounts(script):
+    return ["unshare", "--map-root-user", "--mount", "bash", "-ec", f'{script}; exec "$@"', "-"]
+
+
+def fabric_on_bad_disk(box, options, then, phrase):
+    """It is TMPDIR too, as when /tmp is full."""
+    disk = box.dir / "disk"
+    disk.mkdir()
+    script = (f"mount -t tmpfs none /dev/shm; mount -t tmpfs -o mode=700,{options} none $TMPDIR; "
+              f"{then}")
+    env = {"TMPDIR": str(disk), "VERBENA_FABRIC": str(disk)}
+    report = consult(box, before=with_mounts(script), **env)
+    fix, = report.expect("host", "fabric", "problem", phrase)
+    check("dmesg" not in report.result.output, str(report.result))
+    consult(box, before=with_mounts(f"{script}; {fix}"), **env).result.expect()
+
+
+def no_isal(box):
+    hide = "for each in $(/sbin/ldconfig -p | grep -o '/.*libisal.so.2'); do " \
+           "mount --bind /dev/null $each; done"
+    report = consult(box, before=with_mounts(hide), VERBENA_DEVICES="iwarp:lo")
+    fixes = report.expect("host", "devices", "problem", "ISA-L")
+    check(fixes == ["apt install libisal2"], str(fixes))
+    consult(box, before=with_mounts(hide)).expect("soft0", "loopback", "ok")
+
+
 def fabric_unusable(box):
     (box.dir / "file").touch()
     for path, why in ((box.dir / "file", "not a directory"), ("/usr", "another user"),
-                      (box.dir / "no/parent", "cannot be created")):
+                      (box.dir / "no/parent", "parent does not exist"),
+                      ("/usr/fabric", "cannot be created")):
         fixes = consult(box, VERBENA_FABRIC=str(path)).expect("host", "fabric", "problem", why)
-        consult(box, before=["bash", "-c", f'{fixes[-1]}; exec "$@"', "-"], TMPDIR=str(box.dir),
+        consult(box, before=after(fixes[-1]), TMPDIR=str(box.dir),
                 VERBENA_FABRIC=str(path)).expect("soft0", "loopback", "ok")
 
 
@@ -260,8 +308,12 @@ def peers(box):
     consult(a, "2001:db8:9::1").expect("peer", "route", "problem", "there is none")
     consult(a, "fe80::2").expect("peer", "route", "problem", "link-local")
     consult(a, "no such host").expect("peer", "name", "problem", "no such host")
+    fixes = consult(a, "soft0").expect("peer", "name", "problem")
+    check(fixes == ["verbena doctor --device soft0"], str(fixes))
+    consult(a, "-d", "softroce0", b.ipv4, VERBENA_DEVICES=devices).expect(
+        "peer", "device", "problem", "softroce0 is not on eth0")
     fix, = consult(a, b.ipv4).expect("peer", "device", "problem", "no RDMA device is on eth0")
-    report = consult(a, b.ipv4, before=["bash", "-c", f'{fix}; exec "$@"', "-"])
+    report = consult(a, b.ipv4, before=after(fix))
     check(report.paths() == [("softroce0", 1)], str(report.result))
 
 
@@ -361,10 +413,14 @@ def register(suite):
     for test in (healthy, no_device, bad_settings, command_line, fabric_mode, fabric_unusable,
                  copy_is_forbidden, broken_provider, container_lacks_node, modules, port_states,
                  tuning, model_without_provider, peers, interface_is_mended, roce_port_is_taken,
-                 terminal, ipoib, suggested_transfer_works, injected_faults):
+                 terminal, ipoib, suggested_transfer_works, injected_faults,
+                 fabric_with_other_uses, no_isal):
         suite.add(test.__name__.replace("_", " "), test)
+    for options, then, phrase in (("ro", "true", "read-only"), ("nr_inodes=1", "true", "no inode"),
+                                  ("size=64k", "fallocate -l 64k $TMPDIR/fill", "is full")):
+        suite.add(f"fabric on a bad disk: {phrase}", fabric_on_bad_disk, options, then, phrase)
     suite.add_as_caller("model prefers RoCE v2", model_prefers_roce_v2)
-    for kind in ("mlx5", "mlx4", "hfi1", "qib"):
+    for kind in ("mlx5", "mlx4", "hfi1", "qib") if suite.whole else ("mlx5",):
         suite.add(f"model {kind}", model, kind)
     for kind, phrase in (("hang", "hung in the send"), ("crash", "crashed in the send: Aborted"),
                          ("exit", "exited with status 0"), ("corrupt", "byte 5999 arrived as")):

@@ -52,23 +52,25 @@ static char *blamed_variable(const char *why)
 	return NULL;
 }
 
+/* Each phrase has a space or a slash, so that no name of an interface can be taken for it. */
 bool fix_by_cause(struct findings *findings, const struct machine *machine, const char *why)
 {
 	char *variable = blamed_variable(why);
 	bool known = true;
 
-	if (strstr(why, "memlock"))
+	if (strstr(why, "memlock limit"))
 		fix_memlock(findings, machine);
-	else if (strstr(why, "ISA-L"))
+	else if (strstr(why, "needs ISA-L"))
 		finding_fix(findings, "or isa-l with dnf", "%sapt install libisal2", shell_sudo());
-	else if (strstr(why, "port 4791"))
+	else if (strstr(why, "port 4791 of"))
 		finding_fix(findings, "end what holds it, or share its VERBENA_FABRIC",
 			    "rdma link; %sss -uap sport = 4791", shell_sudo());
-	else if (strstr(why, "rdma_ucm") && !machine_exists(machine, "class/misc/rdma_cm"))
-		finding_fix(findings, NULL, "%smodprobe rdma_ucm", shell_sudo());
+	else if (strstr(why, "modprobe rdma_ucm"))
+		finding_fix(findings, machine->container ? "on the host" : NULL,
+			    "%smodprobe rdma_ucm", shell_sudo());
 	else if (strstr(why, "/dev/infiniband/rdma_cm"))
 		fix_node(findings, machine, "misc", "rdma_cm");
-	else if (strstr(why, "injected fault"))
+	else if (strstr(why, "injected fault ("))
 		finding_fix(findings, NULL, "unset VERBENA_FAULT");
 	else if (variable)
 		finding_fix(findings, "or correct it", "unset %s", variable);
@@ -78,14 +80,20 @@ bool fix_by_cause(struct findings *findings, const struct machine *machine, cons
 	return known;
 }
 
-void fix_trial(struct findings *findings, const struct machine *machine, const struct trial *trial)
+void fix_trial(struct findings *findings, const struct machine *machine,
+	       const struct device *device, const struct trial *trial)
 {
 	if (fix_by_cause(findings, machine, trial->why))
 		return;
 	if (trial->end == TRIAL_HUNG)
 		finding_fix(findings, "if the machine is only busy",
 			    "verbena doctor --timeout 120");
-	finding_fix(findings, "the kernel may have logged more", "%sdmesg | tail", shell_sudo());
+	if (device && device->kind != DEVICE_KERNEL)
+		fix_fabric(findings,
+			   "if the fabric is at fault; the same for every process of a job");
+	else
+		finding_fix(findings, "the kernel may have logged more", "%sdmesg | tail",
+			    shell_sudo());
 }
 
 /* Gives the name of the device's node, such as uverbs0, or NULL. The caller frees it. */
@@ -165,7 +173,7 @@ void check_access(struct findings *findings, const struct machine *machine,
 		if (node && strstr(device->opening.why, "/dev/infiniband/"))
 			fix_node(findings, machine, "infiniband_verbs", node);
 		else
-			fix_trial(findings, machine, &device->opening);
+			fix_trial(findings, machine, device, &device->opening);
 	} else if (machine->listing.end == TRIAL_PASSED) {
 		explain_unlisted(findings, machine, device, node);
 	}

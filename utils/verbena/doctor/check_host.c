@@ -84,7 +84,7 @@ static void tell_of_no_kernel_device(struct findings *findings, const struct mac
 
 static void tell_of_refusal(struct findings *findings, const struct machine *machine)
 {
-	if (strstr(machine->refusal.why, "fabric directory") && !check_fabric(findings))
+	if (strstr(machine->refusal.why, "the fabric directory") && !check_fabric(findings))
 		return;
 	finding_add(findings, VERDICT_PROBLEM, "devices", "%s", machine->refusal.why);
 	if (!fix_by_cause(findings, machine, machine->refusal.why))
@@ -98,7 +98,7 @@ void check_library(struct findings *findings, const struct machine *machine)
 	if (machine->listing.end != TRIAL_PASSED) {
 		finding_add(findings, VERDICT_PROBLEM, "devices", "they cannot be listed: %s",
 			    machine->listing.why);
-		fix_trial(findings, machine, &machine->listing);
+		fix_trial(findings, machine, NULL, &machine->listing);
 		return;
 	}
 	check_providers(findings, machine);

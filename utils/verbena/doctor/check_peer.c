@@ -16,7 +16,20 @@ struct way {
 	struct vb_interface interface;
 };
 
-static bool resolve(struct findings *findings, struct way *way)
+/* `verbena doctor mlx5_0` is an easy slip. */
+static void fix_name(struct findings *findings, const struct machine *machine)
+{
+	for (const struct device *device = machine->devices; device; device = device->next) {
+		if (!strcasecmp(device->name, findings->peer))
+			return finding_fix(findings, "to examine the device of that name",
+					   "verbena doctor --device %s",
+					   shell_word(device->name).text);
+	}
+	finding_fix(findings, "or give its address", "getent hosts -- %s",
+		    shell_word(findings->peer).text);
+}
+
+static bool resolve(struct findings *findings, const struct machine *machine, struct way *way)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_DGRAM };
 	struct addrinfo *found;
@@ -26,8 +39,7 @@ static bool resolve(struct findings *findings, struct way *way)
 		finding_add(findings, VERDICT_PROBLEM, "name",
 			    "'%s' is neither an address nor a known host: %s", findings->peer,
 			    gai_strerror(error));
-		finding_fix(findings, "or give its address", "getent hosts -- %s",
-			    shell_word(findings->peer).text);
+		fix_name(findings, machine);
 		return false;
 	}
 	if (found->ai_family == AF_INET6) {
@@ -192,7 +204,7 @@ void check_peer(struct findings *findings, const struct machine *machine)
 	const struct device *unready = NULL;
 	struct way way = { 0 };
 
-	if (!resolve(findings, &way) || !find_route(findings, &way))
+	if (!resolve(findings, machine, &way) || !find_route(findings, &way))
 		return;
 	for (const struct device *device = machine->devices; device; device = device->next) {
 		for (unsigned int i = 0; i < device->port_count; i++) {
@@ -212,6 +224,13 @@ void check_peer(struct findings *findings, const struct machine *machine)
 			    way.interface.name, address_text(&way.route.source).text);
 		finding_fix(findings, "says what it lacks", "verbena doctor --device %s",
 			    shell_word(unready->name).text);
+		return;
+	}
+	if (machine->only) {
+		finding_add(findings, VERDICT_PROBLEM, "device", "%s is not on %s", machine->only,
+			    way.interface.name);
+		finding_fix(findings, "tries the other devices", "verbena doctor %s",
+			    shell_word(findings->peer).text);
 		return;
 	}
 	finding_add(findings, VERDICT_PROBLEM, "device", "no RDMA device is on %s",

@@ -156,7 +156,7 @@ static void check_loopback(struct findings *findings, const struct machine *mach
 			    shell_sudo(), shell_word(loopback->rival).text);
 	} else {
 		finding_add(findings, VERDICT_PROBLEM, "loopback", "%s", trial.why);
-		fix_trial(findings, machine, &trial);
+		fix_trial(findings, machine, loopback->device, &trial);
 	}
 }
 

@@ -1,5 +1,7 @@
 /* What the software devices need of the host. */
+#include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,45 +12,103 @@
 
 #include "common/soft_identity.h"
 #include "common/words.h"
+#include "providers/soft/local/files.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
+
+#define FOR_THE_JOB "the same for every process of a job"
+
+/* Why no file can be made there, or NULL. */
+static const char *trouble_with_disk(const char *path)
+{
+	struct statvfs disk;
+
+	if (statvfs(path, &disk))
+		return NULL;
+	if (disk.f_flag & ST_RDONLY)
+		return "is on a read-only file system";
+	if (disk.f_blocks && !(geteuid() ? disk.f_bavail : disk.f_bfree))
+		return "is on a file system that is full";
+	return disk.f_files && !disk.f_ffree ? "is on a file system that has no inode left" : NULL;
+}
+
+void fix_fabric(struct findings *findings, const char *remark)
+{
+	const char *temporary = *(getenv("TMPDIR") ?: "") ? getenv("TMPDIR") : "/tmp";
+	bool usable = !access(temporary, W_OK) && !trouble_with_disk(temporary);
+
+	finding_fix(findings, remark, "export VERBENA_FABRIC=\"$(mktemp -d%s)\"",
+		    usable ? "" : " -p /dev/shm");
+}
 
 static bool is_unusable(struct findings *findings, const char *path, const char *why)
 {
 	finding_add(findings, VERDICT_PROBLEM, "fabric", "%s %s", path, why);
-	finding_fix(findings, "the same for every process of a job",
-		    "export VERBENA_FABRIC=\"$(mktemp -d)\"");
+	fix_fabric(findings, FOR_THE_JOB);
+	return false;
+}
+
+static bool is_missing(struct findings *findings, const char *path)
+{
+	char *copy = tool_format("%s", path), *parent = dirname(copy);
+	bool orphan = access(parent, F_OK);
+	char *why = tool_format("cannot be created: its parent %s",
+				orphan ? "does not exist"
+				       : trouble_with_disk(parent) ?: "is not this user's to write");
+
+	is_unusable(findings, path, why);
+	if (orphan)
+		finding_fix(findings, "or make it", "mkdir -p -m 700 -- %s", shell_word(path).text);
+	free(why);
+	free(copy);
+	return false;
+}
+
+/* As /tmp and a home do. Closing such a directory would break its other users. */
+static bool has_other_uses(const char *path, const struct stat *status)
+{
+	DIR *directory = opendir(path);
+	bool files = false, fabric = false;
+
+	for (struct dirent *entry; directory && (entry = readdir(directory));) {
+		files |= strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..");
+		fabric |= !strcmp(entry->d_name, LOCAL_REGISTRY);
+	}
+	if (directory)
+		closedir(directory);
+	return (status->st_mode & S_ISVTX) || (files && !fabric);
+}
+
+static bool is_not_private(struct findings *findings, const char *path, const struct stat *status)
+{
+	finding_add(findings, VERDICT_PROBLEM, "fabric", "%s has mode %04o, not 0700", path,
+		    status->st_mode & ALLPERMS);
+	if (has_other_uses(path, status))
+		finding_fix(findings, "it has other uses, so take a directory inside it",
+			    "export VERBENA_FABRIC=%s/verbena-%u", shell_word(path).text,
+			    geteuid());
+	else
+		finding_fix(findings, NULL, "chmod 700 -- %s", shell_word(path).text);
 	return false;
 }
 
 /* The survey has had the library make it, if that can be done. */
 static bool check_directory(struct findings *findings, const char *path, bool follow)
 {
-	struct statvfs disk;
+	const char *trouble = trouble_with_disk(path);
 	struct stat status;
 
-	if (follow ? stat(path, &status) : lstat(path, &status)) {
-		if (errno != ENOENT)
-			return is_unusable(findings, path, "cannot be reached");
-		is_unusable(findings, path, "does not exist, and cannot be created");
-		finding_fix(findings, "or, if only its parent is missing", "mkdir -p -m 700 %s",
-			    shell_word(path).text);
-		return false;
-	}
+	if (follow ? stat(path, &status) : lstat(path, &status))
+		return errno == ENOENT ? is_missing(findings, path)
+				       : is_unusable(findings, path, "cannot be reached");
 	if (!S_ISDIR(status.st_mode))
 		return is_unusable(findings, path, "is not a directory");
 	if (status.st_uid != geteuid())
 		return is_unusable(findings, path, "belongs to another user");
-	if ((status.st_mode & ACCESSPERMS) != S_IRWXU) {
-		finding_add(findings, VERDICT_PROBLEM, "fabric", "%s has mode %04o, not 0700", path,
-			    status.st_mode & ALLPERMS);
-		finding_fix(findings, NULL, "chmod 700 %s", shell_word(path).text);
-		return false;
-	}
-	if (!statvfs(path, &disk) && (disk.f_flag & ST_RDONLY))
-		return is_unusable(findings, path, "is on a read-only file system");
-	if (!statvfs(path, &disk) && disk.f_blocks && !(geteuid() ? disk.f_bavail : disk.f_bfree))
-		return is_unusable(findings, path, "is on a file system that is full");
+	if (trouble)
+		return is_unusable(findings, path, trouble);
+	if ((status.st_mode & ACCESSPERMS) != S_IRWXU)
+		return is_not_private(findings, path, &status);
 	finding_add(findings, VERDICT_OK, "fabric", "%s", path);
 	return true;
 }

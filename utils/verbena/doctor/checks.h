@@ -29,12 +29,15 @@ void check_peer(struct findings *findings, const struct machine *machine);
 
 /* These add commands to the latest finding. */
 void fix_memlock(struct findings *findings, const struct machine *machine);
+/* Moves to a fresh fabric directory. */
+void fix_fabric(struct findings *findings, const char *remark);
 /* For /dev/infiniband/NAME, whose folder in sysfs is class/CLASS/NAME. */
 void fix_node(struct findings *findings, const struct machine *machine, const char *class,
 	      const char *name);
 /* For a failure, by the library's own words. False if they suggest nothing. */
 bool fix_by_cause(struct findings *findings, const struct machine *machine, const char *why);
-/* The same, or else where to look next. */
-void fix_trial(struct findings *findings, const struct machine *machine, const struct trial *trial);
+/* The same, or else where to look next. The device may be NULL. */
+void fix_trial(struct findings *findings, const struct machine *machine,
+	       const struct device *device, const struct trial *trial);
 
 #endif

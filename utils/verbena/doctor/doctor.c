@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/span.h"
+#include "common/clock.h"
+#include "common/words.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/doctor/checks.h"
@@ -16,9 +17,9 @@
 #define LONGEST_HOST_NAME 255
 
 struct doctor_options {
-	const char *device;
+	char *device;
 	char peer[LONGEST_HOST_NAME + 1];
-	unsigned int timeout;
+	uint64_t timeout;
 	bool json;
 };
 
@@ -34,7 +35,7 @@ static const char notes[] =
 
 static bool take_peer(struct doctor_options *options, const char *text)
 {
-	struct vb_span name = vb_span_trimmed(text, strlen(text));
+	struct vb_span name = vb_word(text);
 
 	if (name.length > 2 && name.start[0] == '[' && name.start[name.length - 1] == ']')
 		name = (struct vb_span){ name.start + 1, name.length - 2 };
@@ -45,13 +46,33 @@ static bool take_peer(struct doctor_options *options, const char *text)
 	return true;
 }
 
+static bool take_device(void *data, const char *text)
+{
+	struct doctor_options *options = data;
+	struct vb_span name = vb_word(text);
+
+	free(options->device);
+	options->device = tool_format("%.*s", name.length, name.start);
+	return true;
+}
+
+static bool take_timeout(void *data, const char *text)
+{
+	struct vb_refusal why;
+
+	return vb_word_duration("--timeout", vb_word(text), VB_SECOND, VB_SECOND, 3600 * VB_SECOND,
+				data, &why) ||
+	       tool_complain("%s", why.text);
+}
+
 static bool parse_options(struct doctor_options *options, int argc, char **argv)
 {
 	const struct tool_option table[] = {
-		{ 'd', "device", "NAME", "examine only this device", TOOL_TEXT(options->device) },
+		{ 'd', "device", "NAME", "examine only this device",
+		  TOOL_CALL(take_device, options) },
 		{ 0, "json", NULL, "print one JSON object", TOOL_FLAG(options->json) },
-		{ 0, "timeout", "SECONDS", "how long a device may take to answer (default 15)",
-		  TOOL_NUMBER(options->timeout, 1, 3600) },
+		{ 0, "timeout", "TIME", "how long a device may take to answer (default 15s)",
+		  TOOL_CALL(take_timeout, &options->timeout) },
 		{ 0 },
 	};
 	/* Otherwise getopt would move the subcommand's name among the operands. */
@@ -63,7 +84,8 @@ static bool parse_options(struct doctor_options *options, int argc, char **argv)
 		if (optind == argc)
 			return true;
 		if (*options->peer)
-			return tool_complain("unexpected argument '%s'", argv[optind]);
+			return tool_complain("unexpected argument '%s'",
+					     vb_word_shown(vb_word(argv[optind])).text);
 		if (!take_peer(options, argv[optind++]))
 			return false;
 		if (optind == argc)
@@ -105,12 +127,13 @@ static int consult(const struct doctor_options *options, struct machine *machine
 	int status;
 
 	trial_set_timeout(options->timeout);
-	machine_survey(machine, options->device);
+	machine->only = options->device;
+	machine_survey(machine);
 	if (options->device && !machine->devices && !machine->refused &&
 	    machine->listing.end == TRIAL_PASSED) {
 		tool_complain(
 			"there is no device '%s'; 'verbena doctor' examines all that there are",
-			options->device);
+			vb_word_shown(vb_word(options->device)).text);
 		return EXIT_FAILURE;
 	}
 	examine(&findings, machine);
@@ -127,13 +150,14 @@ int command_doctor(int argc, char **argv)
 {
 	/* The doctor's own transfers are no part of a run that is being watched. */
 	static const char *const watchers[] = { "VERBENA_LOG", "VERBENA_PCAP", "VERBENA_TRACE" };
-	struct doctor_options options = { .timeout = 15 };
+	struct doctor_options options = { .timeout = 15 * VB_SECOND };
 	struct machine machine = { 0 };
 	char *bin;
 	int status;
 
 	if (!parse_options(&options, argc, argv)) {
 		fputs("Try 'verbena doctor --help'.\n", stderr);
+		free(options.device);
 		return EXIT_USAGE;
 	}
 	/* Under `verbena run`, /sys would show the software devices as the kernel's. */
@@ -150,5 +174,6 @@ int command_doctor(int argc, char **argv)
 	free(bin);
 	status = machine.libraries ? consult(&options, &machine) : EXIT_FAILURE;
 	machine_free(&machine);
+	free(options.device);
 	return tool_finish(status);
 }

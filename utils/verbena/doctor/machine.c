@@ -114,11 +114,11 @@ static void classify(struct device *device)
 }
 
 /* Gives NULL if it is known already, or not wanted. */
-static struct device *add_device(struct machine *machine, const char *name, const char *only)
+static struct device *add_device(struct machine *machine, const char *name)
 {
 	struct device **end = &machine->devices;
 
-	if (only && strcmp(name, only))
+	if (machine->only && strcasecmp(name, machine->only))
 		return NULL;
 	for (; *end; end = &(*end)->next) {
 		if (!strcmp((*end)->name, name))
@@ -129,7 +129,7 @@ static struct device *add_device(struct machine *machine, const char *name, cons
 	return *end;
 }
 
-static void add_listed(struct machine *machine, const char *only)
+static void add_listed(struct machine *machine)
 {
 	struct listing listing = { .libraries = machine->libraries };
 
@@ -141,7 +141,7 @@ static void add_listed(struct machine *machine, const char *only)
 			trial_run(&machine->listing, list_devices, &listing, sizeof(listing));
 	}
 	for (unsigned int i = 0; i < listing.count; i++) {
-		struct device *device = add_device(machine, listing.devices[i].name, only);
+		struct device *device = add_device(machine, listing.devices[i].name);
 
 		if (device) {
 			device->listed = true;
@@ -151,7 +151,7 @@ static void add_listed(struct machine *machine, const char *only)
 	}
 }
 
-void machine_survey(struct machine *machine, const char *only)
+void machine_survey(struct machine *machine)
 {
 	glob_t found;
 
@@ -161,11 +161,11 @@ void machine_survey(struct machine *machine, const char *only)
 	machine->asked = vb_word_of_variable("VERBENA_DEVICES").length;
 	if (!machine->asked && !libraries_lack_soft0())
 		environment_set("VERBENA_DEVICES", "local");
-	add_listed(machine, only);
+	add_listed(machine);
 
 	machine_glob(machine, &found, "class/infiniband/*");
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		add_device(machine, basename(found.gl_pathv[i]), only);
+		add_device(machine, basename(found.gl_pathv[i]));
 	machine->kernel_count = found.gl_pathc ?: machine_has(machine, DEVICE_KERNEL);
 	globfree(&found);
 	for (struct device *device = machine->devices; device; device = device->next)

@@ -56,11 +56,13 @@ struct machine {
 	struct trial listing, refusal;
 	/* Of all that the kernel has, examined or not. */
 	size_t kernel_count;
+	/* If not NULL, the name of the one device to examine. */
+	const char *only;
 	struct device *devices;
 };
 
-/* Finds the devices and their ports; only the one called `only`, unless that is NULL. */
-void machine_survey(struct machine *machine, const char *only);
+/* Finds the devices and their ports. */
+void machine_survey(struct machine *machine);
 void machine_free(struct machine *machine);
 
 bool machine_has(const struct machine *machine, enum device_kind kind);

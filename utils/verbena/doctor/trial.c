@@ -20,12 +20,12 @@ struct shared {
 	max_align_t data[];
 };
 
-static unsigned int timeout_seconds;
+static uint64_t timeout;
 static struct shared *shared;
 
-void trial_set_timeout(unsigned int seconds)
+void trial_set_timeout(uint64_t nanoseconds)
 {
-	timeout_seconds = seconds;
+	timeout = nanoseconds;
 }
 
 void trial_step(const char *step)
@@ -72,13 +72,13 @@ static void await(struct trial *trial, pid_t child)
 {
 	int status;
 
-	if (!ends_within(child, timeout_seconds * VB_SECOND, &status)) {
+	if (!ends_within(child, timeout, &status)) {
 		kill(child, SIGKILL);
 		ends_within(child, VB_SECOND, &status);
 		trial->end = TRIAL_HUNG;
 		snprintf(trial->why, sizeof(trial->why),
-			 "it hung in %.63s, and was ended after %u s", shared->step,
-			 timeout_seconds);
+			 "it hung in %.63s, and was ended after %g s", shared->step,
+			 (double)timeout / VB_SECOND);
 	} else if (WIFSIGNALED(status)) {
 		trial->end = TRIAL_CRASHED;
 		trial->code = WTERMSIG(status);

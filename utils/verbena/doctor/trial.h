@@ -6,6 +6,7 @@
 #define VB_UTILS_VERBENA_DOCTOR_TRIAL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "common/compiler.h"
 
@@ -26,7 +27,7 @@ struct trial {
 };
 
 /* How long each may take. */
-void trial_set_timeout(unsigned int seconds);
+void trial_set_timeout(uint64_t nanoseconds);
 
 /* Did `work` return true? The `size` bytes at `data` come back as it left them, in any case. */
 bool trial_run(struct trial *trial, bool (*work)(void *data), void *data, size_t size);
