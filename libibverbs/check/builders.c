@@ -54,9 +54,11 @@ static void note_sges(struct ibv_qp_ex *ex, const struct ibv_sge *list, size_t c
 		      struct vb_site site)
 {
 	struct check_batch *batch = batch_of(ex);
+	const struct check_qp *qp = check_shadow_of(&ex->qp_base);
 	struct check_draft *draft;
 
-	if (!batch || !batch->draft_count || !list || !count || count > CHECK_MOST_SGES)
+	/* The provider refuses too long a list unread. */
+	if (!batch || !batch->draft_count || !list || !count || count > qp->sends.max_sge)
 		return;
 	batch->sges = extend(batch, batch->sges, &batch->sge_room, batch->sge_count + count,
 			     sizeof(*list));

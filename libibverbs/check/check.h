@@ -49,7 +49,9 @@ struct check_region {
 	uint64_t iova, length;
 	/* Where the CPU can safely read that, or NULL. */
 	const char *memory;
-	bool is_writable;
+	bool is_writable, peers_may_write;
+	/* How often its memory has been summed, while it is young. */
+	unsigned int sums;
 	/* Every null MR of a device may have the one lkey. */
 	bool is_in_any_pd;
 	/* The pieces that point here. */
@@ -75,7 +77,9 @@ enum {
 	CHECK_SIGNALLED = 2,
 	CHECK_SUMMED = 4,
 	/* A receive has completed on its QP since it was posted. */
-	CHECK_ANSWERED = 8
+	CHECK_ANSWERED = 8,
+	/* The device writes it. */
+	CHECK_FILLED = 16
 };
 
 /* One SGE of a request. A request has at least one piece, and only the last is signalled. */
@@ -93,7 +97,7 @@ struct check_queue {
 	size_t size, head, tail;
 	/* Of the requests in it. */
 	size_t requests, signalled;
-	uint32_t depth, pd;
+	uint32_t depth, max_sge, pd;
 	/* It is flushing, or its completions cannot be told: nothing is recorded. */
 	bool is_untracked;
 	struct check_cq *cq;

@@ -48,7 +48,8 @@ struct place {
 	struct place *next;
 	enum check_kind kind;
 	struct vb_site site;
-	bool by_outer;
+	/* How many of the site's frames tell it from another. */
+	int frames;
 	char name[VB_SITE_MAX];
 };
 
@@ -126,8 +127,7 @@ bool check_was_wanted(void)
 static bool is_known(enum check_kind kind, struct vb_site site)
 {
 	for (const struct place *place = places; place; place = place->next) {
-		if (place->kind == kind && place->site.inner == site.inner &&
-		    (!place->by_outer || place->site.outer == site.outer))
+		if (place->kind == kind && vb_site_starts_alike(&place->site, &site, place->frames))
 			return true;
 	}
 	return false;
@@ -139,7 +139,7 @@ static bool learn(struct place *new)
 	struct place *kept = malloc(sizeof(*kept));
 	bool is_first = true;
 
-	new->by_outer = vb_site_name(new->site, new->name);
+	new->frames = vb_site_name(new->site, new->name);
 	for (const struct place *place = places; place; place = place->next)
 		is_first &= place->kind != new->kind || strcmp(place->name, new->name) != 0;
 	if (kept) {

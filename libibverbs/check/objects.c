@@ -86,13 +86,15 @@ void vb_check_keep(struct ibv_context *context, const void *address)
 /* Excuses `first` and the later objects like it, and counts them. */
 static size_t gather(struct check_context *context, struct check_object *first)
 {
+	char name[VB_SITE_MAX];
+	int frames = vb_site_name(first->made_at, name);
 	size_t count = 0;
 
 	for (struct vb_list *at = &first->in_context; at != &context->objects; at = at->next) {
 		struct check_object *object = vb_container_of(at, struct check_object, in_context);
 
-		if (!object->is_excused && object->made_at.inner == first->made_at.inner &&
-		    !strcmp(object->kind, first->kind)) {
+		if (!object->is_excused && !strcmp(object->kind, first->kind) &&
+		    vb_site_starts_alike(&object->made_at, &first->made_at, frames)) {
 			object->is_excused = true;
 			count++;
 		}

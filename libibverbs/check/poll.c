@@ -13,7 +13,7 @@ VB_INLINE void complete(struct check_context *context, uint32_t qp_num, uint64_t
 	if (vb_unlikely(status != IBV_WC_SUCCESS))
 		check_forget_qp(qp, true);
 	else if (opcode & IBV_WC_RECV)
-		check_complete_receive(qp, wr_id);
+		check_complete_receive(qp, wr_id, opcode == IBV_WC_RECV_RDMA_WITH_IMM);
 	else
 		check_complete_send(qp, wr_id);
 }

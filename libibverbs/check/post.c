@@ -75,31 +75,49 @@ void check_measure_cq(struct check_context *context, const struct check_queue *p
 	vb_spin_unlock(&context->lock);
 }
 
-VB_INLINE size_t count_sges(const struct ibv_sge *list, int count)
+/* What came of recording a list. */
+enum outcome {
+	RECORDED,
+	LOOKS_WRONG,
+	/* It is a ring, or has junk at which the provider stops, so it was not read to its end. */
+	ABANDONED
+};
+
+VB_INLINE bool is_junk(const struct check_queue *queue, const struct check_request *request,
+		       size_t position)
 {
-	return list && (unsigned int)count <= CHECK_MOST_SGES ? (size_t)count : 0;
+	return vb_unlikely(request->sge_count > queue->max_sge ||
+			   (request->sge_count && !request->sges) ||
+			   position > check_most_requests(queue));
 }
 
-VB_INLINE bool record_sends(struct check_context *context, struct check_qp *qp,
-			    const struct ibv_send_wr *wr, const char *call, struct vb_site site)
+VB_INLINE enum outcome record_sends(struct check_context *context, struct check_qp *qp,
+				    const struct ibv_send_wr *wr, const char *call,
+				    struct vb_site site)
 {
+	struct check_request request = { .call = call, .site = site };
 	bool looks_wrong;
 
 	vb_spin_lock(&context->lock);
-	for (; wr; wr = wr->next) {
-		struct check_request request = { .call = call,
-						 .site = site,
-						 .wr_id = wr->wr_id,
-						 .sges = wr->sg_list,
-						 .sge_count =
-							 count_sges(wr->sg_list, wr->num_sge) };
-
+	for (size_t position = 0; wr; wr = wr->next) {
+		request.wr_id = wr->wr_id;
+		request.sges = wr->sg_list;
+		request.sge_count = (unsigned int)wr->num_sge;
 		check_describe_send(qp, &request, wr->opcode, wr->send_flags);
+		if (is_junk(&qp->sends, &request, position++))
+			break;
 		check_record(context, &qp->sends, &request);
 	}
 	looks_wrong = check_sends_look_wrong(&qp->sends);
 	vb_spin_unlock(&context->lock);
-	return looks_wrong;
+	return wr ? ABANDONED : looks_wrong ? LOOKS_WRONG : RECORDED;
+}
+
+static VB_COLD void abandon(struct check_context *context, struct check_queue *queue)
+{
+	vb_spin_lock(&context->lock);
+	check_forget(queue);
+	vb_spin_unlock(&context->lock);
 }
 
 static VB_COLD void withdraw_sends(struct check_context *context, struct check_qp *qp,
@@ -118,19 +136,20 @@ static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send
 	struct check_context *context = check_context_of(ibv->context);
 	struct check_qp *qp = check_shadow_of(ibv);
 	struct ibv_send_wr *refused = NULL;
-	bool looks_wrong;
+	enum outcome outcome;
 	int error;
 
 	if (vb_unlikely(!qp || !check_take_turn(qp)))
 		return check_below(ibv->context)->data.post_send(ibv, wr, bad_wr);
-	looks_wrong = record_sends(context, qp, wr, call, site);
+	outcome = record_sends(context, qp, wr, call, site);
 	error = check_below(ibv->context)->data.post_send(ibv, wr, &refused);
-	if (vb_unlikely(error)) {
+	if (vb_unlikely(outcome == ABANDONED))
+		abandon(context, &qp->sends);
+	else if (vb_unlikely(error))
 		withdraw_sends(context, qp, refused);
-		if (bad_wr)
-			*bad_wr = refused;
-	}
-	check_finish_sends(context, qp, looks_wrong, call, site);
+	if (vb_unlikely(error) && bad_wr)
+		*bad_wr = refused;
+	check_finish_sends(context, qp, outcome == LOOKS_WRONG, call, site);
 	return error;
 }
 
@@ -143,46 +162,45 @@ static int bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bi
 	struct ibv_send_wr wr = { .wr_id = bind->wr_id,
 				  .opcode = IBV_WR_BIND_MW,
 				  .send_flags = bind->send_flags };
-	bool looks_wrong;
+	enum outcome outcome;
 	int error;
 
 	if (!qp || !check_take_turn(qp))
 		return check_below(mw->context)->data.bind_mw(ibv, mw, bind);
-	looks_wrong = record_sends(context, qp, &wr, call, site);
+	outcome = record_sends(context, qp, &wr, call, site);
 	error = check_below(mw->context)->data.bind_mw(ibv, mw, bind);
 	if (error)
 		withdraw_sends(context, qp, &wr);
-	check_finish_sends(context, qp, looks_wrong, call, site);
+	check_finish_sends(context, qp, outcome == LOOKS_WRONG, call, site);
 	return error;
 }
 
-VB_INLINE bool record_receives(struct check_context *context, struct check_queue *queue,
-			       const struct ibv_recv_wr *wr, const char *call, struct vb_site site)
+VB_INLINE enum outcome record_receives(struct check_context *context, struct check_queue *queue,
+				       const struct ibv_recv_wr *wr, const char *call,
+				       struct vb_site site)
 {
+	struct check_request request = {
+		.call = call, .site = site, .use = CHECK_WRITES, .is_signalled = true
+	};
 	bool looks_small;
 
 	vb_spin_lock(&context->lock);
-	for (; wr; wr = wr->next) {
-		struct check_request request = { .call = call,
-						 .site = site,
-						 .wr_id = wr->wr_id,
-						 .sges = wr->sg_list,
-						 .sge_count = count_sges(wr->sg_list, wr->num_sge),
-						 .use = CHECK_WRITES,
-						 .is_signalled = true };
-
+	for (size_t position = 0; wr; wr = wr->next) {
+		request.wr_id = wr->wr_id;
+		request.sges = wr->sg_list;
+		request.sge_count = (unsigned int)wr->num_sge;
+		if (is_junk(queue, &request, position++))
+			break;
 		check_record(context, queue, &request);
 	}
 	looks_small = check_cq_looks_small(queue);
 	vb_spin_unlock(&context->lock);
-	return looks_small;
+	return wr ? ABANDONED : looks_small ? LOOKS_WRONG : RECORDED;
 }
 
 static VB_COLD void withdraw_receives(struct check_context *context, struct check_queue *queue,
-				      struct ibv_recv_wr *refused, struct ibv_recv_wr **bad_wr)
+				      const struct ibv_recv_wr *refused)
 {
-	if (bad_wr)
-		*bad_wr = refused;
 	vb_spin_lock(&context->lock);
 	for (; refused; refused = refused->next)
 		check_withdraw(queue, refused->wr_id);
@@ -195,12 +213,16 @@ static VB_COLD void withdraw_receives(struct check_context *context, struct chec
 		struct vb_site site = vb_site_of_caller();                                         \
 		struct check_context *context = check_context_of(ibv->context);                    \
 		struct ibv_recv_wr *refused = NULL;                                                \
-		bool looks_small = record_receives(context, queue, wr, call, site);                \
+		enum outcome outcome = record_receives(context, queue, wr, call, site);            \
 		int error = (post)(ibv, wr, &refused);                                             \
                                                                                                    \
-		if (vb_unlikely(error))                                                            \
-			withdraw_receives(context, queue, refused, bad_wr);                        \
-		if (looks_small)                                                                   \
+		if (vb_unlikely(outcome == ABANDONED))                                             \
+			abandon(context, queue);                                                   \
+		else if (vb_unlikely(error))                                                       \
+			withdraw_receives(context, queue, refused);                                \
+		if (vb_unlikely(error) && bad_wr)                                                  \
+			*bad_wr = refused;                                                         \
+		if (outcome == LOOKS_WRONG)                                                        \
 			check_measure_cq(context, queue, call, site);                              \
 		error;                                                                             \
 	})

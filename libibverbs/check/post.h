@@ -4,9 +4,6 @@
 
 #include "libibverbs/check/record.h"
 
-/* No device takes more, so the provider refuses the request unread. */
-#define CHECK_MOST_SGES 1024
-
 static inline uintptr_t check_thread(void)
 {
 	return (uintptr_t)pthread_self();

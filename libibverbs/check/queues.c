@@ -108,8 +108,10 @@ static void describe_qp(struct check_qp *qp, struct ibv_qp *ibv,
 	qp->signals_all = attr->sq_sig_all;
 	qp->sends = qp->receives = queue;
 	qp->sends.depth = attr->cap.max_send_wr;
+	qp->sends.max_sge = attr->cap.max_send_sge;
 	qp->sends.cq = attr->send_cq ? check_shadow_of(attr->send_cq) : NULL;
 	qp->receives.depth = attr->cap.max_recv_wr;
+	qp->receives.max_sge = attr->cap.max_recv_sge;
 	qp->receives.cq = attr->recv_cq ? check_shadow_of(attr->recv_cq) : NULL;
 	if (attr->srq)
 		qp->receives.shared = &((struct check_receiver *)check_shadow_of(attr->srq))->queue;
@@ -235,6 +237,7 @@ static int create_srq(struct ibv_context *context, struct ibv_srq_init_attr_ex *
 		return check_adopt(context, srq, NULL, error);
 	/* The completions of an XRC SRQ name a QP that may be any process's. */
 	srq->queue = (struct check_queue){ .depth = attr->attr.max_wr,
+					   .max_sge = attr->attr.max_sge,
 					   .pd = attr->pd->handle,
 					   .number = (*made)->handle,
 					   .is_untracked = attr->srq_type != IBV_SRQT_BASIC };
@@ -250,7 +253,8 @@ static int create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr,
 
 	if (error)
 		return check_adopt(context, wq, NULL, error);
-	wq->queue = (struct check_queue){ .pd = attr->pd->handle,
+	wq->queue = (struct check_queue){ .max_sge = attr->max_sge,
+					  .pd = attr->pd->handle,
 					  .number = (*made)->wq_num,
 					  .is_untracked = true };
 	check_shadow_of(*made) = wq;

@@ -4,6 +4,13 @@
 
 #include "libibverbs/check/sum.h"
 
+/*
+ * Asking the kernel whether a buffer is still mapped costs more than a small sum. So it is asked
+ * of large buffers, and of young regions: one that serves few messages may well go with them.
+ */
+#define LEAST_PROBED 65536
+#define YOUTH 256
+
 #define REQUEST "%s(%s 0x%x, wr_id 0x%" PRIx64 "): SGE %zu"
 #define REQUEST_OF(queue, request, index)                                                          \
 	(request)->call, (queue)->kind, (queue)->number, (request)->wr_id, index
@@ -67,9 +74,16 @@ VB_INLINE struct check_region *region_of(struct check_context *context,
 
 VB_INLINE bool sum_piece(const struct check_piece *piece, uint64_t *sum)
 {
-	const struct check_region *region = piece->region;
+	struct check_region *region = piece->region;
+	const char *bytes = region->memory + (piece->addr - region->iova);
+	bool is_young = region->sums < YOUTH;
 
-	return check_sum(region->memory + (piece->addr - region->iova), piece->length, sum);
+	region->sums += is_young;
+	if (vb_unlikely(is_young || piece->length >= LEAST_PROBED) &&
+	    !check_is_mapped(bytes, piece->length))
+		return false;
+	*sum = check_sum(bytes, piece->length);
+	return true;
 }
 
 static VB_COLD bool grow(struct check_queue *queue, size_t more)
@@ -91,8 +105,8 @@ static VB_COLD bool grow(struct check_queue *queue, size_t more)
 
 VB_INLINE bool make_room(struct check_queue *queue, size_t pieces)
 {
-	/* No device holds so many: their completions are being taken in some other way. */
-	if (vb_unlikely(queue->requests > 2 * (size_t)queue->depth + 65536))
+	/* Their completions are being taken in some other way. */
+	if (vb_unlikely(queue->requests > check_most_requests(queue)))
 		check_forget(queue);
 	return vb_likely(queue->tail - queue->head + pieces <= queue->size) || grow(queue, pieces);
 }
@@ -120,6 +134,8 @@ void check_record(struct check_context *context, struct check_queue *queue,
 		piece->site = request->site;
 		piece->addr = request->sges[index].addr;
 		piece->length = request->sges[index].length;
+		if (request->use == CHECK_WRITES)
+			piece->flags = CHECK_FILLED;
 		if (request->use == CHECK_READS && piece->region->memory &&
 		    sum_piece(piece, &piece->sum))
 			piece->flags = CHECK_SUMMED;
@@ -186,6 +202,23 @@ VB_INLINE size_t find_completed(const struct check_queue *queue, uint64_t wr_id)
 	return at;
 }
 
+static bool overlap(const struct check_piece *a, const struct check_piece *b)
+{
+	return a->length && a->addr < b->addr + b->length && b->addr < a->addr + a->length;
+}
+
+/* The answer to a later read or atomic comes only once the data has arrived. */
+static bool is_read_back(const struct check_queue *sends, const struct check_piece *sent)
+{
+	for (size_t at = sends->tail; check_piece_at(sends, at - 1) != sent; at--) {
+		const struct check_piece *piece = check_piece_at(sends, at - 1);
+
+		if ((piece->flags & CHECK_FILLED) && overlap(piece, sent))
+			return true;
+	}
+	return false;
+}
+
 /*
  * A program may have the reply land in the buffer that it sent from: a reply comes only once the
  * data has arrived. The ring's free slots still show the receives that completed lately.
@@ -193,10 +226,7 @@ VB_INLINE size_t find_completed(const struct check_queue *queue, uint64_t wr_id)
 static bool awaits_reply(const struct check_queue *receives, const struct check_piece *sent)
 {
 	for (size_t at = 0; at < receives->size; at++) {
-		const struct check_piece *piece = &receives->pieces[at];
-
-		if (piece->length && piece->addr < sent->addr + sent->length &&
-		    sent->addr < piece->addr + piece->length)
+		if (overlap(&receives->pieces[at], sent))
 			return true;
 	}
 	return false;
@@ -205,7 +235,8 @@ static bool awaits_reply(const struct check_queue *receives, const struct check_
 static VB_COLD void report_change(const struct check_qp *qp, const struct check_piece *piece,
 				  bool is_mapped)
 {
-	if (is_mapped && awaits_reply(qp->receives.shared ?: &qp->receives, piece))
+	if (is_mapped && (awaits_reply(qp->receives.shared ?: &qp->receives, piece) ||
+			  is_read_back(&qp->sends, piece)))
 		return;
 	check_report(CHECK_BUFFER_CHANGED, piece->site, NULL,
 		     "QP 0x%x, wr_id 0x%" PRIx64 ": the %u-byte send buffer at 0x%" PRIx64
@@ -242,25 +273,28 @@ void check_complete_send(struct check_qp *qp, uint64_t wr_id)
 }
 
 /* What arrives may tell the program that its sends are done, so this is their last comparison. */
-VB_INLINE void hear_from_peer(struct check_qp *qp)
+VB_INLINE void hear_from_peer(struct check_qp *qp, bool is_write)
 {
 	for (size_t at = qp->sends.tail; at != qp->sends.head; at--) {
 		struct check_piece *piece = check_piece_at(&qp->sends, at - 1);
 
 		if (piece->flags & CHECK_ANSWERED)
 			break;
+		/* A write's completion does not say where it landed. */
+		if (is_write && piece->region && piece->region->peers_may_write)
+			piece->flags &= ~CHECK_SUMMED;
 		compare(qp, piece);
 		piece->flags |= CHECK_ANSWERED;
 	}
 }
 
 /* Those of an SRQ complete in any order. */
-void check_complete_receive(struct check_qp *qp, uint64_t wr_id)
+void check_complete_receive(struct check_qp *qp, uint64_t wr_id, bool is_write)
 {
 	struct check_queue *queue = qp->receives.shared ?: &qp->receives;
 	size_t to = find_completed(queue, wr_id);
 
-	hear_from_peer(qp);
+	hear_from_peer(qp, is_write);
 	if (to == queue->tail)
 		return;
 	for (size_t from = release_request(queue, to); from != queue->head;)

@@ -27,6 +27,12 @@ static inline struct check_piece *check_piece_at(const struct check_queue *queue
 	return &queue->pieces[at & (queue->size - 1)];
 }
 
+/* No device holds more. */
+static inline size_t check_most_requests(const struct check_queue *queue)
+{
+	return 2 * (size_t)queue->depth + 65536;
+}
+
 /* Checks its SGEs too. It comes before the post, as another thread may poll the completion. */
 void check_record(struct check_context *context, struct check_queue *queue,
 		  const struct check_request *request);
@@ -35,7 +41,7 @@ void check_withdraw(struct check_queue *queue, uint64_t wr_id);
 
 /* A successful completion. That of a send ends the requests before it too. */
 void check_complete_send(struct check_qp *qp, uint64_t wr_id);
-void check_complete_receive(struct check_qp *qp, uint64_t wr_id);
+void check_complete_receive(struct check_qp *qp, uint64_t wr_id, bool is_write);
 
 void check_forget(struct check_queue *queue);
 /* Its requests will flush, or were dropped by a reset. */

@@ -110,6 +110,7 @@ static void set_range(struct check_region *region, const struct ibv_mr_init_attr
 	region->iova = attr->iova;
 	region->length = attr->length;
 	region->memory = NULL;
+	region->sums = 0;
 	/* Devices differ on where a zero-based region starts. */
 	if (attr->length == SIZE_MAX || (attr->access & IBV_ACCESS_ZERO_BASED))
 		region->length = UINT64_MAX;
@@ -144,6 +145,12 @@ static int adopt(struct ibv_pd *pd, struct check_region *region, struct ibv_mr *
 	return check_adopt(pd->context, region, *mr, 0);
 }
 
+static void set_access(struct check_region *region, unsigned int access)
+{
+	region->is_writable = access & IBV_ACCESS_LOCAL_WRITE;
+	region->peers_may_write = access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_MW_BIND);
+}
+
 static int reg(struct ibv_pd *pd, const struct ibv_mr_init_attr *attr, struct ibv_mr **mr)
 {
 	struct check_region *region = new_region(pd, "ibv_dereg_mr");
@@ -151,7 +158,7 @@ static int reg(struct ibv_pd *pd, const struct ibv_mr_init_attr *attr, struct ib
 
 	if (!error) {
 		set_range(region, attr);
-		region->is_writable = attr->access & IBV_ACCESS_LOCAL_WRITE;
+		set_access(region, attr->access);
 	}
 	return adopt(pd, region, mr, error);
 }
@@ -164,7 +171,7 @@ static int reg_dm(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset, size_t 
 	if (!region)
 		return ENOMEM;
 	region->length = length;
-	region->is_writable = access & IBV_ACCESS_LOCAL_WRITE;
+	set_access(region, access);
 	return adopt(pd, region, mr,
 		     check_below(pd->context)->dm.reg(pd, dm, offset, length, access, mr));
 }
@@ -203,7 +210,7 @@ static int rereg(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 	if (change & IBV_REREG_MR_CHANGE_TRANSLATION)
 		set_range(region, attr);
 	if (change & IBV_REREG_MR_CHANGE_ACCESS)
-		region->is_writable = attr->access & IBV_ACCESS_LOCAL_WRITE;
+		set_access(region, attr->access);
 	region->pd = pd->handle;
 	check_table_remove(&context->regions_by_lkey, &region->by_lkey);
 	check_table_add(&context->regions_by_lkey, &region->by_lkey, mr->lkey);

@@ -8,9 +8,6 @@
 
 #include "common/compiler.h"
 
-/* Below this, asking the kernel would cost more than the sum. */
-#define LEAST_PROBED 65536
-
 /* The program's races and stale pointers are what is being looked for. */
 #define UNSANITISED __attribute__((no_sanitize("address", "thread")))
 
@@ -42,7 +39,7 @@ UNSANITISED static uint64_t sum_blocks(const lanes *at, size_t blocks)
 	return sum;
 }
 
-static bool is_mapped(const char *bytes, size_t length)
+bool check_is_mapped(const char *bytes, size_t length)
 {
 	size_t skip = (uintptr_t)bytes % (size_t)getpagesize();
 	int saved_errno = errno;
@@ -53,14 +50,12 @@ static bool is_mapped(const char *bytes, size_t length)
 	return mapped;
 }
 
-UNSANITISED bool check_sum(const char *bytes, size_t length, uint64_t *result)
+UNSANITISED uint64_t check_sum(const char *bytes, size_t length)
 {
 	uint64_t sum = 0, rest = 0;
 	size_t at = 0;
 
 	if (vb_unlikely(length >= 256)) {
-		if (length >= LEAST_PROBED && !is_mapped(bytes, length))
-			return false;
 		sum = sum_blocks((const void *)bytes, length / 64);
 		at = length - length % 64;
 	}
@@ -68,6 +63,5 @@ UNSANITISED bool check_sum(const char *bytes, size_t length, uint64_t *result)
 		sum = mix(sum, *(const word *)(bytes + at));
 	for (; at < length; at++)
 		rest = rest << 8 | (unsigned char)bytes[at];
-	*result = sum ^ rest;
-	return true;
+	return sum ^ rest;
 }

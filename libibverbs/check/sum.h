@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* False if a buffer large enough for malloc() to unmap is not mapped. */
-bool check_sum(const char *bytes, size_t length, uint64_t *sum);
+bool check_is_mapped(const char *bytes, size_t length);
+uint64_t check_sum(const char *bytes, size_t length);
 
 #endif

@@ -19,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_FRAMES 16
+#define MOST_FRAMES 20
 #define STACK_SIZE (64 * 1024)
 
 struct place {
@@ -82,14 +82,16 @@ static bool is_ours(const void *return_address)
 
 struct vb_site vb_site_by_unwinding(void)
 {
-	void *frames[MOST_FRAMES + 1] = { 0 };
+	void *frames[MOST_FRAMES + VB_SITE_FRAMES] = { 0 };
+	struct vb_site site;
 	int saved_errno = errno;
 	int count = backtrace(frames, MOST_FRAMES), first = 0;
 
 	while (first < count - 1 && is_ours(frames[first]))
 		first++;
 	errno = saved_errno;
-	return (struct vb_site){ frames[first], frames[first + 1] };
+	memcpy(site.frames, frames + first, sizeof(site.frames));
+	return site;
 }
 
 struct lookup {
@@ -153,11 +155,25 @@ static void ask_addr2line(const struct place *place, char *answer, size_t size)
 	close(output);
 }
 
+static bool has_line(const char *file)
+{
+	return strtol((strrchr(file, ':') ?: ":") + 1, NULL, 10) > 0;
+}
+
 static bool is_in_header(const char *function, const char *file)
 {
-	if (starts(file, "??") || !strstr(file, ".h:"))
-		return starts(function, "ibv_post_") || starts(function, "ibv_wr_");
-	return strstr(file, "infiniband/") || strstr(file, "rdma/rdma_");
+	static const char *const inlines[] = { "ibv_post_",  "ibv_wr_",	  "ibv_create_",
+					       "ibv_alloc_", "ibv_open_", "__ibv_",
+					       "rdma_post_", "rdma_reg_", "verbena_cm_" };
+
+	if (strstr(file, ".h:"))
+		return strstr(file, "infiniband/") || strstr(file, "rdma/rdma_");
+	/* Without lines, only its name can tell. */
+	for (size_t i = 0; !has_line(file) && i < VB_ARRAY_SIZE(inlines); i++) {
+		if (starts(function, inlines[i]))
+			return true;
+	}
+	return false;
 }
 
 /* False if the address lies in the header's code and nothing else. */
@@ -180,7 +196,7 @@ static bool name_address(const void *address, char name[VB_SITE_MAX])
 		if (in_header)
 			continue;
 		*(strstr(file, " (discriminator") ?: strchr(file, '\0')) = '\0';
-		if (strtol((strrchr(file, ':') ?: ":") + 1, NULL, 10) > 0)
+		if (has_line(file))
 			snprintf(name, VB_SITE_MAX, "%.150s (%.100s)", function, base_name(file));
 		else if (!*place.module && !starts(function, "??"))
 			/* In a stripped library it would be whichever export comes before. */
@@ -191,16 +207,15 @@ static bool name_address(const void *address, char name[VB_SITE_MAX])
 	return !in_header;
 }
 
-bool vb_site_name(struct vb_site site, char name[VB_SITE_MAX])
+int vb_site_name(struct vb_site site, char name[VB_SITE_MAX])
 {
-	int saved_errno = errno, cancel_state;
-	bool by_outer;
+	int saved_errno = errno, cancel_state, used = 1;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	by_outer = !name_address(site.inner, name) && site.outer;
-	if (by_outer)
-		name_address(site.outer, name);
+	while (!name_address(site.frames[used - 1], name) && used < VB_SITE_FRAMES &&
+	       site.frames[used])
+		used++;
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
-	return by_outer;
+	return used;
 }

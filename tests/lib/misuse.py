@@ -22,6 +22,13 @@ CASES: dict[str, list[tuple[str, ...]]] = {
     "replied": [],
     "answered": [("buffer-changed", "the 8-byte", "sge")],
     "unmapped": [("buffer-changed", "131072-byte .* was unmapped", "sge")],
+    "unmapped_small": [("buffer-changed", "8-byte .* was unmapped", "sge")],
+    "read_back": [("buffer-changed", "the 8-byte", "sge")],
+    "written_back": [],
+    "endless": [],
+    "helpers": [("buffer-changed", "the 8-byte", "helper"),
+                ("buffer-changed", "the 8-byte", "helper2"), ("leak", "^1 PD ", "helper_pd"),
+                ("leak", "^1 MR ", "helper_mr"), ("leak", "^1 MR ", "helper_mr2")],
     "past_the_end": [("outside-mr", "wr_id 0x7.: SGE 0, 11 bytes .* ends 3 bytes past MR", "sge")],
     "before_the_start": [("outside-mr", "^ibv_post_srq_recv.* starts 5 bytes before", "srq_recv")],
     "stale_lkey": [("unknown-lkey", "which no MR of this context has", "sge")],
@@ -48,9 +55,9 @@ CASES: dict[str, list[tuple[str, ...]]] = {
 WAITS = {"unarmed": "unarmed-cq", "unacknowledged": "unacknowledged"}
 QUICK = [case for case in CASES if case not in WAITS]
 # One of each kind and site, so that one process can make them all.
-TOGETHER = ["changed", "fenced", "past_the_end", "before_the_start", "stale_lkey", "other_pd",
-            "read_only", "dereg_receive", "refused", "unsignalled", "small_cq", "small_cq_shared",
-            "leak"]
+TOGETHER = ["changed", "helpers", "fenced", "past_the_end", "before_the_start", "stale_lkey",
+            "other_pd", "read_only", "dereg_receive", "refused", "unsignalled", "small_cq",
+            "small_cq_shared", "leak"]
 
 
 def findings(result: harness.Result) -> list[tuple[str, str, str]]:

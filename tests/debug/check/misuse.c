@@ -7,6 +7,7 @@
 #include <infiniband/verbs.h>
 #include <poll.h>
 #include <pthread.h>
+#include <rdma/rdma_verbs.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -300,8 +301,43 @@ static void answered(void)
 	tear_down();
 }
 
+/* A read lands in the buffer of an earlier write, or beside it. */
+static void read_back(void)
+{
+	struct ibv_sge into;
+
+	usual();
+	into = piece(wrong ? 8 : 0, 8);
+	buffer[SIZE] = (char)(buffer[0] + 1);
+	write_from(piece(0, 8), 0);
+	write_from(piece(SIZE, 8), 0);
+	need(!post(IBV_WR_RDMA_READ, 2, IBV_SEND_SIGNALED, &into, 1));
+	buffer[0] = (char)(buffer[0] + wrong * 2);
+	await(1);
+	tear_down();
+}
+
+/* The reply is a write with immediate data, into the buffer of the request. */
+static void written_back(void)
+{
+	struct ibv_sge reply;
+	struct ibv_send_wr *bad,
+		wr = { .sg_list = &reply, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE_WITH_IMM };
+
+	usual();
+	reply = piece(SIZE, 8);
+	wr.wr.rdma.remote_addr = (uintptr_t)buffer;
+	wr.wr.rdma.rkey = mr->rkey;
+	buffer[SIZE] = (char)(buffer[0] + 1);
+	receive(3, piece((size_t)2 * SIZE, 8));
+	write_from(piece(0, 8), 0);
+	need(!ibv_post_send(qp, &wr, &bad));
+	await(1);
+	tear_down();
+}
+
 /* The request is done, but the program has not polled to learn it. */
-static void unmapped(void)
+static void unmap(uint32_t length)
 {
 	char *pages =
 		mmap(NULL, 2 * LARGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -312,7 +348,7 @@ static void unmapped(void)
 
 	usual();
 	need((large = ibv_reg_mr(pd, pages, 2 * LARGE, ACCESS)));
-	sge = (struct ibv_sge){ (uintptr_t)pages, LARGE, large->lkey };
+	sge = (struct ibv_sge){ (uintptr_t)pages, length, large->lkey };
 	receive(1, (struct ibv_sge){ (uintptr_t)pages + LARGE, LARGE, large->lkey });
 	need(!ibv_req_notify_cq(cq, 0));
 	need(!post(IBV_WR_SEND, 2, IBV_SEND_SIGNALED, &sge, 1));
@@ -322,6 +358,16 @@ static void unmapped(void)
 	await(2);
 	need(!ibv_dereg_mr(large));
 	tear_down();
+}
+
+static void unmapped(void)
+{
+	unmap(LARGE);
+}
+
+static void unmapped_small(void)
+{
+	unmap(8);
 }
 
 /* Whether the device refuses it, fails it or lets it pass. */
@@ -442,6 +488,50 @@ static void refused(void)
 	need(post(IBV_WR_RDMA_WRITE, 1, IBV_SEND_SIGNALED, list, 200));
 	need(!ibv_dereg_mr(other));
 	tear_down();
+}
+
+/* The device stops at a full queue or at too many SGEs, and so must the checker. */
+static void endless(void)
+{
+	size_t page = (size_t)getpagesize();
+	char *pages =
+		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ibv_sge *last = (struct ibv_sge *)(void *)(pages + page) - 1;
+	struct ibv_recv_wr *bad, wr = { .next = &wr, .sg_list = last, .num_sge = 500 };
+
+	usual();
+	need(!mprotect(pages + page, page, PROT_NONE));
+	*last = piece(0, 8);
+	need(ibv_post_recv(qp, &wr, &bad) && bad == &wr);
+	need(post(IBV_WR_RDMA_WRITE, 1, IBV_SEND_SIGNALED, last, 500));
+	wr.num_sge = 1;
+	need(ibv_post_recv(qp, &wr, &bad) && bad == &wr);
+	tear_down();
+}
+
+/* Without optimisation, these lie several functions deep in the header. */
+static void helpers(void)
+{
+	struct rdma_cm_id id = { 0 };
+	uintptr_t to = (uintptr_t)buffer + SIZE;
+	struct ibv_mr *one, *other;
+
+	usual();
+	id.qp = qp;
+	id.pd = pd;
+	need(!rdma_post_write(&id, 0, buffer, 8, mr, 0, to, mr->rkey));	    /* site: helper */
+	need(!rdma_post_write(&id, 0, buffer + 8, 8, mr, 0, to, mr->rkey)); /* site: helper2 */
+	buffer[0] = (char)(buffer[0] + wrong);
+	buffer[8] = (char)(buffer[8] + wrong);
+	write_from(piece(16, 8), IBV_SEND_SIGNALED);
+	await(1);
+	tear_down();
+	open_device();
+	need((id.pd = ibv_alloc_pd(context)));	       /* site: helper_pd */
+	need((one = rdma_reg_msgs(&id, buffer, 8)));   /* site: helper_mr */
+	need((other = rdma_reg_msgs(&id, buffer, 9))); /* site: helper_mr2 */
+	need(wrong || (!ibv_dereg_mr(one) && !ibv_dereg_mr(other) && !ibv_dealloc_pd(id.pd)));
+	need(!ibv_close_device(context));
 }
 
 static void unsignalled(void)
@@ -630,18 +720,21 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	CASE(changed),	     CASE(changed_unsignalled),
-	CASE(fenced),	     CASE(answered),
-	CASE(replied),	     CASE(unmapped),
-	CASE(past_the_end),  CASE(before_the_start),
-	CASE(stale_lkey),    CASE(other_pd),
-	CASE(read_only),     CASE(dereg_receive),
-	CASE(dereg_shared),  CASE(dereg_send),
-	CASE(refused),	     CASE(unsignalled),
-	CASE(small_cq),	     CASE(small_cq_shared),
-	CASE(unarmed),	     CASE(unacknowledged),
-	CASE(leak_at_close), CASE(forked),
-	CASE(threads),	     CASE(leak),
+	CASE(changed),	      CASE(changed_unsignalled),
+	CASE(fenced),	      CASE(answered),
+	CASE(replied),	      CASE(unmapped),
+	CASE(past_the_end),   CASE(before_the_start),
+	CASE(stale_lkey),     CASE(other_pd),
+	CASE(read_only),      CASE(dereg_receive),
+	CASE(dereg_shared),   CASE(dereg_send),
+	CASE(refused),	      CASE(unsignalled),
+	CASE(small_cq),	      CASE(small_cq_shared),
+	CASE(unarmed),	      CASE(unacknowledged),
+	CASE(leak_at_close),  CASE(forked),
+	CASE(threads),	      CASE(leak),
+	CASE(read_back),      CASE(written_back),
+	CASE(unmapped_small), CASE(endless),
+	CASE(helpers),
 };
 
 int main(int argc, char **argv)
