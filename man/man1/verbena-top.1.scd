@@ -45,7 +45,8 @@ printed as plain text with every column. Scripts are better served by
 	retries and drops.
 
 *--fabric* _dir_
-	The fabric directory, in place of *VERBENA_FABRIC*.
+	The fabric directory, in place of *VERBENA_FABRIC*. A fabric is one user's,
+	so root sees another's software devices only with *sudo -u*.
 
 *-h*, *--help*
 	Print the options.

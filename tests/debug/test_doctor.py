@@ -161,6 +161,18 @@ def fabric_unusable(box):
                 VERBENA_FABRIC=str(path)).expect("soft0", "loopback", "ok")
 
 
+def fabric_with_a_tilde(box):
+    env = {"VERBENA_FABRIC": "~/my fabric", "HOME": str(box.dir)}
+    *_, fix = consult(box, **env).expect("host", "fabric", "problem")
+    consult(box, before=after(fix), **env).expect("host", "fabric", "ok", f"{box.dir}/my fabric")
+
+
+def few_descriptors(box):
+    limited = ["prlimit", "--nofile=5:256"]
+    fix, = consult(box, before=limited).expect("soft0", "access", "problem", "Too many open files")
+    consult(box, before=after(f"ulimit -Sn 5; {fix}")).result.expect()
+
+
 def sabotaged(box, kind, *arguments, **env):
     return consult(box, *arguments, SABOTAGE=kind, LD_PRELOAD=str(box.tests / "sabotage.so"),
                    ASAN_OPTIONS="verify_asan_link_order=0", **env)
@@ -414,7 +426,7 @@ def register(suite):
                  copy_is_forbidden, broken_provider, container_lacks_node, modules, port_states,
                  tuning, model_without_provider, peers, interface_is_mended, roce_port_is_taken,
                  terminal, ipoib, suggested_transfer_works, injected_faults,
-                 fabric_with_other_uses, no_isal):
+                 fabric_with_other_uses, fabric_with_a_tilde, few_descriptors, no_isal):
         suite.add(test.__name__.replace("_", " "), test)
     for options, then, phrase in (("ro", "true", "read-only"), ("nr_inodes=1", "true", "no inode"),
                                   ("size=64k", "fallocate -l 64k $TMPDIR/fill", "is full")):

@@ -1,4 +1,7 @@
-"""`verbena doctor` on rxe and siw. Each test breaks something, and runs the suggested command."""
+"""`verbena doctor` on rxe and siw. Each test breaks something, and runs the suggested command.
+
+The filter "whole_doctor" runs those that depend on no sentence of the library's.
+"""
 
 from pathlib import Path
 
@@ -7,6 +10,8 @@ import machine
 from doctor_report import Report, as_root
 from harness import check
 from machine import RXE, SIW, administer, suite, unprivileged
+
+WHOLE = "whole_doctor"
 
 
 def consult(box, *arguments, before=()):
@@ -18,7 +23,6 @@ def mend(box, command):
     box.run(as_root(command)).expect()
 
 
-@suite.test
 def finds_the_way_to_a_peer(box):
     for peer, path in (("192.0.2.5", (RXE.name, 1)), ("192.0.2.21", (SIW.name, None))):
         report = consult(box, peer)
@@ -54,8 +58,9 @@ def mends_a_device(box):
 def mends_memlock(box):
     limited = ["prlimit", "--memlock=8192:8192"]
     report = consult(box, "-d", RXE.name, before=limited)
-    report.expect(RXE.name, "loopback", "problem", "memlock limit is 8 KiB")
-    fix = as_root(report.expect("host", "memlock", "problem", "8 KiB")[0] + '; exec "$@"')
+    fixes = report.expect(RXE.name, "loopback", "problem", "memlock limit is 8 KiB")
+    check(fixes == report.expect("host", "memlock", "problem", "8 KiB"), str(report.result))
+    fix = as_root(fixes[0] + '; exec "$@"')
     consult(box, "-d", RXE.name, before=[*limited, *fix, "-"]).result.expect()
 
 
@@ -70,8 +75,10 @@ def mends_rdma_cm(box):
         report.expect("host", "rdma_cm", "warning", "not loaded")
         mend(box, report.expect(SIW.name, "loopback", "problem")[0])
         Path("/dev/infiniband/rdma_cm").chmod(0o600)
-        report = consult(box, "-d", RXE.name)
-        mend(box, report.expect("host", "rdma_cm", "warning", "Permission denied")[0])
+        report = consult(box, "-d", SIW.name)
+        fixes = report.expect("host", "rdma_cm", "warning", "Permission denied")
+        check(fixes == report.expect(SIW.name, "loopback", "problem"), str(report.result))
+        mend(box, fixes[0])
         consult(box, "-d", SIW.name).expect(SIW.name, "loopback", "ok")
     finally:
         helper.write_text(usual)
@@ -79,7 +86,6 @@ def mends_rdma_cm(box):
         Path("/dev/infiniband/rdma_cm").chmod(0o666)
 
 
-@suite.test
 def mends_sysctls(box):
     def report():
         return Report(box.run(unprivileged([box.bin / "verbena", "doctor", "--json", "-d",
@@ -101,3 +107,8 @@ def mends_sysctls(box):
     finally:
         for path, value in before.items():
             path.write_text(value)
+
+
+if WHOLE in suite.filter:
+    for test in (finds_the_way_to_a_peer, mends_sysctls):
+        suite.add(f"{WHOLE} {test.__name__}", test)

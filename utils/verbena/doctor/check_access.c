@@ -72,6 +72,8 @@ bool fix_by_cause(struct findings *findings, const struct machine *machine, cons
 		fix_node(findings, machine, "misc", "rdma_cm");
 	else if (strstr(why, "injected fault ("))
 		finding_fix(findings, NULL, "unset VERBENA_FAULT");
+	else if (strstr(why, strerror(EMFILE)))
+		finding_fix(findings, "in this shell", "ulimit -n \"$(ulimit -Hn)\"");
 	else if (variable)
 		finding_fix(findings, "or correct it", "unset %s", variable);
 	else

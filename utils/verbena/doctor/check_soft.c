@@ -57,7 +57,11 @@ static bool is_missing(struct findings *findings, const char *path)
 				       : trouble_with_disk(parent) ?: "is not this user's to write");
 
 	is_unusable(findings, path, why);
-	if (orphan)
+	/* A directory called ~ is a trap for whoever removes it. */
+	if (!strncmp(path, "~/", 2))
+		finding_fix(findings, "or this, since only a shell expands ~",
+			    "export VERBENA_FABRIC=\"$HOME\"%s", shell_word(path + 1).text);
+	else if (orphan && *path != '~')
 		finding_fix(findings, "or make it", "mkdir -p -m 700 -- %s", shell_word(path).text);
 	free(why);
 	free(copy);
