@@ -281,7 +281,7 @@ VB_INLINE void hear_from_peer(struct check_qp *qp, bool is_write)
 		if (piece->flags & CHECK_ANSWERED)
 			break;
 		/* A write's completion does not say where it landed. */
-		if (is_write && piece->region && piece->region->peers_may_write)
+		if (is_write && (piece->flags & CHECK_SUMMED) && piece->region->peers_may_write)
 			piece->flags &= ~CHECK_SUMMED;
 		compare(qp, piece);
 		piece->flags |= CHECK_ANSWERED;
