@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/compiler.h"
 #include "common/descriptor.h"
 
 #define MAGIC_NANOSECONDS 0xa1b23c4dU
@@ -139,6 +140,23 @@ int vb_capture_stopped(int fd)
 	return (int)header.stopped;
 }
 
+/* Only a capture may be emptied: a forgotten file name leaves the program's own in its place. */
+static int empty(int fd)
+{
+	/* pcap in nanoseconds and in microseconds, and pcapng, as which Wireshark saves. */
+	static const uint32_t magics[] = { MAGIC_NANOSECONDS, 0xa1b2c3d4, 0x0a0d0d0a };
+	uint32_t magic = 0;
+	ssize_t got = pread(fd, &magic, sizeof(magic), 0);
+
+	if (got <= 0)
+		return got ? errno : 0;
+	for (size_t i = 0; i < VB_ARRAY_SIZE(magics); i++) {
+		if (magic == magics[i] || magic == __builtin_bswap32(magics[i]))
+			return ftruncate(fd, 0) ? errno : 0;
+	}
+	return EBADMSG;
+}
+
 static int prepare(int fd, bool afresh)
 {
 	struct header header;
@@ -154,8 +172,8 @@ static int prepare(int fd, bool afresh)
 	error = take_turn(fd, VB_SECOND);
 	if (error)
 		return error;
-	if (afresh && !is_locked(fd, IN_USE) && ftruncate(fd, 0))
-		error = errno;
+	if (afresh && !is_locked(fd, IN_USE))
+		error = empty(fd);
 	if (!error)
 		error = tidy(fd, &header);
 	if (!error && (status.st_mode & 0777) != 0600 && fchmod(fd, 0600))

@@ -19,8 +19,8 @@ struct vb_capture_record {
 };
 
 /*
- * With `afresh`, the file is emptied unless some process is writing to it. Otherwise it must be
- * empty or one of these captures. Returns 0 or an errno.
+ * The file must be empty or one of these captures. With `afresh` it may be any tool's capture, and
+ * is emptied unless some process is writing to it. Returns 0 or an errno.
  */
 int vb_capture_open(const char *path, bool afresh, int *fd);
 

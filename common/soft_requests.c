@@ -88,3 +88,13 @@ bool vb_soft_network_request(unsigned int index, struct vb_soft_request *request
 	}
 	return false;
 }
+
+unsigned int vb_soft_requests_count(void)
+{
+	struct vb_soft_request request;
+	unsigned int count = 0;
+
+	while (vb_soft_network_request(count, &request))
+		count++;
+	return count + vb_soft_local_requested();
+}

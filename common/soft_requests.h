@@ -29,6 +29,9 @@ bool vb_soft_local_requested(void);
 /* The network devices in order, each once under its first name. False past the last. */
 bool vb_soft_network_request(unsigned int index, struct vb_soft_request *request);
 
+/* Of every kind. */
+unsigned int vb_soft_requests_count(void);
+
 static inline const char *vb_soft_kind_name(bool roce)
 {
 	return roce ? "roce" : "iwarp";

@@ -63,10 +63,11 @@ brackets may be left out, and must follow the *=* if it is given.
 
 *--pcap* _file_
 	Write the software devices' traffic, soft0's included, as a capture that
-	Wireshark reads. All processes of the run share the file, which is
-	emptied first unless a process is writing to it. It holds memory and
-	keys, so it gets mode 0600. It stops growing at 2 GB or on a full disk,
-	with a message, and traffic goes on. Sets *VERBENA_PCAP*.
+	Wireshark reads. All processes of the run share the file. An earlier
+	capture is emptied unless a process is writing to it, and any other
+	content is refused. It holds memory and keys, so it gets mode 0600. It
+	stops growing at 2 GB or on a full disk, with a message, and traffic
+	goes on. Sets *VERBENA_PCAP*.
 
 *--fault* _spec_
 	Inject repeatable faults into the software devices, as in

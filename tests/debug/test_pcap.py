@@ -279,12 +279,17 @@ def bad_paths(box):
                       ("notes", "something other than a capture")):
         message = f"cannot capture to .*{name}: .*{why}"
         box.run([box.tests / "pcap_traffic"], {"VERBENA_PCAP": name}).expect(message, "done")
-        if name != "notes":
-            refused = box.run(traffic(box, name)).expect(message, status=None)
-            check(refused.status and "done" not in refused.output, str(refused))
+        refused = box.run(traffic(box, name)).expect(message, status=125)
+        check("done" not in refused.output, str(refused))
     check((box.dir / "notes").read_text().startswith("precious"), "the file was overwritten")
-    box.run(traffic(box, "notes", 1)).expect("done")
-    check((box.dir / "notes").stat().st_mode & 0o777 == 0o600, "others can read the capture")
+    box.run(traffic(box, "-")).expect("--pcap takes a file, not '-'", status=125)
+    box.run([box.bin / "verbena", "run", "--pcap", "idle", "true"],
+            {"VERBENA_DEVICES": "none"}).expect("only software devices are captured")
+
+    box.run(["sh", "-c", r"printf '\n\r\r\n as pcapng begins' >saved; chmod 644 saved"]).expect()
+    box.run(traffic(box, "saved", 1)).expect("done")
+    check(frames(box.dir / "saved"), "an earlier capture was not replaced")
+    check((box.dir / "saved").stat().st_mode & 0o777 == 0o600, "others can read the capture")
 
 
 def register(suite):

@@ -15,18 +15,14 @@ bool faults_check_spec(const char *what, const char *text)
 
 bool faults_check_devices(int count)
 {
-	struct vb_soft_request request;
 	struct vb_fault_spec spec;
 	struct vb_refusal why;
-	int software = 0;
+	int software = (int)vb_soft_requests_count();
 
 	if (!vb_fault_spec_read("VERBENA_FAULT", vb_word_of_variable("VERBENA_FAULT"), &spec, &why))
 		return tool_complain("%s", why.text);
 	if (vb_fault_spec_is_empty(&spec))
 		return true;
-	while (vb_soft_network_request((unsigned int)software, &request))
-		software++;
-	software += vb_soft_local_requested();
 	if (!software)
 		return tool_complain("faults are injected only on software devices, and this run "
 				     "has none; add --local, --roce or --iwarp");

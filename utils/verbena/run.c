@@ -154,8 +154,9 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		return false;
 	if (options->fabric && !*options->fabric)
 		return tool_complain("--fabric takes a directory, not ''");
-	if (options->pcap && !*options->pcap)
-		return tool_complain("--pcap takes a file, not ''");
+	/* Such a name is the next option, or a wish for standard output. */
+	if (options->pcap && (!*options->pcap || *options->pcap == '-'))
+		return tool_complain("--pcap takes a file, not '%s'", options->pcap);
 	if (options->trace && !*options->trace)
 		return tool_complain("--trace= takes a file, not ''");
 	if (options->faults && !faults_check_spec("--fault", options->faults))
@@ -299,7 +300,12 @@ static bool choose_devices(const char *directory)
 		environment_set("VERBENA_DEVICES", "local");
 		count = count_devices_untraced(directory);
 	}
-	return count >= 0 && faults_check_devices(count);
+	if (count < 0 || !faults_check_devices(count))
+		return false;
+	if (vb_word_of_variable("VERBENA_PCAP").length && !vb_soft_requests_count())
+		tool_complain("only software devices are captured, and this run has none; add "
+			      "--local, --roce or --iwarp");
+	return true;
 }
 
 static void offer_to_developers(const char *bin, const char *libraries)
