@@ -56,21 +56,23 @@ static bool read_fault(const char *what, enum vb_fault_kind kind, struct vb_span
 	uint64_t count;
 
 	if (!counted && kind <= VB_FAULT_ALLOC) {
-		if (vb_word_probability(what, value, &fault->chance, NULL))
-			return true;
-		if (vb_word_count(what, value, 0, UINT32_MAX, &count, NULL))
+		/* Whoever types a bare 1 more likely means 1% or a count than 100%. */
+		if (vb_word_count(what, value, 1, UINT32_MAX, &count, NULL))
 			return vb_word_refuse(what, value, why,
 					      "a chance such as %s=1%%, or a count as in %s@%u",
 					      names[kind], names[kind], (unsigned int)count);
+		if (vb_word_probability(what, value, &fault->chance, NULL))
+			return true;
 		return vb_word_refuse(what, value, why,
 				      "a chance from 0 to 100%%, such as %s=1%% or %s=0.01, or a "
 				      "count as in %s@10",
 				      names[kind], names[kind], names[kind]);
 	}
-	if (counted || value.length)
-		return vb_word_count(what, value, 0, INT64_MAX, &fault->after, why);
-	fault->after = 0;
-	return true;
+	if (vb_word_count(what, value, 0, INT64_MAX, &fault->after, NULL))
+		return true;
+	return vb_word_refuse(what, value, why, "a count of %s, as in %s@10%s",
+			      kind == VB_FAULT_ALLOC ? "allocations" : "requests", names[kind],
+			      kind == VB_FAULT_PORT_DOWN ? " (port-up=2s says for how long)" : "");
 }
 
 static bool read_item(const char *source, struct vb_span item, struct vb_fault_spec *spec,
@@ -88,6 +90,8 @@ static bool read_item(const char *source, struct vb_span item, struct vb_fault_s
 		return false;
 	snprintf(what, sizeof(what), "%s: %s", source, names[index]);
 	value = vb_span_trimmed(item.start + name.length, (size_t)(item.length - name.length));
+	if (!value.length && index > VB_FAULT_ALLOC && index < VB_FAULT_KINDS)
+		value = vb_word("0");
 	if (!take(&value, "="))
 		take(&value, ":");
 	counted = (index < VB_FAULT_KINDS || index == PORT_UP) &&
@@ -102,18 +106,25 @@ static bool read_item(const char *source, struct vb_span item, struct vb_fault_s
 	return read_fault(what, index, value, counted, &spec->faults[index], why);
 }
 
+static struct vb_fault_spec no_faults(void)
+{
+	struct vb_fault_spec spec = { .outage = VB_FAULT_NEVER, .seed = VB_FAULT_DEFAULT_SEED };
+
+	for (int kind = 0; kind < VB_FAULT_KINDS; kind++)
+		spec.faults[kind].after = VB_FAULT_NEVER;
+	return spec;
+}
+
 bool vb_fault_spec_read(const char *what, struct vb_span text, struct vb_fault_spec *spec,
 			struct vb_refusal *why)
 {
-	struct vb_fault_spec read = { .outage = VB_FAULT_NEVER, .seed = VB_FAULT_DEFAULT_SEED };
+	struct vb_fault_spec read = no_faults();
 	struct vb_span item;
 
-	for (int kind = 0; kind < VB_FAULT_KINDS; kind++)
-		read.faults[kind].after = VB_FAULT_NEVER;
-	if (vb_span_is(text, "off") || vb_span_is(text, "none"))
-		text.length = 0;
 	while (vb_words_next(&text, ",;\n", &item)) {
-		if (!read_item(what, item, &read, why))
+		if (vb_span_is(item, "off") || vb_span_is(item, "none"))
+			read = no_faults();
+		else if (!read_item(what, item, &read, why))
 			return false;
 	}
 	if (read.outage != VB_FAULT_NEVER && !vb_fault_spec_has(&read, VB_FAULT_PORT_DOWN)) {

@@ -70,11 +70,14 @@ def launch(box, *specs):
 def spellings(box):
     for specs in ([" LOSS = 1 % ,Delay=2 ms,\r\n"], ["loss=0.01; seed=0x10", "reorder:5%"],
                   ["qp_error after 3, peer-loss=4, remove, rnr @ 2"],
-                  ["port-down@0", "port-up after 2s"], ["off"], [""]):
+                  ["port-down@0", "port-up after 2s"], ["off"], [""], ["remove", "OFF"],
+                  ["loss=0, rnr=1.0, reorder=100%"]):
         check(launch(box, *specs).expect().output == "", f"{specs} drew a remark")
     for spec, *patterns in (("los=1%", "'los'", "peer-loss"), ("loss=5", "loss=1%", "loss@5"),
                             ("loss=101%", "'101%'"), ("loss", "loss=1%"), ("delay=2", "ms"),
                             ("qp-error=1%", "qp-error", "'1%'"), ("=3", "'=3'"),
+                            ("alloc=1", "alloc=1%", "alloc@1"), ("remove=", "remove@10", "''"),
+                            ("port-down=2s", "port-up=2s"), ("port-down, off, port-up=1s", "needs"),
                             ("port-up=1s", "needs port-down"), ("loss=1% delay=1ms", "delay=1ms")):
         launch(box, spec).expect(*patterns, status=125)
     box.run([box.bin / "ibv_devices"], {"VERBENA_FAULT": "los"}).expect("VERBENA_FAULT.*'los'",
