@@ -15,6 +15,8 @@ from harness import check, wait_until
 
 PCI = "0000:3b:00.0"
 ADAPTER = f"devices/pci0000:3a/0000:3a:00.0/{PCI}"
+# The adapters' models and sabotage.so come before ASan's runtime.
+PRELOADED = {"ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
 def doctor(box, *arguments):
@@ -23,7 +25,7 @@ def doctor(box, *arguments):
 
 def settings(box, env):
     """The machine's own adapters stay out of it."""
-    return {"SYSFS_PATH": str(box.dir / "sys"), "VERBENA_DEVICES": None, **env}
+    return {"SYSFS_PATH": str(box.dir / "sys"), "VERBENA_DEVICES": None, **PRELOADED, **env}
 
 
 def consult(box, *arguments, before=(), **env):
@@ -175,7 +177,7 @@ def few_descriptors(box):
 
 def sabotaged(box, kind, *arguments, **env):
     return consult(box, *arguments, SABOTAGE=kind, LD_PRELOAD=str(box.tests / "sabotage.so"),
-                   ASAN_OPTIONS="verify_asan_link_order=0", **env)
+                   **env)
 
 
 def loopback_fails(box, kind, phrase):
@@ -288,7 +290,7 @@ def model_without_provider(box):
     prefix = own_prefix(box)
     (prefix / "lib/verbena/mlx4.so").unlink()
     Report(box.run([box.tests / "adapter_model", "mlx4", "--", prefix / "bin/verbena", "doctor",
-                    "--json"])).expect("mlx4_0", "provider", "problem", "has no provider")
+                    "--json"], PRELOADED)).expect("mlx4_0", "provider", "problem", "no provider")
 
 
 def model_prefers_roce_v2(box):

@@ -88,6 +88,8 @@ def options_are_refused(box):
             (["--check", "fail"], "write --check=fail, with the '='"),
             (["--trace", "calls.txt", "--"], "write --trace=calls.txt, with the '='"),
             (["--trace="], "--trace= takes a file"), (["--pcap="], "--pcap takes a file"),
+            (["--pcap", "--"], "--pcap takes a file, not '--'"),
+            (["--fabric", "--check"], "--fabric takes a directory, not '--check'"),
             (["--log", "\x1b[2J"], r"not '\\x1b\[2J'")):
         launch(box, *words, "true").expect(message, status=125)
 

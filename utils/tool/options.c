@@ -151,6 +151,19 @@ static void translate(const struct table *table, char *letters, struct option *n
 	}
 }
 
+/* getopt takes the next word whatever it is, so `--fabric -- COMMAND` would create "--". */
+static bool lacks_path(const struct tool_option *option, char **argv)
+{
+	bool file = !strcmp(option->argument ?: "", "FILE");
+
+	if ((!file && strcmp(option->argument ?: "", "DIR") != 0) || !option->name || !optarg ||
+	    optarg != argv[optind - 1] || strncmp(optarg, "--", 2) != 0)
+		return false;
+	tool_complain("--%s takes a %s, not '%s'", option->name, file ? "file" : "directory",
+		      vb_word_shown(vb_word(optarg)).text);
+	return true;
+}
+
 enum tool_parsed tool_parse_options(const struct tool_command *command, int argc, char **argv)
 {
 	struct table table = gather(command);
@@ -166,7 +179,7 @@ enum tool_parsed tool_parse_options(const struct tool_command *command, int argc
 			index++;
 		if (index == table.count)
 			return TOOL_BAD_OPTION;
-		if (!take(command, table.options[index]))
+		if (lacks_path(table.options[index], argv) || !take(command, table.options[index]))
 			return TOOL_BAD_VALUE;
 	}
 	return TOOL_PARSED;

@@ -34,7 +34,8 @@ static const char *trouble_with_disk(const char *path)
 
 void fix_fabric(struct findings *findings, const char *remark)
 {
-	const char *temporary = *(getenv("TMPDIR") ?: "") ? getenv("TMPDIR") : "/tmp";
+	const char *chosen = getenv("TMPDIR");
+	const char *temporary = chosen && *chosen ? chosen : "/tmp";
 	bool usable = !access(temporary, W_OK) && !trouble_with_disk(temporary);
 
 	finding_fix(findings, remark, "export VERBENA_FABRIC=\"$(mktemp -d%s)\"",
