@@ -131,14 +131,16 @@ static enum soft_verdict take_write(struct roce_transport *transport,
 		return verdict;
 
 	*count = gather_run(transport, packets, *count, parts, bytes);
-	if (*bytes && vb_unlikely(!transport->port->ops->store(
-			      address + responder->offset, parts, (int)*count,
-			      packets[*count - 1].traits & ROCE_ENDS)))
-		return soft_responder_fault(qp, responder->key, address + responder->offset,
-					    *bytes);
-	transport->port->to_write =
-		(struct roce_ahead){ address + responder->offset + *bytes,
-				     responder->length - responder->offset - *bytes };
+	/* An empty write has no address. */
+	if (*bytes) {
+		address += responder->offset;
+		if (vb_unlikely(!transport->port->ops->store(
+			    address, parts, (int)*count, packets[*count - 1].traits & ROCE_ENDS)))
+			return soft_responder_fault(qp, responder->key, address, *bytes);
+		transport->port->to_write =
+			(struct roce_ahead){ address + *bytes,
+					     responder->length - responder->offset - *bytes };
+	}
 	if (!(packets->traits & ROCE_HAS_IMMEDIATE))
 		return SOFT_ACCEPTED;
 	part = roce_describe(transport, packets, responder->offset);
