@@ -46,13 +46,14 @@ static int check_private(const char *path, const struct stat *status, const char
 			       "set VERBENA_FABRIC to one of your own",
 			       call, path, status->st_uid, geteuid());
 	if (status->st_mode & (S_IRWXG | S_IRWXO))
-		return vb_fail(EACCES,
-			       "%s: the fabric directory %s has mode %04o, which lets others in; "
-			       "%s",
-			       call, path, status->st_mode & ALLPERMS,
-			       status->st_mode & S_ISVTX
-				       ? "set VERBENA_FABRIC to a new directory inside it"
-				       : "chmod it to 0700");
+		return vb_fail(
+			EACCES,
+			"%s: the fabric directory %s has mode %04o, which lets others in; "
+			"%s",
+			call, path, status->st_mode & ALLPERMS,
+			status->st_mode & S_ISVTX
+				? "set VERBENA_FABRIC to a new directory inside it, of mode 0700"
+				: "chmod it to 0700");
 	return 0;
 }
 
