@@ -74,7 +74,8 @@ def launch(box, *words, env=None):
 def options_set_variables(box):
     for words, setting in (
             (["--log", " Warning\r"], "LOG=warn"), (["--log=0"], "LOG=off"),
-            (["--copy=RING"], "COPY=ring"), (["--check"], "CHECK=on"),
+            (["--copy=RING"], "COPY=ring"), (["--Check"], "CHECK=on"),
+            (["--TRACE=Calls"], f"TRACE={box.dir}/Calls"),
             (["--check=No"], "CHECK=off"), (["--trace"], "TRACE=on"), (["--trace=0"], "TRACE=off"),
             (["--trace=calls"], f"TRACE={box.dir}/calls"),
             (["--pcap", "a b.pcap"], f"PCAP={box.dir}/a b.pcap"),
@@ -92,6 +93,15 @@ def options_are_refused(box):
             (["--fabric", "--check"], "--fabric takes a directory, not '--check'"),
             (["--log", "\x1b[2J"], r"not '\\x1b\[2J'")):
         launch(box, *words, "true").expect(message, status=125)
+
+
+def commands_take_any_case_and_quote_safely(box):
+    verbena = box.bin / "verbena"
+    box.run([verbena, "Run", "--LOCAL", "echo", "--Kept"]).expect("^--Kept$")
+    box.run([verbena, "STATUS", "caf\u00e9\x1b[2J", "--JSON"], {"LC_ALL": "C.UTF-8"}).expect(
+        "unexpected argument 'caf\u00e9" + r"\\x1b\[2J'", status=2)
+    box.run([verbena, "top", "-n", "1", "-d", "0.1", "--fabric", box.dir / "mistyped"]).expect(
+        "mistyped does not exist yet")
 
 
 def an_env_file_from_windows(box):
@@ -152,5 +162,5 @@ def register(suite):
     for test in (a_percentage_is_its_fraction, lists_and_slips, a_bad_word_stays_text,
                  options_set_variables, options_are_refused, an_env_file_from_windows,
                  variables_are_refused, slips_are_pointed_out, mlx5_variables,
-                 status_refuses_unknown_kinds):
+                 status_refuses_unknown_kinds, commands_take_any_case_and_quote_safely):
         suite.add(test.__name__.replace("_", " "), test)

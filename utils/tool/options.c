@@ -1,6 +1,7 @@
 #include "utils/tool/options.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <errno.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -164,6 +165,20 @@ static bool lacks_path(const struct tool_option *option, char **argv)
 	return true;
 }
 
+/* getopt_long(), but a long option's name may be in any case. */
+static int next_option(int argc, char **argv, const char *letters, const struct option *names)
+{
+	int at = optind ?: 1;
+
+	while (letters[0] != '+' && at < argc && (argv[at][0] != '-' || !argv[at][1]))
+		at++;
+	if (at < argc && !strncmp(argv[at], "--", 2)) {
+		for (char *letter = argv[at]; *letter && *letter != '='; letter++)
+			*letter = (char)tolower((unsigned char)*letter);
+	}
+	return getopt_long(argc, argv, letters, names, NULL);
+}
+
 enum tool_parsed tool_parse_options(const struct tool_command *command, int argc, char **argv)
 {
 	struct table table = gather(command);
@@ -172,7 +187,7 @@ enum tool_parsed tool_parse_options(const struct tool_command *command, int argc
 	int found;
 
 	translate(&table, letters + 1, names);
-	while ((found = getopt_long(argc, argv, letters + !command->in_order, names, NULL)) != -1) {
+	while ((found = next_option(argc, argv, letters + !command->in_order, names)) != -1) {
 		int index = 0;
 
 		while (index < table.count && key(&table, index) != found)

@@ -1,26 +1,42 @@
 #include "utils/tool/tool.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/escape.h"
 #include "common/words.h"
+
+/* Complaints quote what was typed. The tools otherwise keep the C locale. */
+static void print_complaint(const char *text)
+{
+	locale_t users = newlocale(LC_CTYPE_MASK, "", NULL), before = uselocale(users);
+	char line[4096];
+
+	vb_escape_line(line, sizeof(line), text, SIZE_MAX);
+	fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+	uselocale(before);
+	if (users)
+		freelocale(users);
+}
 
 bool tool_complain(const char *format, ...)
 {
 	va_list args;
+	char *text;
 
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
 	/* Keeps the order where both go to one file. */
 	fflush(stdout);
-	flockfile(stderr);
-	fprintf(stderr, "%s: ", program_invocation_short_name);
-	va_start(args, format);
-	vfprintf(stderr, format, args);
-	va_end(args);
-	fputc('\n', stderr);
-	funlockfile(stderr);
+	print_complaint(text ?: "out of memory");
+	free(text);
 	return false;
 }
 

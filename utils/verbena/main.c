@@ -37,16 +37,16 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
-	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+	if (!strcasecmp(word, "--help") || !strcmp(word, "-h") || !strcasecmp(word, "help")) {
 		print_usage(stdout);
 		return tool_finish(0);
 	}
-	if (!strcmp(word, "--version")) {
+	if (!strcasecmp(word, "--version")) {
 		tool_print_version();
 		return tool_finish(0);
 	}
 	for (size_t i = 0; i < VB_ARRAY_SIZE(commands); i++) {
-		if (!strcmp(word, commands[i].name)) {
+		if (!strcasecmp(word, commands[i].name)) {
 			optind = 2;
 			return commands[i].main(argc, argv);
 		}

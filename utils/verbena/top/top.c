@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/words.h"
@@ -78,6 +79,9 @@ static bool parse_options(struct top *top, int argc, char **argv)
 	    !choose("--sort", order, frame_orders, &order_index))
 		return false;
 	top->frame = (struct frame){ .view = view_index, .order = order_index };
+	/* Only a notice: the first job makes it. */
+	if (fabric && *fabric && access(fabric, F_OK) && errno == ENOENT)
+		tool_complain("the fabric directory %s does not exist yet", fabric);
 	return survey_choose_fabric(fabric);
 }
 
