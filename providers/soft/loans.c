@@ -178,7 +178,7 @@ int soft_loans_create_srq(struct ibv_context *context, struct ibv_srq_init_attr_
 		return error;
 	srq = soft_srq_of(*created);
 	error = borrow(srq->pd, &srq->object, SOFT_RESOURCE_SRQ, &srq->queue.entries,
-		       (size_t)srq->queue.depth * srq->queue.stride, call);
+		       (size_t)(srq->queue.mask + 1) * srq->queue.stride, call);
 	if (error)
 		soft_object_destroy(&srq->object, call);
 	return error;

@@ -93,6 +93,9 @@ int soft_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 		srq->cq = soft_cq_of(attr->cq);
 	}
 	error = soft_recv_queue_init(&srq->queue, &depth, max_sge, srq->pd->object.handle, call);
+	/* As a ConnectX: UCX fills all that it is granted, and sizes its CQ by what it asked. */
+	if (depth == attr->attr.max_wr + 1)
+		srq->queue.depth = --depth;
 	if (!error) {
 		soft_enter(context->engine);
 		error = attach(srq, context);

@@ -155,7 +155,6 @@ def stock_perftest(box, name, flags):
 
 # What the MPI libraries really do. docs/check.md has the evidence.
 OPENIB_PROBE = r"unknown-lkey: ibv_post_srq_recv\(.*\n    at mca_btl_openib"
-UCX_CQ = r"small-cq: ibv_post_srq_recv.* 4096 requests .* holds 4095: .*\n    at libuct_ib"
 
 
 def mpi(box, stack, ranks, parts, true_finding):
@@ -169,12 +168,12 @@ def mpi(box, stack, ranks, parts, true_finding):
     check(len(findings(result)) == true == (ranks if true_finding else 0), str(result))
 
 
-MPIS = [("Open MPI UCX", test_mpi.UCX, mpi_jobs.PARTS, UCX_CQ),
+MPIS = [("Open MPI UCX", test_mpi.UCX, mpi_jobs.PARTS, None),
         ("Open MPI openib", test_mpi.openib("rdma"), mpi_jobs.PARTS[:-1], OPENIB_PROBE),
         ("Open MPI openib pt2pt", test_mpi.openib("pt2pt"), mpi_jobs.PARTS[-1:], OPENIB_PROBE),
         ("Open MPI libfabric", test_mpi.LIBFABRIC, mpi_jobs.PARTS, None),
-        ("MPICH", test_mpi.MPICH, mpi_jobs.PARTS, UCX_CQ),
-        ("OpenSHMEM", test_mpi.OPENSHMEM, ("shmem",), UCX_CQ)]
+        ("MPICH", test_mpi.MPICH, mpi_jobs.PARTS, None),
+        ("OpenSHMEM", test_mpi.OPENSHMEM, ("shmem",), None)]
 TOOLS = [("ibv_rc_pingpong", "-c"), ("ibv_rc_pingpong", "-e -N -t"), ("ibv_uc_pingpong", "-c -e"),
          ("ibv_ud_pingpong", "-c -e"), ("ibv_srq_pingpong", "-c -e"), ("ibv_xsrq_pingpong", "-e"),
          ("rping", "-V"), ("rping", "-q"), ("ucmatose", "-c 3"), ("udaddy", "-c 2"), ("rdma", "")]

@@ -121,7 +121,7 @@ static void queues_live_in_its_memory(bool shared)
 	struct ibv_srq *srq;
 
 	start_lending();
-	srq = shared ? new_srq(lender.parent, 4, 1) : NULL;
+	srq = shared ? new_srq(lender.parent, 3, 1) : NULL;
 	trade_everything(
 		connect_pair(RC(.pd = lender.parent, .recv_cq = new_lent_cq(), .srq = srq)),
 		peer_rank() ^ 1);
