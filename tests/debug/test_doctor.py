@@ -90,6 +90,8 @@ def bad_settings(box):
 
 
 def command_line(box):
+    box.run(doctor(box), {"VERBENA_LOG": "loud", "VERBENA_CHECK": "strict"}).expect(
+        "VERBENA_LOG takes .* not 'loud'", "VERBENA_CHECK takes .* not 'strict'")
     for arguments, message in ((["--jsno"], "--jsno"), (["::1", "::2"], "unexpected argument"),
                                ([" "], "1 to 255"), (["a" * 256], "1 to 255"),
                                (["--timeout", "0"], "from 1s to 1h")):

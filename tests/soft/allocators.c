@@ -58,6 +58,9 @@ static void take_back(struct ibv_pd *pd, void *context, void *memory, uint64_t r
 	assert_ptr_equal(pd, lender.parent);
 	assert_ptr_equal(context, &lender);
 	assert_int_equal(start[1], resource);
+	/* The rest of the last page shows an overrun. */
+	for (size_t at = start[0]; at % page_size(); at++)
+		assert_int_equal(((uint8_t *)start)[at], 0);
 	expect_ok(munmap(start, start[0]));
 	lender.outstanding--;
 }

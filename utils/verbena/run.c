@@ -231,17 +231,6 @@ static bool set_trace(const char *option)
 	return true;
 }
 
-/* The library could only print a notice, and a CI job would pass unchecked. */
-static bool check_is_valid(void)
-{
-	struct vb_span word = vb_word_of_variable("VERBENA_CHECK");
-	struct vb_refusal why;
-	int mode;
-
-	return !word.length || vb_word_choice("VERBENA_CHECK", word, vb_check_modes, &mode, &why) ||
-	       tool_complain("%s", why.text);
-}
-
 static bool set_variables(const struct run_options *options)
 {
 	if (options->devices)
@@ -254,8 +243,10 @@ static bool set_variables(const struct run_options *options)
 		environment_set("VERBENA_CHECK", options->check);
 	if (options->faults)
 		environment_set("VERBENA_FAULT", options->faults);
-	return check_is_valid() && set_path("VERBENA_FABRIC", options->fabric) &&
-	       set_trace(options->trace) && set_capture(options->pcap);
+	/* The library could only print a notice, and a CI job would pass unchecked. */
+	return variables_check_choice("VERBENA_CHECK", vb_check_modes) &&
+	       set_path("VERBENA_FABRIC", options->fabric) && set_trace(options->trace) &&
+	       set_capture(options->pcap);
 }
 
 /* Only a notice: the device exists, and its port comes up with the interface. */

@@ -42,6 +42,16 @@ void variables_tell_of_slips(void)
 	}
 }
 
+bool variables_check_choice(const char *name, const char *const *choices)
+{
+	struct vb_span word = vb_word_of_variable(name);
+	struct vb_refusal why;
+	int index;
+
+	return !word.length || vb_word_choice(name, word, choices, &index, &why) ||
+	       tool_complain("%s", why.text);
+}
+
 bool variables_check_devices(void)
 {
 	struct vb_span list = vb_word_of_variable("VERBENA_DEVICES");

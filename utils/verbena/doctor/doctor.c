@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/settings.h"
 #include "common/words.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
@@ -149,7 +150,8 @@ static int consult(const struct doctor_options *options, struct machine *machine
 int command_doctor(int argc, char **argv)
 {
 	/* The doctor's own transfers are no part of a run that is being watched. */
-	static const char *const watchers[] = { "VERBENA_LOG", "VERBENA_PCAP", "VERBENA_TRACE" };
+	static const char *const watchers[] = { "VERBENA_CHECK", "VERBENA_LOG", "VERBENA_PCAP",
+						"VERBENA_TRACE" };
 	struct doctor_options options = { .timeout = 15 * VB_SECOND };
 	struct machine machine = { 0 };
 	char *bin;
@@ -166,6 +168,8 @@ int command_doctor(int argc, char **argv)
 		tool_complain("cannot run /proc/self/exe: %s", strerror(errno));
 		return EXIT_FAILURE;
 	}
+	variables_check_choice("VERBENA_CHECK", vb_check_modes);
+	variables_check_choice("VERBENA_LOG", vb_log_levels);
 	for (size_t i = 0; i < VB_ARRAY_SIZE(watchers); i++)
 		unsetenv(watchers[i]);
 	variables_tell_of_slips();
