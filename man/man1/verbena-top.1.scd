@@ -109,6 +109,13 @@ A dash is a figure that is not known. k, M and G are powers of 1000.
 0; 1 if *VERBENA_DEVICES* is refused, the terminal cannot be used, or the last
 update could not read the fabric or its counters; or 2 for a bad command line.
 
+# ERRORS
+
+Those of *verbena-status*(1), and:
+
+The fabric directory does not exist yet
+	Only a notice, in case *--fabric* is mistyped. The first job makes it.
+
 # SEE ALSO
 
 *verbena*(1), *verbena-status*(1), *rdma*(8)
