@@ -121,13 +121,15 @@ static bool was_used(enum resource resource)
 
 static void queues_live_in_its_memory(bool shared)
 {
+	struct endpoint *endpoint;
 	struct ibv_srq *srq;
 
 	start_lending();
 	srq = shared ? new_srq(lender.parent, 3, 1) : NULL;
-	trade_everything(
-		connect_pair(RC(.pd = lender.parent, .recv_cq = new_lent_cq(), .srq = srq)),
-		peer_rank() ^ 1);
+	endpoint = connect_pair(RC(.pd = lender.parent, .recv_cq = new_lent_cq(), .srq = srq));
+	trade_everything(endpoint, peer_rank() ^ 1);
+	/* The SRQ's ring has an entry more than its depth. */
+	trade_messages(endpoint, peer_rank() ^ 1, SMALL);
 	assert_int_equal(lender.outstanding, 3);
 	assert_true(was_used(CQ) && was_used(SEND_QUEUE) && was_used(shared ? SRQ : RECEIVE_QUEUE));
 }
