@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -206,17 +208,37 @@ static int write_word(const struct local_fabric *fabric, uint32_t block, uint64_
 	return written == sizeof(word) ? 0 : ENOSPC;
 }
 
+/*
+ * Adds to the count of turns at the blocks, and gives what it was. It is mapped so as to be atomic
+ * without a lock: a count that went back would hand out numbers that were only just freed.
+ */
+static int take_turns(const struct local_fabric *fabric, uint64_t turns, uint64_t *first)
+{
+	int error = posix_fallocate(fabric->registry, LOCAL_BLOCK_AT(0), sizeof(*first));
+	size_t length = LOCAL_BLOCK_AT(0) + sizeof(*first);
+	char *start;
+
+	if (error)
+		return error;
+	start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fabric->registry, 0);
+	if (start == MAP_FAILED)
+		return errno;
+	*first = atomic_fetch_add((_Atomic uint64_t *)(start + LOCAL_BLOCK_AT(0)), turns);
+	munmap(start, length);
+	return 0;
+}
+
 int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*owned)(uint32_t),
 			     uint32_t stride, uint32_t residue, uint32_t *block, const char *call)
 {
-	/* Only a hint, so a race for it is harmless. */
-	uint64_t turn = read_word(fabric, 0);
 	uint32_t first = residue ?: 1;
 	uint32_t choices = (USABLE_BLOCKS - first) / stride + 1;
+	uint64_t turn = 0;
+	int error = take_turns(fabric, 1, &turn);
 
+	if (error)
+		return registry_failure(fabric, error, call);
 	for (uint32_t tries = 0; tries < choices; tries++) {
-		int error;
-
 		*block = first + stride * (uint32_t)(turn++ % choices);
 		if (owned(*block))
 			continue;
@@ -225,8 +247,8 @@ int local_fabric_claim_block(struct local_fabric *fabric, uint64_t id, bool (*ow
 			continue;
 		if (!error)
 			error = write_word(fabric, *block, id);
-		if (!error)
-			error = write_word(fabric, 0, turn);
+		if (!error && tries)
+			error = take_turns(fabric, tries, &turn);
 		if (!error)
 			return 0;
 		local_fabric_release_block(fabric, *block);
