@@ -125,7 +125,7 @@ static void queues_live_in_its_memory(bool shared)
 	struct ibv_srq *srq;
 
 	start_lending();
-	srq = shared ? new_srq(lender.parent, 3, 1) : NULL;
+	srq = shared ? new_srq(lender.parent, 3, 3) : NULL;
 	endpoint = connect_pair(RC(.pd = lender.parent, .recv_cq = new_lent_cq(), .srq = srq));
 	trade_everything(endpoint, peer_rank() ^ 1);
 	/* The SRQ's ring has an entry more than its depth. */
