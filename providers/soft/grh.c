@@ -1,8 +1,11 @@
 /* The network header that a RoCE datagram's receiver is shown (IBA A17.4.5.2). */
-#include <netinet/ip.h>
+#include <linux/ip.h>
+#include <netinet/in.h>
 #include <string.h>
 
 #include "providers/soft/device.h"
+
+#define DO_NOT_FRAGMENT 0x4000
 
 /* As mlx5 reports them in wc.sl. UCX 1.13 drops an IPv4 datagram that is not marked so. */
 enum packet_type {
@@ -30,14 +33,16 @@ static void write_ipv4(struct ibv_grh *grh, const struct soft_route *route)
 		.ihl = sizeof(header) / 4,
 		.tos = route->traffic_class,
 		.tot_len = htobe16((uint16_t)(sizeof(header) + route->length)),
-		.frag_off = htobe16(IP_DF),
+		.frag_off = htobe16(DO_NOT_FRAGMENT),
 		.ttl = route->hop_limit,
 		.protocol = IPPROTO_UDP,
 	};
+	uint16_t sum;
 
 	memcpy(&header.saddr, &route->source.raw[12], sizeof(header.saddr));
 	memcpy(&header.daddr, &route->destination.raw[12], sizeof(header.daddr));
-	header.check = checksum(&header);
+	sum = checksum(&header);
+	memcpy(&header.check, &sum, sizeof(sum));
 	memset(grh, 0, sizeof(*grh));
 	memcpy((char *)(grh + 1) - sizeof(header), &header, sizeof(header));
 }
