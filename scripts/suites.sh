@@ -24,7 +24,7 @@ declare -A SUITE_NEEDS=(
 	[kernel]="guest stock perftest" [model]="stock model ucx" [asan]=asan [tsan]=tsan
 	[consumers]="mpi ucx programs abi source" [conda]=programs [manual]=manual
 	[package]="install manual deb rpm distro guest boot" [fuzz]=fuzz
-	[wire]="hosts stock perftest guest mpi ucx tshark"
+	[wire]="hosts stock perftest guest mpi ucx programs tshark"
 	[debug]="hosts stock perftest mpi tshark top"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
