@@ -260,6 +260,11 @@ def fixed_addresses() -> list[str]:
     return prefix if allowed else []
 
 
+# The caller's settings for Verbena and the programs that face it must not reach a test.
+STEERING_VARIABLES = ("VERBENA_", "CMOCKA_", "RDMAV_", "MLX4_", "MLX5_", "UCX_", "OMPI_", "PMIX_",
+                      "MPIR_", "FI_")
+
+
 class Sandbox:
     """A scratch directory `dir`, a `fabric`, and the processes started on it. Use `with`."""
 
@@ -273,8 +278,10 @@ class Sandbox:
         self.fabric = self.dir / "fabric"
         self.fabric.mkdir(mode=0o700)
         self.env = {name: value for name, value in os.environ.items()
-                    if not name.startswith(("VERBENA_", "CMOCKA_"))}
-        self.env.update(VERBENA_FABRIC=str(self.fabric), VERBENA_DEVICES="local", LC_ALL="C")
+                    if not name.startswith(STEERING_VARIABLES)}
+        # Open MPI warns when it knows neither the user's shell nor $SHELL.
+        self.env.update(VERBENA_FABRIC=str(self.fabric), VERBENA_DEVICES="local", LC_ALL="C",
+                        SHELL="/bin/sh")
         if unprivileged and os.geteuid() == 0:
             build = _readable_copy(build)
             self._become(pwd.getpwnam("nobody"))
