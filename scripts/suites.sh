@@ -5,13 +5,14 @@
 
 # Of those that overlap, the longest come first.
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers wire debug
-	kernel fuzz)
+	fabric sockets storage kernel fuzz)
 # These run only when they are named, or as part of a group.
 NAMED_SUITES=(conda cross device package)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
-PARALLEL_SUITES=(conda cross device package lint model stock consumers wire debug kernel fuzz)
+PARALLEL_SUITES=(conda cross device package lint model stock consumers wire debug fabric sockets
+	storage kernel fuzz)
 # These have no timing to disturb, so in a full run they take the time that others leave idle.
 SPARE_TIME_SUITES=(lint cross)
 SUITE_TIMEOUT=900
@@ -26,6 +27,9 @@ declare -A SUITE_NEEDS=(
 	[package]="install manual deb rpm distro guest boot" [fuzz]=fuzz
 	[wire]="hosts stock perftest guest mpi ucx programs tshark"
 	[debug]="hosts stock perftest mpi tshark top"
+	[fabric]=hosts
+	[sockets]=hosts
+	[storage]="hosts guest"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()
