@@ -1,0 +1,82 @@
+/* The subnet management classes (IBA volume 1, chapter 14). */
+#ifndef INFINIBAND_UMAD_SM_H
+#define INFINIBAND_UMAD_SM_H
+
+#include <infiniband/umad_types.h>
+
+enum {
+	UMAD_LEN_SMP_DATA = 64,
+	UMAD_SMP_MAX_HOPS = 64
+};
+
+/* A directed-route SMP. In one that is routed by LID, the hops, LIDs and paths are reserved. */
+struct umad_smp {
+	uint8_t base_version;
+	uint8_t mgmt_class;
+	uint8_t class_version;
+	uint8_t method;
+	__be16 status;
+	uint8_t hop_ptr;
+	uint8_t hop_cnt;
+	__be64 tid;
+	__be16 attr_id;
+	__be16 resv;
+	__be32 attr_mod;
+	__be64 mkey;
+	__be16 dr_slid;
+	__be16 dr_dlid;
+	uint8_t reserved[28];
+	uint8_t data[UMAD_LEN_SMP_DATA];
+	uint8_t initial_path[UMAD_SMP_MAX_HOPS];
+	uint8_t return_path[UMAD_SMP_MAX_HOPS];
+};
+
+/* Set in the status of one that is on its way back. */
+enum {
+	UMAD_SMP_DIRECTION = 0x8000
+};
+
+enum {
+	UMAD_SM_ATTR_NODE_DESC = 0x0010,
+	UMAD_SM_ATTR_NODE_INFO = 0x0011,
+	UMAD_SM_ATTR_SWITCH_INFO = 0x0012,
+	UMAD_SM_ATTR_GUID_INFO = 0x0014,
+	UMAD_SM_ATTR_PORT_INFO = 0x0015,
+	UMAD_SM_ATTR_PKEY_TABLE = 0x0016,
+	UMAD_SM_ATTR_SLVL_TABLE = 0x0017,
+	UMAD_SM_ATTR_VL_ARB_TABLE = 0x0018,
+	UMAD_SM_ATTR_LINEAR_FT = 0x0019,
+	UMAD_SM_ATTR_RANDOM_FT = 0x001a,
+	UMAD_SM_ATTR_MCAST_FT = 0x001b,
+	UMAD_SM_ATTR_LINK_SPD_WIDTH_TABLE = 0x001c,
+	UMAD_SM_ATTR_VENDOR_MADS_TABLE = 0x001d,
+	UMAD_SM_ATTR_HIERARCHY_INFO = 0x001e,
+	UMAD_SM_ATTR_SM_INFO = 0x0020,
+	UMAD_SM_ATTR_VENDOR_DIAG = 0x0030,
+	UMAD_SM_ATTR_LED_INFO = 0x0031,
+	UMAD_SM_ATTR_CABLE_INFO = 0x0032,
+	UMAD_SM_ATTR_PORT_INFO_EXT = 0x0033,
+	UMAD_SM_ATTR_VENDOR_MASK = 0xff00,
+	UMAD_SM_ATTR_MLNX_EXT_PORT_INFO = 0xff90
+};
+
+enum {
+	UMAD_SM_GID_IN_SERVICE_TRAP = 64,
+	UMAD_SM_GID_OUT_OF_SERVICE_TRAP = 65,
+	UMAD_SM_MGID_CREATED_TRAP = 66,
+	UMAD_SM_MGID_DESTROYED_TRAP = 67,
+	UMAD_SM_UNPATH_TRAP = 68,
+	UMAD_SM_REPATH_TRAP = 69,
+	UMAD_SM_LINK_STATE_CHANGED_TRAP = 128,
+	UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP = 129,
+	UMAD_SM_BUFFER_OVERRUN_THRESHOLD_TRAP = 130,
+	UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP = 131,
+	UMAD_SM_LOCAL_CHANGES_TRAP = 144,
+	UMAD_SM_SYS_IMG_GUID_CHANGED_TRAP = 145,
+	UMAD_SM_BAD_MKEY_TRAP = 256,
+	UMAD_SM_BAD_PKEY_TRAP = 257,
+	UMAD_SM_BAD_QKEY_TRAP = 258,
+	UMAD_SM_BAD_SWITCH_PKEY_TRAP = 259
+};
+
+#endif
