@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "libibverbs/check/hooks.h"
 #include "libibverbs/core.h"
 
@@ -32,31 +33,52 @@ struct event_kind {
 static const struct event_kind completion = { "completion", "ibv_ack_cq_events" };
 static const struct event_kind asynchronous = { "asynchronous", "ibv_ack_async_event" };
 
+/* The counters wrap. */
+static int32_t owed_of(uint32_t events, uint32_t acked)
+{
+	return (int32_t)(events - acked);
+}
+
+/* Returns how many acknowledgements are still owed at `deadline`. */
+static int32_t sleep_until_paid(uint32_t *counter, uint32_t events, uint64_t deadline)
+{
+	const struct timespec until = { (time_t)(deadline / VB_SECOND),
+					(long)(deadline % VB_SECOND) };
+	uint32_t acked;
+
+	atomic_fetch_add(&waiting_destroys, 1);
+	for (;;) {
+		acked = __atomic_load_n(counter, __ATOMIC_SEQ_CST);
+		if (owed_of(events, acked) <= 0 || vb_now() >= deadline)
+			break;
+		syscall(SYS_futex, counter, FUTEX_WAIT_BITSET_PRIVATE, acked,
+			deadline == VB_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
+	}
+	atomic_fetch_sub(&waiting_destroys, 1);
+	return owed_of(events, acked);
+}
+
 /* The warnings start with `call`(`object` `number`). */
 static void await_acks(const char *call, const char *object, uint32_t number,
 		       const struct event_kind *kind, uint32_t *counter, uint32_t events)
 {
 	uint32_t acked = __atomic_load_n(counter, __ATOMIC_SEQ_CST);
-	/* The counters wrap. */
-	int32_t owed = (int32_t)(events - acked);
+	int32_t owed = owed_of(events, acked);
 	int saved_errno = errno;
 
 	if (owed < 0)
 		vb_log(VB_LOG_WARN, "%s(%s 0x%x): %s acknowledged %u %s events, but %u were read",
 		       call, object, number, kind->ack_call, acked, kind->name, events);
-	if (owed <= 0)
-		return;
-	vb_log(VB_LOG_WARN, "%s(%s 0x%x): waiting for %s to acknowledge %d %s event%s", call,
-	       object, number, kind->ack_call, owed, kind->name, owed == 1 ? "" : "s");
-	vb_check_await_acks(call, object, number, kind->ack_call, counter, events);
-	atomic_fetch_add(&waiting_destroys, 1);
-	for (;;) {
-		acked = __atomic_load_n(counter, __ATOMIC_SEQ_CST);
-		if ((int32_t)(events - acked) <= 0)
-			break;
-		syscall(SYS_futex, counter, FUTEX_WAIT_PRIVATE, acked, NULL, NULL, 0);
+	/* A short wait is another thread finishing with its event. A long one is worth a word. */
+	if (owed > 0)
+		owed = sleep_until_paid(counter, events, vb_now() + VB_SECOND);
+	if (owed > 0) {
+		vb_log(VB_LOG_WARN, "%s(%s 0x%x): waiting for %s to acknowledge %d %s event%s",
+		       call, object, number, kind->ack_call, owed, kind->name,
+		       owed == 1 ? "" : "s");
+		vb_check_await_acks(call, object, number, kind->ack_call, counter, events);
+		sleep_until_paid(counter, events, VB_NEVER);
 	}
-	atomic_fetch_sub(&waiting_destroys, 1);
 	errno = saved_errno;
 }
 

@@ -7,7 +7,7 @@
 /* A library keeps this object for the life of the process, so it is not the program's leak. */
 void vb_check_keep(struct ibv_context *context, const void *object);
 
-/* A destroy is about to wait until `*acknowledged` reaches `events`. This may wait a while too. */
+/* A destroy has waited a second for `*acknowledged` to reach `events`. This may wait too. */
 void vb_check_await_acks(const char *call, const char *object, uint32_t number,
 			 const char *ack_call, const uint32_t *acknowledged, uint32_t events);
 

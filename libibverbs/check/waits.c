@@ -97,7 +97,7 @@ void vb_check_await_acks(const char *call, const char *object, uint32_t number,
 	if (!check_was_wanted())
 		return;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	for (int waited = 0; waited < GRACE_MS; waited += STEP_MS) {
+	for (int waited = 1000; waited < GRACE_MS; waited += STEP_MS) {
 		poll(NULL, 0, STEP_MS);
 		owed = (int32_t)(events - __atomic_load_n(acknowledged, __ATOMIC_ACQUIRE));
 		if (owed <= 0)

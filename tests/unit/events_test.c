@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#include "common/clock.h"
 #include "tests/unit/fixture.h"
 
 static atomic_bool destroyed;
@@ -150,6 +151,22 @@ TEST(qps_and_srqs_wait_even_when_cancelled)
 	the.qp = NULL;
 }
 
+TEST(a_brief_wait_draws_no_warning)
+{
+	uint64_t start = vb_now();
+	pthread_t thread;
+
+	log_capture("warn");
+	script->async_events = 1;
+	thread = start_destroy(the.qp);
+	nanosleep(&(struct timespec){ .tv_nsec = 20 * VB_MILLISECOND }, NULL);
+	acknowledge(IBV_EVENT_QP_FATAL, the.qp);
+	assert_finishes(thread);
+	the.qp = NULL;
+	/* A loaded machine can make any wait a long one. */
+	assert_true(!*log_next() || vb_now() - start >= VB_SECOND);
+}
+
 TEST(counters_may_wrap)
 {
 	pthread_t thread;
@@ -197,6 +214,7 @@ int main(void)
 		WITH_DEVICE(a_cq_waits_for_both_kinds_and_says_so),
 		WITH_DEVICE(qps_and_srqs_wait_even_when_cancelled),
 		WITH_DEVICE(counters_may_wrap),
+		WITH_DEVICE(a_brief_wait_draws_no_warning),
 		WITH_DEVICE(too_many_acknowledgements_warn_and_do_not_hang),
 		WITH_DEVICE(an_acknowledgement_that_races_with_the_destroy_is_not_lost),
 	};
