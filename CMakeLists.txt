@@ -10,7 +10,8 @@ include(GNUInstallDirs)
 include(cmake/Verbena.cmake)
 
 foreach(part common libibverbs librdmacm providers/soft providers/mapped providers/rxe
-             providers/siw providers/hfi providers/mlx providers/efa utils boot)
+             providers/siw providers/hfi providers/mlx providers/efa providers/absent
+             utils boot)
   add_subdirectory(${part})
 endforeach()
 

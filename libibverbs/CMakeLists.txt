@@ -23,7 +23,7 @@ pkg_check_modules(libnl REQUIRED libnl-3.0 libnl-route-3.0)
 target_include_directories(ibverbs SYSTEM PRIVATE ${libnl_INCLUDE_DIRS})
 target_sources(ibverbs PRIVATE
   ethernet.c range_counts.c uverbs/discover.c uverbs/match.c uverbs/neighbour.c uverbs/netlink.c
-  uverbs/libnl.c uverbs/scan.c uverbs/scan_netlink.c uverbs/scan_sysfs.c)
+  uverbs/libnl.c uverbs/scan.c uverbs/scan_netlink.c uverbs/scan_sysfs.c uverbs/survey.c)
 
 # libibverbs.a loads nothing: it has these two in place of loader.c and uverbs/libnl.c.
 add_library(ibverbs_static_parts OBJECT static/libnl.c static/loader.c)

@@ -27,6 +27,7 @@ install(TARGETS verbena COMPONENT utils)
 install(FILES completion/verbena.bash RENAME verbena COMPONENT utils
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
+add_subdirectory(verbena/adapters)
 add_subdirectory(verbena/doctor)
 add_subdirectory(preload)
 add_dependencies(verbena verbena-files)

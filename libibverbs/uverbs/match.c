@@ -1,12 +1,15 @@
 /* Which provider serves a kernel device. */
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "common/system_package.h"
 #include "libibverbs/sentence.h"
 #include "libibverbs/uverbs/scan.h"
 
 struct clues {
 	const struct vb_sighting *device;
+	const char *module;
 	char modalias[512];
 };
 
@@ -29,6 +32,16 @@ static bool by_modalias(const struct vb_driver *driver, const struct clues *clue
 static bool by_name(const struct vb_driver *driver, const struct clues *clues)
 {
 	return !strncmp(clues->device->name, driver->name, strlen(driver->name));
+}
+
+/* As in hfi1, ib_qib and mlx5_ib. */
+static bool by_module(const struct vb_driver *driver, const struct clues *clues)
+{
+	char words[80], word[80];
+
+	snprintf(words, sizeof(words), "_%s_", clues->module);
+	snprintf(word, sizeof(word), "_%s_", driver->name);
+	return strstr(words, word);
 }
 
 static const struct vb_driver *find(const struct vb_providers *providers, matcher *matches,
@@ -67,6 +80,8 @@ static void explain_no_driver(const struct vb_providers *providers, const struct
 			   device->name, reason, *known ? known : "no driver");
 	if (*providers->trouble)
 		vb_sentence_list(reason, "; ", providers->trouble);
+	else if (vb_system_package_is_installed())
+		vb_sentence_list(reason, "; ", "verbena-system hides rdma-core's");
 }
 
 const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
@@ -87,7 +102,9 @@ const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
 		explain_no_driver(providers, &clues, reason);
 		return NULL;
 	}
-	if (device->abi_version < driver->least_abi || device->abi_version > driver->most_abi) {
+	/* The version comes with the node. */
+	if (*device->node_name &&
+	    (device->abi_version < driver->least_abi || device->abi_version > driver->most_abi)) {
 		vb_sentence_format(reason,
 				   "%s has driver ABI %u; the provider for %s takes %u to %u",
 				   device->name, device->abi_version, driver->name,
@@ -95,4 +112,13 @@ const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
 		return NULL;
 	}
 	return driver;
+}
+
+const struct vb_driver *vb_match_module(const struct vb_providers *providers, const char *module,
+					const char *modalias)
+{
+	struct clues clues = { .module = module };
+
+	snprintf(clues.modalias, sizeof(clues.modalias), "%s", modalias);
+	return find(providers, module ? by_module : by_modalias, &clues);
 }

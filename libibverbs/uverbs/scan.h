@@ -51,6 +51,9 @@ int vb_sysfs_modalias(const char *device, char *modalias, size_t size);
 /* match.c: the driver that serves the device; or NULL, with a sentence in `reason`. */
 const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
 					const struct vb_sighting *device, char *reason);
+/* match.c: the same for hardware, by the kernel's module for it, or else by its modalias. */
+const struct vb_driver *vb_match_module(const struct vb_providers *providers, const char *module,
+					const char *modalias);
 
 /* Such an error says nothing about the kernel, so it must not pass for an answer. */
 static inline bool vb_is_shortage(int error)

@@ -52,6 +52,10 @@ modules, rdma_cm
 	Adapters whose RDMA driver is not loaded, and the kernel's connection
 	manager.
 
+system
+	With the package verbena-system: adapters that have no RDMA device yet, and
+	that Verbena would not drive. See *verbena-adapters*(1).
+
 memlock
 	With a kernel device: a limit below 64 MiB is a problem, except for root, and
 	one below the size of memory is a warning.

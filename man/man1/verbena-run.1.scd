@@ -165,8 +165,8 @@ A device reaches no other host
 	becomes active when the interface does.
 
 An undefined symbol of version IBVERBS_PRIVATE, and status 127
-	The program is linked to an rdma-core library that Verbena does not replace,
-	such as libmlx4. Rebuild it without that.
+	The program is linked to one of rdma-core's providers that Verbena does not
+	replace. Rebuild it without that.
 
 The program finds no device, or rdma-core's
 	Static and set-user-ID programs are unaffected. ssh and sudo drop the

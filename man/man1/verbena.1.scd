@@ -26,6 +26,9 @@ verbena - run programs on Verbena, and inspect its devices
 	Show live rates and errors of devices, processes and QPs. See
 	*verbena-top*(1).
 
+*adapters*
+	Say which of this host's adapters Verbena drives. See *verbena-adapters*(1).
+
 # OPTIONS
 
 *--help*

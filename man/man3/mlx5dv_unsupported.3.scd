@@ -6,7 +6,12 @@ mlx5dv_unsupported, efadv_cq_from_ibv_cq_ex, efadv_create_comp_cntr,
 efadv_create_cq, efadv_create_driver_qp, efadv_create_qp_ex,
 efadv_get_max_rq_depth, efadv_get_max_sq_depth, efadv_qp_from_ibv_qp_ex,
 efadv_query_ah, efadv_query_cq, efadv_query_device, efadv_query_mr,
-efadv_query_qp_wqs, mlx5dv_alloc_dm, mlx5dv_alloc_var, mlx5dv_create_flow,
+efadv_query_qp_wqs, hnsdv_create_qp, hnsdv_is_supported, hnsdv_query_device,
+ionic_dv_ctx_get_udma_count, ionic_dv_ctx_get_udma_mask,
+ionic_dv_pd_get_udma_mask, ionic_dv_pd_set_rqcmb, ionic_dv_pd_set_sqcmb,
+ionic_dv_pd_set_udma_mask, manadv_alloc_pd, manadv_init_obj,
+manadv_set_context_attr, mlx4dv_create_qp, mlx4dv_init_obj, mlx4dv_query_device,
+mlx4dv_set_context_attr, mlx5dv_alloc_dm, mlx5dv_alloc_var, mlx5dv_create_flow,
 mlx5dv_create_flow_action_esp, mlx5dv_create_flow_action_modify_header,
 mlx5dv_create_flow_action_packet_reformat, mlx5dv_create_flow_matcher,
 mlx5dv_create_mkey, mlx5dv_create_steering_anchor, mlx5dv_create_wq,
@@ -71,12 +76,13 @@ mlx5dv_wr_set_mkey_sig_block - vendor calls that Verbena refuses
 
 # DESCRIPTION
 
-libmlx5 and libefa export these so that a program that is linked to them loads,
-and can fall back to standard verbs. Each fails on every device.
+libmlx5, libefa, libhns, libionic, libmana and libmlx4 export these so that a
+program that is linked to them loads, and can fall back to standard verbs. Each
+fails on every device.
 
 For mlx5 they cover DEVX, flow matchers and software steering, crypto, indirect
 keys and signatures, device memory, work queues, pacing and scheduling, LAG
-ports, and VFIO. There is no provider for EFA, and no header for its calls.
+ports, and VFIO. The other libraries have nothing else, and no header.
 
 # RETURN VALUE
 
@@ -90,6 +96,10 @@ The negated value
 Minus one
 	*mlx5dv_devx_get_event*(), *mlx5dv_devx_uar_export_dmabuf_fd*(),
 	*mlx5dv_vfio_get_events_fd*()
+
+Zero, or false
+	*hnsdv_is_supported*(), *ionic_dv_ctx_get_udma_count*(),
+	*ionic_dv_ctx_get_udma_mask*(), *ionic_dv_pd_get_udma_mask*()
 
 *mlx5dv_get_export_sizes*() sets the sizes to zero. A builder such as
 *mlx5dv_wr_memcpy*() fails its batch, and *ibv_wr_complete*(3) returns the

@@ -204,10 +204,14 @@ def test_beats_an_rpath(box):
     launch(box, "--no-preload", program).expect(f"^library {directory}/")
 
 
-def test_a_library_that_needs_the_private_abi_cannot_load(box):
-    program = compile_program(box, "-Wl,--no-as-needed", stock_library().with_name("libmlx4.so.1"))
+def test_a_vendors_library_loads_and_a_provider_cannot(box):
+    directory = stock_library().parent
+    program = compile_program(box, "-Wl,--no-as-needed", directory / "libmlx4.so.1")
+    expect_ours(launch(box, program), box.build)
+    provider, = directory.glob("libibverbs/librxe-rdmav*.so")
+    program = compile_program(box, "-Wl,--no-as-needed", provider, f"-Wl,-rpath,{provider.parent}")
     box.run([program]).expect("^library ")
-    launch(box, program).expect("libmlx4.*undefined symbol.*IBVERBS_PRIVATE", status=127)
+    launch(box, program).expect("librxe.*undefined symbol.*IBVERBS_PRIVATE", status=127)
 
 
 def test_no_preload(box):

@@ -4,6 +4,7 @@
 
 #define EXIT_USAGE 2
 
+int command_adapters(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);

@@ -149,6 +149,7 @@ static void explain_unlisted(struct findings *findings, const struct machine *ma
 	} else {
 		finding_add(findings, VERDICT_PROBLEM, "provider", "programs cannot see it: %s",
 			    why);
+		fix_system(findings);
 		if (device->port_count && device->ports[0].interface.index)
 			finding_fix(findings, "software on its interface; or use rdma-core for it",
 				    "verbena run --%s %s -- PROGRAM",

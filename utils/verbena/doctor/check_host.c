@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "utils/tool/tool.h"
+#include "utils/verbena/adapters/adapters.h"
 #include "utils/verbena/doctor/calls.h"
 #include "utils/verbena/doctor/checks.h"
 #include "utils/verbena/environment.h"
@@ -133,17 +134,15 @@ static void check_rdma_driver(struct findings *findings, const struct machine *m
 	free(pattern);
 }
 
-/* PCI's classes for InfiniBand and fabric controllers. */
 static void check_unbound(struct findings *findings, const struct machine *machine)
 {
 	glob_t found;
 
 	machine_glob(machine, &found, "bus/pci/devices/*");
 	for (size_t i = 0; i < found.gl_pathc; i++) {
-		int class = (int)machine_number(found.gl_pathv[i], "class") / 256;
 		const char *address = basename(found.gl_pathv[i]);
 
-		if ((class != 0x0207 && class != 0x0208 && class != 0x0c06) ||
+		if (!adapters_class_is_fabric(machine_number(found.gl_pathv[i], "class")) ||
 		    machine_exists(machine, "bus/pci/devices/%s/driver", address))
 			continue;
 		finding_add(findings, VERDICT_WARNING, "modules", "the adapter at %s has no driver",

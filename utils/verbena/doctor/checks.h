@@ -9,6 +9,7 @@
 /* Of the host. */
 void check_library(struct findings *findings, const struct machine *machine);
 void check_modules(struct findings *findings, const struct machine *machine);
+void check_system(struct findings *findings, const struct machine *machine);
 void check_memlock(struct findings *findings, const struct machine *machine);
 void check_copy(struct findings *findings, const struct machine *machine);
 void check_governor(struct findings *findings, const struct machine *machine);
@@ -29,6 +30,8 @@ void check_peer(struct findings *findings, const struct machine *machine);
 
 /* These add commands to the latest finding. */
 void fix_memlock(struct findings *findings, const struct machine *machine);
+/* Only where the package verbena-system is installed. */
+void fix_system(struct findings *findings);
 /* Moves to a fresh fabric directory. */
 void fix_fabric(struct findings *findings, const char *remark);
 /* For /dev/infiniband/NAME, whose folder in sysfs is class/CLASS/NAME. */

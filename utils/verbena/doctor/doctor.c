@@ -100,6 +100,7 @@ static void examine(struct findings *findings, const struct machine *machine)
 	findings->subject = "host";
 	check_library(findings, machine);
 	check_modules(findings, machine);
+	check_system(findings, machine);
 	if (machine_has(machine, DEVICE_KERNEL))
 		check_memlock(findings, machine);
 	if (machine_has(machine, DEVICE_LOCAL) || machine_has(machine, DEVICE_ROCE) ||

@@ -32,6 +32,11 @@ static int by_version(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
+const char *machine_sysfs(void)
+{
+	return *(getenv("SYSFS_PATH") ?: "") ? getenv("SYSFS_PATH") : "/sys";
+}
+
 void machine_glob(const struct machine *machine, glob_t *found, const char *pattern)
 {
 	char *whole = tool_format("%s/%s", machine->sysfs, pattern);
@@ -155,7 +160,7 @@ void machine_survey(struct machine *machine)
 {
 	glob_t found;
 
-	machine->sysfs = *(getenv("SYSFS_PATH") ?: "") ? getenv("SYSFS_PATH") : "/sys";
+	machine->sysfs = machine_sysfs();
 	machine->container = !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
 			     getenv("container") || getenv("KUBERNETES_SERVICE_HOST");
 	machine->asked = vb_word_of_variable("VERBENA_DEVICES").length;

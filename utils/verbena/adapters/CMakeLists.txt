@@ -1,0 +1,1 @@
+target_sources(verbena PRIVATE adapters.c command.c modules.c)
