@@ -29,7 +29,7 @@ declare -A SUITE_NEEDS=(
 	[debug]="hosts stock perftest mpi tshark top"
 	[fabric]=hosts
 	[sockets]=hosts
-	[storage]="hosts guest"
+	[storage]="hosts guest boot"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
 declare -A build_status=()

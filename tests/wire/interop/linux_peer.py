@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from ipaddress import ip_address
 from pathlib import Path
 
 import harness
@@ -26,24 +27,28 @@ def fetch_kernel():
 
 
 class Guest:
-    """Runs programs as a Host does. Only the guest's console goes by way of the switch."""
+    """Runs programs as a Host does. Only the guest's console goes by way of the switch.
 
-    ipv4, ipv6 = hosts.GUEST_IPV4, hosts.GUEST_IPV6
+    A further guest has the next `number`, and so the next tap and addresses. `options` are for
+    tests/kernel/guest.
+    """
 
-    def __init__(self, network):
+    def __init__(self, network, number=0, options=()):
+        self.ipv4, self.ipv6 = (str(ip_address(first) + number)
+                                for first in (hosts.GUEST_IPV4, hosts.GUEST_IPV6))
         self.switch, self.link = network.switch, None
         self.dir = self.switch.dir
-        self.switch.ip(f"address add {self.switch.ipv4}/24 dev br0")
+        self.switch.admin("ip", "address", "replace", f"{self.switch.ipv4}/24", "dev", "br0")
         script = f"""set -e
             echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
             ip address add {self.ipv4}/24 dev eth0
-            ip link set eth0 up
+            ip link set eth0 address 02:00:00:00:01:{number:02x} up
             ip address add {self.ipv6}/64 dev eth0 nodad
             exec {shlex.join(map(str, REMOTE_SHELL))} --serve {self.ipv4}"""
         # The guest's kernel is cached in the home of whoever runs the tests.
         home = {name: os.environ.get(name) for name in ("HOME", "XDG_CACHE_HOME")}
         self.qemu = self.switch.start_admin(
-            [GUEST, "--tap", "tap0", "--", "bash", "-c", script],
+            [GUEST, "--tap", f"tap{number}", *options, "--", "bash", "-c", script],
             {**home, "GUEST_TIMEOUT": str(LIFE_SECONDS), "TMPDIR": str(self.dir)})
         self.qemu.wait_for_output("^serving", BOOT_SECONDS)
 
