@@ -9,7 +9,7 @@ set(CMAKE_INSTALL_DOCDIR share/doc/verbena CACHE STRING "Where the docs are inst
 include(GNUInstallDirs)
 include(cmake/Verbena.cmake)
 
-foreach(part common libibverbs librdmacm providers/soft providers/mapped providers/rxe
+foreach(part common libibverbs librdmacm libibumad providers/soft providers/mapped providers/rxe
              providers/siw providers/hfi providers/mlx providers/efa providers/absent
              utils boot)
   add_subdirectory(${part})

@@ -121,9 +121,6 @@ enum vb_event_subject {
 };
 enum vb_event_subject vb_event_subject(enum ibv_event_type type);
 
-/* explain.c: like vb_explain(), without the warning. */
-void vb_explain_quietly(const char *format, ...) VB_PRINTF(1, 2);
-
 /* explain.c: changes whenever the calling thread records a cause. */
 unsigned int vb_causes_recorded(void);
 

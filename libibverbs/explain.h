@@ -24,6 +24,8 @@ void vb_log(enum vb_log_level level, const char *format, ...) VB_PRINTF(2, 3) VB
 
 /* Records why the calling thread's call fails, and logs it as a warning. Keeps errno. */
 void vb_explain(const char *format, ...) VB_PRINTF(1, 2) VB_COLD;
+/* The same, without the warning. */
+void vb_explain_quietly(const char *format, ...) VB_PRINTF(1, 2);
 
 /* The one error convention inside: `return vb_fail(EINVAL, "ibv_x(QP 0x%x): ...", ...)`. */
 #define vb_fail(error, ...)                                                                        \

@@ -9,9 +9,9 @@ extern "C" {
 struct ibv_wc;
 
 /*
- * One sentence on why this thread's most recent libibverbs or librdmacm call failed, or "" if none
- * has. Like errno, it is meaningful only right after a failure. The thread's next failure
- * overwrites it.
+ * One sentence on why this thread's most recent libibverbs, librdmacm or libibumad call failed, or
+ * "" if none has. Like errno, it is meaningful only right after a failure. The thread's next
+ * failure overwrites it.
  */
 const char *verbena_last_error(void);
 

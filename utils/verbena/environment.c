@@ -15,10 +15,7 @@
 
 /* All or none: rdma-core's libmlx5 and libefa load only beside its own libibverbs. */
 static const char *const replaced_libraries[] = {
-	LIBRARIES_CORE,
-	"librdmacm.so.1",
-	"libmlx5.so.1",
-	"libefa.so.1",
+	LIBRARIES_CORE, "librdmacm.so.1", "libibumad.so.3", "libmlx5.so.1", "libefa.so.1",
 };
 
 void environment_set(const char *name, const char *value)
