@@ -6,7 +6,7 @@ add_executable(verbena
   verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c
   verbena/verdict.c verbena/run.c
   verbena/faults.c verbena/variables.c)
-foreach(name json measures report report_json report_prometheus report_text status survey
+foreach(name measures report report_json report_prometheus report_text status survey
              survey_kernel survey_network survey_owners survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)
 endforeach()
@@ -29,6 +29,7 @@ install(FILES completion/verbena.bash RENAME verbena COMPONENT utils
 
 add_subdirectory(verbena/adapters)
 add_subdirectory(verbena/doctor)
+add_subdirectory(verbena/fabric)
 add_subdirectory(preload)
 add_dependencies(verbena verbena-files)
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/escape.h"
 #include "common/words.h"
@@ -56,6 +57,12 @@ int tool_finish(int status)
 		return status;
 	tool_complain("cannot write to standard output");
 	return status ? status : EXIT_FAILURE;
+}
+
+bool tool_may_colour(void)
+{
+	return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "") &&
+	       strcmp(getenv("TERM") ?: "dumb", "dumb");
 }
 
 char *tool_format(const char *format, ...)

@@ -16,6 +16,9 @@ void tool_suggest_help(void);
 /* Flushes stdout. Returns `status`, or 1 in place of 0 if the output could not be written. */
 int tool_finish(int status);
 
+/* Whether stdout is a terminal, and its user takes colours. */
+bool tool_may_colour(void);
+
 /* Like asprintf(), but exits when memory runs out. */
 char *tool_format(const char *format, ...) VB_PRINTF(1, 2);
 

@@ -6,6 +6,7 @@
 
 int command_adapters(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_fabric(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_top(int argc, char **argv);

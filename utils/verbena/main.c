@@ -15,6 +15,8 @@ static const struct command {
 	{ "doctor", "find what keeps RDMA from working, and how to fix it", command_doctor },
 	{ "status", "show the devices, and the traffic that they have carried", command_status },
 	{ "top", "show live rates and errors of devices, processes and QPs", command_top },
+	{ "fabric", "map an InfiniBand subnet, and find its slow links and errors",
+	  command_fabric },
 	{ "adapters", "say which of this host's adapters Verbena drives", command_adapters },
 };
 

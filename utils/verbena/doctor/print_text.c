@@ -44,7 +44,7 @@ static struct page open_page(void)
 		return (struct page){ .width = SIZE_MAX };
 	ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
 	return (struct page){
-		.colour = !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "dumb", "dumb"),
+		.colour = tool_may_colour(),
 		.width = vb_max(size.ws_col ?: 80, LEAST_WIDTH),
 	};
 }
