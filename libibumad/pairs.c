@@ -34,7 +34,8 @@ static bool is_shared(const struct survey *survey, const umad_port_t *port)
 		for (int number = 0; number < UMAD_CA_MAX_PORTS; number++) {
 			const umad_port_t *other = survey->adapters[i].ports[number];
 
-			if (other && other != port && other->port_guid == port->port_guid)
+			if (other && other != port && other->port_guid == port->port_guid &&
+			    mad_port_is_infiniband(other))
 				return true;
 		}
 	}
@@ -131,11 +132,15 @@ static bool take(const struct pair *pair, const char *name, int wanted, struct u
 	if (!pair->gsi || (name && !is_called(own, name)))
 		return false;
 	port = find_port(own, wanted, true);
-	if (port < 0 && name)
+	/* A port that is down is taken only if the caller has left no other. */
+	if (port < 0 && name && (wanted || own->numports <= 1))
 		port = find_port(own, wanted, false);
 	if (port < 0)
 		return false;
-	partner_port = partner == own ? port : find_port(partner ?: own, UMAD_ANY_PORT, true);
+	/* As on rdma-core, but never a port that the partner lacks. */
+	partner_port = partner == own ? port : find_port(own, UMAD_ANY_PORT, true);
+	if (partner && partner_port > 0 && !partner->ports[partner_port])
+		partner_port = find_port(partner, UMAD_ANY_PORT, false);
 	partner_port = vb_max(partner_port, UMAD_ANY_PORT);
 
 	describe(pair, to);

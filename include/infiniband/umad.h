@@ -132,7 +132,7 @@ typedef struct ib_mad_addr {
 	uint8_t gid_index;
 	uint8_t hop_limit;
 	uint8_t traffic_class;
-	union {
+	__extension__ union {
 		uint8_t gid[16];
 		union umad_gid ib_gid;
 	};
@@ -148,12 +148,12 @@ typedef struct ib_user_mad {
 	uint32_t retries;
 	uint32_t length;
 	ib_mad_addr_t addr;
-	uint8_t data[0];
+	__extension__ uint8_t data[0];
 } ib_user_mad_t;
 
 static inline void *umad_alloc(int num, size_t size)
 {
-	return calloc(num, size);
+	return calloc((size_t)num, size);
 }
 
 static inline void umad_free(void *umad)
@@ -237,7 +237,7 @@ typedef __be64 __attribute__((deprecated)) be64_t;
 #define htonll htonll
 static inline __attribute__((deprecated)) uint64_t htonll(uint64_t value)
 {
-	return htobe64(value);
+	return htonl(1) == 1 ? value : __builtin_bswap64(value);
 }
 #endif
 
@@ -245,7 +245,7 @@ static inline __attribute__((deprecated)) uint64_t htonll(uint64_t value)
 #define ntohll ntohll
 static inline __attribute__((deprecated)) uint64_t ntohll(uint64_t value)
 {
-	return be64toh(value);
+	return htonl(1) == 1 ? value : __builtin_bswap64(value);
 }
 #endif
 

@@ -61,18 +61,18 @@ enum {
 
 static inline __be32 umad_sa_mcm_set_sl_flow_hop(uint8_t sl, uint32_t flow_label, uint8_t hop_limit)
 {
-	return htobe32((uint32_t)sl << 28 | (flow_label & 0xfffff) << 8 | hop_limit);
+	return htonl((uint32_t)sl << 28 | (flow_label & 0xfffff) << 8 | hop_limit);
 }
 
 static inline void umad_sa_mcm_get_sl_flow_hop(__be32 field, uint8_t *sl, uint32_t *flow_label,
 					       uint8_t *hop_limit)
 {
 	if (sl)
-		*sl = be32toh(field) >> 28;
+		*sl = (uint8_t)(ntohl(field) >> 28);
 	if (flow_label)
-		*flow_label = be32toh(field) >> 8 & 0xfffff;
+		*flow_label = ntohl(field) >> 8 & 0xfffff;
 	if (hop_limit)
-		*hop_limit = be32toh(field) & 0xff;
+		*hop_limit = (uint8_t)ntohl(field);
 }
 
 static inline uint8_t umad_sa_mcm_set_scope_state(uint8_t scope, uint8_t state)

@@ -132,7 +132,7 @@ struct umad_class_port_info {
 	uint8_t class_ver;
 	__be16 cap_mask;
 	__be32 cap_mask2_resp_time;
-	union {
+	__extension__ union {
 		uint8_t redir_gid[16] __attribute__((deprecated));
 		union umad_gid redirgid;
 	};
@@ -141,7 +141,7 @@ struct umad_class_port_info {
 	__be16 redir_pkey;
 	__be32 redir_qp;
 	__be32 redir_qkey;
-	union {
+	__extension__ union {
 		uint8_t trap_gid[16] __attribute__((deprecated));
 		union umad_gid trapgid;
 	};
@@ -158,13 +158,13 @@ enum {
 
 static inline uint32_t umad_class_cap_mask2(struct umad_class_port_info *info)
 {
-	return be32toh(info->cap_mask2_resp_time) >> 5;
+	return ntohl(info->cap_mask2_resp_time) >> 5;
 }
 
 /* A response may take 4.096 us times 2 to this power. */
 static inline uint8_t umad_class_resp_time(struct umad_class_port_info *info)
 {
-	return be32toh(info->cap_mask2_resp_time) & UMAD_CLASS_RESP_TIME_MASK;
+	return (uint8_t)(ntohl(info->cap_mask2_resp_time) & UMAD_CLASS_RESP_TIME_MASK);
 }
 
 #endif

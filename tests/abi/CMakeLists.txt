@@ -10,6 +10,9 @@ foreach(part table direct choice cm values mlx5)
   target_link_libraries(abi_inline_${part} PRIVATE abi_fake)
 endforeach()
 
+add_executable(abi_inline_umad inline_umad.c)
+target_link_libraries(abi_inline_umad PRIVATE ibumad cmocka)
+
 add_executable(abi_refusals refusals.c)
 target_link_libraries(abi_refusals PRIVATE ibverbs cmocka ${CMAKE_DL_LIBS})
 add_dependencies(abi_refusals mlx5 efa)

@@ -91,7 +91,7 @@ def pkg_config_builds_a_program(box, library):
             for (int c; (c = getc(maps)) != EOF;)
                 putchar(c);
             return !ibv_wc_status_str(IBV_WC_SUCCESS);
-        }}""", package)
+        }}""", f"{package} libibverbs")
     check(str(INCLUDE / "infiniband/verbs.h") in read, f"another verbs.h was used:\n{read}")
     for loaded in (library, "libibverbs.so.1"):
         run.expect(re.escape(str((box.lib / loaded).resolve())))
@@ -105,7 +105,7 @@ def cpp_links_to_every_declared_export(box):
     build_and_run(box, "c++", "program.cc", including(*HEADERS) + f"""
         typedef void (*function)();
         function all[] = {{ {pointers} }};
-        int main() {{ return !all[0]; }}""", "librdmacm libmlx5")
+        int main() {{ return !all[0]; }}""", "librdmacm libmlx5 libibumad")
 
 
 def register(suite):

@@ -10,6 +10,9 @@ endforeach()
 
 add_executable(old_kernel old_kernel.c)
 
+add_executable(mad_exchange mad_exchange.c)
+target_link_libraries(mad_exchange PRIVATE ibumad cmocka)
+
 foreach(program describe_devices resolve_mac)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE ibverbs)
