@@ -20,3 +20,8 @@ endforeach()
 
 add_subdirectory(mirror)
 add_subdirectory(verbs)
+
+add_library(own_route MODULE own_route.c)
+set_target_properties(own_route PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(own_route PRIVATE ${CMAKE_DL_LIBS})
