@@ -8,6 +8,7 @@ from harness import Env
 from instructions import MODELS, RXE, Count, counts_on
 from places import Loss, veth
 from programs import Program, Unit, ours, stock, ucx
+from sockets import Way, rstream
 
 KIB, MIB = 1 << 10, 1 << 20
 NO_CRC = {"VERBENA_IWARP_CRC": "off"}
@@ -53,6 +54,20 @@ def _lossy_bandwidth(name: str, singly: bool) -> Comparison:
                       iterations=512 if singly else 2048, target=0.334)
 
 
+def _socket_rows(name: str, way: Way) -> list[Comparison]:
+    """TCP waits for its messages in the same manner as we do, in each row."""
+    manners = (("block", "blocking", ("blocking",)), ("poll", "in poll", ("blocking", "async")),
+               ("spin", "busy-polling", ("nonblocking",)))
+    latencies = [Comparison(f"{name}-{row}-8", rstream(way, *waiting), f"TCP, {words}",
+                            rstream(Way.TCP, *waiting), Unit.LATENCY, size=8, iterations=100_000,
+                            target=0.5) for row, words, waiting in manners]
+    rates = [Comparison(f"{name}-bw-{row}", rstream(way, "blocking"), "TCP, blocking",
+                        rstream(Way.TCP, "blocking"), Unit.BYTES, size,
+                        iterations=2048 * MIB // size, target=1)
+             for row, size in (("64k", 64 * KIB), ("1m", MIB))]
+    return latencies + rates
+
+
 BENCHMARKS: dict[str, list[Comparison | Count]] = {
     "local": [
         Comparison("send_lat-8", stock("ib_send_lat"), "UCX tag_lat", ucx("tag_lat"),
@@ -83,6 +98,7 @@ BENCHMARKS: dict[str, list[Comparison | Count]] = {
         _wire_latency("iwarp-nocrc-lat-8", "iwarp", NO_CRC),
         _wire_bandwidth("iwarp-nocrc-bw-1m", "iwarp", target=0.9, env=NO_CRC),
     ],
+    "sockets": [*_socket_rows("rsocket", Way.RSOCKETS), *_socket_rows("preload", Way.PRELOADED)],
     "kernel": [*counts_on(RXE)],
     "model": [count for device in MODELS for count in counts_on(device)],
 }
