@@ -16,8 +16,8 @@
 #define CALLS(X)                                                                                   \
 	X(get_cas_names)                                                                           \
 	X(get_ca)                                                                                  \
-	X(release_ca) X(open_port) X(close_port) X(register) X(set_addr) X(get_mad) X(status)      \
-		X(send) X(recv)
+	X(release_ca)                                                                              \
+	X(open_port) X(close_port) X(register) X(set_addr) X(get_mad) X(status) X(send) X(recv)
 
 /* `verbena` is linked to none of our libraries; see probe.c. */
 static struct {

@@ -1,44 +1,30 @@
-/*
- * For Graphviz's dot. Levels are ranks. What is sound is quiet: parallel links share a line, and in
- * a large subnet a switch's adapters share a box. Whatever has a problem is drawn alone, in colour.
- */
+/* For Graphviz, with every position given. The numbered problems are listed above the picture. */
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/compiler.h"
 #include "common/escape.h"
-#include "utils/tool/tool.h"
-#include "utils/verbena/fabric/levels.h"
-#include "utils/verbena/fabric/report.h"
+#include "utils/verbena/fabric/picture.h"
 
-/* With more adapters than these, they share boxes; with more in a rank, ranks are columns. */
-#define MOST_SINGLE 32
-#define MOST_IN_ROW 14
+#define MOST_LISTED 40
+#define POINTS_PER_INCH 72
 
-#define RED "\"#d11a2a\""
-#define AMBER "\"#c76a00\""
-#define ALARM "color=" RED ", fillcolor=\"#fde3e3\", penwidth=2"
-
-struct figure {
-	/* A bit for each kind of problem: the node's own, and each port's. */
-	uint8_t problems, port_problems[256];
-	/* It is in its switch's box. */
-	bool boxed;
+static const struct {
+	const char *style, *fill, *outline, *line;
+} looks[LOOKS] = {
+	[LOOK_PLAIN] = { "filled,rounded", "#f6f6f6", "#8c8c8c", "#8493a680" },
+	[LOOK_SWITCH] = { "filled", "#dbe7f6", "#3f6595", NULL },
+	[LOOK_MANAGER] = { "filled,rounded", "#dcf2dc", "#2e7d32", NULL },
+	[LOOK_SLOW] = { "filled,rounded,bold", "#ffeccc", "#d97a00", "#d97a00" },
+	[LOOK_FAULTY] = { "filled,rounded,bold", "#fde0e0", "#d11a2a", "#d11a2a" },
+	[LOOK_UNKNOWN] = { "filled,rounded,bold,dashed", "#fde0e0", "#d11a2a", "#d11a2a" },
 };
 
-struct picture {
-	const struct fabric_report *report;
-	const struct subnet *subnet;
-	struct figure *figures;
-	unsigned int *levels, top;
-	struct rate usual;
-	bool sideways;
-};
-
-/* Inside quotes. Graphviz expands backslashes and HTML's entities there. */
-static void print_quoted(const char *text)
+/* Inside quotes, where Graphviz expands backslashes and HTML's entities. */
+static void print_text(const char *text)
 {
-	char line[4 * ATTRIBUTE_SIZE + 32];
+	char line[PICTURE_LABEL_SIZE];
 
 	vb_escape_line(line, sizeof(line), text, SIZE_MAX);
 	for (const char *next = line; *next; next++) {
@@ -50,297 +36,128 @@ static void print_quoted(const char *text)
 	}
 }
 
-static unsigned int port_problems(const struct picture *picture, const struct port *port)
+static void print_heading(const struct fabric_report *report, struct rate usual)
 {
-	return picture->figures[port->node->index].port_problems[port->number];
-}
+	const struct problems *problems = report->problems;
+	char *nodes = fabric_count_nodes(report->subnet);
 
-static unsigned int link_problems(const struct picture *picture, const struct port *port)
-{
-	return (port_problems(picture, port) | port_problems(picture, port->peer)) &
-	       ~(1U << PROBLEM_MANAGER);
-}
-
-static bool is_usual(const struct picture *picture, struct rate rate)
-{
-	return rate.width == picture->usual.width && rate.speed == picture->usual.speed;
-}
-
-static bool is_plain(const struct picture *picture, const struct port *port)
-{
-	return !link_problems(picture, port) && is_usual(picture, link_rate(port));
-}
-
-/* An adapter with nothing to say, and one plain link to a switch. */
-static bool fits_box(const struct picture *picture, struct node *node)
-{
-	unsigned int links = 0;
-
-	if (node->info.type != NODE_ADAPTER || !node->via || !node_is_switch(node->via->node) ||
-	    picture->figures[node->index].problems)
-		return false;
-	node_each_port(node, port) {
-		if (port->peer &&
-		    (links++ || port->manager_outcome != UNASKED || !is_plain(picture, port)))
-			return false;
-	}
-	return true;
-}
-
-static bool faces_box(const struct picture *picture, const struct port *port)
-{
-	return port->peer && picture->figures[port->peer->node->index].boxed;
-}
-
-static void plan(struct picture *picture)
-{
-	const struct subnet *subnet = picture->subnet;
-	const struct problems *problems = picture->report->problems;
-	size_t adapters = 0, *ranks = subnet_allocate(subnet->count + 1, sizeof(*ranks));
-
-	for (const struct problem *p = problems->list; p < problems->list + problems->count; p++) {
-		if (p->port)
-			picture->figures[p->node->index].port_problems[p->port->number] |=
-				1 << p->kind;
-		if (p->node && (!p->port || p->kind == PROBLEM_MANAGER))
-			picture->figures[p->node->index].problems |= 1 << p->kind;
-	}
-	for (size_t at = 0; at < subnet->count; at++)
-		adapters += !node_is_switch(subnet->nodes[at]);
-	for (size_t at = 0; at < subnet->count; at++) {
-		picture->figures[at].boxed = adapters > MOST_SINGLE && !picture->report->nodes &&
-					     fits_box(picture, subnet->nodes[at]);
-		picture->top = vb_max(picture->top, picture->levels[at]);
-		ranks[picture->levels[at]] += !picture->figures[at].boxed;
-		picture->sideways |= ranks[picture->levels[at]] > MOST_IN_ROW;
-	}
-	free(ranks);
-}
-
-static void print_counters(const struct picture *picture, const struct port *port)
-{
-	for (unsigned int i = 0; i < COUNTERS; i++) {
-		if (!problems_counter_counts(picture->report->problems, port, i))
-			continue;
-		fputs("\\n", stdout);
-		print_quoted(port->node->name);
-		printf("[%u]: %s %u%s", port->number, counter_name(i), port->counters[i],
-		       port->counters[i] == counter_limit(i) ? "+" : "");
-	}
-}
-
-static void print_node(const struct picture *picture, struct node *node)
-{
-	unsigned int problems = picture->figures[node->index].problems;
-	bool managing = false, faulty = problems;
-
-	printf("\t\tn%zu [label=\"", node->index);
-	print_quoted(node->name);
-	if (node->info.type == NODE_ROUTER)
-		fputs("\\nrouter", stdout);
-	node_each_port(node, port) {
-		if (port->manager_outcome != UNASKED) {
-			printf("\\n%s SM", port_manager_state(port) ?: "silent");
-			managing = true;
-		}
-		if (!port->peer && port_problems(picture, port) & 1 << PROBLEM_ERRORS) {
-			print_counters(picture, port);
-			faulty = true;
-		}
-	}
-	if (problems & 1 << PROBLEM_DUPLICATE)
-		fputs("\\nduplicate GUID", stdout);
-	if (problems & 1 << PROBLEM_SILENT)
-		fputs("\\nanswers only in part", stdout);
-	printf("\", tooltip=\"" GUID_FORMAT "\"", node->info.guid);
-	if (node_is_switch(node))
-		fputs(", style=filled, fillcolor=\"#dbe7f6\", color=\"#3f6595\"", stdout);
-	if (faulty)
-		fputs(", " ALARM, stdout);
-	else if (managing)
-		fputs(", fillcolor=\"#dcf2dc\", color=\"#2e7d32\"", stdout);
-	puts("];");
-}
-
-/* The box of a switch's plain adapters, and the line to it. */
-static void print_box(const struct picture *picture, struct node *node)
-{
-	const struct node *first = NULL, *last = NULL;
-	unsigned int count = 0;
-
-	node_each_port(node, port) {
-		if (!faces_box(picture, port))
-			continue;
-		if (!count++ || port->peer->node->index < first->index)
-			first = port->peer->node;
-		if (!last || port->peer->node->index > last->index)
-			last = port->peer->node;
-	}
-	if (!count)
-		return;
-	printf("\tbox%zu [label=\"", node->index);
-	if (count > 1) {
-		printf("%u adapters: ", count);
-		print_quoted(first->name);
-		fputs(" … ", stdout);
-	}
-	print_quoted(last->name);
-	printf("\"];\n\tn%zu -- box%zu [penwidth=%d, weight=8];\n", node->index, node->index,
-	       count > 1 ? 3 : 1);
-}
-
-/* One mark for all its ports that lead to nobody known. */
-static void print_unknown(const struct picture *picture, struct node *node, enum problem_kind kind,
-			  const char *title)
-{
-	unsigned int count = 0;
-
-	node_each_port(node, port) {
-		if (!(port_problems(picture, port) & 1 << kind))
-			continue;
-		if (!count++)
-			printf("\t%s%zu [label=\"%s\\nport %u", problem_kind_name(kind),
-			       node->index, title, port->number);
-		else
-			printf(",%s%u", count % 8 == 1 ? "\\n" : " ", port->number);
-	}
-	if (count)
-		printf("\", style=\"filled,rounded,dashed\", " ALARM "];\n"
-		       "\tn%zu -- %s%zu [color=" RED ", penwidth=2, style=dashed];\n",
-		       node->index, problem_kind_name(kind), node->index);
-}
-
-static bool runs_beside(const struct picture *picture, const struct port *a, const struct port *b)
-{
-	struct rate rate = link_rate(a);
-
-	return port_leads_link(b) && a->peer->node == b->peer->node && !link_problems(picture, b) &&
-	       rate.width == link_rate(b).width && rate.speed == link_rate(b).speed;
-}
-
-static void begin_edge(const struct picture *picture, const struct port *port)
-{
-	size_t near = port->node->index, far = port->peer->node->index;
-	bool rising = picture->levels[near] < picture->levels[far];
-
-	printf("\tn%zu -- n%zu [", rising ? far : near, rising ? near : far);
-	if (picture->levels[near] == picture->levels[far])
-		fputs("constraint=false, tailport=c, headport=c, ", stdout);
-}
-
-static void print_bundle(const struct picture *picture, const struct port *port)
-{
-	unsigned int count = 0;
-
-	node_each_port(port->node, other) {
-		if (!runs_beside(picture, port, other))
-			continue;
-		if (other < port)
-			return;
-		count++;
-	}
-	begin_edge(picture, port);
-	printf("penwidth=%.1f, tooltip=\"%u link%s\"", 0.5 + 0.4 * vb_min(count, 8U), count,
-	       plural(count));
-	if (!is_usual(picture, link_rate(port)))
-		printf(", label=\"%s\"", rate_brief(link_rate(port)).text);
-	puts("];");
-}
-
-static void print_fault(const struct picture *picture, const struct port *port)
-{
-	unsigned int problems = link_problems(picture, port);
-	const char *colour = problems == 1 << PROBLEM_SLOW ? AMBER : RED;
-
-	begin_edge(picture, port);
-	printf("color=%s, fontcolor=%s, penwidth=3, label=\"", colour, colour);
-	print_quoted(port->node->name);
-	printf("[%u] - ", port->number);
-	print_quoted(port->peer->node->name);
-	printf("[%u]", port->peer->number);
-	if (problems & 1 << PROBLEM_INACTIVE)
-		fputs("\\nnot active", stdout);
-	if (problems & 1 << PROBLEM_SLOW)
-		printf("\\n%s, not %s", rate_brief(link_rate(port)).text,
-		       rate_brief(link_capability(port)).text);
-	print_counters(picture, port);
-	if (port->peer != port)
-		print_counters(picture, port->peer);
-	puts("\"];");
-}
-
-static void print_heading(const struct picture *picture, size_t links)
-{
-	const struct problems *problems = picture->report->problems;
-	const char *uncounted = fabric_why_uncounted(picture->report);
-	char *nodes = fabric_count_nodes(picture->subnet);
-
-	printf("graph subnet {\n\tlabel=\"%s. %zu link%s", nodes, links, plural(links));
+	printf("graph subnet {\n\tlabel=\"%s.", nodes);
 	free(nodes);
-	if (links)
-		printf(", at %s unless marked", rate_brief(picture->usual).text);
-	printf(".\\n%zu problem%s", problems->count, plural(problems->count));
-	for (size_t i = 0; i < problems->count; i++) {
-		if (!problems->list[i].node)
-			printf(": %s", problems->list[i].text);
+	if (rate_known(usual))
+		printf(" Links run at %s unless marked.", rate_full(usual).text);
+	if (fabric_why_uncounted(report))
+		fputs(" Counters were not read.", stdout);
+	fputs(problems->count ? "\\l \\l" : " No problems.\\l", stdout);
+	for (size_t i = 0; i < problems->count && i < MOST_LISTED; i++) {
+		printf("#%zu  ", i + 1);
+		print_text(problems->list[i].text);
+		fputs("\\l", stdout);
 	}
-	printf(".%s\\n \";\n", uncounted ? " Counters were not read." : "");
-	printf("\tgraph [labelloc=t, fontname=Helvetica, fontsize=14, rankdir=%s, ranksep=%s, "
-	       "nodesep=0.14, pad=0.25, outputorder=edgesfirst];\n",
-	       picture->sideways ? "LR" : "TB", picture->sideways ? "1.6" : "0.9");
-	puts("\tnode [shape=box, style=\"filled,rounded\", fillcolor=\"#f6f6f6\", "
-	     "color=\"#8c8c8c\", fontname=Helvetica, fontsize=11, height=0.3];");
-	printf("\tedge [color=\"#8493a690\", fontname=Helvetica, fontsize=10, tailport=%s, "
-	       "headport=%s];\n",
-	       picture->sideways ? "e" : "s", picture->sideways ? "w" : "n");
+	if (problems->count > MOST_LISTED)
+		printf("and %zu more, which 'verbena fabric' lists in this order\\l",
+		       problems->count - MOST_LISTED);
+	puts(" \\l\";\n"
+	     "\tgraph [layout=nop2, splines=false, outputorder=edgesfirst, pad=0.25, labelloc=t,\n"
+	     "\t\tlabeljust=l, fontname=Helvetica, fontsize=11];\n"
+	     "\tnode [shape=box, height=0.3, fontname=Helvetica, fontsize=11];");
 }
 
-static void print_ranks(const struct picture *picture)
+static void print_box(const char *label, enum look look, struct point middle)
 {
-	for (unsigned int level = picture->top + 1; level--;) {
-		puts("\t{\n\t\trank=same;");
-		for (size_t at = 0; at < picture->subnet->count; at++) {
-			if (picture->levels[at] == level && !picture->figures[at].boxed)
-				print_node(picture, picture->subnet->nodes[at]);
-		}
-		puts("\t}");
+	fputs(" [label=\"", stdout);
+	print_text(label);
+	printf("\", pos=\"%.0f,%.0f\", style=\"%s\", fillcolor=\"%s\", color=\"%s\"", middle.x,
+	       -middle.y, looks[look].style, looks[look].fill, looks[look].outline);
+}
+
+static void print_shape(const struct picture *picture, const struct shape *shape)
+{
+	printf("\tn%td", shape - picture->shapes);
+	print_box(shape->label, shape->look, shape->middle);
+	printf(", width=%.2f", shape->width / POINTS_PER_INCH);
+	if (shape->node)
+		printf(", tooltip=\"" GUID_FORMAT "\"", shape->node->info.guid);
+	puts("];");
+}
+
+/* A Bézier curve's four points. Within a column it bows out to the left; otherwise it is straight.
+ */
+static void trace(const struct stroke *stroke, struct point curve[4])
+{
+	bool rising = stroke->ends[0]->level < stroke->ends[1]->level;
+	const struct shape *left = stroke->ends[rising], *right = stroke->ends[!rising];
+
+	curve[0] = curve[1] = (struct point){ left->middle.x + left->width / 2, left->middle.y };
+	curve[3] = curve[2] = (struct point){ right->middle.x - right->width / 2, right->middle.y };
+	if (left->level == right->level) {
+		double span = right->middle.y - left->middle.y, loop = left == right ? 16 : 0;
+		double bow = vb_min(40 + vb_max(span, -span) / 4, 200.0);
+
+		curve[0].x = curve[3].x;
+		curve[1] = (struct point){ curve[0].x - bow, curve[0].y - loop };
+		curve[2] = (struct point){ curve[3].x - bow, curve[3].y + loop };
 	}
+}
+
+static struct point along(const struct point curve[4], double t)
+{
+	const double weights[] = { (1 - t) * (1 - t) * (1 - t), 3 * t * (1 - t) * (1 - t),
+				   3 * t * t * (1 - t), t * t * t };
+	struct point point = { 0 };
+
+	for (int i = 0; i < 4; i++) {
+		point.x += weights[i] * curve[i].x;
+		point.y += weights[i] * curve[i].y;
+	}
+	return point;
+}
+
+static void print_stroke(const struct picture *picture, const struct stroke *stroke)
+{
+	double weight = 0.6 + 0.3 * (double)vb_min(stroke->links, (size_t)8);
+	struct point curve[4];
+
+	trace(stroke, curve);
+	printf("\tn%td -- n%td [pos=\"", stroke->ends[0] - picture->shapes,
+	       stroke->ends[1] - picture->shapes);
+	for (int i = 0; i < 4; i++)
+		printf("%s%.0f,%.0f", i ? " " : "", curve[i].x, -curve[i].y);
+	printf("\", color=\"%s\", penwidth=%.1f, tooltip=\"%zu link%s\"%s];\n",
+	       looks[stroke->look].line, stroke->look == LOOK_PLAIN ? weight : 3, stroke->links,
+	       plural(stroke->links), stroke->look == LOOK_UNKNOWN ? ", style=dashed" : "");
+}
+
+/* Tags take turns at places along their strokes, so that two on one trunk can both be read. */
+static void print_tag(const struct stroke *stroke, size_t number)
+{
+	static const double turns[] = { 0.5, 0.62, 0.38 };
+	bool hanging = stroke->ends[1]->home;
+	struct point curve[4];
+
+	trace(stroke, curve);
+	printf("\ttag%zu", number);
+	print_box(stroke->tag, stroke->look,
+		  along(curve, hanging ? 0.62 : turns[number % VB_ARRAY_SIZE(turns)]));
+	puts(", fontsize=9, height=0.2, width=0.2, margin=\"0.06,0.02\"];");
 }
 
 void fabric_print_dot(const struct fabric_report *report)
 {
-	const struct subnet *subnet = report->subnet;
-	struct picture picture = {
-		.report = report,
-		.subnet = subnet,
-		.figures = subnet_allocate(subnet->count, sizeof(struct figure)),
-		.levels = levels_assign(subnet),
-	};
-	struct census census;
+	struct picture picture;
 
 	/* The file is UTF-8 whatever the terminal is. */
 	setlocale(LC_CTYPE, "C.UTF-8");
-	fabric_count_links(subnet, &census);
-	picture.usual = census.rates[0].rate;
-	plan(&picture);
-	print_heading(&picture, census.links);
-	print_ranks(&picture);
-	for (size_t at = 0; at < subnet->count; at++) {
-		print_box(&picture, subnet->nodes[at]);
-		print_unknown(&picture, subnet->nodes[at], PROBLEM_SILENT, "no answer");
-		print_unknown(&picture, subnet->nodes[at], PROBLEM_UNREACHED, "not reached");
+	picture_draw(&picture, report);
+	picture_lay_out(&picture);
+	print_heading(report, picture.usual);
+	for (size_t i = 0; i < picture.shape_count; i++)
+		print_shape(&picture, &picture.shapes[i]);
+	for (size_t i = 0, tags = 0; i < picture.stroke_count; i++) {
+		if (picture.strokes[i].tag)
+			print_tag(&picture.strokes[i], tags++);
 	}
-	subnet_each_port(subnet, port) {
-		if (port_leads_link(port) && !link_problems(&picture, port) &&
-		    !faces_box(&picture, port))
-			print_bundle(&picture, port);
-	}
-	/* Last, so that they lie on top. */
-	subnet_each_port(subnet, port) {
-		if (port_leads_link(port) && link_problems(&picture, port))
-			print_fault(&picture, port);
-	}
+	for (size_t i = 0; i < picture.stroke_count; i++)
+		print_stroke(&picture, &picture.strokes[i]);
 	puts("}");
-	free(picture.levels);
-	free(picture.figures);
+	picture_free(&picture);
 }
