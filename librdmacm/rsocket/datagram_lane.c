@@ -49,7 +49,9 @@ void ds_lane_recycle(struct ds_datagram *datagram)
 
 static unsigned depth(int entries, int bytes, int device_limit)
 {
-	return (unsigned)vb_max(vb_min(vb_min(entries, bytes / DS_PACKET_MAX), device_limit), 1);
+	int wanted = vb_min(entries, vb_max(bytes / DS_PACKET_MAX, RS_LEAST_QUEUE));
+
+	return (unsigned)vb_min(wanted, device_limit);
 }
 
 static int make_buffers(struct ds_lane *lane, const struct rs_options *options)
