@@ -9,6 +9,7 @@ from instructions import MODELS, RXE, Count, counts_on
 from places import Loss, veth
 from programs import Program, Unit, ours, stock, ucx
 from sockets import Way, rstream
+from subnets import fabric, ibnetdiscover
 
 KIB, MIB = 1 << 10, 1 << 20
 NO_CRC = {"VERBENA_IWARP_CRC": "off"}
@@ -23,10 +24,10 @@ class Comparison:
     unit: Unit
     size: int
     iterations: int
-    target: float  # ours over the peer's: a ceiling for a latency, a floor for a rate
+    target: float  # ours over the peer's: a ceiling for a time, a floor for a rate
 
     def meets_target(self, ratio: float) -> bool:
-        return ratio <= self.target if self.unit is Unit.LATENCY else ratio >= self.target
+        return ratio <= self.target if self.unit.is_time else ratio >= self.target
 
 
 def _bandwidth(name: str, program: Program, size: int, target: float) -> Comparison:
@@ -99,6 +100,11 @@ BENCHMARKS: dict[str, list[Comparison | Count]] = {
         _wire_bandwidth("iwarp-nocrc-bw-1m", "iwarp", target=0.9, env=NO_CRC),
     ],
     "sockets": [*_socket_rows("rsocket", Way.RSOCKETS), *_socket_rows("preload", Way.PRELOADED)],
+    "fabric": [
+        Comparison(name, fabric(*options), "ibnetdiscover", ibnetdiscover, Unit.DURATION, size=0,
+                   iterations=15, target=1.0)
+        for name, options in (("fabric-531", []), ("topology-531", ["--no-counters"]))
+    ],
     "kernel": [*counts_on(RXE)],
     "model": [count for device in MODELS for count in counts_on(device)],
 }

@@ -20,6 +20,11 @@ class Unit(enum.Enum):
     LATENCY = "us"  # half the median round trip
     MESSAGES = "M/s"
     BYTES = "GB/s"
+    DURATION = "ms"  # of the median run of a whole program
+
+    @property
+    def is_time(self) -> bool:
+        return self in (Unit.LATENCY, Unit.DURATION)
 
 
 @dataclass
