@@ -7,31 +7,41 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
+#include <string.h>
 #include <sys/signalfd.h>
 
+#include "common/clock.h"
 #include "common/compiler.h"
 #include "common/descriptor.h"
 
-/* Sorts the handlers that can run in this thread. True if any of them interrupts. */
-static bool sort_handlers(const sigset_t *blocked, sigset_t *restarting)
-{
-	bool interrupts = false;
+/* How long what was found out about the handlers is trusted. */
+#define MEMORY (10 * VB_MILLISECOND)
 
-	sigemptyset(restarting);
+/* A thread that sleeps does not fault. */
+static bool is_fault(int number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL;
+}
+
+static void sort_handlers(struct cm_handlers *handlers)
+{
+	sigset_t blocked;
+
+	memset(handlers, 0, sizeof(*handlers));
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction action;
 
-		if (sigismember(blocked, number) || sigaction(number, NULL, &action) ||
-		    action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+		if (is_fault(number) || sigismember(&blocked, number) ||
+		    sigaction(number, NULL, &action) || action.sa_handler == SIG_DFL ||
+		    action.sa_handler == SIG_IGN)
 			continue;
 		if (action.sa_flags & SA_RESTART)
-			sigaddset(restarting, number);
+			sigaddset(&handlers->restarting, number);
 		else
-			interrupts = true;
+			handlers->interrupts = true;
 	}
-	return interrupts;
+	handlers->known_until = vb_now() + MEMORY;
 }
 
 static void close_signals(void *fd)
@@ -39,37 +49,52 @@ static void close_signals(void *fd)
 	vb_fd_close(fd);
 }
 
-/* Closes `signals`, which may be -1. */
-static int wait_for(int fd, int signals, const sigset_t *mask)
+/* Sets `held_off` if a signal that was taken to restart has ended the wait. */
+static int wait_for(int fd, int other, const struct cm_handlers *handlers,
+		    const struct timespec *limit, bool *held_off)
 {
-	struct pollfd watched[] = { { fd, POLLIN, 0 }, { signals, POLLIN, 0 } };
+	struct pollfd watched[] = { { fd, POLLIN, 0 }, { other, POLLIN, 0 }, { -1, POLLIN, 0 } };
+	sigset_t mask;
 	int error;
 
-	pthread_cleanup_push(close_signals, &watched[1].fd);
-	error = ppoll(watched, VB_ARRAY_SIZE(watched), NULL, mask) < 0 ? errno : 0;
+	if (handlers->interrupts && !sigisemptyset(&handlers->restarting)) {
+		watched[2].fd = signalfd(-1, &handlers->restarting, SFD_CLOEXEC);
+		pthread_sigmask(SIG_BLOCK, NULL, &mask);
+		sigorset(&mask, &mask, &handlers->restarting);
+	}
+	pthread_cleanup_push(close_signals, &watched[2].fd);
+	error = ppoll(watched, VB_ARRAY_SIZE(watched), limit, watched[2].fd < 0 ? NULL : &mask) < 0
+			? errno
+			: 0;
 	pthread_cleanup_pop(1);
+	*held_off = watched[2].revents;
 	return watched[0].revents & POLLNVAL ? EBADF : error;
+}
+
+int cm_sleep_often(int fd, int other, struct cm_handlers *handlers)
+{
+	static const struct timespec briefly = { .tv_nsec = MEMORY };
+	bool remembered = vb_now() < handlers->known_until, held_off;
+	struct cm_handlers before;
+	int error;
+
+	if (!remembered)
+		sort_handlers(handlers);
+	error = wait_for(fd, other, handlers, remembered ? &briefly : NULL, &held_off);
+	if (error != EINTR && !held_off)
+		return error;
+
+	/* The handler may have been installed since, or have removed itself. */
+	before = *handlers;
+	sort_handlers(handlers);
+	if (memcmp(&before.restarting, &handlers->restarting, sizeof(sigset_t)))
+		return handlers->interrupts && (error || remembered) ? EINTR : 0;
+	return before.interrupts || handlers->interrupts ? error : 0;
 }
 
 int cm_sleep_on(int fd)
 {
-	sigset_t mask, restarting;
-	int signals = -1, error;
-	bool interrupts;
+	struct cm_handlers handlers = { .known_until = 0 };
 
-	pthread_sigmask(SIG_BLOCK, NULL, &mask);
-	interrupts = sort_handlers(&mask, &restarting);
-	for (int number = 1; interrupts && number < NSIG; number++) {
-		if (sigismember(&restarting, number) != 1)
-			continue;
-		if (signals < 0)
-			signals = signalfd(-1, &restarting, SFD_CLOEXEC);
-		if (signals >= 0)
-			sigaddset(&mask, number);
-	}
-	error = wait_for(fd, signals, &mask);
-	/* The handler may have been installed since. */
-	if (error == EINTR && !interrupts && !sort_handlers(&mask, &restarting))
-		return 0;
-	return error;
+	return cm_sleep_often(fd, -1, &handlers);
 }

@@ -26,6 +26,9 @@ struct rs_socket;
 struct rs_ops {
 	/* Addresses have the length that their family needs. Only connect() sees AF_UNSPEC. */
 	int (*bind)(struct rs_socket *sock, const union vb_cm_address *address);
+	/* Only streams have these two. */
+	int (*listen)(struct rs_socket *sock, int backlog);
+	int (*accept)(struct rs_socket *sock, int *fd, union vb_cm_address *peer);
 	/* With EINPROGRESS, the outcome is POLLOUT, or POLLERR and `error`. */
 	int (*connect)(struct rs_socket *sock, const union vb_cm_address *address);
 	int (*name)(struct rs_socket *sock, bool of_peer, union vb_cm_address *address);
@@ -67,11 +70,13 @@ struct rs_socket {
 	_Atomic unsigned references;
 
 	pthread_mutex_t lock;
+	/* Threads that wait for the lock. One that spins makes way for them. */
+	_Atomic unsigned contenders;
 	/* Of the thread that holds the lock. */
 	const char *call;
 	int cancel_state;
 
-	bool closed, nonblocking;
+	bool closed, nonblocking, listening;
 	/* SO_ERROR. */
 	int error;
 	struct vb_list watchers;
@@ -86,15 +91,25 @@ struct rs_socket {
 
 /* Fills in a zeroed socket, with one reference. After a failure there is nothing to undo. */
 int rs_socket_init(struct rs_socket *sock, const struct rs_ops *ops, int domain, int type);
+/* Gives the socket, and one reference, to the program. */
+void rs_publish(struct rs_socket *sock);
+/* Takes them back. Without a socket, `inherited` says that the number was one before a fork. */
+struct rs_socket *rs_withdraw(int fd, bool *inherited);
 /* The socket of that number, held; or NULL for any other descriptor. Sets no errno. */
 struct rs_socket *rs_get(int fd);
+/* The same for the lowest number from `fd` on that has one. */
+struct rs_socket *rs_get_next(int fd);
 void rs_hold(struct rs_socket *sock);
+/* False if the socket is being destroyed. */
+bool rs_try_hold(struct rs_socket *sock);
 /* Needs the socket's lock not to be held. */
 void rs_put(struct rs_socket *sock);
 
 /* Cancellation is off under the lock. */
 void rs_lock(struct rs_socket *sock, const char *call);
 void rs_unlock(struct rs_socket *sock);
+/* Whether this thread has any socket's lock, as it may in a signal's handler. */
+bool rs_locked_here(void);
 /* Begins a public call: returns the socket held and locked, or NULL with errno. */
 struct rs_socket *rs_enter(int fd, const char *call);
 /* Ends one, and turns `error` into 0, or -1 with errno. */

@@ -24,11 +24,21 @@ void rs_waker_ring(struct rs_waker *waker);
 /* By its thread, before the last look that precedes a sleep. Free unless it was rung. */
 void rs_waker_clear(struct rs_waker *waker);
 
+/* Takes completions, and says whether the wait is over. It is called under the lock. */
+typedef bool rs_condition(struct rs_socket *sock, void *argument);
+
 /*
- * Drops the lock until one of `events`, POLLERR or POLLHUP holds. Gives EAGAIN at `deadline`, EBADF
- * if the socket is closed, and EINTR as a blocking socket call would. A cancellation point, which
- * puts the caller's reference.
+ * Drops the lock until `over` holds. Gives EAGAIN at `deadline`, EBADF if the socket is closed, and
+ * EINTR as a blocking socket call would. A cancellation point, which puts the caller's reference.
  */
-int rs_wait(struct rs_socket *sock, short events, uint64_t deadline);
+int rs_wait(struct rs_socket *sock, rs_condition *over, void *argument, uint64_t deadline);
+/* The same while closing, which nothing cuts short. Returns whether `over` holds. */
+bool rs_linger(struct rs_socket *sock, rs_condition *over, uint64_t deadline);
+
+/* The deadline for SO_SNDTIMEO or SO_RCVTIMEO. */
+static inline uint64_t rs_deadline(uint64_t timeout)
+{
+	return timeout ? vb_now() + timeout : VB_NEVER;
+}
 
 #endif

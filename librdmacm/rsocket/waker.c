@@ -1,0 +1,77 @@
+/* Each thread's descriptor, through which others end its sleep. */
+#include <sys/eventfd.h>
+
+#include "common/descriptor.h"
+#include "common/event_fd.h"
+#include "librdmacm/rsocket/wait.h"
+
+struct rs_waker {
+	bool open;
+	int fd;
+	/* The descriptor has a token, or is about to. */
+	_Atomic bool rung;
+};
+
+static __thread struct rs_waker own;
+static pthread_key_t key;
+static int key_error;
+
+/* A daemon may have closed it, and opened something else. */
+static void close_own(void *unused VB_UNUSED)
+{
+	if (own.open && vb_fd_is_marked(own.fd))
+		vb_fd_close(&own.fd);
+	own.open = false;
+	own.rung = false;
+}
+
+static void in_child(void)
+{
+	close_own(NULL);
+}
+
+static void make_key(void)
+{
+	key_error = pthread_key_create(&key, close_own) ?: pthread_atfork(NULL, NULL, in_child);
+}
+
+struct rs_waker *rs_waker_of_thread(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int error;
+
+	if (own.open)
+		return &own;
+	pthread_once(&once, make_key);
+	error = key_error ?: pthread_setspecific(key, &own);
+	if (error) {
+		errno = error;
+		return NULL;
+	}
+	own.fd = vb_fd_keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	if (own.fd < 0)
+		return NULL;
+	vb_fd_mark(own.fd);
+	own.open = true;
+	return &own;
+}
+
+int rs_waker_fd(const struct rs_waker *waker)
+{
+	return waker->fd;
+}
+
+void rs_waker_ring(struct rs_waker *waker)
+{
+	if (!atomic_exchange(&waker->rung, true))
+		vb_event_fd_post(waker->fd);
+}
+
+void rs_waker_clear(struct rs_waker *waker)
+{
+	eventfd_t tokens;
+
+	/* A token that is still on its way costs one more wake-up, and is taken then. */
+	if (waker->rung && !eventfd_read(waker->fd, &tokens))
+		waker->rung = false;
+}
