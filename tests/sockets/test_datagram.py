@@ -1,0 +1,81 @@
+"""Datagram rsockets: the cases in datagram/, and the distribution's udpong."""
+
+import json
+import re
+from pathlib import Path
+
+import harness
+import hosts
+import loader
+from harness import check
+
+PORT = 7174
+
+
+def await_udp_port(server, port, pid="self"):
+    def bound():
+        tables = "".join(Path(f"/proc/{pid}/net/{name}").read_text() for name in ("udp", "udp6"))
+        return re.search(rf"^ *\d+: \w+:{port:04X} ", tables, re.M)
+
+    server.wait_until(bound, f"a socket on UDP port {port}")
+
+
+def sends(box):
+    status = json.loads(box.run([box.bin / "verbena", "status", "--json"]).expect().output)
+    return status["devices"][0]["traffic"]["send"]["operations"]
+
+
+def udpong(box, address, *options):
+    """Its server never ends. Without options, it runs its whole series."""
+    port = harness.free_port()
+    command = box.launched("env", *loader.logging(box, "ours"), "udpong", "-p", port)
+    server = box.start([*command, "-b", address, *options])
+    await_udp_port(server, port)
+    result = box.run([*command, "-s", address, *options], timeout=120)
+    result.expect(r"^(custom|\w+_lat) +\d+ +\S+ +\S+ +[\d.]+s")
+    check(not server.ended(), f"the server ended\n{server.kill()}")
+    loader.check(box, "ours", 2, box.lib, "soft")
+    check(sends(box) > 100, "its datagrams did not go by UD")
+
+
+def between_hosts(box, ipv6):
+    """With an MTU of 1,500, about half of the sizes fit in UD, and the others go by UDP."""
+    a, b = hosts.Network(box, 2)
+    a.rule("udp dport 4791 counter")
+    address = a.ipv6 if ipv6 else a.ipv4
+    server = a.start(a.on("roce", a.tests / "rdatagram_test", address, "remote_server"))
+    await_udp_port(server, PORT, a.pid)
+    b.run(b.on("roce", b.tests / "rdatagram_test", address, "remote_client")).expect("OK")
+    server.wait().expect("OK")
+    check(500 < a.dropped() < 1100, f"{a.dropped()} RoCE packets came")
+
+
+def udpong_between_hosts(box):
+    a, b = hosts.Network(box, 2)
+    a.rule("udp dport 4791 counter")
+    server = a.start(a.on("roce", "udpong", "-b", a.ipv4, "-p", PORT))
+    await_udp_port(server, PORT, a.pid)
+    command = ["udpong", "-s", a.ipv4, "-p", PORT, "-S", 1000, "-C", 300, "-T", "e"]
+    b.run(b.on("roce", *command)).expect(r"^custom +1000 +300 ")
+    check(a.dropped() > 100, f"{a.dropped()} RoCE packets came")
+
+
+def needs_ud(box):
+    a, b = hosts.Network(box, 2)
+    result = a.run(a.on("iwarp", "udpong", "-s", b.ipv4), {"VERBENA_LOG": "warn"})
+    result.expect(f"{a.ipv4}, which is on no RDMA device that has UD", "Network is unreachable",
+                  status=None)
+
+
+def register(suite):
+    for version, address in (("IPv4", "127.0.0.1"), ("IPv6", "::1")):
+        suite.cmocka("rdatagram_test", address, "!remote_", name=f"on {version}")
+        suite.add(f"between hosts on {version}", between_hosts, version == "IPv6")
+    short = ("-S", 1000, "-C", 500)
+    for mode in ("async", "blocking", "nonblocking"):
+        suite.add(f"udpong {mode}", udpong, "127.0.0.1", *short, "-T", mode, "-T", "echo")
+    suite.add("udpong one way on IPv6", udpong, "::1", *short)
+    suite.add("udpong between hosts", udpong_between_hosts)
+    suite.add("iWARP is refused", needs_ud)
+    if suite.whole:
+        suite.add("udpong's series", udpong, "127.0.0.1")
