@@ -263,13 +263,6 @@ static int datagram_receive(struct rs_socket *sock, struct rs_message *message)
 	return 0;
 }
 
-static size_t datagram_readable(struct rs_socket *sock)
-{
-	struct ds_datagram *datagram = first_arrived(ds_of(sock));
-
-	return datagram ? datagram->size : 0;
-}
-
 static short datagram_events(struct rs_socket *sock)
 {
 	struct ds_socket *ds = ds_of(sock);
@@ -348,7 +341,6 @@ static const struct rs_ops datagram_ops = {
 	.shutdown = datagram_shutdown,
 	.send = datagram_send,
 	.receive = datagram_receive,
-	.readable = datagram_readable,
 	.events = datagram_events,
 	.arm = datagram_arm,
 	.option_changed = datagram_option_changed,

@@ -71,6 +71,8 @@ struct ds_socket {
 	/* The port is 0 until it is bound, and the partner's unless it is connected. */
 	struct ds_address local, partner;
 	bool read_shut, write_shut, udp_full;
+	/* Data has gone by UDP, and nothing has come since. Otherwise ICMP is about an answer. */
+	bool awaits_answer;
 	uint64_t udp_due;
 
 	/* In order of arrival. */

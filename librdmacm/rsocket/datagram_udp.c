@@ -50,6 +50,7 @@ int ds_udp_send(struct ds_socket *ds, const struct ds_peer *peer, struct rs_mess
 	if (error)
 		return rs_fail(&ds->sock, error, "its UDP socket cannot send: %s", strerror(error));
 	*message = rest;
+	ds->awaits_answer = true;
 	return 0;
 }
 
@@ -86,6 +87,7 @@ static void take(struct ds_socket *ds, const struct ds_address *source, uint8_t 
 
 	if (!start || !ds_hears(ds, source))
 		return;
+	ds->awaits_answer = false;
 	if (!header.has_data) {
 		peer = ds_peer_find(ds, source);
 		if (peer)
@@ -115,9 +117,11 @@ static bool read_one(struct ds_socket *ds, uint64_t now)
 	if (size < 0 && errno == EAGAIN)
 		return false;
 	if (size < 0) {
-		ds->sock.error = errno;
-		rs_announce(&ds->sock, POLLERR);
-		return ds->sock.error != EBADF && ds->sock.error != ENOTSOCK;
+		if (ds->awaits_answer) {
+			ds->sock.error = errno;
+			rs_announce(&ds->sock, POLLERR);
+		}
+		return true;
 	}
 	source = ds_address_of(&from);
 	if ((size_t)size <= sizeof(packet))

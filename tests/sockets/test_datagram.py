@@ -56,7 +56,7 @@ def udpong_between_hosts(box):
     server = a.start(a.on("roce", "udpong", "-b", a.ipv4, "-p", PORT))
     await_udp_port(server, PORT, a.pid)
     command = ["udpong", "-s", a.ipv4, "-p", PORT, "-S", 1000, "-C", 300, "-T", "e"]
-    b.run(b.on("roce", *command)).expect(r"^custom +1000 +300 ")
+    b.run(b.on("roce", *command)).expect(r"^custom +1000 +600 ")
     check(a.dropped() > 100, f"{a.dropped()} RoCE packets came")
 
 

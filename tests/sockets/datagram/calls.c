@@ -181,6 +181,16 @@ PEER_TEST(a_closed_port_is_reported_once, 1)
 	assert_errno(rrecv(pair.a, &byte, 1, MSG_DONTWAIT), EAGAIN);
 }
 
+PEER_TEST(a_sender_that_has_left_is_no_error, 1)
+{
+	struct pair pair = make_pair(false);
+
+	assert_ok(rconnect(pair.a, &pair.at_b.any, address_size(&here)));
+	send_text(pair.b, "farewell", &pair.at_a);
+	assert_ok(rclose(pair.b));
+	expect_text(pair.a, "farewell", &pair.at_b);
+}
+
 PEER_TEST(mistakes, 1)
 {
 	static char data[4096];

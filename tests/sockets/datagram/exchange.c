@@ -54,6 +54,23 @@ PEER_TEST(between_processes, 2)
 	}
 }
 
+/* The last datagram is the first to go by UD, and its sender does not close the socket. */
+PEER_TEST(exit_loses_nothing, 2)
+{
+	union address mine, theirs;
+	int fd = bound(&rsockets, SOCK_DGRAM, &mine);
+
+	peer_swap(&mine, &theirs, sizeof(mine));
+	if (peer_rank()) {
+		expect_text(fd, "question", &theirs);
+		send_text(fd, "answer", &theirs);
+		peer_exit();
+	}
+	send_text(fd, "question", &theirs);
+	peer_await_exit(1);
+	expect_text(fd, "answer", &theirs);
+}
+
 /* The suite runs these two by name, each on its host. Both are given the server's address. */
 PEER_TEST(remote_server, 1)
 {

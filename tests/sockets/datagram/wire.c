@@ -104,12 +104,21 @@ static void introduce(struct stranger *s)
 	expect_udp(s, 7, "");
 }
 
-static void expect_ud(struct stranger *s, const char *text)
+/* On a machine so slow that the last answer has lapsed, the question comes again first. */
+static void expect_ud(struct stranger *s, const char *text, uint64_t started)
 {
+	struct pollfd question = { s->udp, POLLIN, 0 };
 	uint8_t expected[64];
 	size_t size = ud_packet(expected, &s->at_rsocket, text);
 	struct ibv_wc wc;
 
+	send_text(s->rsocket, text, &s->address);
+	while (peer_now_ms() - started >= 1000 && poll(&question, 1, 100) == 1) {
+		expect_udp(s, 0, text);
+		started = peer_now_ms();
+		send_udp(s, s->udp, udp_packet(s->out, 7, s->id->qp->qp_num, ""));
+		send_text(s->rsocket, text, &s->address);
+	}
 	peer_await(ibv_poll_cq(s->id->recv_cq, 1, &wc) == 1);
 	assert_int_equal(wc.status, IBV_WC_SUCCESS);
 	assert_int_equal(wc.src_qp, s->rsocket_qp);
@@ -119,17 +128,18 @@ static void expect_ud(struct stranger *s, const char *text)
 
 PEER_TEST(it_answers_and_then_uses_ud, 1)
 {
+	uint64_t started = peer_now_ms();
 	struct stranger *s = meet();
 
 	introduce(s);
 	send_ud(s, ud_packet(s->out, &s->address, "second"));
 	expect_text(s->rsocket, "second", &s->address);
-	send_text(s->rsocket, "reply", &s->address);
-	expect_ud(s, "reply");
+	expect_ud(s, "reply", started);
 }
 
 PEER_TEST(it_uses_udp_until_answered, 1)
 {
+	uint64_t started = peer_now_ms();
 	struct stranger *s = meet();
 
 	for (int i = 0; i < 2; i++) {
@@ -138,8 +148,7 @@ PEER_TEST(it_uses_udp_until_answered, 1)
 		/* A management QP is no answer. */
 		send_udp(s, s->udp, udp_packet(s->out, 7, i ? s->id->qp->qp_num : 1, ""));
 	}
-	send_text(s->rsocket, "now", &s->address);
-	expect_ud(s, "now");
+	expect_ud(s, "now", started);
 }
 
 PEER_TEST(damaged_packets_are_dropped, 1)
