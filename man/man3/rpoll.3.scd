@@ -2,35 +2,53 @@ rpoll(3)
 
 # NAME
 
-rpoll - wait on ordinary descriptors
+rpoll, rselect - wait for rsockets and ordinary descriptors
 
 # SYNOPSIS
 
 ```
-#include <poll.h>
+#include <rdma/rsocket.h>
 
 int rpoll(struct pollfd *fds, nfds_t nfds, int timeout);
+int rselect(int nfds, fd_set *readfds, fd_set *writefds,
+            fd_set *exceptfds, struct timeval *timeout);
 ```
 
 # DESCRIPTION
 
-Verbena has no rsockets, and no header declares this call. librdmacm exports it
-because programs such as rdma-core's rping use it on ordinary descriptors. It is
-the same as *poll*(2).
+These are *poll*(2) and *select*(2) for any mix of rsockets, instances of
+*repoll_create*(3) and ordinary descriptors. An rsocket has the events that a
+TCP or UDP socket has in the same state, *POLLRDHUP* included. It never has
+*POLLPRI*. One that another thread closes meanwhile has *POLLNVAL*.
+
+Any number of threads may wait for a socket while others use it. With an rsocket
+in the list, a call spins briefly and then sleeps: see *rsocket*(7). It never
+returns 0 before the time is up. *rselect*() stores the time that is left.
+
+Each call looks at every socket. Use *repoll_wait*(3) for many.
+
+Both are cancellation points.
 
 # RETURN VALUE
 
-How many descriptors are ready, 0 after _timeout_ milliseconds, or -1 with
-_errno_ set.
+How many descriptors have events (*rpoll*) or how many bits are set (*rselect*);
+0 when the time is up; or -1 with _errno_ set.
 
 # ERRORS
 
+*EBADF*
+	*rselect*(): a set has a descriptor that is not open.
+
 *EINTR*
-	A signal interrupted the wait.
+	A signal's handler ran, with or without *SA_RESTART*.
 
 *EINVAL*
-	_nfds_ is above *RLIMIT_NOFILE*.
+	*rpoll*(): _nfds_ is above *RLIMIT_NOFILE*. *rselect*(): _nfds_ or the time
+	is negative.
+
+*EMFILE*, *ENOMEM*
+	There is no descriptor or memory with which to sleep.
 
 # SEE ALSO
 
-*poll*(2), *rdma_cm*(7)
+*repoll_create*(3), *poll*(2), *select*(2), *rsocket*(7)
