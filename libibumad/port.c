@@ -137,12 +137,14 @@ int umad_get_issm_path(const char *ca_name, int portnum, char path[], int max)
 
 static const char *why_unsent(int error, int length)
 {
+	if (error == EIO)
+		return "; the agent is not registered here, or the device is gone";
 	if (error != EINVAL)
 		return "";
 	if (length < 36)
 		return "; a MAD has at least 36 bytes";
-	return "; the agent is not registered here, the address is not valid, or a request with "
-	       "this transaction ID is outstanding";
+	return "; the agent or the address is not valid, or a request with this transaction ID is "
+	       "outstanding";
 }
 
 int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)

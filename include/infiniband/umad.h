@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include <infiniband/arch.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -227,27 +229,11 @@ void umad_dump(void *umad);
 #define SYS_PORT_SMSL "sm_sl"
 #define SYS_PORT_STATE "state"
 
-/* Old names, for what <linux/types.h> and <endian.h> now have. */
+/* Old names, for what <linux/types.h> now has. */
 
 typedef __be16 __attribute__((deprecated)) be16_t;
 typedef __be32 __attribute__((deprecated)) be32_t;
 typedef __be64 __attribute__((deprecated)) be64_t;
-
-#ifndef htonll
-#define htonll htonll
-static inline __attribute__((deprecated)) uint64_t htonll(uint64_t value)
-{
-	return htonl(1) == 1 ? value : __builtin_bswap64(value);
-}
-#endif
-
-#ifndef ntohll
-#define ntohll ntohll
-static inline __attribute__((deprecated)) uint64_t ntohll(uint64_t value)
-{
-	return htonl(1) == 1 ? value : __builtin_bswap64(value);
-}
-#endif
 
 #ifdef __cplusplus
 }

@@ -76,7 +76,10 @@ class Simulator:
               stock: bool = False) -> Process:
         """On that node, or on the topology's first. Only the command itself joins the subnet."""
         settings = {**environment(self.host, stock), "SIM_HOST": node, **(env or {})}
-        return self.host.start(["env", f"LD_PRELOAD={preload()}", *command], settings)
+        # The programs that lead onto the host must not heed these.
+        late = {"LD_PRELOAD": str(preload()), "LD_DEBUG": settings.pop("LD_DEBUG", None)}
+        words = [f"{name}={value}" for name, value in late.items() if value]
+        return self.host.start(["env", *words, *command], settings)
 
     def run(self, command: Command, env: Env = None, *, node: str | None = None,
             stock: bool = False, timeout: float = harness.TIMEOUT) -> Result:

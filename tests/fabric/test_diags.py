@@ -63,13 +63,17 @@ def on_531_nodes_the_tools_print_what_they_do_on_stock(box):
         check(not difference, f"{command}\n" + "\n".join(difference[:40]))
 
 
-def the_launcher_works_on_a_simulated_subnet(box):
+def the_launcher_works_under_ibsim_run(box):
     """soft0 is there too, and must not be the port that a tool chooses."""
     sim = ibsim.Simulator(box, topology.small().text())
+    script = (ibsim.prepare() / "usr/bin/ibsim-run").read_text()
+    (box.dir / "ibsim-run").write_text(script.replace("sim_so=", f"sim_so={ibsim.prepare()}", 1))
+    (box.dir / "ibsim-run").chmod(0o755)
+    env = {**ibsim.environment(box, stock=True), "OSM_CACHE_DIR": ".", "OSM_TMP_DIR": "."}
 
     def launched(*command):
-        return sim.start(sim.host.launched("env", *loader.logging(box, "run"), *command),
-                         {"OSM_CACHE_DIR": ".", "OSM_TMP_DIR": "."}, stock=True).wait().expect()
+        launcher = box.launched("env", *loader.logging(box, "run"), *command)
+        return sim.host.run([box.dir / "ibsim-run", *launcher], env).expect()
 
     launched("opensm", "-F", "/dev/null", "-f", "stdout", "--once").expect("SUBNET UP")
     launched("ibstat", "-l").expect(r"^ibsim0\nsoft0$")
@@ -97,5 +101,5 @@ def ibstat_shows_the_software_devices(box):
 def register(suite):
     ibsim.prepare()
     for test in (on_531_nodes_the_tools_print_what_they_do_on_stock,
-                 the_launcher_works_on_a_simulated_subnet, ibstat_shows_the_software_devices):
+                 the_launcher_works_under_ibsim_run, ibstat_shows_the_software_devices):
         suite.test(test)
