@@ -131,7 +131,7 @@ through it. soft0, if the process has it, takes every other address of this host
 and every multicast group. Nothing on soft0 times out, so a stopped server leaves
 its client waiting.
 
-There are no rsockets, and ibacm is not used.
+ibacm is not used. For sockets over these calls, see *rsocket*(7).
 
 # SEE ALSO
 

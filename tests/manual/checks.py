@@ -12,7 +12,8 @@ HEADINGS = {
 }
 # A reference to any other name is taken to be another project's page.
 OURS = re.compile(r"_*(ibv_|rdma_|mlx5dv|efadv|verbena|mult_to|mbps_to)"
-                  r"|rping|ucmatose|udaddy|mckey")
+                  r"|rping|ucmatose|udaddy|mckey|rsocket|re?poll|rselect|riomap|rclose"
+                  r"|rconnect|rsend|rrecv|rsetsockopt")
 # Its calls all fail, so it lists them without prototypes.
 REFUSALS = "mlx5dv_unsupported"
 STANDARD_HEADERS = ("arpa/inet", "endian", "errno", "fcntl", "inttypes", "netdb", "poll", "stdbool",
