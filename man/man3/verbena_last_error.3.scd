@@ -15,8 +15,8 @@ const char *verbena_wc_error(const struct ibv_wc *wc);
 
 # DESCRIPTION
 
-*verbena_last_error*() tells why this thread's latest libibverbs or librdmacm
-call failed: the call, the object, the field, the value given and what is
+*verbena_last_error*() tells why this thread's latest libibverbs, librdmacm or
+libibumad call failed: the call, the object, the field, the value given and what is
 allowed. Like _errno_, it means something only just after a failure, or after
 *rdma_get_cm_event*(3) has given an error event. An inline function that refuses
 before it reaches the library leaves no sentence.

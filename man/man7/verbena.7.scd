@@ -8,6 +8,7 @@ verbena - RDMA verbs, on adapters or in software
 
 Verbena is an RDMA userspace stack that is binary-compatible with rdma-core 65.
 libibverbs has the verbs, and librdmacm the connection manager of *rdma_cm*(7).
+libibumad has the management datagrams of *umad*(7).
 Build against them with pkg-config, or run an existing program on them with
 *verbena-run*(1).
 

@@ -64,7 +64,7 @@ def false_facts(box, header, rows, standard):
         ("_Static_assert", "stdint.h")
     text = including(header, "stddef.h", needs) + '#line 1 "fact"\n'
     text += "".join(f'{keyword}({fact}, "");\n' for fact in facts)
-    result = compile_texts(box, standard, [text], "-fsyntax-only")
+    result = compile_texts(box, standard, [text], "-fsyntax-only", "-Wno-deprecated-declarations")
     lines = sorted({int(line) for line in re.findall(r"^fact:(\d+):", result.output, re.M)})
     if not lines:
         result.expect()

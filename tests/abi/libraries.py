@@ -77,7 +77,7 @@ def pkg_config_builds_a_program(box, library):
     newest = max(tuple(map(int, re.findall(r"\d+", row.version)[-2:])) for row in rows
                  if re.search(r"_\d+\.\d+$", row.version))
     version = pkg_config(box, "--modversion", package)
-    check(version == ["{}.{}.65.0".format(*newest)], f"the version is {version}")
+    check(version == [f"{library.split('.')[-1]}.{newest[1]}.65.0"], f"the version is {version}")
 
     symbol = next(row.symbol for row in rows if row.symbol not in absent(library))
     read, run = build_and_run(box, "cc", "program.c", f"""

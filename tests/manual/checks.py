@@ -11,7 +11,7 @@ HEADINGS = {
     "3": ("SYNOPSIS", "DESCRIPTION", "RETURN VALUE", "ERRORS", "SEE ALSO"),
 }
 # A reference to any other name is taken to be another project's page.
-OURS = re.compile(r"_*(ibv_|rdma_|mlx5dv|efadv|verbena|mult_to|mbps_to)"
+OURS = re.compile(r"_*(ibv_|rdma_|umad|mlx5dv|efadv|verbena|mult_to|mbps_to)"
                   r"|rping|ucmatose|udaddy|mckey|rsocket|re?poll|rselect|riomap|rclose"
                   r"|rconnect|rsend|rrecv|rsetsockopt")
 # Its calls all fail, so it lists them without prototypes.
