@@ -7,6 +7,7 @@ import functools
 import hashlib
 import os
 import platform
+import re
 import shlex
 import subprocess
 import tempfile
@@ -20,6 +21,9 @@ AS_ROOT = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
 APT = ("apt-get -qq --yes --no-install-recommends -o Dpkg::Use-Pty=0"
        " -o Dpkg::Options::=--force-unsafe-io")
 TIMEOUT = 600
+# The records that the system keeps of any installation.
+BOOKKEEPING = re.compile(r"/var/(log/|cache/(apt|debconf|ldconfig|man)/|lib/rpm/"
+                         r"|lib/dpkg/status(-old)?$)")
 
 # Arguments: the root, the directory to work in, the packages, then the command.
 ENTER = """set -e
@@ -40,6 +44,11 @@ def output(*command):
     return subprocess.check_output(command, text=True)
 
 
+def logged(label):
+    """Before a command in a root, for loader.check()."""
+    return f"env LD_DEBUG=libs LD_DEBUG_OUTPUT=loader-{label}"
+
+
 def archive():
     """The release, mirror and components that this machine's apt uses."""
     release = platform.freedesktop_os_release().get("VERSION_CODENAME")
@@ -56,6 +65,7 @@ class Root:
 
     def __init__(self, path, packages):
         self.path, self.packages = path, packages
+        self.before = {}
 
     def run(self, box, script, user="root", network=False):
         """Runs a shell script in box.dir. Its processes and mounts end when it does."""
@@ -91,6 +101,12 @@ class Root:
             path, _, facts = line.partition("\t")
             tree[path] = tree.get(path, "") + facts
         return tree
+
+    def differences(self, box):
+        """The paths that have changed since `before` was given a snapshot."""
+        before, after = self.before, self.snapshot(box)
+        return sorted(path for path in before.keys() | after.keys()
+                      if before.get(path) != after.get(path) and not BOOKKEEPING.match(path))
 
 
 def bootstrap(box, path, release, mirror, components):

@@ -8,7 +8,7 @@ import support
 from harness import SOURCE, check
 
 # rdma-core's libraries, under whichever name a package manager knows them.
-RDMA_CORE = re.compile(r"ibverbs|rdmacm|ibumad|ibmad|mlx[45]|libefa|rdma-core")
+RDMA_CORE = re.compile(r"ibverbs|rdmacm|ibumad|ibmad|mlx[45]|lib(efa|hns|ionic|mana)|rdma-core")
 
 
 def once(function):

@@ -7,6 +7,7 @@ from pathlib import Path
 import debian_root
 import loader
 import perftest
+from debian_root import logged
 from distribution import (RDMA_CORE, built, check_each_file_has_one_package, once, register_tests,
                           version)
 from harness import SOURCE, check
@@ -17,14 +18,12 @@ CONFIG = "/etc/verbena/boot.conf"
 SYSTEMS = {
     "alone": (),
     "beside": ("rdma-core", "ibverbs-providers", "ibverbs-utils", "rdmacm-utils",
-               "libibverbs-dev", "librdmacm-dev", "perftest"),
+               "libibverbs-dev", "librdmacm-dev", "libibumad-dev", "perftest"),
 }
-# The records that the system keeps of any installation.
-BOOKKEEPING = re.compile(r"/var/(log/|cache/(apt|debconf|ldconfig|man)/|lib/dpkg/status(-old)?$)")
 
 
 def deb(box, name):
-    path, = built(box, "deb").glob(f"{name}_*.deb")
+    path, = built(box, "deb").rglob(f"{name}_*.deb")
     return path
 
 
@@ -78,16 +77,6 @@ def system(box, name, ours=OURS):
     return root
 
 
-def differences(box, root):
-    before, after = root.before, root.snapshot(box)
-    return sorted(path for path in before.keys() | after.keys()
-                  if before.get(path) != after.get(path) and not BOOKKEEPING.match(path))
-
-
-def logged(label):
-    return f"env LD_DEBUG=libs LD_DEBUG_OUTPUT=loader-{label}"
-
-
 def run_example(box, root, flags):
     """examples/ moves a text by RDMA read and write, and prints it in capitals."""
     for source in (SOURCE / "examples").glob("*.[ch]"):
@@ -103,9 +92,9 @@ def run_example(box, root, flags):
 
 
 def test_lintian_finds_nothing(box):
-    changes, = built(box, "deb").glob("*.changes")
+    packages = [*built(box, "deb").glob("*.dsc"), *built(box, "deb").rglob("*.deb")]
     box.run(["lintian", "--allow-root", "--no-cfg", "--fail-on", "error,warning",
-             "--tag-display-limit", "0", changes], timeout=600).expect()
+             "--tag-display-limit", "0", *packages], timeout=600).expect()
 
 
 def test_every_installed_file_is_in_one_package(box):
@@ -116,8 +105,12 @@ def test_every_installed_file_is_in_one_package(box):
     check_each_file_has_one_package(box, contents, PREFIX, "/lib")
 
 
+def test_the_system_package_is_not_among_the_others(box):
+    check(deb(box, "verbena-system").parent.name == "system", "*.deb would install it")
+
+
 def test_nothing_stands_in_for_rdma_core_or_needs_it(box):
-    for name in OURS:
+    for name in (*OURS, "verbena-system"):
         check(field(box, name, "Version") == version(box), f"{name} has another version")
         for key in ("Depends", "Recommends", "Provides", "Conflicts", "Breaks", "Replaces"):
             check(not RDMA_CORE.search(field(box, name, key)), f"{name}'s {key} names rdma-core")
@@ -144,9 +137,30 @@ def test_the_network_devices_come_with_all_that_they_need(box):
 def test_the_manual_and_the_tools_are_found(box):
     root = system(box, "alone")
     root.run(box, "man ibv_post_send", user="nobody").expect("^Verbena", "^ERRORS")
-    root.run(box, "man -w verbena rping verbena-boot rdma_connect", user="nobody").expect()
+    root.run(box, "man -w verbena rping rstream rcopy verbena-boot verbena-fabric rdma_connect "
+             "rsocket umad_send", user="nobody").expect()
     root.run(box, "verbena run ibv_devinfo", user="nobody").expect("soft0", "PORT_ACTIVE")
     root.run(box, "verbena-boot --version").expect(re.escape(version(box)))
+
+
+def test_the_sockets_library_and_libibumad_are_found(box):
+    (box.dir / "names.c").write_text("""
+        #include <infiniband/umad.h>
+        #include <rdma/rsocket.h>
+        #include <stdio.h>
+        int main(void)
+        {
+            char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN];
+
+            return umad_get_cas_names(names, UMAD_MAX_DEVICES) < 1 || puts(names[0]) < 0 ||
+                   rsocket(AF_INET, SOCK_STREAM, 0) < 0;
+        }""")
+    root = system(box, "alone")
+    root.run(box, """
+        cc -o names names.c $(pkg-config --cflags --libs libibumad librdmacm)
+        VERBENA_DEVICES=local ./names""", user="nobody").expect("^soft0$")
+    root.run(box, "verbena run --sockets cat /proc/self/maps", user="nobody").expect(
+        rf"{PREFIX}/lib/.*sockets")
 
 
 def test_without_the_soft_package_the_message_names_it(box):
@@ -173,10 +187,10 @@ def test_an_edited_configuration_is_kept(box):
 
 def check_purge(box, name):
     root = system(box, name)
-    seen = differences(box, root)
+    seen = root.differences(box)
     check({CONFIG, "/usr/bin/verbena"} <= set(seen), f"the comparison sees only {seen}")
     root.apt(box, "purge", *OURS)
-    check(not (left := differences(box, root)), f"left changed: {left}")
+    check(not (left := root.differences(box)), f"left changed: {left}")
     root.run(box, "grep -c verbena /var/lib/dpkg/status").expect("^0$", status=1)
 
 
@@ -192,7 +206,7 @@ def test_the_comparison_sees_each_kind_of_leftover(box):
         chmod o-r /etc/issue.net
         cp /etc/issue issue
         tr a-z A-Z <issue >/etc/issue""").expect()
-    seen = differences(box, root)
+    seen = root.differences(box)
     root.run(box, """
         rm -r /usr/lib/verbena /usr/bin/verbena
         chmod o+r /etc/issue.net
@@ -203,7 +217,7 @@ def test_the_comparison_sees_each_kind_of_leftover(box):
 
 def test_beside_rdma_core_nothing_of_its_changes(box):
     root = system(box, "beside")
-    changed = root.before.keys() & differences(box, root)
+    changed = root.before.keys() & root.differences(box)
     check(not changed, f"installing changed {changed}")
     moved = set(root.lookups).symmetric_difference(lookups(box, root))
     check(not moved, "lookups differ:\n" + "\n".join(sorted(moved)))

@@ -11,7 +11,7 @@ OURS = ("verbena", "verbena-boot", "verbena-devel", "verbena-libs", "verbena-sof
 
 
 def rpm(box, name):
-    path, = set(built(box, "rpm").glob(f"{name}-[0-9]*.rpm")) - set(
+    path, = set(built(box, "rpm").rglob(f"{name}-[0-9]*.rpm")) - set(
         built(box, "rpm").glob("*.src.rpm"))
     return path
 
@@ -26,7 +26,7 @@ def prefix(box):
 
 
 def test_rpmlint_finds_no_error(box):
-    packages = sorted(built(box, "rpm").glob("*.rpm"))
+    packages = sorted(built(box, "rpm").rglob("*.rpm"))
     box.run(["rpmlint", "--config", SOURCE / "redhat/rpmlint.toml", *packages],
             timeout=600).expect(rf"^ *{len(packages)} packages .* checked; 0 errors")
 
@@ -39,8 +39,12 @@ def test_every_installed_file_is_in_one_package(box):
     check_each_file_has_one_package(box, contents, prefix(box), "/usr/lib")
 
 
+def test_the_system_package_is_not_among_the_others(box):
+    check(rpm(box, "verbena-system").parent.name == "system", "*.rpm would install it")
+
+
 def test_nothing_stands_in_for_rdma_core_or_needs_it(box):
-    for name in OURS:
+    for name in (*OURS, "verbena-system"):
         provides = query(box, name, "--provides").splitlines()
         check(f"{name} = {version(box)}-" in "\n".join(provides), f"{name} is {provides}")
         foreign = [line for line in provides if "verbena" not in line]

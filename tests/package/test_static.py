@@ -7,7 +7,7 @@ import support
 from harness import check
 from support import UNAIDED
 
-LIBRARIES = ("ibverbs", "rdmacm", "mlx5", "efa")
+LIBRARIES = ("ibverbs", "rdmacm", "ibumad", "mlx5", "efa")
 # The linker's options before and after pkg-config's.
 WAYS = {"whole program": (["-static"], []), "only the libraries": (["-Wl,-Bstatic"],
                                                                    ["-Wl,-Bdynamic"])}
