@@ -9,6 +9,7 @@ verbena_library(rdmacm SOVERSION 1 ABI_VERSION 1.5 REQUIRES libibverbs SOURCES
   rsocket/stream/close.c rsocket/stream/connect.c rsocket/stream/data.c rsocket/stream/hello.c
   rsocket/stream/iomap.c rsocket/stream/listen.c rsocket/stream/post.c rsocket/stream/progress.c
   rsocket/stream/queues.c rsocket/stream/service.c rsocket/stream/stream.c rsocket/stream/upkeep.c
+  rsocket/embed.c
   ucma/address.c ucma/cause.c ucma/connect.c ucma/endpoint.c ucma/event.c ucma/file.c
   ucma/multicast.c ucma/route.c trace/exports.c trace/structures.c)
 verbena_traced(rdmacm "_str$")

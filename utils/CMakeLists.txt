@@ -31,7 +31,8 @@ add_subdirectory(verbena/adapters)
 add_subdirectory(verbena/doctor)
 add_subdirectory(verbena/fabric)
 add_subdirectory(preload)
-add_dependencies(verbena verbena-files)
+add_subdirectory(sockets)
+add_dependencies(verbena verbena-files verbena-sockets)
 
 add_library(verbs_tool STATIC tool/device.c tool/verbs.c tool/wait.c)
 target_link_libraries(verbs_tool PUBLIC tool ibverbs)
@@ -74,3 +75,13 @@ foreach(role client server)
   verbena_program(rdma_${role} hello/${role}.c)
   target_link_libraries(rdma_${role} PRIVATE hello)
 endforeach()
+
+add_library(socket_tool STATIC cm/socket.c)
+target_link_libraries(socket_tool PUBLIC cm_tool)
+
+verbena_program(rstream rstream/exchange.c rstream/main.c rstream/options.c rstream/trial.c)
+target_link_libraries(rstream PRIVATE socket_tool)
+
+verbena_program(rcopy
+  rcopy/client.c rcopy/destination.c rcopy/main.c rcopy/protocol.c rcopy/server.c)
+target_link_libraries(rcopy PRIVATE socket_tool)

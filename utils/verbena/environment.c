@@ -12,6 +12,7 @@
 #define ASAN_ORDER_CHECK "verify_asan_link_order"
 
 #define FILES_LIBRARY "libverbena-files.so"
+#define SOCKETS_LIBRARY "libverbena-sockets.so"
 
 /* All or none: rdma-core's libmlx5 and libefa load only beside its own libibverbs. */
 static const char *const replaced_libraries[] = {
@@ -124,6 +125,7 @@ bool environment_drop_preloads(void)
 {
 	bool dropped = list_remove("LD_PRELOAD", ": ", has_file_name, FILES_LIBRARY);
 
+	dropped |= list_remove("LD_PRELOAD", ": ", has_file_name, SOCKETS_LIBRARY);
 	for (size_t i = 0; i < VB_ARRAY_SIZE(replaced_libraries); i++)
 		dropped |= list_remove("LD_PRELOAD", ": ", has_file_name, replaced_libraries[i]);
 	return dropped;
@@ -177,4 +179,10 @@ void environment_preload(const char *directory)
 	 */
 	if (!strstr(list_get("ASAN_OPTIONS"), ASAN_ORDER_CHECK "="))
 		list_join("ASAN_OPTIONS", ASAN_ORDER_CHECK "=0", list_get("ASAN_OPTIONS"));
+}
+
+bool environment_preload_sockets(const char *directory)
+{
+	return preload(directory, SOCKETS_LIBRARY) ||
+	       tool_complain("--sockets needs %s/" SOCKETS_LIBRARY ", which is missing", directory);
 }

@@ -29,4 +29,7 @@ bool environment_drop_preloads(void);
  */
 void environment_preload(const char *directory);
 
+/* Adds the library that moves TCP onto RDMA. Complains if it is missing. */
+bool environment_preload_sockets(const char *directory);
+
 #endif

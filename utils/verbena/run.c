@@ -37,7 +37,7 @@ struct run_options {
 	char *devices;
 	/* The same for VERBENA_FAULT. */
 	char *faults;
-	bool local, no_preload;
+	bool local, sockets, no_preload;
 	char **command;
 };
 
@@ -140,6 +140,8 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		  TOOL_TEXT(options->pcap) },
 		{ 0, "fault", "SPEC", "inject faults, such as loss=1%,seed=7; may be repeated",
 		  TOOL_CALL(add_faults, options) },
+		{ 0, "sockets", NULL, "move TCP connections onto RDMA where the peer does so too",
+		  TOOL_FLAG(options->sockets) },
 		{ 0, "no-preload", NULL,
 		  "leave LD_PRELOAD out: an RPATH wins, and soft0 is not in /dev or /sys",
 		  TOOL_FLAG(options->no_preload) },
@@ -161,6 +163,8 @@ static bool parse_options(struct run_options *options, int argc, char **argv)
 		return tool_complain("--trace= takes a file, not ''");
 	if (options->faults && !faults_check_spec("--fault", options->faults))
 		return false;
+	if (options->sockets && options->no_preload)
+		return tool_complain("--sockets works by preloading, which --no-preload forbids");
 	options->command = argv + optind;
 	if (optind == argc)
 		return tool_complain("no command to run");
@@ -243,6 +247,8 @@ static bool set_variables(const struct run_options *options)
 		environment_set("VERBENA_CHECK", options->check);
 	if (options->faults)
 		environment_set("VERBENA_FAULT", options->faults);
+	if (options->sockets)
+		environment_set("VERBENA_SOCKETS", "on");
 	/* The library could only print a notice, and a CI job would pass unchecked. */
 	return variables_check_choice("VERBENA_CHECK", vb_check_modes) &&
 	       set_path("VERBENA_FABRIC", options->fabric) && set_trace(options->trace) &&
@@ -310,6 +316,18 @@ static void offer_to_developers(const char *bin, const char *libraries)
 	free(pkgconfig);
 }
 
+/* The variable is the option of a run around this one, or stands in for it. */
+static bool preload_sockets(const char *directory)
+{
+	struct vb_span word = vb_word_of_variable("VERBENA_SOCKETS");
+	struct vb_refusal why;
+	bool on = false;
+
+	if (word.length && !vb_word_boolean("VERBENA_SOCKETS", word, &on, &why))
+		return tool_complain("%s", why.text);
+	return !on || environment_preload_sockets(directory);
+}
+
 static bool prepare(const struct run_options *options)
 {
 	char *bin = libraries_own_directory();
@@ -322,8 +340,10 @@ static bool prepare(const struct run_options *options)
 		environment_search_first(directory);
 		environment_run_last(bin);
 		offer_to_developers(bin, found);
-		if (!options->no_preload)
-			environment_preload(directory);
+	}
+	if (ready && !options->no_preload) {
+		environment_preload(directory);
+		ready = preload_sockets(directory);
 	}
 	free(directory);
 	free(found);

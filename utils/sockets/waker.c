@@ -1,0 +1,123 @@
+#include "utils/sockets/waker.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "common/descriptor.h"
+#include "utils/sockets/library.h"
+
+enum waker_state {
+	LOOKING,
+	ASLEEP,
+	RUNG
+};
+
+/* Never freed: a thread that ends leaves its waker to a later one. */
+struct waker {
+	struct waker *next;
+	uint64_t bit;
+	atomic_bool taken;
+	_Atomic enum waker_state state;
+	atomic_int fd;
+};
+
+static struct waker *_Atomic wakers;
+static __thread struct waker *own;
+static pthread_key_t key;
+
+static void give_up(void *waker)
+{
+	own = NULL;
+	((struct waker *)waker)->taken = false;
+}
+
+static void make_key(void)
+{
+	pthread_key_create(&key, give_up);
+}
+
+static struct waker *take(void)
+{
+	static atomic_uint made;
+	struct waker *waker;
+
+	for (waker = wakers; waker; waker = waker->next)
+		if (!atomic_exchange(&waker->taken, true))
+			return waker;
+	waker = malloc(sizeof(*waker));
+	if (!waker)
+		return NULL;
+	*waker = (struct waker){ wakers, 1ULL << made++ % 64, true, LOOKING, -1 };
+	while (!atomic_compare_exchange_weak(&wakers, &waker->next, waker))
+		;
+	return waker;
+}
+
+void waker_reset(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (!own) {
+		pthread_once(&once, make_key);
+		own = take();
+		pthread_setspecific(key, own);
+	}
+	if (own)
+		own->state = LOOKING;
+}
+
+void waker_subscribe(sleepers_t *sleepers)
+{
+	if (own && !(*sleepers & own->bit))
+		*sleepers |= own->bit;
+}
+
+bool waker_was_rung(void)
+{
+	return own && own->state == RUNG;
+}
+
+bool waker_begin_sleep(int *fd)
+{
+	enum waker_state looking = LOOKING;
+
+	*fd = -1;
+	if (!own)
+		return true;
+	if (own->fd < 0)
+		own->fd = vb_fd_keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	*fd = own->fd;
+	return atomic_compare_exchange_strong(&own->state, &looking, ASLEEP);
+}
+
+void waker_end_sleep(bool readable)
+{
+	uint64_t count;
+
+	if (!own)
+		return;
+	own->state = RUNG;
+	if (readable)
+		KERNEL(read, own->fd, (long)&count, sizeof(count));
+}
+
+void waker_ring(sleepers_t *sleepers)
+{
+	uint64_t bits = *sleepers ? atomic_exchange(sleepers, 0) : 0, one = 1;
+
+	for (struct waker *waker = wakers; bits && waker; waker = waker->next)
+		if (bits & waker->bit && atomic_exchange(&waker->state, RUNG) == ASLEEP)
+			KERNEL(write, waker->fd, (long)&one, sizeof(one));
+}
+
+void waker_forget_parent(void)
+{
+	for (struct waker *waker = wakers; waker; waker = waker->next) {
+		if (waker->fd >= 0)
+			KERNEL(close, waker->fd);
+		waker->fd = -1;
+		waker->state = RUNG;
+		waker->taken = waker == own;
+	}
+}
