@@ -118,6 +118,23 @@ TEST(every_counter)
 			     "ExcessiveBufferOverrunErrors 15+, VL15Dropped 65535+");
 }
 
+TEST(a_sum_spares_questions_and_hides_nothing)
+{
+	struct rig *rig = small_tree(1);
+	uint64_t clean;
+
+	rig_run(rig);
+	clean = rig->discovery->queries.sent;
+	assert_int_equal(rig_found(rig, N(7))->ports[5].counters_outcome, ANSWERED);
+	N(7)->ports[4].counters[23] = 1;
+	rig_run(rig);
+	expect_problems(rig, "errors: n7[4] (to n5[2]): VL15Dropped 1");
+	assert_int_equal(rig->discovery->queries.sent, clean + N(7)->port_count);
+	N(7)->refuses = 0x01;
+	rig_run(rig);
+	expect_problems(rig, "errors: n7[4] (to n5[2]): VL15Dropped 1");
+}
+
 TEST(managers)
 {
 	struct rig *rig = small_tree(1);
@@ -317,6 +334,7 @@ int run_faults(void)
 		cmocka_unit_test(extended_speeds_need_their_capability),
 		cmocka_unit_test(slow_links),
 		cmocka_unit_test(every_counter),
+		cmocka_unit_test(a_sum_spares_questions_and_hides_nothing),
 		cmocka_unit_test(managers),
 		cmocka_unit_test(a_link_that_the_manager_left_out),
 		cmocka_unit_test(nodes_that_fail_to_answer),

@@ -31,6 +31,7 @@ struct model_node *model_add(struct model *model, bool is_switch, int ports)
 	assert_true(id < MODEL_NODES && ports <= MODEL_PORTS);
 	*node = (struct model_node){
 		.is_switch = is_switch,
+		.can_sum = is_switch && id % 2,
 		.port_count = ports,
 		.guid = 0xf452140300000000 + 0x100ULL * id,
 		.capabilities = 1 << 14,
@@ -185,10 +186,18 @@ static struct model_node *answer_counters(struct model *model, uint16_t lid, uin
 	struct model_node *node = &model->nodes[id % MODEL_NODES];
 
 	REQUIRE(lid && id < model->count && model->origin->state == ACTIVE);
+	REQUIRE(node->ports[node->is_switch ? 0 : number % (MODEL_PORTS + 1)].lid == lid);
+	if (get(mad + 16, 2) == 0x01) {
+		put(mad + DATA, 4, 0x01010000 | node->can_sum << 8);
+		return node;
+	}
 	assert_int_equal(get(mad + 16, 2), 0x12);
-	REQUIRE(number && number <= node->port_count);
-	REQUIRE(node->ports[node->is_switch ? 0 : number].lid == lid);
-	memcpy(mad + DATA + 4, node->ports[number].counters + 4, 20);
+	REQUIRE(number == 0xff ? node->can_sum : number && number <= node->port_count);
+	/* No true sum, but zero only where that is. */
+	for (int port = 1; port <= node->port_count; port++) {
+		for (int byte = 4; byte < 24 && (number == 0xff || number == port); byte++)
+			mad[DATA + byte] |= node->ports[port].counters[byte];
+	}
 	return node;
 }
 

@@ -57,6 +57,8 @@ struct model_port {
 
 struct model_node {
 	bool is_switch, is_router;
+	/* It has AllPortSelect, as every other switch does at first. */
+	bool can_sum;
 	int port_count;
 	uint64_t guid, m_key;
 	uint32_t vendor, capabilities;

@@ -8,6 +8,8 @@
 #define CAPABILITY_MASK_2 (1 << 15)
 #define CAPABILITY_2_EXTENDED_SPEEDS_2 (1 << 11)
 
+#define PERFORMANCE_ALL_PORT_SELECT (1 << 8)
+
 /* The first bit of each field that makes up one set of rates. */
 struct rate_fields {
 	unsigned int width, speed, extended, extended_2;
@@ -132,6 +134,11 @@ bool attribute_manager_info(const uint8_t *data, struct manager_info *info)
 		return false;
 	*info = (struct manager_info){ .state = state, .priority = field(data, 160, 4) };
 	return true;
+}
+
+bool attribute_can_sum(const uint8_t *data)
+{
+	return field(data, 16, 16) & PERFORMANCE_ALL_PORT_SELECT;
 }
 
 bool attribute_counters(const uint8_t *data, unsigned int port, uint16_t counters[COUNTERS])

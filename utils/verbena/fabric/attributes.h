@@ -8,6 +8,7 @@
 #define ATTRIBUTE_PORT_COUNTERS 0x0012
 /* The byte of PortCounters that says which port is meant. */
 #define ATTRIBUTE_PORT_SELECT 1
+#define ATTRIBUTE_ALL_PORTS 0xff
 
 #define VENDOR_MELLANOX 0x0002c9
 
@@ -66,6 +67,9 @@ bool attribute_node_info(const uint8_t *data, struct node_info *info);
 bool attribute_port_info(const uint8_t *data, struct port_info *info);
 bool attribute_manager_info(const uint8_t *data, struct manager_info *info);
 bool attribute_counters(const uint8_t *data, unsigned int port, uint16_t counters[COUNTERS]);
+
+/* Whether a ClassPortInfo says that its agent can add up the counters of all its ports. */
+bool attribute_can_sum(const uint8_t *data);
 
 /* Adds FDR10, which PortInfo calls QDR, from Mellanox's ExtendedPortInfo. */
 void attribute_vendor_speeds(const uint8_t *data, struct port_info *info);

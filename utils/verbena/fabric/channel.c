@@ -25,22 +25,32 @@ static struct {
 	CALLS(MEMBER)
 } library;
 
-static bool load_library(void)
+static void *open_own_library(void)
 {
 	char *bin = libraries_own_directory();
 	char *directory = bin ? libraries_find(bin) : NULL;
 	char *path = directory ? tool_format("%s/" LIBRARY, directory) : NULL;
 	void *handle = path ? dlopen(path, RTLD_NOW) : NULL;
-	bool whole = handle;
 
-#define FIND(name) whole = whole && (library.umad_##name = dlsym(handle, "umad_" #name));
-	CALLS(FIND)
-	if (path && !whole)
+	if (path && !handle)
 		tool_complain("cannot load %s", dlerror());
 	free(path);
 	free(directory);
 	free(bin);
-	return whole;
+	return handle;
+}
+
+/* ibsim's preload brings one along, and two copies would disagree on the size of a header. */
+static bool load_library(void)
+{
+	void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD) ?: open_own_library();
+	bool whole = true;
+
+	if (!handle)
+		return false;
+#define FIND(name) whole = whole && (library.umad_##name = dlsym(handle, "umad_" #name));
+	CALLS(FIND)
+	return whole || tool_complain("cannot load %s", dlerror());
 }
 
 /* The further down, the better. */

@@ -26,6 +26,9 @@ static void advance(struct discovery *discovery)
 	if (!discovery->subnet.origin) {
 		discovery->stage = DISCOVERY_DONE;
 	} else if (discovery->stage == DISCOVERY_INSPECTING) {
+		inspect_count(discovery);
+		discovery->stage = DISCOVERY_COUNTING;
+	} else if (discovery->stage == DISCOVERY_COUNTING) {
 		subnet_arrange(&discovery->subnet);
 		discovery->stage = DISCOVERY_DONE;
 	} else {

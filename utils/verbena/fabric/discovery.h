@@ -19,6 +19,7 @@ struct discovery {
 	enum {
 		DISCOVERY_WALKING,
 		DISCOVERY_INSPECTING,
+		DISCOVERY_COUNTING,
 		DISCOVERY_DONE
 	} stage;
 };
@@ -33,8 +34,9 @@ void walk_start(struct discovery *discovery);
 /* For when no query is left. Adds more, unless the walk is complete. */
 void walk_continue(struct discovery *discovery);
 
-/* inspect.c: asks for the rest. */
+/* inspect.c: asks for the rest, in two rounds. */
 void inspect_start(struct discovery *discovery);
+void inspect_count(struct discovery *discovery);
 
 /* The `via` of a query about that port. */
 const struct port *discovery_route_to(const struct discovery *discovery, const struct port *port);

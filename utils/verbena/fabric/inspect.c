@@ -28,6 +28,38 @@ static const struct query_kind ask_vendor_speeds = { UMAD_CLASS_SUBN_DIRECTED_RO
 static const struct query_kind ask_counters = { UMAD_CLASS_PERF_MGMT, ATTRIBUTE_PORT_COUNTERS,
 						take_counters };
 
+/* Most switches have no errors at all, which one sum can show. */
+static bool take_sum(VB_UNUSED void *owner, const struct query *query, const uint8_t *data)
+{
+	uint16_t sums[COUNTERS];
+
+	if (!attribute_counters(data, ATTRIBUTE_ALL_PORTS, sums))
+		return false;
+	for (unsigned int i = 0; i < COUNTERS; i++) {
+		if (sums[i])
+			return true;
+	}
+	node_each_port(query->port->node, port)
+		port->counters_outcome = port->number ? ANSWERED : UNASKED;
+	return true;
+}
+
+static const struct query_kind ask_sum = { UMAD_CLASS_PERF_MGMT, ATTRIBUTE_PORT_COUNTERS,
+					   take_sum };
+
+static bool take_class(void *owner, const struct query *query, const uint8_t *data)
+{
+	struct discovery *discovery = owner;
+
+	if (attribute_can_sum(data))
+		queries_add(&discovery->queries,
+			    (struct query){ .kind = &ask_sum, .port = query->port });
+	return true;
+}
+
+static const struct query_kind ask_class = { UMAD_CLASS_PERF_MGMT, UMAD_ATTR_CLASS_PORT_INFO,
+					     take_class };
+
 static bool may_be_fdr10(const struct port *port)
 {
 	return port->peer && port->node->info.vendor == VENDOR_MELLANOX &&
@@ -48,10 +80,15 @@ static bool is_routable(const struct port *port)
 	return false;
 }
 
+static bool is_counted(const struct discovery *discovery, const struct port *port)
+{
+	return discovery->with_counters && is_routable(discovery->subnet.origin) &&
+	       is_routable(port);
+}
+
 void inspect_start(struct discovery *discovery)
 {
 	struct queries *queries = &discovery->queries;
-	bool counting = discovery->with_counters && is_routable(discovery->subnet.origin);
 
 	subnet_each_port(&discovery->subnet, port) {
 		const struct port *via = discovery_route_to(discovery, port);
@@ -62,9 +99,19 @@ void inspect_start(struct discovery *discovery)
 		if (may_be_fdr10(port))
 			queries_add(queries, (struct query){ &ask_vendor_speeds, port, via,
 							     port->number, NULL });
-		/* A switch's dead ports too: their counters may say what killed them. */
-		if (counting && port->number && is_routable(port))
-			queries_add(queries, (struct query){ &ask_counters, port, NULL, 0,
-							     &port->counters_outcome });
+		if (!port->number && is_counted(discovery, port))
+			queries_add(queries, (struct query){ .kind = &ask_class, .port = port });
+	}
+}
+
+/* A switch's dead ports too: their counters may say what killed them. */
+void inspect_count(struct discovery *discovery)
+{
+	subnet_each_port(&discovery->subnet, port) {
+		if (port->number && port->counters_outcome == UNASKED &&
+		    is_counted(discovery, port))
+			queries_add(&discovery->queries,
+				    (struct query){ &ask_counters, port, NULL, 0,
+						    &port->counters_outcome });
 	}
 }

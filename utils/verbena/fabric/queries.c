@@ -54,7 +54,9 @@ static void encode(const struct queries *queries, const struct query_slot *slot,
 	};
 	if (query->kind->class == UMAD_CLASS_PERF_MGMT) {
 		mad->lid = port_addressed(query->port)->info.lid;
-		mad->body.data[ATTRIBUTE_PORT_SELECT] = query->port->number;
+		if (query->kind->attribute == ATTRIBUTE_PORT_COUNTERS)
+			mad->body.data[ATTRIBUTE_PORT_SELECT] =
+				query->port->number ?: ATTRIBUTE_ALL_PORTS;
 		return;
 	}
 	mad->lid = PERMISSIVE_LID;

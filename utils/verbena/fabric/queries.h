@@ -21,7 +21,7 @@ struct query_settings {
 
 struct query {
 	const struct query_kind *kind;
-	/* What it is about. */
+	/* What it is about. For counters, a switch's port 0 stands for all its ports. */
 	struct port *port;
 	/* The last port of its directed route, or NULL for the local node. */
 	const struct port *via;
