@@ -72,13 +72,13 @@ function(verbena_library name)
   set_property(GLOBAL APPEND PROPERTY VERBENA_LIBRARIES ${name})
 endfunction()
 
-# verbena_traced(TARGET EXCEPT_REGEX) gives the definition of each ibv_ and rdma_ export of a library
-# the linker name vb_untraced_NAME, which leaves NAME for its wrapper: see libibverbs/trace/wrap.h.
+# verbena_traced(TARGET EXCEPT_REGEX) gives the definition of each export that starts ibv_ or r the
+# linker name vb_untraced_NAME, which leaves NAME for its wrapper: see libibverbs/trace/wrap.h.
 function(verbena_traced target except)
   get_target_property(map ${target} VERBENA_MAP)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${map})
   file(READ ${map} text)
-  string(REGEX MATCHALL "\t_?(ibv|rdma)_[a-z0-9_]+" names "${text}")
+  string(REGEX MATCHALL "\t(_?ibv_|r)[a-z0-9_]+" names "${text}")
   list(TRANSFORM names STRIP)
   list(FILTER names EXCLUDE REGEX ${except})
   list(TRANSFORM names REPLACE ".+" "#pragma redefine_extname \\0 vb_untraced_\\0\n")

@@ -11,6 +11,6 @@ verbena_library(rdmacm SOVERSION 1 ABI_VERSION 1.5 REQUIRES libibverbs SOURCES
   rsocket/stream/queues.c rsocket/stream/service.c rsocket/stream/stream.c rsocket/stream/upkeep.c
   rsocket/embed.c
   ucma/address.c ucma/cause.c ucma/connect.c ucma/endpoint.c ucma/event.c ucma/file.c
-  ucma/multicast.c ucma/route.c trace/exports.c trace/structures.c)
+  ucma/multicast.c ucma/route.c trace/exports.c trace/sockets.c trace/structures.c)
 verbena_traced(rdmacm "_str$")
 target_link_libraries(rdmacm PUBLIC ibverbs PRIVATE common Threads::Threads)

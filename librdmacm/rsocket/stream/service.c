@@ -8,6 +8,7 @@
 
 #include "common/descriptor.h"
 #include "common/event_fd.h"
+#include "libibverbs/trace/trace.h"
 #include "librdmacm/rsocket/stream/stream.h"
 
 #define CALL "rsockets' thread"
@@ -102,6 +103,7 @@ static void *serve(void *unused VB_UNUSED)
 	struct pollfd watched[] = { { service.channel->fd, POLLIN, 0 }, { service.bell, POLLIN, 0 } };
 
 	pthread_setname_np(pthread_self(), "rsockets");
+	vb_trace_mute_thread();
 	for (;;) {
 		struct rdma_cm_event *event;
 
