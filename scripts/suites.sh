@@ -27,7 +27,7 @@ declare -A SUITE_NEEDS=(
 	[package]="install manual deb rpm distro guest boot" [fuzz]=fuzz
 	[wire]="hosts stock perftest guest mpi ucx programs tshark"
 	[debug]="hosts stock perftest mpi tshark top"
-	[fabric]=hosts
+	[fabric]="hosts graphviz"
 	[sockets]=hosts
 	[storage]="hosts guest boot"
 )

@@ -26,6 +26,10 @@ verbena - run programs on Verbena, and inspect its devices
 	Show live rates and errors of devices, processes and QPs. See
 	*verbena-top*(1).
 
+*fabric*
+	Map an InfiniBand subnet, and find its slow links and errors. See
+	*verbena-fabric*(1).
+
 *adapters*
 	Say which of this host's adapters Verbena drives. See *verbena-adapters*(1).
 

@@ -8,7 +8,8 @@ from support import cases, tool
 PINGPONGS = tuple(f"ibv_{kind}_pingpong" for kind in ("rc", "uc", "ud", "srq", "xsrq"))
 WITH_OPTIONS = ("ibv_devinfo", "ibv_asyncwatch", *PINGPONGS, "rping", "ucmatose", "udaddy", "mckey",
                 "rdma_server", "rdma_client")
-TOOLS = ("verbena", "verbena run", "verbena status", "verbena top", "ibv_devices", *WITH_OPTIONS)
+TOOLS = ("verbena", "verbena run", "verbena status", "verbena top", "verbena fabric", "ibv_devices",
+         *WITH_OPTIONS)
 
 
 @cases(*TOOLS)
