@@ -8,6 +8,7 @@
 #define RECEIVE_COST 700
 
 #define BATCH 64
+#define READS_KEPT 64U
 #define LONGEST_STALL (2 * VB_MILLISECOND)
 
 struct datagram {
@@ -26,6 +27,9 @@ static struct side {
 	uint64_t link_free_at;
 	/* For each QP, one more than the PSN of its latest sequence NAK. */
 	uint32_t naked[RIG_QPS];
+	/* The latest read requests that it sent. */
+	struct roce_packet reads[READS_KEPT];
+	uint32_t read_count;
 } sides[2];
 
 struct rig_host hosts[2];
@@ -90,6 +94,26 @@ static bool rxe_would_not_say(struct side *from, const struct roce_packet *packe
 	return repeated;
 }
 
+/* Once rxe has repeated a read from some packet on, it ignores a request for any before that. */
+static bool rxe_would_ignore(struct side *from, const struct roce_packet *packet)
+{
+	uint64_t end = packet->address + packet->dma_length;
+
+	if (packet->opcode != ROCE_READ_REQUEST)
+		return false;
+	for (uint32_t i = 0; i < vb_min(from->read_count, READS_KEPT); i++) {
+		const struct roce_packet *earlier = &from->reads[i];
+		/* Vast for a later read of the same memory. */
+		uint32_t skipped = (earlier->psn - packet->psn) & 0xffffff;
+
+		if (earlier->qp_num == packet->qp_num && earlier->address > packet->address &&
+		    earlier->address + earlier->dma_length == end && skipped < packet->dma_length)
+			return true;
+	}
+	from->reads[from->read_count++ % READS_KEPT] = *packet;
+	return false;
+}
+
 /* Mostly a few packets' time, and now and then long enough to outlast a retransmission. */
 static uint64_t detour(void)
 {
@@ -106,7 +130,8 @@ void rig_emit(struct rig_host *host, const uint8_t *bytes, uint32_t size, uint32
 	host->now += SEND_COST + (index ? 0 : CALL_COST);
 	network_counts.packets[from]++;
 	network_counts.flushes[from] += !index;
-	if (weather.terse && rxe_would_not_say(&sides[from], &packet))
+	if (weather.terse &&
+	    (rxe_would_not_say(&sides[from], &packet) || rxe_would_ignore(&sides[from], &packet)))
 		return;
 	if (weather.cut[from] || chance(weather.loss) ||
 	    (weather.loses && weather.loses(from, &packet))) {

@@ -16,7 +16,10 @@ struct weather {
 	uint64_t byte_time;
 	/* Packets that a socket holds, or 0 for any number. */
 	uint32_t capacity;
-	/* Responders say no more than rxe does: one NAK for a gap, and no ACK unasked. */
+	/*
+	 * Responders say no more than rxe does: one NAK for a gap, no ACK unasked, and no read
+	 * again from before where it was last resumed.
+	 */
 	bool terse;
 	/* Nothing from that host arrives. */
 	bool cut[2];

@@ -94,6 +94,8 @@ struct roce_burst {
 /* Sends equal packets of the request at `position`, which moves. A failure sets the cause. */
 enum ibv_wc_status roce_segment(struct roce_transport *transport, struct roce_position *position,
 				struct roce_burst *burst);
+/* The bytes that one read request asks for at most; a power of two. */
+uint32_t roce_read_part(const struct roce_transport *transport);
 /* Where the part of a read that has `offset` in it ends. Each part is a request on the wire. */
 uint32_t roce_read_part_end(const struct roce_transport *transport, const struct soft_send *send,
 			    uint32_t offset);

@@ -327,20 +327,29 @@ void roce_requester_stop(struct roce_transport *transport)
 	roce_window_share(transport->peer);
 }
 
-/* The packet before `next`. */
+/*
+ * The packet before `next`. For a read that is the request for a whole part: once rxe has answered
+ * a request for the end of one, it ignores any for what comes before.
+ */
 static struct roce_position newest(const struct roce_transport *transport)
 {
 	struct roce_position position = transport->requester.next;
+	const struct soft_send *send;
+	uint32_t back;
 
+	position.request -= !position.offset;
+	send = soft_send_at(&transport->qp->sq, position.request);
 	if (!position.offset) {
-		const struct soft_send *send = soft_send_at(&transport->qp->sq, --position.request);
 		bool segmented = send->actions & (SOFT_SENDS | SOFT_WRITES | SOFT_READS);
 
 		position.offset = roce_packets(transport, segmented ? send->length : 0)
 				  << transport->mtu_shift;
 	}
-	position.offset -= roce_mtu(transport);
-	position.psn--;
+	back = roce_mtu(transport);
+	if (send->actions & SOFT_READS)
+		back = ((position.offset - 1) & (roce_read_part(transport) - 1)) + 1;
+	position.offset -= back;
+	position.psn -= back >> transport->mtu_shift;
 	return position;
 }
 

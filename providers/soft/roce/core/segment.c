@@ -9,14 +9,18 @@
 /* IBA 10.2.5: such a Q_Key in a request stands for the QP's own. */
 #define CONTROLLED_QKEY 0x80000000U
 
-uint32_t roce_read_part_end(const struct roce_transport *transport, const struct soft_send *send,
-			    uint32_t offset)
+uint32_t roce_read_part(const struct roce_transport *transport)
 {
 	uint32_t part = vb_min(READ_PART, 1U << (30 - __builtin_clz(transport->port->window)));
 
 	/* Packets of a small MTU take more of the window than their bytes. */
-	part >>= roce_window_shift(transport) - transport->mtu_shift;
-	return vb_min((offset | (part - 1)) + 1, send->length);
+	return part >> (roce_window_shift(transport) - transport->mtu_shift);
+}
+
+uint32_t roce_read_part_end(const struct roce_transport *transport, const struct soft_send *send,
+			    uint32_t offset)
+{
+	return vb_min((offset | (roce_read_part(transport) - 1)) + 1, send->length);
 }
 
 VB_INLINE void move(struct roce_position *position, uint32_t packets, uint32_t bytes, bool last)
