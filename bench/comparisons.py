@@ -101,9 +101,9 @@ BENCHMARKS: dict[str, list[Comparison | Count]] = {
     ],
     "sockets": [*_socket_rows("rsocket", Way.RSOCKETS), *_socket_rows("preload", Way.PRELOADED)],
     "fabric": [
-        Comparison(name, fabric(*options), "ibnetdiscover", ibnetdiscover, Unit.DURATION, size=0,
+        Comparison(name, program, "ibnetdiscover", ibnetdiscover, Unit.DURATION, size=0,
                    iterations=15, target=1.0)
-        for name, options in (("fabric-531", []), ("topology-531", ["--no-counters"]))
+        for name, program in (("fabric-531", fabric()), ("topology-531", fabric("--no-counters")))
     ],
     "kernel": [*counts_on(RXE)],
     "model": [count for device in MODELS for count in counts_on(device)],

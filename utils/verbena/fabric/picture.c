@@ -62,10 +62,11 @@ static void tag_problems(const struct sketch *sketch, const struct problems *pro
 {
 	for (size_t i = 0; i < problems->count; i++) {
 		const struct problem *problem = &problems->list[i];
-		struct tag *tag = problem->node ? tag_for(sketch, problem) : NULL;
+		struct tag *tag;
 
-		if (!tag)
+		if (!problem->node)
 			continue;
+		tag = tag_for(sketch, problem);
 		tag->look =
 			vb_max(tag->look, (enum look)(problem->kind == PROBLEM_SLOW ? LOOK_SLOW
 										    : LOOK_FAULTY));
