@@ -13,7 +13,7 @@
 
 #include "common/compiler.h"
 
-#define LATER(name) ((__typeof__(&name))dlsym(RTLD_DEFAULT, #name))
+#define LATER(name) ((__typeof__(&(name)))dlsym(RTLD_DEFAULT, #name))
 #define RESULT(call) (errno = 0, print_result(call))
 
 static const char *name;

@@ -19,7 +19,7 @@
 
 #include <rdma/ib_user_mad.h>
 
-#define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+#define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 static int node = -1;
 static uint32_t agents;
