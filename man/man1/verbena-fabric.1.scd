@@ -159,8 +159,24 @@ is null. A GUID is a string. A byte that is not valid UTF-8 becomes U+FFFD.
 # EXIT STATUS
 
 0 with no problem; 1 with any; 2 for a bad command line; or 3 if it cannot look
-at the subnet or print the report. soft0 and the ports of RoCE and iWARP have no
-subnet to look at.
+at the subnet or print the report.
+
+# ERRORS
+
+No InfiniBand device, soft0, or a port on Ethernet
+	Only an InfiniBand adapter or switch has a subnet to look at.
+
+The port is down
+	Check its cable, or choose another with *-d* and *-p*.
+
+It cannot open the port for management
+	Run it as root, with the module ib_umad loaded.
+
+The port does not let this host send MADs
+	A virtual function usually may not manage the subnet. Run it on the host.
+
+The port does not answer for itself
+	The subnet may be protected; give *--m-key*.
 
 # BUGS
 
