@@ -24,6 +24,13 @@ def carries(box, server, client, options):
         pair(box, server, client, f"-S 70001 -C 20 -I 3 -T verify {options}", "8m")
 
 
+def writes_stay_large(box):
+    """The first message stops short of the send buffer's end by less than goes inline."""
+    with counted(box, write_bytes=2 * 16368 * 4) as growth:
+        pair(box, "ours", "ours", "-T b -T v -B 16384 -S 16368 -C 4", "127k")
+    check(growth["write_operations"] < 200, f"8 messages took too many writes: {growth}")
+
+
 def without_times(output):
     return re.sub(r"(?m)[ \d.]{8}s[ \d.]{21}$", " TIMES", output)
 
@@ -134,7 +141,7 @@ def register(suite):
             (f"-s {LOOPBACK} -p 9", 255, "^rconnect: Connection refused$"),
             (f"-s {LOOPBACK} -p 9 -T b", 255, "^rconnect: Connection refused$")):
         suite.add(f"refuses {line}", refuses, line, status, complaint)
-    for test in (by_gid, figures_agree, offers_stock_options):
+    for test in (by_gid, figures_agree, offers_stock_options, writes_stay_large):
         suite.test(test)
     if suite.whole:
         suite.add("the series, to stock", series, "stock", "ours", "-T v", 8)

@@ -114,8 +114,12 @@ void rs_post_data(struct rs_stream *stream, struct rs_message *message, uint32_t
 
 	take_scratch(stream);
 	rs_message_gather(message, bytes, size);
-	/* What goes inline has left the ring when the post returns. */
-	if (size > (uint32_t)stream->sock.options.inline_size)
+	/*
+	 * What goes inline has left the ring when the post returns. But it must use up the ring's
+	 * last few bytes, or every later write would be cut to their size.
+	 */
+	if (size > (uint32_t)stream->sock.options.inline_size ||
+	    bytes + size == out->memory.bytes + out->size)
 		out->filled += size;
 	post(stream, bytes, size, to->address, to->key, word, false);
 }
