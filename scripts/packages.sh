@@ -27,6 +27,7 @@ PACKAGES='
     hosts    program  /usr/sbin/nft                nftables           nftables
     hosts    program  /usr/sbin/ethtool            ethtool            ethtool
     hosts    program  hostname                     hostname           hostname
+    strace   program  /usr/bin/strace              strace             strace
     graphviz program  /usr/bin/dot                 graphviz           graphviz
     guest    program  qemu-system-x86_64           qemu-system-x86    qemu-system-x86-core
     guest    static   /bin/busybox                 busybox-static     busybox

@@ -28,7 +28,7 @@ declare -A SUITE_NEEDS=(
 	[wire]="hosts stock perftest guest mpi ucx programs tshark"
 	[debug]="hosts stock perftest mpi tshark top"
 	[fabric]="hosts graphviz"
-	[sockets]=hosts
+	[sockets]="hosts stock strace"
 	[storage]="hosts guest boot"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)

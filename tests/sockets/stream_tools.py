@@ -19,7 +19,7 @@ def stream(box, server, client, address, options, total, listens_on_tcp=False):
     port = harness.free_port()
     words = ["-p", port, *options.split()]
     sides = box.pair([*server, *words], [*client, "-s", address, *words],
-                     tcp_port=port if listens_on_tcp else None)
+                     tcp_port=port if listens_on_tcp else None, timeout=120)
     for side in sides:
         side.expect(rf"^custom +\S+ +\S+ +\S+ +{re.escape(total)} {FIGURES}")
         check("verification failed" not in side.output, str(side))
