@@ -13,7 +13,7 @@ HEADINGS = {
 # A reference to any other name is taken to be another project's page.
 OURS = re.compile(r"_*(ibv_|rdma_|umad|mlx5dv|efadv|verbena|mult_to|mbps_to)"
                   r"|rping|ucmatose|udaddy|mckey|rsocket|re?poll|rselect|riomap|rclose"
-                  r"|rconnect|rsend|rrecv|rsetsockopt")
+                  r"|rconnect|rsend|rrecv|rsetsockopt|rstream|rcopy")
 # Its calls all fail, so it lists them without prototypes.
 REFUSALS = "mlx5dv_unsupported"
 STANDARD_HEADERS = ("arpa/inet", "endian", "errno", "fcntl", "inttypes", "netdb", "poll", "stdbool",
