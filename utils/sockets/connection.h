@@ -33,9 +33,10 @@ enum phase {
 	/* The TCP client listens, and waits for the offer. */
 	PHASE_LISTENING,
 	PHASE_GREETED,
-	/* The TCP server waits for the time to dial, for the greeting, and for its data rsocket. */
+	/* The TCP server waits to dial, for an answer, for the hello, and for its data rsocket. */
 	PHASE_ACCEPTED,
 	PHASE_DIALING,
+	PHASE_ANSWERED,
 	PHASE_DIALING_DATA,
 
 	/* From here the peer may be sending on RDMA, so the way back is a handover. */

@@ -14,6 +14,7 @@
 #include "utils/sockets/transfer.h"
 
 #define PATIENCE (5 * VB_SECOND)
+#define NO_SERVICE "the program has closed every descriptor, is exiting, or can start no thread"
 
 /* A server that speaks first may dial before connect() has returned in the client. */
 static const uint64_t redial_after[] = { 10 * VB_MILLISECOND, 100 * VB_MILLISECOND, VB_SECOND };
@@ -203,7 +204,7 @@ void meeting_begin_as_client(struct connection *connection, const struct sockadd
 	if (!is_candidate(connection))
 		return;
 	if (!service_start()) {
-		connection_stay(connection, "there is no thread to serve it");
+		connection_stay(connection, NO_SERVICE);
 		return;
 	}
 	/* A port of the software iWARP device is a TCP port: the one that this socket holds. */
@@ -230,7 +231,7 @@ void meeting_note_use(struct connection *connection)
 	if (connection->phase == PHASE_UNCONNECTED) {
 		connection_release(connection);
 	} else if (!service_start()) {
-		connection_stay(connection, "there is no thread to serve it");
+		connection_stay(connection, NO_SERVICE);
 	} else if (!connection->used || connection->phase == PHASE_ACCEPTED) {
 		connection->used = true;
 		connection->deadline =
@@ -354,11 +355,21 @@ static int dial_outcome(int fd)
 	return error ?: ECONNRESET;
 }
 
+static void take_answer(struct connection *connection)
+{
+	int error = dial_outcome(connection->control);
+
+	if (!error)
+		connection->phase = PHASE_ANSWERED;
+	else if (error != EAGAIN)
+		dial_failed(connection, error);
+}
+
 static void take_hello(struct connection *connection)
 {
 	uint64_t network = network_of(connection->fd);
 	struct message hello;
-	int error = dial_outcome(connection->control) ?: message_receive(connection, &hello);
+	int error = message_receive(connection, &hello);
 
 	if (error == EAGAIN)
 		return;
@@ -405,6 +416,8 @@ void meeting_step(struct connection *connection)
 	} else if (connection->phase == PHASE_GREETED) {
 		take_offer(connection);
 	} else if (connection->phase == PHASE_DIALING) {
+		take_answer(connection);
+	} else if (connection->phase == PHASE_ANSWERED) {
 		take_hello(connection);
 	} else if (connection->phase == PHASE_DIALING_DATA) {
 		make_offer(connection);

@@ -31,7 +31,9 @@ static void choose_watches(const struct connection *connection, struct pollfd *w
 	if (connection->phase == PHASE_FREE || !connection->used)
 		return;
 	watches[0] = (struct pollfd){ connection->control, POLLIN, 0 };
-	if (connection->phase == PHASE_DIALING_DATA) {
+	if (connection->phase == PHASE_DIALING) {
+		watches[0].events = POLLOUT;
+	} else if (connection->phase == PHASE_DIALING_DATA) {
 		watches[0] = (struct pollfd){ connection->data, POLLOUT, 0 };
 	} else if (connection->listener >= 0 && connection->data < 0) {
 		watches[0].events = POLLRDHUP;
