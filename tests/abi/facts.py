@@ -14,7 +14,6 @@ def table(name):
 
 
 SYMBOLS = table("symbols.tsv")
-ABSENT = table("absent.tsv")
 DECLARED = table("headers.tsv") + table("mlx5dv.tsv") + table("umad.tsv")
 
 LIBRARIES = sorted({row.library for row in SYMBOLS})

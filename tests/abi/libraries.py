@@ -2,8 +2,8 @@
 
 import re
 
-from facts import ABSENT, HEADERS, INCLUDE, LIBRARIES, SYMBOLS, functions, including
-from harness import Skip, check
+from facts import HEADERS, INCLUDE, LIBRARIES, SYMBOLS, functions, including
+from harness import check
 
 OUR_NODE = re.compile(r"@VERBENA_")
 # A compiler's own runtime, such as a sanitizer's, does not count as a dependency.
@@ -21,15 +21,11 @@ def exports(box, library):
     return {row[-1] for row in rows if row[4] != "LOCAL" and not {"UND", "ABS"} & set(row)}
 
 
-def absent(library):
-    return {row.symbol for row in ABSENT if row.library == library}
-
-
 def has_every_export(box, library):
     have = exports(box, library)
     have |= {name.replace("@@", "@") for name in have}
     missing = [versioned(row) for row in SYMBOLS if row.library == library
-               and row.symbol not in absent(library) and versioned(row) not in have]
+               and versioned(row) not in have]
     check(not missing, f"{library} lacks " + ", ".join(missing))
 
 
@@ -39,13 +35,6 @@ def exports_nothing_else(box, library):
     extra = [name for name in exports(box, library)
              if name.replace("@@", "@") not in known and not OUR_NODE.search(name)]
     check(not extra, f"{library} also exports " + ", ".join(sorted(extra)))
-
-
-def lacks_what_is_listed(box, library):
-    present = {name.partition("@")[0] for name in exports(box, library)} & absent(library)
-    check(not present, "remove from absent.tsv: " + ", ".join(sorted(present)))
-    reasons = sorted({row.reason for row in ABSENT if row.library == library})
-    raise Skip(f"{len(absent(library))} exports are absent: " + "; ".join(reasons))
 
 
 def loads_like_stock(box, library):
@@ -79,7 +68,7 @@ def pkg_config_builds_a_program(box, library):
     version = pkg_config(box, "--modversion", package)
     check(version == [f"{library.split('.')[-1]}.{newest[1]}.65.0"], f"the version is {version}")
 
-    symbol = next(row.symbol for row in rows if row.symbol not in absent(library))
+    symbol = rows[0].symbol
     read, run = build_and_run(box, "cc", "program.c", f"""
         #include <infiniband/verbs.h>
         #include <stdio.h>
@@ -113,8 +102,6 @@ def register(suite):
         for test in (has_every_export, exports_nothing_else, loads_like_stock,
                      pkg_config_builds_a_program):
             suite.add(f"{library} {test.__name__}", test, library)
-        if absent(library):
-            suite.add(f"{library} absent exports", lacks_what_is_listed, library)
         refusing = [word for row in SYMBOLS if row.library == library and row.fails_with != "-"
                     for word in (row.symbol, row.version, row.fails_with)]
         if refusing:

@@ -99,7 +99,7 @@ def each_call_has_its_line(box, *options):
 def every_export_is_traced(box):
     libraries = [box.bin.parent / f"lib/lib{name}.so.1" for name in ("ibverbs", "rdmacm")]
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", *libraries], text=True)
-    names = sorted(set(re.findall(r" (_?(?:ibv|rdma)_\w+)@", symbols)))
+    names = sorted(set(re.findall(r" ((?:_?ibv_|r)\w+)@", symbols)))
     check(set(UNTRACED) < set(names), "UNTRACED names something that is not exported")
     names = [name for name in names if name not in UNTRACED]
     calls = calls_in(play(box, "exports", *names, env={"ASAN_OPTIONS": "detect_leaks=0"}))
