@@ -414,6 +414,8 @@ void net_poll(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted VB
 void net_expect_sleep(struct soft_device *device VB_UNUSED)
 {
 	pump.streak = 0;
+	/* The last look before a sleep must not give the core away. */
+	pump.idle.polls = 0;
 	if (!vb_list_empty(&pump.deferred)) {
 		int cancel_state = begin_serving();
 
