@@ -7,6 +7,8 @@
 #include "common/descriptor.h"
 #include "common/random.h"
 
+static _Atomic bool ever_opened;
+
 static struct ds_socket *ds_of(struct rs_socket *sock)
 {
 	return vb_container_of(sock, struct ds_socket, sock);
@@ -305,6 +307,14 @@ static int datagram_option_changed(struct rs_socket *sock, int level, int name)
 	return 0;
 }
 
+static void flush(struct ds_socket *ds)
+{
+	struct ds_lane *lane;
+
+	vb_list_for_each(lane, &ds->lanes, link)
+		ds_lane_flush(ds, lane);
+}
+
 /* The port is free at once, though other threads may hold the socket a little longer. */
 static void datagram_close(struct rs_socket *sock)
 {
@@ -312,8 +322,7 @@ static void datagram_close(struct rs_socket *sock)
 	struct ds_datagram *datagram, *spare_datagram;
 	struct ds_lane *lane, *spare_lane;
 
-	vb_list_for_each(lane, &ds->lanes, link)
-		ds_lane_flush(ds, lane);
+	flush(ds);
 	vb_list_for_each(lane, &ds->lanes, link)
 		ds_lane_stop(ds, lane);
 	vb_list_for_each_safe(datagram, spare_datagram, &ds->arrived, link)
@@ -326,6 +335,21 @@ static void datagram_close(struct rs_socket *sock)
 	rs_stop_sleeping_on(sock, ds->udp);
 	vb_fd_close(&ds->udp);
 	ds->local.port = 0;
+}
+
+/* A datagram that the kernel has taken outlives its sender, so one that we have taken must too. */
+__attribute__((destructor)) static void flush_at_exit(void)
+{
+	struct rs_socket *sock;
+
+	if (!ever_opened || rs_locked_here())
+		return;
+	for (int fd = 0; (sock = rs_get_next(fd)); rs_leave(sock, 0)) {
+		fd = sock->fd + 1;
+		rs_lock(sock, "exit");
+		if (sock->type == SOCK_DGRAM)
+			flush(ds_of(sock));
+	}
 }
 
 static void datagram_destroy(struct rs_socket *sock)
@@ -381,6 +405,7 @@ int rs_datagram_create(int domain, struct rs_socket **sock)
 	vb_list_init(&ds->peers);
 	for (size_t i = 0; i < DS_BUCKETS; i++)
 		vb_list_init(&ds->buckets[i]);
+	ever_opened = true;
 	ds->seed = vb_random();
 	rs_lock(&ds->sock, "rsocket");
 	error = open_udp(ds, domain);

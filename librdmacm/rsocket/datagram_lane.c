@@ -15,7 +15,7 @@
 #define SPILL_SIZE 2048
 #define SEND_FLAG (1ULL << 32)
 #define BATCH 16
-#define CLOSE_WAIT_MS 250
+#define CLOSE_WAIT_MS 1000
 
 /* The memory holds the receives, the sends and the spill. */
 static uint8_t *receive_buffer(const struct ds_lane *lane, size_t slot)
@@ -123,11 +123,11 @@ static int bind_device(struct ds_socket *ds, struct ds_lane *lane)
 	if (!ds->events) {
 		ds->events = rdma_create_event_channel();
 		if (!ds->events)
-			return errno;
+			return errno ?: ENODEV;
 		fcntl(ds->events->fd, F_SETFL, O_NONBLOCK);
 	}
 	if (rdma_create_id(ds->events, &lane->id, NULL, RDMA_PS_UDP))
-		return errno;
+		return errno ?: ENOMEM;
 	ds_to_sockaddr(&lane->source, AF_UNSPEC, &address);
 	if (!rdma_bind_addr(lane->id, &address.any) && lane->id->verbs)
 		return 0;
@@ -183,7 +183,7 @@ void ds_lane_flush(struct ds_socket *ds, struct ds_lane *lane)
 		ds_lane_arm(lane);
 		ds_lane_progress(ds, lane);
 		if (lane->sending)
-			poll(&channel, 1, CLOSE_WAIT_MS / 10);
+			poll(&channel, 1, CLOSE_WAIT_MS / 20);
 	}
 }
 

@@ -11,12 +11,11 @@
 
 static struct vb_list *bucket(struct ds_socket *ds, const struct ds_address *address)
 {
-	uint64_t halves[2];
+	uint64_t halves[2], hash;
 
 	memcpy(halves, &address->host, sizeof(halves));
-	return &ds->buckets[vb_mix(vb_mix(vb_mix(ds->seed ^ halves[0]) ^ halves[1]) ^
-				   address->port) %
-			    DS_BUCKETS];
+	hash = vb_mix(vb_mix(ds->seed ^ halves[0]) ^ halves[1]);
+	return &ds->buckets[vb_mix(hash ^ ntohs(address->port)) % DS_BUCKETS];
 }
 
 struct ds_peer *ds_peer_find(struct ds_socket *ds, const struct ds_address *address)

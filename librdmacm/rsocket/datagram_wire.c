@@ -1,5 +1,6 @@
 #include "librdmacm/rsocket/datagram_wire.h"
 
+#include <linux/types.h>
 #include <string.h>
 
 #define TAG 0x55555555
@@ -9,9 +10,9 @@
 
 /* The sender's address follows. */
 struct udp_start {
-	uint32_t tag;
+	__be32 tag;
 	uint8_t ip_version, op, size, reserved;
-	uint32_t qp_num;
+	__be32 qp_num;
 };
 
 /* The sender's address follows; on IPv6, after a flow label. */

@@ -38,6 +38,8 @@ struct rs_epoll_item {
 
 struct rs_epoll {
 	int fd;
+	/* rclose() has left `fd` to the last reference, since a wait may be using it. */
+	bool owns_fd;
 	_Atomic unsigned references;
 	_Atomic bool closed;
 	/* It is waited for from outside, which is like a thread that always sleeps. */

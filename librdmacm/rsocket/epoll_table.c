@@ -104,6 +104,8 @@ void rs_epoll_put(struct rs_epoll *epoll)
 {
 	if (--epoll->references)
 		return;
+	if (epoll->owns_fd)
+		close(epoll->fd);
 	vb_fd_close(&epoll->inner);
 	vb_fd_close(&epoll->bell);
 	pthread_mutex_destroy(&epoll->scan);
@@ -113,7 +115,7 @@ void rs_epoll_put(struct rs_epoll *epoll)
 }
 
 /* Ends the instance of that number, if there is one, and wakes its sleepers. */
-static bool retire(int fd)
+static bool retire(int fd, bool close_fd)
 {
 	struct rs_epoll *epoll;
 
@@ -127,6 +129,7 @@ static bool retire(int fd)
 		return false;
 	pthread_mutex_lock(&epoll->scan);
 	epoll->closed = true;
+	epoll->owns_fd = close_fd;
 	rs_epoll_remove_all(epoll);
 	pthread_mutex_unlock(&epoll->scan);
 	rs_epoll_put(epoll);
@@ -139,9 +142,7 @@ bool rs_epoll_close(int fd)
 	bool ours;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	ours = retire(fd);
-	if (ours)
-		close(fd);
+	ours = retire(fd, true);
 	pthread_setcancelstate(cancel_state, NULL);
 	return ours;
 }
@@ -153,7 +154,7 @@ static int create(int flags)
 	if (fd < 0)
 		return -1;
 	/* The number's last owner may have been given to close(). */
-	retire(fd);
+	retire(fd, false);
 	if (!enter(fd))
 		vb_fd_close(&fd);
 	return fd;

@@ -88,7 +88,8 @@ void await_events(const struct calls *calls, int fd, short events)
 {
 	struct pollfd entry = { fd, events, 0 };
 
-	peer_await(calls->poll(&entry, 1, PEER_WAIT_MS) == 1 && (entry.revents & events));
+	assert_int_equal(calls->poll(&entry, 1, PEER_WAIT_MS), 1);
+	assert_true(entry.revents & events);
 }
 
 void send_byte(int fd)
