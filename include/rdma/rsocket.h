@@ -70,11 +70,11 @@ int repoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout
 #define SOL_RDMA 0x10000
 
 enum {
-	RDMA_SQSIZE, /* int: entries of the send queue */
-	RDMA_RQSIZE, /* int: entries of the receive queue */
-	RDMA_INLINE, /* int: bytes that a request can hold */
+	RDMA_SQSIZE,	/* int: entries of the send queue */
+	RDMA_RQSIZE,	/* int: entries of the receive queue */
+	RDMA_INLINE,	/* int: bytes that a request can hold */
 	RDMA_IOMAPSIZE, /* int: mappings that the peer may offer to this socket */
-	RDMA_ROUTE /* struct ibv_path_data: the path to connect over */
+	RDMA_ROUTE	/* struct ibv_path_data: the path to connect over */
 };
 
 int rgetsockopt(int socket, int level, int optname, void *optval, socklen_t *optlen);

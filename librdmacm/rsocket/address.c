@@ -15,8 +15,8 @@ int rs_read_address(struct rs_socket *sock, const struct sockaddr *given, sockle
 			       "the family is %d; it must be AF_INET, AF_INET6 or AF_IB",
 			       given->sa_family);
 	if (length < needed)
-		return rs_fail(sock, EINVAL, "the address has %u bytes; its family needs %u", length,
-			       needed);
+		return rs_fail(sock, EINVAL, "the address has %u bytes; its family needs %u",
+			       length, needed);
 	memset(address, 0, sizeof(*address));
 	memcpy(address, given, needed);
 	return 0;

@@ -84,7 +84,8 @@ static int connect_socket(struct rs_socket *sock, const struct sockaddr *given, 
 		return error;
 	error = rs_wait(sock, has_outcome, NULL, rs_deadline(sock->options.send_timeout));
 	if (error == EAGAIN)
-		return rs_fail(sock, EINPROGRESS, "SO_SNDTIMEO has passed, and the attempt goes on");
+		return rs_fail(sock, EINPROGRESS,
+			       "SO_SNDTIMEO has passed, and the attempt goes on");
 	/* Asking again gives the outcome. */
 	return error ?: sock->ops->connect(sock, &address);
 }

@@ -80,7 +80,8 @@ static int control(struct rs_socket *sock, int command, va_list arguments, int *
 		return 0;
 	default:
 		return rs_fail(sock, EOPNOTSUPP,
-			       "cmd is %d; it must be F_GETFL, F_SETFL, F_GETFD or F_SETFD", command);
+			       "cmd is %d; it must be F_GETFL, F_SETFL, F_GETFD or F_SETFD",
+			       command);
 	}
 }
 

@@ -25,7 +25,9 @@ static const struct option {
 	int least, most;
 } table[] = {
 #define OPTION(level, name, kind, field, least, most)                                              \
-	{ level, name, #name, kind, offsetof(struct rs_options, field), least, most }
+	{                                                                                          \
+		level, name, #name, kind, offsetof(struct rs_options, field), least, most          \
+	}
 	OPTION(SOL_SOCKET, SO_SNDBUF, BUFFER, send_buffer, 256, 1 << 28),
 	OPTION(SOL_SOCKET, SO_RCVBUF, BUFFER, receive_buffer, 256, 1 << 28),
 	OPTION(SOL_SOCKET, SO_SNDTIMEO, TIMEOUT, send_timeout, 0, 0),
@@ -123,7 +125,8 @@ static int store_timeout(struct rs_socket *sock, const void *given, uint64_t *fi
 	return 0;
 }
 
-static int store(struct rs_socket *sock, const struct option *option, const void *given, size_t size)
+static int store(struct rs_socket *sock, const struct option *option, const void *given,
+		 size_t size)
 {
 	void *field = (char *)&sock->options + option->offset;
 

@@ -37,8 +37,6 @@ struct rs_ops {
 	/* These advance `message`. After EAGAIN they are called again with what is left of it. */
 	int (*send)(struct rs_socket *sock, struct rs_message *message);
 	int (*receive)(struct rs_socket *sock, struct rs_message *message);
-	/* FIONREAD. */
-	size_t (*readable)(struct rs_socket *sock);
 
 	/* Takes completions, and returns all the POLL* events that hold. It is called in spins. */
 	short (*events)(struct rs_socket *sock);

@@ -204,7 +204,8 @@ static VB_COLD int not_a_socket(int fd, const char *call)
 	struct slot *slot = slot_of(fd);
 
 	if (slot && slot->inherited)
-		return vb_fail(EBADF, "%s(%d): an rsocket does not pass to a forked child", call, fd);
+		return vb_fail(EBADF, "%s(%d): an rsocket does not pass to a forked child", call,
+			       fd);
 	return vb_fail(EBADF, "%s(%d): the descriptor is not an open rsocket", call, fd);
 }
 
@@ -224,8 +225,11 @@ struct rs_socket *rs_enter(int fd, const char *call)
 
 int rs_leave(struct rs_socket *sock, int error)
 {
+	/* Both are routine, so they are not logged. */
 	if (error == EAGAIN || error == EINTR)
-		vb_explain_no_event(sock->call, error);
+		vb_explain_quietly("%s(rsocket %d): %s", sock->call, sock->fd,
+				   error == EINTR ? "interrupted by a signal"
+						  : "not ready, and the call may wait no longer");
 	rs_unlock(sock);
 	rs_put(sock);
 	if (!error)

@@ -68,7 +68,8 @@ int rs_transfer(struct rs_socket *sock, struct rs_message *message, rs_mover *mo
 
 ssize_t rs_leave_send(struct rs_socket *sock, const struct rs_message *message, int error)
 {
-	bool signals = error == EPIPE && sock->type == SOCK_STREAM && !(message->flags & MSG_NOSIGNAL);
+	bool signals =
+		error == EPIPE && sock->type == SOCK_STREAM && !(message->flags & MSG_NOSIGNAL);
 
 	if (!rs_leave(sock, error))
 		return (ssize_t)message->done;

@@ -4,6 +4,7 @@
  */
 #include <unistd.h>
 
+#include "libibverbs/trace/trace.h"
 #include "librdmacm/rsocket/stream/stream.h"
 #include "librdmacm/rsocket/wait.h"
 
@@ -54,7 +55,8 @@ static bool has_parted(struct rs_socket *sock, void *unused VB_UNUSED)
 		return true;
 	if (stream->farewell_sent != RS_LEAVING || stream->out.completed != stream->out.posted)
 		return false;
-	/* On iWARP a completion says only that TCP has the bytes, so the peer's close is awaited. */
+	/* On iWARP a completion says only that TCP has the bytes, so the peer's close is awaited.
+	 */
 	if (stream->iwarp && !stream->disconnecting)
 		rdma_disconnect(stream->id);
 	stream->disconnecting = true;
@@ -135,11 +137,16 @@ static void visit_at_exit(bool waits, uint64_t deadline)
 __attribute__((destructor)) static void at_exit(void)
 {
 	uint64_t deadline = vb_now() + LIMIT;
+	struct vb_trace unseen;
 
 	if (!rs_service_runs() || rs_locked_here())
 		return;
+	/* These verbs are not the program's, so they pass as the inside of a call with no line. */
+	vb_trace_begin(&unseen, "exit");
+	unseen.folded = true;
 	visit_at_exit(false, deadline);
 	visit_at_exit(true, deadline);
+	vb_trace_end(&unseen);
 	while (lingering && vb_now() < deadline)
 		usleep(LOOK_EVERY / VB_MICROSECOND);
 }

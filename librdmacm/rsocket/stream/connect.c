@@ -55,7 +55,8 @@ int rs_stream_bind_id(struct rs_stream *stream, const union vb_cm_address *addre
 static int check_family(struct rs_socket *sock, const union vb_cm_address *address)
 {
 	if (address->any.sa_family != sock->domain)
-		return rs_fail(sock, EAFNOSUPPORT, "the address's family is %d, and the socket's %d",
+		return rs_fail(sock, EAFNOSUPPORT,
+			       "the address's family is %d, and the socket's %d",
 			       address->any.sa_family, sock->domain);
 	return 0;
 }
@@ -69,6 +70,13 @@ int rs_stream_bind(struct rs_socket *sock, const union vb_cm_address *address)
 	return check_family(sock, address) ?: rs_stream_bind_id(stream, address);
 }
 
+/* It is routine, so it is not logged. */
+static int still_connecting(struct rs_socket *sock, int error)
+{
+	vb_explain_quietly("%s(rsocket %d): the socket is still connecting", sock->call, sock->fd);
+	return error;
+}
+
 static int start(struct rs_stream *stream, const union vb_cm_address *address)
 {
 	bool bound = stream->bound.any.sa_family != AF_UNSPEC;
@@ -77,7 +85,8 @@ static int start(struct rs_stream *stream, const union vb_cm_address *address)
 	if (!stream->id)
 		error = bound ? rs_stream_bind_id(stream, &stream->bound) : make_id(stream);
 	stream->remote = rs_unmapped_address(address);
-	if (!error && rdma_resolve_addr(stream->id, NULL, &stream->remote.any, RESOLVE_MILLISECONDS))
+	if (!error &&
+	    rdma_resolve_addr(stream->id, NULL, &stream->remote.any, RESOLVE_MILLISECONDS))
 		error = rs_stream_relay(stream, errno);
 	if (error) {
 		rs_queues_close(stream);
@@ -85,7 +94,7 @@ static int start(struct rs_stream *stream, const union vb_cm_address *address)
 	}
 	stream->state = RS_CONNECTING;
 	stream->outcome_owed = true;
-	return EINPROGRESS;
+	return still_connecting(&stream->sock, EINPROGRESS);
 }
 
 /* As with TCP, the first call after an attempt has ended tells how it went. */
@@ -95,8 +104,7 @@ int rs_stream_connect(struct rs_socket *sock, const union vb_cm_address *address
 	bool owed = stream->outcome_owed;
 
 	if (stream->state == RS_CONNECTING)
-		return sock->nonblocking ? rs_fail(sock, EALREADY, "the socket is still connecting")
-					 : EALREADY;
+		return still_connecting(sock, EALREADY);
 	stream->outcome_owed = false;
 	if (stream->state >= RS_CONNECTED && owed)
 		return 0;
@@ -117,7 +125,7 @@ void rs_stream_give_up(struct rs_stream *stream, int error, const char *cause)
 	rs_queues_close(stream);
 	stream->state = RS_IDLE;
 	stream->local = stream->bound;
-	rs_announce(&stream->sock, POLLIN | POLLOUT | POLLERR | POLLHUP);
+	rs_announce(&stream->sock, POLLIN | POLLOUT | POLLRDHUP | POLLERR | POLLHUP);
 }
 
 static int find_route(struct rs_stream *stream)
@@ -171,7 +179,8 @@ static void learn_path(struct rs_stream *stream)
 			  .flowlabel_hoplimit =
 				  htobe32(be32toh(path->flow_label) << 8 | path->hop_limit),
 			  .tclass = path->traffic_class,
-			  .reversible_numpath = (path->reversible ? IBV_PATH_RECORD_REVERSIBLE : 0) | 1,
+			  .reversible_numpath =
+				  (path->reversible ? IBV_PATH_RECORD_REVERSIBLE : 0) | 1,
 			  .pkey = path->pkey,
 			  .qosclass_sl = htobe16(path->sl),
 			  .mtu = path->mtu_selector << 6 | path->mtu,

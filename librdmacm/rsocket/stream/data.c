@@ -46,7 +46,8 @@ bool rs_stream_writable(const struct rs_stream *stream)
 
 static bool is_open_to_send(const struct rs_stream *stream)
 {
-	return stream->state == RS_CONNECTED && stream->farewell == RS_STAYING && !stream->peer.left;
+	return stream->state == RS_CONNECTED && stream->farewell == RS_STAYING &&
+	       !stream->peer.left;
 }
 
 int rs_stream_check_sending(struct rs_stream *stream, const struct rs_message *message)

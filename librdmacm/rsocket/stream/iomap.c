@@ -26,7 +26,8 @@ static void tell(struct rs_stream *stream, struct region *region)
 {
 	struct rs_piece piece = { (uintptr_t)region->start, region->mr->rkey,
 				  (uint32_t)region->size };
-	struct rs_mapping entry = { stream->peer.swapped ? bswap_64(region->offset) : region->offset,
+	struct rs_mapping entry = { stream->peer.swapped ? bswap_64(region->offset)
+							 : region->offset,
 				    rs_piece_for_peer(stream, piece) };
 
 	rs_post_control(stream, &entry, sizeof(entry), entry_at(&stream->peer, region->index),
@@ -113,7 +114,8 @@ static int map(struct rs_socket *sock, void *start, size_t size, int prot, off_t
 	int error;
 
 	if (prot & ~PROT_WRITE)
-		return rs_fail(sock, EINVAL, "prot is %#x; it must be PROT_NONE or PROT_WRITE", prot);
+		return rs_fail(sock, EINVAL, "prot is %#x; it must be PROT_NONE or PROT_WRITE",
+			       prot);
 	if (!start || !size || size > UINT32_MAX)
 		return rs_fail(sock, EINVAL, "buf is %p and len %zu; it takes 1 to %u bytes", start,
 			       size, UINT32_MAX);
@@ -140,7 +142,8 @@ off_t riomap(int socket, void *buf, size_t len, int prot, int flags VB_UNUSED, o
 		return -1;
 	if (offset == -1)
 		offset = (off_t)(uintptr_t)buf;
-	return rs_leave(sock, check_connection(sock) ?: map(sock, buf, len, prot, offset)) ?: offset;
+	return rs_leave(sock, check_connection(sock) ?: map(sock, buf, len, prot, offset))
+		       ?: offset;
 }
 
 /* Then a write there fails in the peer's call, and not by ending the connection. */

@@ -69,7 +69,8 @@ static void submit(struct rs_stream *stream, struct ibv_send_wr *first, struct i
 
 	out->posted += first == last ? 1 : 2;
 	if (signalled || out->filled - out->filled_at_signal >= out->size / 4 ||
-	    (uint16_t)(out->posted - out->posted_at_signal) >= stream->sock.options.send_queue / 4) {
+	    (uint16_t)(out->posted - out->posted_at_signal) >=
+		    stream->sock.options.send_queue / 4) {
 		last->send_flags |= IBV_SEND_SIGNALED;
 		last->wr_id = (uint64_t)out->posted << 32 | out->filled;
 		out->filled_at_signal = out->filled;
@@ -157,7 +158,8 @@ int rs_post_receives(struct rs_stream *stream)
 			sges[i] = (struct ibv_sge){ (uintptr_t)&in->words[in->next_word],
 						    sizeof(*in->words), in->memory.mr->lkey };
 			wrs[i] = (struct ibv_recv_wr){ .wr_id = ~(uint64_t)in->next_word,
-						       .next = i + 1 < RECEIVE_BATCH ? &wrs[i + 1] : NULL,
+						       .next = i + 1 < RECEIVE_BATCH ? &wrs[i + 1]
+										     : NULL,
 						       .sg_list = &sges[i],
 						       .num_sge = stream->iwarp };
 			in->next_word = in->next_word + 1 == in->depth ? 0 : in->next_word + 1;

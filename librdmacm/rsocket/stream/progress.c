@@ -1,4 +1,5 @@
-/* Completions: the peer's messages, each of which is checked, and the answers that they call for. */
+/* Completions: the peer's messages, each of which is checked, and the answers that they call for.
+ */
 #include <byteswap.h>
 #include <infiniband/verbena.h>
 
@@ -12,7 +13,7 @@ static VB_COLD short breach(struct rs_stream *stream, uint32_t word, const char 
 {
 	rs_stream_set_error(stream, EPROTO, "%s broke the protocol with message %#x: %s",
 			    vb_cm_name(&stream->remote).text, word, fault);
-	rs_stream_abort(stream);
+	rs_stream_end(stream);
 	return 0;
 }
 

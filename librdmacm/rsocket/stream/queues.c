@@ -93,8 +93,8 @@ static int open_receiver(struct rs_stream *stream)
 {
 	struct rs_options *options = &stream->sock.options;
 	struct rs_receiver *in = &stream->in;
-	size_t rest = RS_PIECES * sizeof(*in->pieces) + options->iomap_size * sizeof(*in->mappings) +
-		      in->depth * sizeof(*in->words);
+	size_t rest = RS_PIECES * sizeof(*in->pieces) +
+		      options->iomap_size * sizeof(*in->mappings) + in->depth * sizeof(*in->words);
 	int error = open_ring(stream, &in->memory, &options->receive_buffer, rest,
 			      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 
@@ -150,6 +150,7 @@ void rs_queues_close(struct rs_stream *stream)
 	}
 	rdma_destroy_id(stream->id);
 	stream->id = NULL;
+	stream->ids_before++;
 	stream->cq = NULL;
 	stream->channel = NULL;
 	stream->in = (struct rs_receiver){ 0 };

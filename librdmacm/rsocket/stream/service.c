@@ -40,6 +40,8 @@ static void dispatch(struct rdma_cm_event *taken)
 				     .conn = taken->param.conn };
 	bool held = stream && rs_try_hold(&stream->sock);
 
+	if (held)
+		event.ids_before = stream->ids_before;
 	if (event.conn.private_data_len)
 		memcpy(event.data, event.conn.private_data, event.conn.private_data_len);
 	if (requests)
@@ -100,7 +102,8 @@ static int run_timers(void)
 
 static void *serve(void *unused VB_UNUSED)
 {
-	struct pollfd watched[] = { { service.channel->fd, POLLIN, 0 }, { service.bell, POLLIN, 0 } };
+	struct pollfd watched[] = { { service.channel->fd, POLLIN, 0 },
+				    { service.bell, POLLIN, 0 } };
 
 	pthread_setname_np(pthread_self(), "rsockets");
 	vb_trace_mute_thread();

@@ -35,11 +35,13 @@ int rs_stream_take_error(struct rs_stream *stream)
 	return rs_fail(&stream->sock, error, "%s", stream->cause);
 }
 
-static void end(struct rs_stream *stream)
+void rs_stream_end(struct rs_stream *stream)
 {
+	/* It is also the answer to the peer's own. */
+	rdma_disconnect(stream->id);
 	stream->state = RS_ENDED;
-	rs_announce(&stream->sock, POLLIN | POLLOUT | POLLRDHUP | POLLHUP |
-					   (stream->sock.error ? POLLERR : 0));
+	rs_announce(&stream->sock,
+		    POLLIN | POLLOUT | POLLRDHUP | POLLHUP | (stream->sock.error ? POLLERR : 0));
 }
 
 void rs_stream_lost(struct rs_stream *stream, const char *cause)
@@ -50,13 +52,7 @@ void rs_stream_lost(struct rs_stream *stream, const char *cause)
 	if (!stream->in.finished && stream->farewell_sent != RS_LEAVING)
 		rs_stream_set_error(stream, ECONNRESET, "the connection to %s is lost: %s",
 				    vb_cm_name(&stream->remote).text, cause);
-	end(stream);
-}
-
-void rs_stream_abort(struct rs_stream *stream)
-{
-	rdma_disconnect(stream->id);
-	end(stream);
+	rs_stream_end(stream);
 }
 
 static short connection_events(const struct rs_stream *stream)
@@ -82,7 +78,7 @@ static short stream_events(struct rs_socket *sock)
 	rs_stream_progress(stream);
 	switch (stream->state) {
 	case RS_IDLE:
-		return POLLOUT | POLLHUP | (sock->error ? POLLIN | POLLERR : 0);
+		return POLLOUT | POLLHUP | (sock->error ? POLLIN | POLLRDHUP | POLLERR : 0);
 	case RS_LISTENING:
 		return vb_list_empty(&stream->listener.ready) ? 0 : POLLIN;
 	case RS_CONNECTING:

@@ -94,6 +94,8 @@ struct rs_stream {
 	struct rs_peer peer;
 
 	struct rdma_cm_id *id;
+	/* Tells an event of this id from one of an earlier attempt. */
+	_Atomic unsigned ids_before;
 	struct ibv_comp_channel *channel;
 	struct ibv_cq *cq;
 	bool iwarp;
@@ -146,6 +148,7 @@ struct rs_cm_event {
 	enum rdma_cm_event_type type;
 	int status;
 	struct rdma_cm_id *id;
+	unsigned ids_before;
 	struct rdma_conn_param conn;
 	uint8_t data[UINT8_MAX];
 };
@@ -163,7 +166,7 @@ int rs_stream_take_error(struct rs_stream *stream);
 /* The connection is over. Unless the peer had taken leave, that is ECONNRESET. */
 void rs_stream_lost(struct rs_stream *stream, const char *cause) VB_COLD;
 /* Ends the connection from here, without a farewell. */
-void rs_stream_abort(struct rs_stream *stream);
+void rs_stream_end(struct rs_stream *stream);
 union vb_cm_address rs_stream_shown(const struct rs_stream *stream,
 				    const union vb_cm_address *address);
 

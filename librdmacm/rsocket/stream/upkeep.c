@@ -8,16 +8,13 @@ static void take_end(struct rs_stream *stream, const struct rs_cm_event *event)
 	rs_stream_lost(stream, event->type == RDMA_CM_EVENT_DEVICE_REMOVAL
 				       ? "the device was removed"
 				       : "the peer went away without closing it");
-	/* The peer's connection manager awaits this answer. */
-	if (event->type == RDMA_CM_EVENT_DISCONNECTED)
-		rdma_disconnect(stream->id);
 }
 
 void rs_stream_event(struct rs_stream *stream, const struct rs_cm_event *event)
 {
 	if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST)
 		return rs_listener_request(stream, event);
-	if (event->id != stream->id || event->type == RDMA_CM_EVENT_TIMEWAIT_EXIT ||
+	if (event->ids_before != stream->ids_before || event->type == RDMA_CM_EVENT_TIMEWAIT_EXIT ||
 	    event->type == RDMA_CM_EVENT_ADDR_CHANGE)
 		return;
 	if (stream->parent)
