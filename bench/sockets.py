@@ -9,6 +9,9 @@ import harness
 from places import TIMEOUT, OneHost
 from programs import Job, Program, Unit
 
+# Under --sockets a connection starts on TCP, and moves while it is in use. That time counts too.
+PRELOADED_SHARE = 0.9
+
 
 class Way(enum.Enum):
     """The launcher's options, and rstream's. Its TCP has TCP_NODELAY, and sizes its own buffers."""
@@ -37,7 +40,8 @@ def rstream(way: Way, *waiting: str) -> Program:
                          timeout=TIMEOUT).expect("^custom ")
         server.wait().expect()
         carried, total = _device_bytes(box), 2 * job.size * job.iterations
-        harness.check(carried == 0 if way is Way.TCP else carried >= total,
+        least = total * PRELOADED_SHARE if way is Way.PRELOADED else total
+        harness.check(carried == 0 if way is Way.TCP else carried >= least,
                       f"soft0 carried {carried} bytes of {total}, so the run took the wrong way")
         # A wide figure touches the one before it, so go by the columns.
         row = client.output.splitlines()[-1]
