@@ -18,17 +18,25 @@ static inline void vb_fd_close(int *fd)
 	errno = saved_errno;
 }
 
+/* Defined by libverbena-sockets.so, under which a shell may dup2() onto any low number. */
+extern const int verbena_lowest_descriptor __attribute__((weak, visibility("default")));
+
 /*
  * Wraps a call that opens a descriptor to keep. A program that has closed its standard streams may
  * still print to them, or put new ones in their place, so ours moves out of the way.
  */
 static inline int vb_fd_keep(int fd)
 {
+	int lowest = &verbena_lowest_descriptor ? verbena_lowest_descriptor : STDERR_FILENO + 1;
 	int moved;
 
-	if (fd < 0 || fd > STDERR_FILENO)
+	if (fd < 0 || fd >= lowest)
 		return fd;
-	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
+	if (moved < 0 && fd > STDERR_FILENO)
+		return fd;
+	if (moved < 0)
+		moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	vb_fd_close(&fd);
 	return moved;
 }

@@ -74,10 +74,18 @@ brackets may be left out, and must follow the *=* if it is given.
 	*--fault 'loss=1%, seed=7'*. It may be repeated. See *FAULTS*. Sets
 	*VERBENA_FAULT*.
 
+*--sockets*
+	Move the command's TCP connections onto RDMA, where the peer runs under this
+	option too. Others stay on TCP, and a connection returns to TCP before another
+	process can inherit it. *--log info* says which way each went, and why. Sets
+	*VERBENA_SOCKETS*, and preloads _libverbena-sockets.so_. The limits are in
+	_sockets.md_, among the docs.
+
 *--no-preload*
 	Leave Verbena's libraries out of *LD_PRELOAD*, and so the software devices
 	out of _/dev_ and _/sys_. A program whose DT_RPATH holds another libibverbs
-	then uses that one.
+	then uses that one. It is implied when the command is *ibsim-run*, which
+	needs *LD_PRELOAD* for itself.
 
 *-h*, *--help*
 	Print the options.

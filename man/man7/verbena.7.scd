@@ -131,6 +131,10 @@ notice, and means *warn*.
 *VERBENA_PCAP*
 	A file that gets the software devices' traffic, for Wireshark.
 
+*VERBENA_SOCKETS*
+	*on* has *verbena-run*(1) move TCP connections onto RDMA, as *--sockets* does.
+	*off* stops that for a program inside such a run.
+
 *VERBENA_FAULT*
 	Faults for the software devices, as a list with commas. *loss*, *reorder*,
 	*rnr* and *alloc* take a chance, as in *loss=1%*. Those, *qp-error*,

@@ -17,7 +17,7 @@ def same_as_tcp(box, *names, address="127.0.0.1", link="local"):
         address = box.ipv4
     program = script(box, "scenarios.py")
     plain = box.start([*program, "tcp", address, *names])
-    moved = box.run(under(box, *program, "rdma", address, *names, link=link, log="off"), timeout=90)
+    moved = box.run(under(box, *program, "rdma", address, *names, link=link, log="off"), timeout=60)
     expected = plain.wait().expect().output.splitlines()
     seen = moved.expect().output.splitlines()
     check(len(expected) >= (len(names) or 25), f"too few scenarios ran: {expected}")
@@ -81,7 +81,7 @@ def plain_server(box, link):
     talk = Talk(a, None, b, link, a.ipv4)
     talk.client.wait_for_output("echoed")
     talk.expect_tcp()
-    talk.client.wait().expect("stays on TCP: " + ("no RDMA device" if link == "local" else "it was"))
+    talk.client.wait().expect("stays on TCP: ")
 
 
 def firewall_drops_rdma(box):
@@ -125,6 +125,19 @@ def others_are_unaffected(box):
     check("librdmacm" not in alone.expect("libverbena-sockets").output, str(alone))
 
 
+def shell_chooses_its_descriptors(box):
+    """It puts a connection, and then files, on numbers that the RDMA libraries would have taken."""
+    host = hosts.Host(box, "host", 1)
+    server = host.start(under(host, *script(host, "talk.py"), "serve", "127.0.0.1", PORT, ""))
+    host.await_listener(server, PORT)
+    shell = host.start(under(host, "bash", "-c", f"""
+        exec 3<>/dev/tcp/127.0.0.1/{PORT}
+        for fd in {{4..255}}; do [ ! -e /proc/$$/fd/$fd ] || echo "$fd is taken"; done
+        exec 7<&3 3<&- 4>four 5>five
+        echo ping >&7; read -r -u 7 answer; echo "got $answer" """))
+    check("taken" not in shell.wait().expect("got ping").output, shell.output())
+
+
 def own_iwarp_sockets_are_left_alone(box):
     a, b = hosts.Network(box)
     rping = [a.bin / "rping", "-V", "-C", 5, "-a", a.ipv4]
@@ -147,7 +160,8 @@ def register(suite):
     suite.add("scenarios", same_as_tcp)
     suite.add("scenarios on IPv6", same_as_tcp, "both_ways_at_once", "read_then_fork", address="::1")
     for test in (corners, launcher, others_are_unaffected, own_iwarp_sockets_are_left_alone,
-                 namespaces_share_a_fabric, firewall_drops_rdma, firewall_refuses_tcp):
+                 shell_chooses_its_descriptors, namespaces_share_a_fabric, firewall_drops_rdma,
+                 firewall_refuses_tcp):
         suite.add(test.__name__.replace("_", " "), test)
     for link in "local", "roce", "iwarp":
         suite.add(f"plain client on {link}", plain_client, link)

@@ -104,7 +104,9 @@ struct connection {
 	/* Why a handover is wanted, or NULL. */
 	const char *leave;
 	bool data_failed;
+	/* `data` had `armed_events`, and still has unless it is readable. Any use ends this. */
 	atomic_bool armed;
+	short armed_events;
 
 	/* For the service thread: look now, or at that time. */
 	bool attention;

@@ -19,6 +19,8 @@
 /* A server that speaks first may dial before connect() has returned in the client. */
 static const uint64_t redial_after[] = { 10 * VB_MILLISECOND, 100 * VB_MILLISECOND, VB_SECOND };
 
+const int verbena_lowest_descriptor = 256;
+
 static atomic_bool program_selects;
 
 void meeting_note_select(void)
@@ -123,7 +125,7 @@ static bool may_be_local(const union address *address)
 /* Ours must not take what the program needs for its own. */
 static bool has_spare_descriptors(int any)
 {
-	int lowest = (int)KERNEL(fcntl, any, F_DUPFD_CLOEXEC, 0);
+	int lowest = (int)KERNEL(fcntl, any, F_DUPFD_CLOEXEC, verbena_lowest_descriptor);
 	struct rlimit limit = { 0, 0 };
 
 	if (lowest < 0)
@@ -132,7 +134,7 @@ static bool has_spare_descriptors(int any)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (program_selects)
 		limit.rlim_cur = vb_min(limit.rlim_cur, (rlim_t)FD_SETSIZE);
-	return (rlim_t)lowest < limit.rlim_cur / 2;
+	return (rlim_t)lowest < limit.rlim_cur / 4 * 3;
 }
 
 static void set_option(int fd, int name, int value)
@@ -169,7 +171,7 @@ static bool is_candidate(struct connection *connection)
 	else if (connection->fd <= STDERR_FILENO)
 		obstacle = "it is a standard stream";
 	else if (!has_spare_descriptors(connection->fd))
-		obstacle = "half of the descriptors are in use";
+		obstacle = "descriptors are scarce";
 	if (obstacle)
 		connection_stay(connection, obstacle);
 	return !obstacle;
@@ -180,7 +182,8 @@ static bool equip(struct connection *connection)
 {
 	connection->out.history = malloc(CONNECTION_HISTORY);
 	if (connection->out.history && transfer_watch(connection)) {
-		int copy = (int)KERNEL(fcntl, connection->fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		int copy = (int)KERNEL(fcntl, connection->fd, F_DUPFD_CLOEXEC,
+				       verbena_lowest_descriptor);
 
 		if (copy >= 0) {
 			connection->tcp = copy;
@@ -339,7 +342,7 @@ static void dial_control(struct connection *connection)
 	if (has_spare_descriptors(connection->fd))
 		dial(connection, &connection->control, PHASE_DIALING);
 	else
-		connection_stay(connection, "half of the descriptors are in use");
+		connection_stay(connection, "descriptors are scarce");
 }
 
 /* 0 once it is connected, or EAGAIN, or why it will not be. */

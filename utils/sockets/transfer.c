@@ -101,6 +101,7 @@ static int send_on_rdma(struct connection *connection, struct cursor *cursor)
 
 	if (connection->data_failed || waits_for_tcp(connection))
 		return EAGAIN;
+	connection->armed = false;
 	window_open(&window, cursor, CONNECTION_HISTORY);
 	sent = library.rsendmsg(connection->data, &window.header, MSG_NOSIGNAL);
 	if (sent < 0)
@@ -207,6 +208,7 @@ static int receive_on_rdma(struct connection *connection, struct cursor *cursor,
 	struct window window;
 	ssize_t got;
 
+	connection->armed = false;
 	skip_duplicates(connection);
 	window_open(&window, cursor, NOWHERE);
 	got = library.rrecvmsg(connection->data, &window.header, flags & (MSG_PEEK | MSG_TRUNC));
@@ -286,11 +288,18 @@ int transfer_receive(int fd, struct cursor *cursor, int flags)
 	return error;
 }
 
-static short rdma_events(struct connection *connection, bool arm)
+/* One that stays armed costs nothing here, so idle connections do not slow an event loop. */
+static short rdma_events(struct connection *connection, bool arm, struct readiness *ready)
 {
-	short events = library.vb_rsocket_events(
-		connection->data, arm && !atomic_exchange(&connection->armed, true));
+	short events;
 
+	ready->polled = !connection->armed;
+	ready->armed = arm || !ready->polled;
+	if (!ready->polled)
+		return connection->armed_events;
+	if (arm)
+		connection->armed = true;
+	events = connection->armed_events = library.vb_rsocket_events(connection->data, arm);
 	if (events & (POLLERR | POLLHUP | POLLRDHUP) && !connection->data_failed)
 		note_failure(connection);
 	return events;
@@ -330,11 +339,11 @@ static void add_writing(struct connection *connection, short on_rdma, struct rea
 
 struct readiness transfer_readiness(struct connection *connection, short wanted, bool arm)
 {
-	struct readiness ready = { .uses_rdma = connection->phase == PHASE_SWITCHED };
+	struct readiness ready = { 0 };
 	short on_rdma = 0;
 
-	if (ready.uses_rdma)
-		on_rdma = rdma_events(connection, arm);
+	if (connection->phase == PHASE_SWITCHED)
+		on_rdma = rdma_events(connection, arm, &ready);
 	add_reading(connection, on_rdma, &ready);
 	if (wanted & WRITING)
 		add_writing(connection, on_rdma, &ready);
@@ -347,6 +356,7 @@ static void take_edge(void *data, short events)
 {
 	struct connection *connection = data;
 
+	connection->armed = false;
 	if (events & POLLIN)
 		connection->member.reported &= ~READING;
 	waker_ring(&connection->sleepers);

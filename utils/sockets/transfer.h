@@ -26,12 +26,14 @@ int transfer_receive(int fd, struct cursor *cursor, int flags);
 struct readiness {
 	/* What holds, and what only the TCP socket can tell. */
 	short events, ask_tcp;
-	bool uses_tcp, uses_rdma;
+	bool uses_tcp;
+	/* The data rsocket was looked at; or it is armed, and the kernel can tell of a change. */
+	bool polled, armed;
 };
 
 /* The rest need the lock. */
 
-/* With `arm`, any change rings its sleepers, or shows on `fd` or `data`. */
+/* After `arm`, any change rings its sleepers, or shows on `fd` or `data`. */
 struct readiness transfer_readiness(struct connection *connection, short wanted, bool arm);
 /* FIONREAD. */
 size_t transfer_readable(struct connection *connection);

@@ -1,15 +1,16 @@
 #include "utils/sockets/wait.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "utils/preload/wrap.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/transfer.h"
 
-/* About what a sleep and its wake-up cost. */
-#define SPIN (40 * VB_MICROSECOND)
+/* A spin must outlast the peer's waking, or both ends go on sleeping. It pays only in a dialogue. */
+#define SHORT_SPIN (20 * VB_MICROSECOND)
+#define LONG_SPIN (150 * VB_MICROSECOND)
+#define SHORT_SLEEP (500 * VB_MICROSECOND)
 /* The longest sleep of a thread that has no descriptor to be woken by. */
 #define BLIND_SLEEP (10 * VB_MILLISECOND)
 #define FEW 16
@@ -20,8 +21,12 @@ struct round {
 	/* Whose data rsocket each of the later entries is. */
 	struct connection **owners;
 	nfds_t count, length;
-	bool ready, uses_kernel, uses_rdma;
+	bool ready, uses_kernel, polled;
+	/* An rsocket that was armed has news, for the next look to find. */
+	bool stirred;
 };
+
+static __thread bool in_dialogue;
 
 uint64_t wait_deadline_ms(int milliseconds)
 {
@@ -64,9 +69,9 @@ static void look_at(struct round *round, nfds_t index, bool arm)
 	entry->revents = ready.events;
 	*asked = (struct pollfd){ ready.uses_tcp ? entry->fd : -1, ready.ask_tcp, 0 };
 	round->ready |= ready.events != 0;
-	round->uses_kernel |= ready.uses_tcp;
-	round->uses_rdma |= ready.uses_rdma;
-	if (arm && ready.uses_rdma) {
+	round->uses_kernel |= ready.uses_tcp || ready.armed;
+	round->polled |= ready.polled;
+	if (ready.armed) {
 		round->owners[round->length - round->count] = connection;
 		round->asked[round->length++] = (struct pollfd){ connection->data, POLLIN, 0 };
 	}
@@ -76,7 +81,7 @@ static void look_at(struct round *round, nfds_t index, bool arm)
 static void look(struct round *round, bool arm)
 {
 	round->length = round->count;
-	round->ready = round->uses_kernel = round->uses_rdma = false;
+	round->ready = round->uses_kernel = round->polled = round->stirred = false;
 	for (nfds_t index = 0; index < round->count; index++)
 		look_at(round, index, arm);
 }
@@ -91,9 +96,12 @@ static int gather(struct round *round)
 		entry->revents = (short)(entry->revents | round->asked[index].revents);
 		ready += entry->revents != 0;
 	}
-	for (nfds_t index = round->count; index < round->length; index++)
-		if (round->asked[index].revents)
-			round->owners[index - round->count]->armed = false;
+	for (nfds_t index = round->count; index < round->length; index++) {
+		if (!round->asked[index].revents)
+			continue;
+		round->owners[index - round->count]->armed = false;
+		round->stirred = true;
+	}
 	return ready;
 }
 
@@ -102,7 +110,7 @@ static int glance(struct round *round)
 	struct timespec now = { 0, 0 };
 
 	look(round, false);
-	if (round->uses_kernel && KERNEL(ppoll, (long)round->asked, (long)round->count, (long)&now) < 0)
+	if (round->uses_kernel && KERNEL(ppoll, (long)round->asked, (long)round->length, (long)&now) < 0)
 		return -1;
 	return gather(round);
 }
@@ -131,7 +139,7 @@ static int arm_and_sleep(const struct wait *wait, struct round *round)
 
 	look(round, true);
 	if (round->ready)
-		return gather(round);
+		return glance(round);
 	if (!waker_begin_sleep(&waker.fd))
 		deadline = 0;
 	else if (waker.fd < 0)
@@ -147,17 +155,23 @@ static int run(const struct wait *wait, struct round *round)
 	int ready = glance(round);
 	uint64_t now, until;
 
+	if (ready >= 0 && round->stirred)
+		ready = glance(round);
 	if (ready)
 		return ready;
 	now = vb_now();
 	if (now >= wait->deadline)
 		return wait->mask ? sleep_in_kernel(wait, NULL, 0, 0) : 0;
-	until = vb_min(now + SPIN, wait->deadline);
-	while (!ready && round->uses_rdma && !waker_was_rung() && vb_now() < until) {
-		sched_yield();
+	until = vb_min(now + (in_dialogue ? LONG_SPIN : SHORT_SPIN), wait->deadline);
+	while (!ready && round->polled && !waker_was_rung() && vb_now() < until) {
+		vb_cpu_relax();
 		ready = glance(round);
 	}
-	return ready ?: arm_and_sleep(wait, round);
+	if (ready)
+		return ready;
+	ready = arm_and_sleep(wait, round);
+	in_dialogue = vb_now() - now < SHORT_SLEEP;
+	return ready;
 }
 
 int wait_round(const struct wait *wait, struct pollfd *fds, nfds_t count)

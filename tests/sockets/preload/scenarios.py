@@ -617,6 +617,13 @@ def leaves_no_descriptor():
     return count() <= limit
 
 
+@scenario
+def low_descriptors_are_the_programs():
+    sock, pid = remote_peer(echo)
+    taken = [fd for fd in range(3, 256) if os.path.exists(f"/proc/self/fd/{fd}")]
+    return taken == [sock.fileno()], echoed(sock, b"x"), os.waitpid(pid, 0)[1]
+
+
 SLOW = {"stopped_reader_gets_all_that_a_sender_left"}
 
 for name in sys.argv[3:] or [name for name in SCENARIOS if name not in SLOW]:
