@@ -22,11 +22,11 @@ class Target(disks.Disk):
         self.env = {"PATH": f"{self.host.bin}:{root}/usr/sbin:/usr/bin:/bin",
                     "LD_LIBRARY_PATH": f"{root}/usr/lib/x86_64-linux-gnu", "VERBENA_LOG": "warn"}
 
-    def start(self, setup):
+    def start(self):
         self.daemon = self.host.start(["env", *loader.logging(self.host, "tgt"), "bash", "-euc",
                                        recipes.block("iSER", "Start the target")], self.env)
         self.daemon.wait_until(lambda: self.sh(SHOW).status == 0, "an answer", machines.PATIENCE)
-        self.sh(setup).expect()
+        self.sh(recipes.block("iSER", SETUP)).expect()
 
     def stop(self):
         self.sh(recipes.block("iSER", "Stop the target")).expect()
@@ -67,10 +67,10 @@ class Target(disks.Disk):
 
 
 @contextlib.contextmanager
-def started(site, setup=None):
+def started(site):
     target = Target(site)
     try:
-        target.start(setup or recipes.block("iSER", SETUP))
+        target.start()
         yield target
         target.stop()
         loader.check(site.host, "tgt", 1, site.host.lib, "soft.so")
@@ -88,14 +88,17 @@ def round_trip(site, whole):
         target.round_trip(reconnect=whole)
 
 
-def login_needs_the_name(site, whole):
+def login_needs_both_bindings(site, whole):
     """The recipe warns of this."""
-    *others, binding = recipes.block("iSER", SETUP).splitlines()
-    check("--initiator-name" in binding, f"the recipe ends with {binding}")
-    with started(site, setup="\n".join(others)) as target:
-        refused = site.client.start_script(recipes.block("iSER", "On the client"))
-        refused.wait(machines.PATIENCE).expect("non-retryable iSCSI login failure", status=19)
-        target.sh(f"{others[0]}\n{binding}").expect()
+    export, *commands = recipes.block("iSER", SETUP).splitlines()
+    bindings = [command for command in commands if "--op bind" in command]
+    check(len(bindings) == 2, f"the recipe binds with {bindings}")
+    with started(site) as target:
+        for binding in bindings:
+            target.sh(f"{export}; {binding.replace('--op bind', '--op unbind')}").expect()
+            refused = site.client.start_script(recipes.block("iSER", "On the client"))
+            refused.wait(machines.PATIENCE).expect("non-retryable iSCSI login failure", status=19)
+            target.sh(f"{export}; {binding}").expect()
         target.connect()
         target.disconnect()
 
@@ -129,7 +132,7 @@ def with_loss(site, whole):
         target.connect()
         site.host.send_single_packets()
         site.switch.admin("nft", "add table netdev test;" + "".join(
-            f"add chain netdev test {port} {{ type filter hook ingress device {port} priority 0; }};"
+            f"add chain netdev test {port} {{type filter hook ingress device {port} priority 0;}};"
             f"add rule netdev test {port} udp dport 4791 numgen random mod 100 < 1 counter drop;"
             for port in ("port0", "tap0")))
         try:
@@ -148,7 +151,7 @@ def target_is_killed(site, whole):
         target.connect()
         target.write("killed")
         target.daemon.kill()
-        target.start(recipes.block("iSER", SETUP))
+        target.start()
         disks.eventually(lambda: "Initiator: iqn" in target.sh(SHOW).expect().output,
                          "the initiator to log in again")
         target.read()

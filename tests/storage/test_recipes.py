@@ -10,7 +10,7 @@ from harness import Failure, check
 
 CASES = {"iSER": iser.round_trip, "NFS": kernel_servers.nfs, "NVMe-oF": kernel_servers.nvme,
          "SRP": kernel_servers.srp, "RDS": kernel_servers.rds}
-MORE_CASES = {"iSER login needs the name": iser.login_needs_the_name,
+MORE_CASES = {"iSER login needs both bindings": iser.login_needs_both_bindings,
               "iSER with many sizes at once": iser.many_sizes_at_once,
               "iSER with loss": iser.with_loss,
               "iSER outlasts a killed target": iser.target_is_killed}
@@ -31,8 +31,8 @@ def run_all(box, suite, chosen):
     site = machines.Site(box, apart=suite.whole)
     run_case(suite, site, suite.qualified("modules"), kernel_servers.modules)
     for name, function in chosen.items():
-        for guest in site.guests:
-            check(not guest.qemu.ended() and not box.aborted, f"a guest died\n{guest.qemu.output()}")
+        for qemu in (guest.qemu for guest in site.guests):
+            check(not qemu.ended() and not box.aborted, f"a guest died\n{qemu.output()}")
         run_case(suite, site, name, function, suite.whole)
 
 
