@@ -115,8 +115,8 @@ static void detach(struct connection *connection)
 
 void connection_release(struct connection *connection)
 {
-	bool has_rsockets = connection->listener >= 0 || connection->control >= 0 ||
-			    connection->data >= 0;
+	bool has_rsockets =
+		connection->listener >= 0 || connection->control >= 0 || connection->data >= 0;
 
 	if (connection->out.shut)
 		KERNEL(shutdown, connection->tcp, SHUT_WR);

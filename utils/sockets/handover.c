@@ -239,7 +239,8 @@ static void hand_over_many(int epoll, bool closed_too, const char *why, int seco
 
 	guard_enter(&guard);
 	for (int waiting = 0; waiting < 2; waiting++) {
-		table_for_each(connection) {
+		table_for_each(connection)
+		{
 			pthread_mutex_lock(&connection->lock);
 			if (epoll < 0 || connection->member.epoll == epoll) {
 				if (!waiting)

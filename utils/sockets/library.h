@@ -8,13 +8,15 @@
 #include "libibverbs/explain.h"
 #include "librdmacm/rsocket/embed.h"
 
+/* clang-format off */
 #define LIBRARY_FUNCTIONS(each)                                                                    \
 	each(rsocket) each(rbind) each(rlisten) each(raccept) each(rconnect) each(rclose)          \
 	each(rgetsockname) each(rgetpeername) each(rgetsockopt) each(rsetsockopt) each(rfcntl)     \
 	each(rsendmsg) each(rrecvmsg) each(rsend) each(rrecv) each(rpoll) each(vb_rsocket_watch)   \
 	each(vb_rsocket_events) each(vb_log)
+/* clang-format on */
 
-#define LIBRARY_MEMBER(name) __typeof__(&name) name;
+#define LIBRARY_MEMBER(name) __typeof__(name) *(name);
 
 extern struct library {
 	LIBRARY_FUNCTIONS(LIBRARY_MEMBER)

@@ -116,7 +116,8 @@ static bool may_be_local(const union address *address)
 {
 	union address probe = without_port(*address);
 	int fd = (int)KERNEL(socket, probe.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC);
-	bool local = fd < 0 || !bind(fd, &probe.any, address_size(&probe)) || errno != EADDRNOTAVAIL;
+	bool local =
+		fd < 0 || !bind(fd, &probe.any, address_size(&probe)) || errno != EADDRNOTAVAIL;
 
 	vb_fd_close(&fd);
 	return local;
@@ -319,8 +320,9 @@ static void dial_failed(struct connection *connection, int error)
 	} else {
 		service_close(&connection->control);
 		connection->phase = PHASE_ACCEPTED;
-		connection->deadline =
-			connection->in.position ? 0 : vb_now() + redial_after[connection->dials - 1];
+		connection->deadline = connection->in.position
+					       ? 0
+					       : vb_now() + redial_after[connection->dials - 1];
 	}
 }
 

@@ -34,9 +34,9 @@ int message_receive(struct connection *connection, struct message *message)
 	struct message_reader *reader = &connection->reader;
 
 	while (reader->length < sizeof(*message)) {
-		ssize_t got =
-			library.rrecv(connection->control, (char *)&reader->message + reader->length,
-				      sizeof(*message) - reader->length, 0);
+		ssize_t got = library.rrecv(connection->control,
+					    (char *)&reader->message + reader->length,
+					    sizeof(*message) - reader->length, 0);
 
 		if (got <= 0)
 			return got ? errno : ECONNRESET;

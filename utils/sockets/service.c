@@ -89,7 +89,8 @@ static void *run(void *unused VB_UNUSED)
 
 		KERNEL(read, bell, (long)&count, sizeof(count));
 		rung = false;
-		table_for_each(connection) {
+		table_for_each(connection)
+		{
 			deadline = vb_min(deadline, serve(connection, &watched[length], now));
 			length += WATCHES;
 		}

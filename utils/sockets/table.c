@@ -84,7 +84,8 @@ bool table_is_ours(void)
 
 void table_forget_parent(void)
 {
-	table_for_each(connection) {
+	table_for_each(connection)
+	{
 		if (connection->phase != PHASE_FREE) {
 			if (table_slot(connection->fd))
 				table_slots[connection->fd].connection = NULL;

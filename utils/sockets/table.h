@@ -23,6 +23,8 @@ enum slot_kind {
 struct slot {
 	struct connection *_Atomic connection;
 	_Atomic enum slot_kind kind;
+	/* Counts the connections that were closed at this number. */
+	atomic_uint closes;
 	/* Of an epoll instance: connections in it, and threads that wait in the kernel's call. */
 	atomic_int members, kernel_waiters;
 	sleepers_t sleepers;
@@ -50,8 +52,8 @@ extern struct connection table_connections[TABLE_CONNECTIONS];
 extern atomic_int table_used;
 
 #define table_for_each(item)                                                                       \
-	for (struct connection *item = table_connections; item < table_connections + table_used;   \
-	     item++)
+	for (struct connection * (item) = table_connections;                                       \
+	     (item) < table_connections + table_used; (item)++)
 
 /* Locks are taken only inside a guard, which holds off signals and cancellation. */
 struct guard {

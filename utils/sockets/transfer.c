@@ -146,8 +146,8 @@ int transfer_send(int fd, struct cursor *cursor, int flags)
 	int error = 0;
 
 	while (cursor->left && !error)
-		error = connection ? send_some(connection, cursor, flags) :
-				     move_on_tcp(SYS_sendmsg, fd, cursor, NOWHERE, flags);
+		error = connection ? send_some(connection, cursor, flags)
+				   : move_on_tcp(SYS_sendmsg, fd, cursor, NOWHERE, flags);
 	if (connection) {
 		if (error == EAGAIN && atomic_fetch_and(&connection->member.reported, ~WRITING))
 			waker_ring(&connection->sleepers);
@@ -176,7 +176,8 @@ static void skip_duplicates(struct connection *connection)
 
 	if (in->rdma_position >= in->position)
 		return;
-	skipped = library.rrecv(connection->data, NULL, in->position - in->rdma_position, MSG_TRUNC);
+	skipped =
+		library.rrecv(connection->data, NULL, in->position - in->rdma_position, MSG_TRUNC);
 	if (skipped > 0)
 		in->rdma_position += (size_t)skipped;
 }
@@ -258,7 +259,8 @@ static int receive(struct connection *connection, struct cursor *cursor, int fla
 		if (!(flags & MSG_PEEK))
 			in->position = at;
 		/* A second peek would see the same bytes, unless it is at the other source. */
-		again = !(flags & MSG_PEEK) || (at == in->switched_at && rdma_is_source(connection));
+		again = !(flags & MSG_PEEK) ||
+			(at == in->switched_at && rdma_is_source(connection));
 	} while (cursor->left && !error && again);
 
 	if (!start && in->position && connection->phase == PHASE_ACCEPTED)

@@ -7,7 +7,8 @@
 #include "utils/sockets/library.h"
 #include "utils/sockets/transfer.h"
 
-/* A spin must outlast the peer's waking, or both ends go on sleeping. It pays only in a dialogue. */
+/* A spin must outlast the peer's waking, or both ends go on sleeping. It pays only in a dialogue.
+ */
 #define SHORT_SPIN (20 * VB_MICROSECOND)
 #define LONG_SPIN (150 * VB_MICROSECOND)
 #define SHORT_SLEEP (500 * VB_MICROSECOND)
@@ -110,7 +111,8 @@ static int glance(struct round *round)
 	struct timespec now = { 0, 0 };
 
 	look(round, false);
-	if (round->uses_kernel && KERNEL(ppoll, (long)round->asked, (long)round->length, (long)&now) < 0)
+	if (round->uses_kernel &&
+	    KERNEL(ppoll, (long)round->asked, (long)round->length, (long)&now) < 0)
 		return -1;
 	return gather(round);
 }

@@ -7,7 +7,7 @@
 #include "common/descriptor.h"
 #include "utils/sockets/library.h"
 
-enum waker_state {
+enum {
 	LOOKING,
 	ASLEEP,
 	RUNG
@@ -18,7 +18,7 @@ struct waker {
 	struct waker *next;
 	uint64_t bit;
 	atomic_bool taken;
-	_Atomic enum waker_state state;
+	atomic_int state;
 	atomic_int fd;
 };
 
@@ -80,7 +80,7 @@ bool waker_was_rung(void)
 
 bool waker_begin_sleep(int *fd)
 {
-	enum waker_state looking = LOOKING;
+	int looking = LOOKING;
 
 	*fd = -1;
 	if (!own)

@@ -23,7 +23,8 @@ static bool is_known(int fd)
 
 static void empty_epoll(int epoll)
 {
-	table_for_each(connection) {
+	table_for_each(connection)
+	{
 		if (connection->member.epoll != epoll)
 			continue;
 		pthread_mutex_lock(&connection->lock);
@@ -49,6 +50,7 @@ void descriptor_forget(int fd)
 	empty_epoll(fd);
 	connection = table_lock(fd);
 	if (connection) {
+		slot->closes++;
 		connection_close(connection);
 		connection_unlock(connection);
 	}

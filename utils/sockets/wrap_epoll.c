@@ -120,7 +120,8 @@ static nfds_t list_members(int epoll, struct pollfd *fds, nfds_t room)
 	nfds_t count = 1;
 
 	fds[0] = (struct pollfd){ epoll, POLLIN, 0 };
-	table_for_each(connection) {
+	table_for_each(connection)
+	{
 		struct member *member = &connection->member;
 		unsigned reported;
 
@@ -147,7 +148,8 @@ static unsigned claim_edge(struct connection *connection, unsigned found)
 
 	if (!(found & ~member->reported))
 		return 0;
-	ready = transfer_readiness(connection, (short)(member->interest.events & POLL_EVENTS), false);
+	ready = transfer_readiness(connection, (short)(member->interest.events & POLL_EVENTS),
+				   false);
 	found |= (unsigned short)ready.events;
 	if (ready.uses_tcp)
 		found |= (unsigned short)kernel_events(connection->tcp, ready.ask_tcp);

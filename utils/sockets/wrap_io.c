@@ -71,15 +71,19 @@ static ssize_t move(int fd, struct cursor *cursor, int flags, bool sending)
 {
 	bool whole = sending || flags & MSG_WAITALL;
 	struct wait wait = { .deadline = 0 };
+	unsigned closes = table_slots[fd].closes;
 	int before = errno, error;
 
 	guard_enter(&wait.guard);
 	do {
-		error = sending ? transfer_send(fd, cursor, flags) :
-				  transfer_receive(fd, cursor, flags & ~MSG_WAITALL);
+		error = sending ? transfer_send(fd, cursor, flags)
+				: transfer_receive(fd, cursor, flags & ~MSG_WAITALL);
 		if (error != EAGAIN || flags & MSG_DONTWAIT || (cursor->done && !whole))
 			break;
 		error = block(&wait, fd, sending, cursor->done);
+		/* The number may be another file's by now. */
+		if (table_slots[fd].closes != closes)
+			error = EBADF;
 	} while (!error);
 	if (error == EPIPE && sending && !cursor->done && !(flags & MSG_NOSIGNAL))
 		pthread_kill(pthread_self(), SIGPIPE);

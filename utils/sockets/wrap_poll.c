@@ -94,9 +94,9 @@ static short asked_of(fd_set *const *sets, int fd)
 /* Old programs pass getdtablesize() with ordinary sets. The kernel stops at the last open one. */
 static int useful_limit(int limit)
 {
-	return limit > FD_SETSIZE && limit >= getdtablesize() && fcntl(limit - 1, F_GETFD) < 0 ?
-		       FD_SETSIZE :
-		       limit;
+	return limit > FD_SETSIZE && limit >= getdtablesize() && fcntl(limit - 1, F_GETFD) < 0
+		       ? FD_SETSIZE
+		       : limit;
 }
 
 static bool sets_have_ours(int limit, fd_set *const *sets)
@@ -182,9 +182,9 @@ WRAP(int, select, int limit, fd_set *reading, fd_set *writing, fd_set *urgent,
 	    (timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0)))
 		return NEXT(select)(limit, reading, writing, urgent, timeout);
 	if (timeout && timeout->tv_sec <= INT32_MAX)
-		deadline = wait_deadline(&(struct timespec){
-			timeout->tv_sec + timeout->tv_usec / 1000000,
-			timeout->tv_usec % 1000000 * 1000 });
+		deadline = wait_deadline(
+			&(struct timespec){ timeout->tv_sec + timeout->tv_usec / 1000000,
+					    timeout->tv_usec % 1000000 * 1000 });
 	result = select_until(limit, sets, deadline, NULL);
 	if (deadline != VB_NEVER) {
 		left = wait_time_left(deadline);

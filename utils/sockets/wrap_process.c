@@ -61,7 +61,7 @@ static void before_exec(void)
 	WRAP(type, name, UNPACK parameters)                                                        \
 	{                                                                                          \
 		first();                                                                           \
-		return NEXT(name) arguments;                                                       \
+		return NEXT(name)(UNPACK arguments);                                               \
 	}
 #define UNPACK(...) __VA_ARGS__
 

@@ -38,9 +38,10 @@ static void begin(int fd, const struct sockaddr *server, socklen_t size, bool in
 	if (table_is_ours() && library_load()) {
 		connection = table_lock(fd) ?: table_add(fd);
 		if (!connection)
-			library.vb_log(VB_LOG_INFO,
-				       "socket %d stays on TCP: %d others use RDMA or are trying to",
-				       fd, TABLE_CONNECTIONS);
+			library.vb_log(
+				VB_LOG_INFO,
+				"socket %d stays on TCP: %d others use RDMA or are trying to", fd,
+				TABLE_CONNECTIONS);
 	}
 	if (connection) {
 		if (!server)
@@ -78,7 +79,8 @@ static bool could_move(int fd)
 	int error = errno;
 	bool could = kernel_option(fd, SO_PROTOCOL) == IPPROTO_TCP &&
 		     is_internet(kernel_option(fd, SO_DOMAIN)) &&
-		     kernel_option(fd, SO_BINDTOIFINDEX) <= 0 && kernel_option(fd, SO_RCVLOWAT) == 1;
+		     kernel_option(fd, SO_BINDTOIFINDEX) <= 0 &&
+		     kernel_option(fd, SO_RCVLOWAT) == 1;
 
 	errno = error;
 	return could;
@@ -117,7 +119,8 @@ static bool shut_down(int fd, int how)
 		if (bound)
 			connection_shutdown(connection, how);
 		else
-			connection_stay(connection, "it was shut down before a peer answered on RDMA");
+			connection_stay(connection,
+					"it was shut down before a peer answered on RDMA");
 		connection_unlock(connection);
 	}
 	guard_leave(&guard);

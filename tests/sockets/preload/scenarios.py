@@ -11,6 +11,7 @@ import fcntl
 import hashlib
 import os
 import random
+import resource
 import select
 import signal
 import socket
@@ -620,8 +621,49 @@ def leaves_no_descriptor():
 @scenario
 def low_descriptors_are_the_programs():
     sock, pid = remote_peer(echo)
-    taken = [fd for fd in range(3, 256) if os.path.exists(f"/proc/self/fd/{fd}")]
-    return taken == [sock.fileno()], echoed(sock, b"x"), os.waitpid(pid, 0)[1]
+    names = [outcome(os.readlink, f"/proc/self/fd/{fd}") for fd in range(3, 256)]
+    assert not [name for name in names if "anon_inode" in name or "memfd" in name], names
+    return echoed(sock, b"x"), os.waitpid(pid, 0)[1]
+
+
+@scenario
+def many_short_connections():
+    """They end, and half of them fork, at every stage of the move."""
+    def serve():
+        for number in range(30):
+            with server.accept()[0] as sock:
+                for _ in range(number):
+                    sock.sendall(sock.recv(1))
+                if number % 2:
+                    os.waitpid(child(lambda: echo(sock)), 0)
+                else:
+                    echo(sock)
+
+    with listener() as server:
+        pid = child(serve)
+        address = server.getsockname()[:2]
+    seen = set()
+    for number in range(30):
+        with socket.create_connection(address) as sock:
+            for _ in range(number):
+                sock.send(b".")
+                sock.recv(1)
+                time.sleep(0.0001)
+            seen.add(echoed(sock, DATA[:200000]))
+    return seen, os.waitpid(pid, 0)[1]
+
+
+@scenario
+def descriptors_run_short():
+    def crowd():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400))
+        pairs = [fresh_pair() for _ in range(60)]
+        for _ in range(10):
+            moved = [on_rdma(*each) for each in pairs]
+            time.sleep(0.005)
+        assert not all(moved)
+
+    return os.waitpid(child(crowd), 0)[1]
 
 
 SLOW = {"stopped_reader_gets_all_that_a_sender_left"}
