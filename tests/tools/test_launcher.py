@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import SOURCE, Skip, check
+from harness import SOURCE, Skip, check, is_sanitized
 from support import cases
 
 UNSET = {"VERBENA_DEVICES": None}
@@ -229,7 +229,7 @@ def test_runs_a_sanitized_program(box, sanitizers):
 
 
 def test_valgrind_finds_no_fault_of_ours(box):
-    if re.search(rb"lib[at]san\.so", (box.lib / "libibverbs.so.1").read_bytes()):
+    if is_sanitized(box.origin):
         raise Skip("Valgrind cannot run a sanitized library")
     result = launch(box, "valgrind", "-q", "--read-inline-info=no", "--error-exitcode=9",
                     box.tests / "known_traffic", "known_traffic/transfer_datagram")
