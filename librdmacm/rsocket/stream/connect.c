@@ -209,6 +209,9 @@ static void take_reply(struct rs_stream *stream, const struct rs_cm_event *event
 	/* There the accepting side may not send until it has received (RFC 5044, 7.1.2). */
 	if (stream->iwarp)
 		rs_stream_give_credit(stream);
+	/* Whoever armed the socket meanwhile could not arm the CQ, and data may have come. */
+	rs_queues_arm(&stream->sock);
+	rs_stream_progress(stream);
 	rs_announce(&stream->sock, POLLOUT);
 }
 

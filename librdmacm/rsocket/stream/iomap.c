@@ -55,7 +55,6 @@ static void free_region(struct region *region)
 {
 	if (region->mr)
 		ibv_dereg_mr(region->mr);
-	vb_list_remove(&region->link);
 	free(region);
 }
 
@@ -65,6 +64,7 @@ void rs_regions_free(struct rs_stream *stream)
 
 	vb_list_for_each_safe(region, next, &stream->regions, link)
 		free_region(region);
+	vb_list_init(&stream->regions);
 }
 
 /* Writable regions come first, by index. Sets the lowest free one, and returns its place. */
@@ -131,7 +131,7 @@ static int map(struct rs_socket *sock, void *start, size_t size, int prot, off_t
 	error = expose(rs_stream_of(sock), region);
 	if (error)
 		free(region);
-	return error;
+	return error; /* NOLINT(clang-analyzer-unix.Malloc): the stream's list owns the region */
 }
 
 off_t riomap(int socket, void *buf, size_t len, int prot, int flags VB_UNUSED, off_t offset)
@@ -164,6 +164,7 @@ static int unmap(struct rs_stream *stream, void *start, size_t size)
 	vb_list_for_each(region, &stream->regions, link) {
 		if (region->start == start && region->size == size) {
 			retract(stream, region);
+			vb_list_remove(&region->link);
 			free_region(region);
 			return 0;
 		}

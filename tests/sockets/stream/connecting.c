@@ -104,6 +104,27 @@ PEER_TEST(a_refused_socket_can_try_again, 2)
 	assert_int_equal(option(fd, SOL_SOCKET, SO_ERROR), 0);
 }
 
+/* The first caller fills the backlog, so the second is still connecting when it falls asleep. */
+PEER_TEST(a_wait_for_data_may_begin_before_the_connection, 2)
+{
+	int listener = new_listener(0), fd;
+	uint16_t port = peer_swap_value(own_port(listener));
+
+	if (is_server()) {
+		peer_wait(CLIENT);
+		await_sleep(peer_pid(CLIENT));
+		assert_true(raccept(listener, NULL, NULL) >= 0);
+		fd = raccept(listener, NULL, NULL);
+		peer_sleep_ms(10);
+		send_stream(fd, 10, 0);
+		return;
+	}
+	connect_to(server_host, port);
+	fd = start_connecting(port);
+	peer_wake(SERVER);
+	assert_true(await_events(fd, POLLIN) & POLLIN);
+}
+
 PEER_TEST(an_address_that_no_device_reaches_is_an_error, 1)
 {
 	assert_int_equal(rconnect(new_socket(), address(remote_host(), 80), ANY_SIZE), -1);

@@ -235,6 +235,24 @@ PEER_TEST(no_more_is_taken_than_the_peer_has_room_for, 2)
 	assert_int_equal(await_events(fd, POLLOUT), POLLOUT);
 }
 
+/* Writes that were cut to the 8 bytes before the ring's end would spend the 16 credits early. */
+PEER_TEST(a_remnant_of_the_send_ring_is_passed, 2)
+{
+	int fd = pair_with((struct sizes){ .buffers = 4096, .queues = 16 });
+
+	if (is_server()) {
+		receive_stream(fd, 4088, 0);
+		peer_wake(CLIENT);
+		peer_wait(CLIENT);
+		receive_stream(fd, 1000, 0);
+		return;
+	}
+	send_stream(fd, 4088, 0);
+	peer_wait(SERVER);
+	send_stream(fd, 1000, 0);
+	peer_wake(SERVER);
+}
+
 PEER_TEST(bad_arguments_send_nothing, 2)
 {
 	struct iovec huge[] = { { "a", SSIZE_MAX }, { "b", 1 } }, one = { "a", 1 };
