@@ -63,7 +63,7 @@ def on_531_nodes_the_tools_print_what_they_do_on_stock(box):
         check(not difference, f"{command}\n" + "\n".join(difference[:40]))
 
 
-def the_launcher_works_under_ibsim_run(box):
+def the_launcher_works_with_ibsim_run(box):
     """soft0 is there too, and must not be the port that a tool chooses."""
     sim = ibsim.Simulator(box, topology.small().text())
     script = (ibsim.prepare() / "usr/bin/ibsim-run").read_text()
@@ -79,6 +79,11 @@ def the_launcher_works_under_ibsim_run(box):
     launched("ibstat", "-l").expect(r"^ibsim0\nsoft0$")
     launched("smpquery", "-D", "nodedesc", "0,1").expect("leaf01$")
     check_loaded(box, "run", box.lib)
+
+    inside = box.launched(box.dir / "ibsim-run", "env", *loader.logging(box, "inside"),
+                          "smpquery", "-D", "nodedesc", "0,1")
+    sim.host.run(inside, env).expect("leaf01$")
+    check_loaded(box, "inside", box.lib)
 
 
 def ibstat_shows_the_software_devices(box):
@@ -101,5 +106,5 @@ def ibstat_shows_the_software_devices(box):
 def register(suite):
     ibsim.prepare()
     for test in (on_531_nodes_the_tools_print_what_they_do_on_stock,
-                 the_launcher_works_under_ibsim_run, ibstat_shows_the_software_devices):
+                 the_launcher_works_with_ibsim_run, ibstat_shows_the_software_devices):
         suite.test(test)

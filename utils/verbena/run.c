@@ -328,6 +328,12 @@ static bool preload_sockets(const char *directory)
 	return !on || environment_preload_sockets(directory);
 }
 
+/* Debian's script drops its own library if LD_PRELOAD is set. The search path finds ours. */
+static bool needs_empty_preload(char **command)
+{
+	return !strcmp(basename(command[0]), "ibsim-run");
+}
+
 static bool prepare(const struct run_options *options)
 {
 	char *bin = libraries_own_directory();
@@ -341,7 +347,7 @@ static bool prepare(const struct run_options *options)
 		environment_run_last(bin);
 		offer_to_developers(bin, found);
 	}
-	if (ready && !options->no_preload) {
+	if (ready && !options->no_preload && !needs_empty_preload(options->command)) {
 		environment_preload(directory);
 		ready = preload_sockets(directory);
 	}
