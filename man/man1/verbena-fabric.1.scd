@@ -26,7 +26,8 @@ port active they are not read, and the summary says so.
 
 *-d*, *--device* _name_
 	Start from this device. By default it takes the first InfiniBand port that
-	is active, or else the first whose link is up.
+	is active, or else the first whose link is up. One that may not run a subnet
+	manager, such as a virtual function, comes last.
 
 *-p*, *--port* _n_
 	Start from this port.
@@ -54,9 +55,9 @@ port active they are not read, and the summary says so.
 	A link with this many Gb/s is not slow, whatever its ends could do.
 
 *--window* _n_
-	MADs in flight, from 1 to 256; 16 by default. Lower it if the summary shows
-	many retries: switches drop the management packets that they have no room
-	for.
+	MADs in flight, from 1 to 256; 16 by default, and never more than 4 about one
+	node. Lower it if the summary shows many retries: switches drop the
+	management packets that they have no room for, and count them as VL15Dropped.
 
 *--timeout* _time_
 	How long to wait for each answer, from 1ms to 60s; 200ms by default. A bare
@@ -82,7 +83,8 @@ port active they are not read, and the summary says so.
 
 *duplicate*
 	Two nodes or ports have one GUID. Each is given with the port that it is
-	plugged into.
+	plugged into. Or two active ports have one LID; their counters are then not
+	read.
 
 *silent*
 	A port is up but nothing beyond it answers; or a node does not answer for
@@ -100,7 +102,7 @@ port active they are not read, and the summary says so.
 	has not enabled that rate, the line says so; otherwise suspect the cable. 8x
 	and 12x count only where both ends enable them. A port does not tell what
 	its cable can do, or that it has its top speed only on fewer lanes; use
-	*--fast-enough* for those.
+	*--fast-enough* for those. The slowest are listed first.
 
 *errors*
 	A port has counted errors since its counters were last reset, which

@@ -191,6 +191,22 @@ def a_duplicate_guid(box):
         f"{net.nodes['leaf02'].guid:#018x}$")
 
 
+def on_a_partitioned_or_busy_host(box):
+    sim = ibsim.Simulator(box, topology.small().text())
+    sim.start_manager(node="host0005")
+    preload = f"LD_PRELOAD={box.tests}/libstrict_adapter.so:{ibsim.preload()}"
+
+    def reads_everything(table, *options, **env):
+        write(sim.host.dir / "pkeys", **dict(zip("012", table.split())))
+        command = ["env", preload, sim.host.bin / "verbena", "fabric", *PATIENT, *options]
+        sim.host.run(command, {**ibsim.environment(sim.host), **env}).expect(
+            "^Counters +read on 52 ports$", r"^No problems\.$")
+
+    reads_everything("0x8001 0x7fff 0xffff", ADAPTER_PKEY_INDEX="2")
+    reads_everything("0x8001 0x7fff 0x0000", ADAPTER_PKEY_INDEX="1")
+    reads_everything("0xffff 0x7fff 0x0000", "--window", 1, "--retries", 0, ADAPTER_STALLS="1")
+
+
 # Each description, and how it reads where control characters and bad UTF-8 are escaped.
 HOSTILE = {
     b'"]; evil [label="x': '"]; evil [label="x',
@@ -274,6 +290,13 @@ def says_why_it_cannot_look(box):
     write(machine.mad, abi_version="")
     refuses("cannot open c port 1 .*; is the module ib_umad loaded")
 
+    machine = Machine(host.dir)
+    for number in range(40):
+        machine.add(f"function{number}", "An")
+    machine.add("physical", "I")
+    refuses("physical port 1 does not let this host send")
+    refuses("function9 port 1 does not let this host send", "-d", "function9")
+
 
 def bad_command_lines(box):
     for options, message in ((["--json", "--dot"], "not both"), (["leaf01"], "unexpected argument"),
@@ -286,9 +309,10 @@ def bad_command_lines(box):
 def register(suite):
     ibsim.prepare()
     for test in (a_large_fat_tree_with_planted_faults, before_there_is_a_manager,
-                 a_standby_and_then_a_silent_node, a_duplicate_guid, hostile_descriptions_in_text,
-                 hostile_descriptions_in_json, hostile_descriptions_in_graphviz,
-                 graphviz_takes_any_shape, says_why_it_cannot_look, bad_command_lines):
+                 a_standby_and_then_a_silent_node, a_duplicate_guid, on_a_partitioned_or_busy_host,
+                 hostile_descriptions_in_text, hostile_descriptions_in_json,
+                 hostile_descriptions_in_graphviz, graphviz_takes_any_shape,
+                 says_why_it_cannot_look, bad_command_lines):
         suite.add(test.__name__, test)
     for group in ("shapes", "faults"):
         suite.cmocka("subnet_sim", group, name=f"model {group}")

@@ -91,7 +91,11 @@ TEST(slow_links)
 	assert_int_equal(rig->problems.count, 1);
 	rig->problems.tolerance.fast_enough = 201;
 	rig_run(rig);
-	assert_non_null(strstr(rig->problems.list[1].text, "of a possible 12x HDR"));
+	assert_non_null(strstr(rig->problems.list[2].text, "of a possible 12x HDR"));
+
+	set_active(&N(7)->ports[2], X1, SDR);
+	rig_run(rig);
+	assert_non_null(strstr(rig->problems.list[0].text, "n7[2] - n3[1] runs at 1x SDR"));
 }
 
 TEST(every_counter)
@@ -241,6 +245,64 @@ TEST(duplicate_guids)
 	}
 }
 
+TEST(a_duplicate_lid)
+{
+	struct rig *rig = small_tree(1);
+
+	N(3)->ports[1].lid = N(2)->ports[1].lid = N(6)->ports[0].lid;
+	N(2)->ports[1].state = 2;
+	N(6)->ports[1].counters[5] = 1;
+	rig_run(rig);
+	expect_problems(rig,
+			"duplicate: n3[1] and n6[0] both have the LID 247, so their counters are "
+			"not read",
+			"inactive: n7[1] - n2[1] carries no data: its state is init");
+}
+
+static uint64_t moment;
+
+static void toggle_cable(struct rig *rig)
+{
+	struct model_port *near = &N(5)->ports[2], *far = &N(7)->ports[4];
+
+	if (rig->discovery->queries.sent != moment)
+		return;
+	if (near->peer) {
+		near->peer = far->peer = NULL;
+		near->state = far->state = 1;
+	} else {
+		model_join(N(5), 2, N(7), 4);
+	}
+}
+
+TEST(a_cable_that_comes_or_goes_makes_no_twins)
+{
+	for (moment = 1; moment < 80; moment++) {
+		struct rig *rig = small_tree(moment);
+
+		rig->model.lenient = true;
+		rig->meddle = toggle_cable;
+		/* It is pulled during the first run, and plugged in during the second. */
+		for (int run = 0; run < 2; run++) {
+			rig_run(rig);
+			assert_int_equal(rig->discovery->twins, 0);
+			assert_in_range(rig->subnet->count, 6, 8);
+		}
+	}
+}
+
+/* A drop would show as VL15Dropped, in this report and in every later one. */
+TEST(a_switch_is_not_flooded)
+{
+	struct rig *rig = rig_reset(1);
+
+	rig_fat_tree(rig, 1, 0, 36);
+	rig->weather.buffers = 4;
+	rig_run(rig);
+	rig_expect_whole(rig);
+	assert_int_equal(rig->discovery->queries.resent, 0);
+}
+
 static bool are_neighbours(const struct model_node *a, const struct model_node *b)
 {
 	for (int number = 1; number <= a->port_count; number++) {
@@ -341,6 +403,9 @@ int run_faults(void)
 		cmocka_unit_test(a_switch_that_hides_its_ports),
 		cmocka_unit_test(a_protected_subnet),
 		cmocka_unit_test(duplicate_guids),
+		cmocka_unit_test(a_duplicate_lid),
+		cmocka_unit_test(a_cable_that_comes_or_goes_makes_no_twins),
+		cmocka_unit_test(a_switch_is_not_flooded),
 		cmocka_unit_test(twin_switches_in_tangles),
 		cmocka_unit_test(a_subnet_of_clones_ends),
 		cmocka_unit_test(lies_leave_a_consistent_subnet_that_prints),

@@ -37,6 +37,7 @@ struct rig *rig_reset(uint64_t seed)
 	forget_run(&rig);
 	rig.model.count = 0;
 	rig.model.lenient = false;
+	rig.meddle = NULL;
 	rig.weather = (struct weather){ 0 };
 	rig.settings = (struct query_settings){ 16, 3, 200 * VB_MILLISECOND, 0 };
 	rig.problems.tolerance = (struct tolerance){ .errors = 1 };
@@ -92,6 +93,8 @@ static void carry(struct rig *rig, const struct mad *request)
 	const struct model_node *node;
 	uint8_t mad[MAD_SIZE];
 
+	if (rig->meddle)
+		rig->meddle(rig);
 	memcpy(mad, &request->body, MAD_SIZE);
 	node = model_answer(&rig->model, request->lid, mad);
 	if (!node || is_full(rig, node) || chance(rig, weather->lost)) {

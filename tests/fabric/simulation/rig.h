@@ -25,6 +25,8 @@ struct rig {
 	struct query_settings settings;
 	struct problems problems;
 	uint64_t random;
+	/* If not NULL, it is called before each MAD is carried. */
+	void (*meddle)(struct rig *rig);
 
 	/* Of the last run. */
 	struct discovery *discovery;

@@ -1,7 +1,6 @@
 #include "utils/verbena/fabric/attributes.h"
 
 #define MOST_PORTS 254
-#define LAST_UNICAST_LID 0xbfff
 
 #define CAPABILITY_MANAGER (1 << 1)
 #define CAPABILITY_EXTENDED_SPEEDS (1 << 14)

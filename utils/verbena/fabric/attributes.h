@@ -10,6 +10,8 @@
 #define ATTRIBUTE_PORT_SELECT 1
 #define ATTRIBUTE_ALL_PORTS 0xff
 
+#define LAST_UNICAST_LID 0xbfff
+
 #define VENDOR_MELLANOX 0x0002c9
 
 enum node_type {

@@ -1,6 +1,7 @@
 #include "utils/verbena/fabric/channel.h"
 
 #include <dlfcn.h>
+#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,12 +13,20 @@
 
 #define LIBRARY "libibumad.so.3"
 #define SOFT_DEVICE "soft0"
+/* Each virtual function is one. */
+#define MOST_DEVICES 2048
+
+#define CAPABILITY_NO_MANAGER (1 << 10)
+#define PKEY_DEFAULT_FULL 0xffff
+#define PKEY_DEFAULT_LIMITED 0x7fff
 
 #define CALLS(X)                                                                                   \
 	X(get_cas_names)                                                                           \
 	X(get_ca)                                                                                  \
 	X(release_ca)                                                                              \
-	X(open_port) X(close_port) X(register) X(set_addr) X(get_mad) X(status) X(send) X(recv)
+	X(open_port)                                                                               \
+	X(close_port)                                                                              \
+	X(register) X(set_addr) X(set_pkey) X(get_mad) X(status) X(send) X(poll) X(recv)
 
 /* `verbena` is linked to none of our libraries; see probe.c. */
 static struct {
@@ -60,6 +69,8 @@ enum fitness {
 	SOFTWARE,
 	NOT_INFINIBAND,
 	LINK_DOWN,
+	/* Worth a try, but probably a virtual function. */
+	NO_MANAGEMENT,
 	LINK_UP,
 	LINK_ACTIVE
 };
@@ -73,7 +84,23 @@ static enum fitness fitness_of(const umad_ca_t *device, const umad_port_t *port)
 		return NOT_INFINIBAND;
 	if (port->state <= PORT_DOWN)
 		return LINK_DOWN;
+	if (be32toh(port->capmask) & CAPABILITY_NO_MANAGER)
+		return NO_MANAGEMENT;
 	return port->state == PORT_ACTIVE ? LINK_ACTIVE : LINK_UP;
+}
+
+/* All ports share only the default partition, and a manager may put another first in the table. */
+static int default_pkey_index(const umad_port_t *port)
+{
+	int limited = 0;
+
+	for (unsigned int index = 0; index < port->pkeys_size; index++) {
+		if (port->pkeys[index] == PKEY_DEFAULT_FULL)
+			return (int)index;
+		if (port->pkeys[index] == PKEY_DEFAULT_LIMITED)
+			limited = (int)index;
+	}
+	return limited;
 }
 
 static void weigh_device(struct channel *channel, enum fitness *best, const char *name, int wanted)
@@ -91,6 +118,8 @@ static void weigh_device(struct channel *channel, enum fitness *best, const char
 			*best = fitness;
 			memcpy(channel->device, device.ca_name, sizeof(channel->device));
 			channel->port = number;
+			if (fitness != NO_PORT)
+				channel->pkey_index = default_pkey_index(device.ports[number]);
 		}
 	}
 	library.umad_release_ca(&device);
@@ -123,8 +152,8 @@ static bool explain(enum fitness best, const struct channel *channel, const char
 
 static bool choose_port(struct channel *channel, const char *device, int port)
 {
-	char names[UMAD_MAX_DEVICES][UMAD_CA_NAME_LEN];
-	int count = library.umad_get_cas_names(names, UMAD_MAX_DEVICES);
+	char names[MOST_DEVICES][UMAD_CA_NAME_LEN];
+	int count = library.umad_get_cas_names(names, MOST_DEVICES);
 	struct vb_span wanted = vb_word(device);
 	const char *name = vb_word_string(wanted);
 	enum fitness best = NO_DEVICE;
@@ -136,7 +165,7 @@ static bool choose_port(struct channel *channel, const char *device, int port)
 		if (!device || !strcasecmp(name, names[i]))
 			weigh_device(channel, &best, names[i], port);
 	}
-	return best >= LINK_UP || explain(best, channel, device, port);
+	return best > LINK_DOWN || explain(best, channel, device, port);
 }
 
 static bool refuse_port(const struct channel *channel, int error)
@@ -195,6 +224,7 @@ static int send_mad(const struct channel *channel, const struct mad *mad, uint64
 	struct packet packet = { 0 };
 
 	library.umad_set_addr(&packet, mad->lid, general, 0, general ? (int)UMAD_QKEY : 0);
+	library.umad_set_pkey(&packet, general ? channel->pkey_index : 0);
 	memcpy(library.umad_get_mad(&packet), &mad->body, sizeof(mad->body));
 	if (library.umad_send(channel->id,
 			      general ? channel->performance_agent : channel->subnet_agent, &packet,
@@ -219,6 +249,12 @@ static int receive_mad(const struct channel *channel, struct queries *queries, u
 	return 0;
 }
 
+/* If this process was held up, an answer that came in time may still be unread. */
+static bool is_behind(const struct channel *channel, const struct queries *queries, uint64_t now)
+{
+	return now >= queries_deadline(queries) && !library.umad_poll(channel->id, 0);
+}
+
 bool channel_run(const struct channel *channel, struct discovery *discovery)
 {
 	struct queries *queries = &discovery->queries;
@@ -229,7 +265,7 @@ bool channel_run(const struct channel *channel, struct discovery *discovery)
 		struct mad mad;
 
 		errno = 0;
-		if (discovery_next(discovery, now, &mad))
+		if (!is_behind(channel, queries, now) && discovery_next(discovery, now, &mad))
 			error = send_mad(channel, &mad, queries->settings.timeout);
 		else if (discovery->stage != DISCOVERY_DONE)
 			error = receive_mad(channel, queries, now);

@@ -10,7 +10,7 @@
 
 struct channel {
 	char device[UMAD_CA_NAME_LEN];
-	int port;
+	int port, pkey_index;
 	int id, subnet_agent, performance_agent;
 };
 

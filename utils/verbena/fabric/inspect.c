@@ -1,4 +1,6 @@
 /* What is asked once the walk is complete: managers' states, FDR10, and error counters. */
+#include <stdlib.h>
+
 #include "common/compiler.h"
 #include "utils/verbena/fabric/discovery.h"
 
@@ -80,16 +82,37 @@ static bool is_routable(const struct port *port)
 	return false;
 }
 
+/* A port that is not active may still hold the LID that it had on another subnet. */
+static void find_shared_lids(struct subnet *subnet)
+{
+	struct port **holders = subnet_allocate(LAST_UNICAST_LID + 1, sizeof(*holders));
+
+	subnet_each_port(subnet, port) {
+		struct port **holder = &holders[port->info.lid];
+
+		if (port != port_addressed(port) || !is_routable(port))
+			continue;
+		if (*holder) {
+			port->same_lid = *holder;
+			(*holder)->same_lid = *holder;
+		} else {
+			*holder = port;
+		}
+	}
+	free(holders);
+}
+
 static bool is_counted(const struct discovery *discovery, const struct port *port)
 {
 	return discovery->with_counters && is_routable(discovery->subnet.origin) &&
-	       is_routable(port);
+	       is_routable(port) && !port_addressed(port)->same_lid;
 }
 
 void inspect_start(struct discovery *discovery)
 {
 	struct queries *queries = &discovery->queries;
 
+	find_shared_lids(&discovery->subnet);
 	subnet_each_port(&discovery->subnet, port) {
 		const struct port *via = discovery_route_to(discovery, port);
 

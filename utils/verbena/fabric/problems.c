@@ -154,6 +154,23 @@ static void check_guids(struct problems *problems, const struct subnet *subnet)
 	free(claims);
 }
 
+/* Ports that share a GUID are given one LID, which is no news. */
+static void check_lid(struct problems *problems, const struct port *port)
+{
+	const struct port *first = port->same_lid, *second = port;
+
+	if (!first || first->guid == port->guid)
+		return;
+	if (first->node->index > port->node->index) {
+		second = first;
+		first = port;
+	}
+	add(problems, PROBLEM_DUPLICATE, NULL,
+	    tool_format(PORT " and " PORT " both have the LID %u, so their counters are not read",
+			OF(first), OF(second), port->info.lid))
+		->node = second->node;
+}
+
 static const char *failure_text(enum outcome outcome)
 {
 	return outcome == UNANSWERED ? "does not answer"
@@ -255,6 +272,34 @@ static void check_rate(struct problems *problems, const struct port *port)
 					    OF(near ? port->peer : port)));
 }
 
+static int compare_slow_links(const void *first, const void *second)
+{
+	const struct port *a = ((const struct problem *)first)->port;
+	const struct port *b = ((const struct problem *)second)->port;
+	uint64_t here = rate_bits_per_second(link_rate(a));
+	uint64_t there = rate_bits_per_second(link_rate(b));
+
+	if (here != there)
+		return here < there ? -1 : 1;
+	if (a->node != b->node)
+		return a->node->index < b->node->index ? -1 : 1;
+	return a->number - b->number;
+}
+
+/* The slowest first, or one broken cable is lost among many of an older generation. */
+static void check_rates(struct problems *problems, const struct subnet *subnet)
+{
+	size_t before = problems->count;
+
+	subnet_each_port(subnet, port) {
+		if (port_leads_link(port))
+			check_rate(problems, port);
+	}
+	if (problems->count > before)
+		qsort(problems->list + before, problems->count - before, sizeof(struct problem),
+		      compare_slow_links);
+}
+
 bool problems_counter_counts(const struct problems *problems, const struct port *port,
 			     unsigned int counter)
 {
@@ -288,6 +333,8 @@ void problems_find(struct problems *problems, const struct subnet *subnet)
 	bool managed = check_managers(problems, subnet);
 
 	check_guids(problems, subnet);
+	subnet_each_port(subnet, port)
+		check_lid(problems, port);
 	for (size_t at = 0; at < subnet->count; at++)
 		check_silence(problems, subnet->nodes[at]);
 	subnet_each_port(subnet, port)
@@ -297,10 +344,7 @@ void problems_find(struct problems *problems, const struct subnet *subnet)
 		if (managed && port_leads_link(port))
 			check_state(problems, port);
 	}
-	subnet_each_port(subnet, port) {
-		if (port_leads_link(port))
-			check_rate(problems, port);
-	}
+	check_rates(problems, subnet);
 	subnet_each_port(subnet, port)
 		check_counters(problems, port);
 }

@@ -18,25 +18,69 @@
 /* VL15 has no flow control. What a burst lost must not be repeated as a burst. */
 #define RESEND_GAP VB_MILLISECOND
 
+struct query_entry {
+	struct query query;
+	struct query_entry *next;
+};
+
+static void push(struct query_list *list, struct query query)
+{
+	struct query_entry *entry = subnet_allocate(1, sizeof(*entry));
+
+	entry->query = query;
+	*(list->last ? &list->last->next : &list->first) = entry;
+	list->last = entry;
+}
+
+static struct query pop(struct query_list *list)
+{
+	struct query_entry *entry = list->first;
+	struct query query = entry->query;
+
+	list->first = entry->next;
+	if (list->last == entry)
+		*list = (struct query_list){ 0 };
+	free(entry);
+	return query;
+}
+
 void queries_add(struct queries *queries, struct query query)
 {
-	if (queries->first == queries->count)
-		queries->first = queries->count = 0;
-	if (queries->count == queries->room) {
-		queries->room = 2 * queries->room + 256;
-		queries->waiting = subnet_resize(queries->waiting, queries->room, sizeof(query));
+	struct node *node = query.port ? query.port->node : NULL;
+
+	if (node && node->asked == QUERIES_MOST_PER_NODE) {
+		push(&node->held, query);
+		return;
 	}
-	queries->waiting[queries->count++] = query;
+	if (node)
+		node->asked++;
+	push(&queries->waiting, query);
+}
+
+/* The next query about the same node takes the place of one that is over. */
+static void make_way(struct queries *queries, struct query over)
+{
+	struct node *node = over.port ? over.port->node : NULL;
+
+	if (node && node->held.first)
+		push(&queries->waiting, pop(&node->held));
+	else if (node)
+		node->asked--;
 }
 
 bool queries_idle(const struct queries *queries)
 {
-	return !queries->busy && queries->first == queries->count;
+	return !queries->busy && !queries->waiting.first;
 }
 
 void queries_free(struct queries *queries)
 {
-	free(queries->waiting);
+	for (unsigned int i = 0; i < queries->settings.window; i++) {
+		if (queries->slots[i].state != SLOT_FREE)
+			make_way(queries, queries->slots[i].query);
+	}
+	while (queries->waiting.first)
+		make_way(queries, pop(&queries->waiting));
 }
 
 static void encode(const struct queries *queries, const struct query_slot *slot, struct mad *mad)
@@ -69,6 +113,7 @@ static void end(struct queries *queries, struct query_slot *slot, enum outcome o
 {
 	slot->state = SLOT_FREE;
 	queries->busy--;
+	make_way(queries, slot->query);
 	if (slot->query.outcome)
 		*slot->query.outcome = outcome;
 }
@@ -90,9 +135,9 @@ static bool take_turn(struct queries *queries, struct query_slot *slot, uint64_t
 		queries->resent++;
 		return true;
 	}
-	if (slot->state != SLOT_FREE || queries->first == queries->count)
+	if (slot->state != SLOT_FREE || !queries->waiting.first)
 		return false;
-	slot->query = queries->waiting[queries->first++];
+	slot->query = pop(&queries->waiting);
 	slot->transaction = ++queries->serial << SERIAL_SHIFT | (uint32_t)(slot - queries->slots);
 	slot->outcome = UNANSWERED;
 	queries->busy++;

@@ -12,6 +12,8 @@
 /* A transaction's number has 8 bits for its slot, and 4 for its try. */
 #define QUERIES_MOST_WINDOW 256
 #define QUERIES_MOST_RETRIES 15
+/* An agent drops what it has no room for, and counts that as an error of its port. */
+#define QUERIES_MOST_PER_NODE 4
 
 struct query_settings {
 	unsigned int window, retries;
@@ -60,9 +62,7 @@ struct query_slot {
 struct queries {
 	struct query_settings settings;
 	void *owner;
-	/* Those from `first` to `count` have not been sent. */
-	struct query *waiting;
-	size_t first, count, room;
+	struct query_list waiting;
 	struct query_slot slots[QUERIES_MOST_WINDOW];
 	unsigned int busy;
 	uint32_t serial;
@@ -73,6 +73,7 @@ struct queries {
 
 void queries_add(struct queries *queries, struct query query);
 bool queries_idle(const struct queries *queries);
+/* Before the nodes are freed. */
 void queries_free(struct queries *queries);
 
 /* Gives a MAD to send, or false if there is none for now. */

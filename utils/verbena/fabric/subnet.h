@@ -44,12 +44,21 @@ struct port {
 	/* Who answered beyond it. Until that is matched with a node, there is no peer. */
 	enum outcome beyond_outcome;
 	struct node_info beyond;
+	/* How often it was asked again, because the other end disagreed. */
+	uint8_t doubts;
+
+	/* If several have its LID, one of them, the same for all. Any might answer for counters. */
+	const struct port *same_lid;
 
 	enum outcome counters_outcome;
 	uint16_t counters[COUNTERS];
 
 	enum outcome manager_outcome;
 	struct manager_info manager;
+};
+
+struct query_list {
+	struct query_entry *first, *last;
 };
 
 struct node {
@@ -65,6 +74,10 @@ struct node {
 	/* The last port on the directed route to it; NULL for the node that asks. */
 	struct port *via;
 	unsigned int hops;
+
+	/* For queries.c: how many about it are under way, and those that must wait for them. */
+	unsigned int asked;
+	struct query_list held;
 
 	struct node *next_in_bucket;
 	/* By number, from 0, which only a switch has. */

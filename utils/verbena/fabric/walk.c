@@ -1,12 +1,15 @@
 /*
  * Asks who is beyond each port that is up. A new GUID is a new node. A known one may be a loop, or
  * a second node with that GUID; so such a link between switches waits until all is quiet, and is
- * believed if the far port has seen this one in turn.
+ * believed if the far port has seen this one in turn. If that port was down, the link may have come
+ * or gone between the two questions, so both are asked again.
  */
 #include <string.h>
 
 #include "common/compiler.h"
 #include "utils/verbena/fabric/discovery.h"
+
+#define MOST_DOUBTS 3
 
 static const struct query_kind ask_beyond, ask_description, ask_port;
 
@@ -172,6 +175,32 @@ static void match_switches(struct discovery *discovery,
 	}
 }
 
+static void ask_again(struct discovery *discovery, struct port *port)
+{
+	if (port->info_outcome == UNASKED)
+		return;
+	port->info_outcome = port->beyond_outcome = UNASKED;
+	ask_about_port(discovery, port);
+}
+
+static void doubt_changed_links(struct discovery *discovery)
+{
+	subnet_each_port(&discovery->subnet, port) {
+		struct port *far = NULL;
+
+		if (!is_unmatched(port) || port->beyond.type != NODE_SWITCH ||
+		    port->doubts == MOST_DOUBTS)
+			continue;
+		port->doubts++;
+		while ((far = next_candidate(discovery, &port->beyond, far))) {
+			if (port_is_up(far))
+				continue;
+			ask_again(discovery, port);
+			ask_again(discovery, far);
+		}
+	}
+}
+
 /* One at a time, since the other unmatched ports may face the same switch. */
 static void add_twin(struct discovery *discovery)
 {
@@ -198,6 +227,8 @@ void walk_continue(struct discovery *discovery)
 		if (port->beyond_outcome == TOO_FAR && !port->peer)
 			look_beyond(discovery, port);
 	}
+	if (queries_idle(&discovery->queries))
+		doubt_changed_links(discovery);
 	if (queries_idle(&discovery->queries))
 		add_twin(discovery);
 }
