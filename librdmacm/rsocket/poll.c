@@ -29,6 +29,8 @@ struct poller {
 	/* Not on the stack, which a signal handler may leave by longjmp(). */
 	struct watch *watches;
 	struct rs_waker *waker;
+	/* Not local to the sleep: ASan stumbles on a frame with guards that cancellation left. */
+	struct timespec timeout;
 	struct rs_socket *few_socks[FEW];
 	struct pollfd few_kernel[FEW + 1];
 };
@@ -112,12 +114,13 @@ static int look_at_sockets(struct poller *poller, bool arming)
 /* Counts the ordinary descriptors that are ready, or gives an errno negated. */
 static int ask_kernel(struct poller *poller, uint64_t time, const sigset_t *mask)
 {
-	struct timespec timeout = { (time_t)(time / VB_SECOND), (long)(time % VB_SECOND) };
 	int ready = 0, error = 0;
 
+	poller->timeout.tv_sec = (time_t)(time / VB_SECOND);
+	poller->timeout.tv_nsec = (long)(time % VB_SECOND);
 	pthread_setcancelstate(poller->call->cancel_state, NULL);
-	if (ppoll(poller->kernel, poller->kernel_count, time == VB_NEVER ? NULL : &timeout, mask) <
-	    0)
+	if (ppoll(poller->kernel, poller->kernel_count, time == VB_NEVER ? NULL : &poller->timeout,
+		  mask) < 0)
 		error = errno;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 	if (error)

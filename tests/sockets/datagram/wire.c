@@ -151,6 +151,17 @@ PEER_TEST(it_uses_udp_until_answered, 1)
 	expect_ud(s, "now", started);
 }
 
+PEER_TEST(ud_does_not_overtake_udp, 1)
+{
+	struct stranger *s = meet();
+
+	introduce(s);
+	send_udp(s, s->udp, udp_packet(s->out, 0, s->id->qp->qp_num, "second"));
+	send_ud(s, ud_packet(s->out, &s->address, "third"));
+	expect_text(s->rsocket, "second", &s->address);
+	expect_text(s->rsocket, "third", &s->address);
+}
+
 PEER_TEST(damaged_packets_are_dropped, 1)
 {
 	static const uint8_t udp_faults[][2] = {

@@ -292,7 +292,7 @@ static bool polls_only_a_few(int epfd, int busy)
 
 PEER_TEST(idle_sockets_cost_nothing, 1)
 {
-	struct ibv_context *context = rdma_get_devices(NULL)[0];
+	struct ibv_context **devices = rdma_get_devices(NULL), *context = devices[0];
 	int ends[24][2], epfd = repoll_create(0);
 
 	real_poll_cq = context->ops.poll_cq;
@@ -307,4 +307,5 @@ PEER_TEST(idle_sockets_cost_nothing, 1)
 	assert_ok(control(epfd, EPOLL_CTL_DEL, ends[0][0], 0));
 	send_byte(ends[7][1]);
 	expect(epfd, ends[7][0], EPOLLIN);
+	rdma_free_devices(devices);
 }
