@@ -121,7 +121,8 @@ def others_are_unaffected(box):
              "grep -c verbena/soft.so /proc/$$/maps; (exit 3); echo $?; exit 7"]
     expected = box.run(shell).expect("^b$", status=7).output
     check(box.run(under(box, *shell)).expect(status=7).output == expected, expected)
-    alone = box.run(["cat", "/proc/self/maps"], {"LD_PRELOAD": str(box.lib / "libverbena-sockets.so")})
+    library = str(box.lib / "libverbena-sockets.so")
+    alone = box.run(["cat", "/proc/self/maps"], {"LD_PRELOAD": library})
     check("librdmacm" not in alone.expect("libverbena-sockets").output, str(alone))
 
 
@@ -158,7 +159,8 @@ def launcher(box):
 
 def register(suite):
     suite.add("scenarios", same_as_tcp)
-    suite.add("scenarios on IPv6", same_as_tcp, "both_ways_at_once", "read_then_fork", address="::1")
+    suite.add("scenarios on IPv6", same_as_tcp, "both_ways_at_once", "read_then_fork",
+              address="::1")
     for test in (corners, launcher, others_are_unaffected, own_iwarp_sockets_are_left_alone,
                  shell_chooses_its_descriptors, namespaces_share_a_fabric, firewall_drops_rdma,
                  firewall_refuses_tcp):
@@ -173,3 +175,4 @@ def register(suite):
             suite.add(f"scenarios on {link}", same_as_tcp, link=link)
     if suite.whole:
         suite.add("a stopped reader", same_as_tcp, "stopped_reader_gets_all_that_a_sender_left")
+        suite.add("a stopped sender", same_as_tcp, "stopped_peer_cannot_hand_over")

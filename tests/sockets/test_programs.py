@@ -78,7 +78,7 @@ class Redis:
 def redis_carries_data(box, root):
     redis = Redis(host := host_with_programs(box, root), root)
     host.run(redis.command("redis-benchmark", "-q", "-c", 10, "-n", 8000, "-d", 4096, "-t",
-                           "set,get")).expect(r"SET: [\d.]+ requests per", r"GET: [\d.]+ requests per")
+                           "set,get")).expect(r"SET: [\d.]+ requests", r"GET: [\d.]+ requests")
     check_carrier(host, 2 * 8000 * 4096)
     value = random.Random(1).randbytes(2 * MEGABYTE).hex()
     (host.dir / "value").write_text(value)

@@ -16,7 +16,7 @@
 	each(vb_rsocket_events) each(vb_log)
 /* clang-format on */
 
-#define LIBRARY_MEMBER(name) __typeof__(name) *(name);
+#define LIBRARY_MEMBER(name) __typeof__ (&(name))(name);
 
 extern struct library {
 	LIBRARY_FUNCTIONS(LIBRARY_MEMBER)

@@ -172,6 +172,7 @@ static void shell(void)
 	REQUIRE(write(client, "a shell reads\n", 14) == 14);
 	snprintf(command, sizeof(command), "exec head -n 1 <&%d", server);
 	fflush(stdout);
+	/* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is the subject. */
 	if (!vfork()) {
 		execlp("bash", "bash", "-c", command, NULL);
 		_exit(1);

@@ -38,7 +38,8 @@ def scenario(function):
 
 def tcp_bytes(sock):
     """tcpi_bytes_received."""
-    return struct.unpack_from("Q", sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136), 128)[0]
+    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136)
+    return struct.unpack_from("Q", info, 128)[0]
 
 
 def on_rdma(a, b):
@@ -349,8 +350,8 @@ def epoll_edges_carry_a_stream():
         while len(got) < len(DATA):
             (fd, _), = epoll.poll(PATIENCE, 1)
             if fd == a.fileno():
-                while sent < len(DATA) and (n := outcome(a.send, DATA[sent:sent + 99999])) != "EAGAIN":
-                    sent += n
+                while sent < len(DATA) and (count := outcome(a.send, DATA[sent:])) != "EAGAIN":
+                    sent += count
             else:
                 while (piece := outcome(b.recv, 70000)) != "EAGAIN":
                     got += piece
@@ -410,7 +411,8 @@ def asyncio_streams():
     async def main():
         async with await asyncio.start_server(serve, ADDRESS, 0) as server:
             port = server.sockets[0].getsockname()[1]
-            return await asyncio.wait_for(asyncio.gather(*(call(port, n) for n in range(4))), PATIENCE)
+            calls = asyncio.gather(*(call(port, number) for number in range(4)))
+            return await asyncio.wait_for(calls, PATIENCE)
 
     return asyncio.run(main())
 
@@ -666,7 +668,19 @@ def descriptors_run_short():
     return os.waitpid(child(crowd), 0)[1]
 
 
-SLOW = {"stopped_reader_gets_all_that_a_sender_left"}
+@scenario
+def stopped_peer_cannot_hand_over():
+    """Where TCP keeps the bytes, RDMA must say that it has not."""
+    sock, pid = remote_peer(lambda peer: (peer.send(b"unread"), time.sleep(PATIENCE)))
+    await_bytes(sock, 6)
+    os.kill(pid, signal.SIGSTOP)
+    os.waitpid(pid, os.WUNTRACED)
+    seen = outcome(sock.dup().recv, 6)
+    os.kill(pid, signal.SIGKILL)
+    return seen == ("ECONNRESET" if RDMA else b"unread") or sys.exit(f"read {seen}")
+
+
+SLOW = {"stopped_reader_gets_all_that_a_sender_left", "stopped_peer_cannot_hand_over"}
 
 for name in sys.argv[3:] or [name for name in SCENARIOS if name not in SLOW]:
     print(name, end=" ", flush=True)
