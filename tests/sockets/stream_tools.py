@@ -14,12 +14,18 @@ def udp_bound(port):
     return f":{port:04X} " in Path("/proc/self/net/udp").read_text()
 
 
-def stream(box, server, client, address, options, total, listens_on_tcp=False):
-    """rstream or riostream; each side must show one trial that moved `total`, as they write it."""
-    port = harness.free_port()
-    words = ["-p", port, *options.split()]
-    sides = box.pair([*server, *words], [*client, "-s", address, *words],
-                     tcp_port=port if listens_on_tcp else None, timeout=120)
+def stream(box, server, client, address, options, total):
+    """rstream or riostream; each side must show one trial that moved `total`, as they write it.
+
+    The server must flush its heading, which shows that it listens. Trying again would not do: the
+    distribution's clients do not say that a non-blocking connection was refused.
+    """
+    words = ["-p", harness.free_port(), *options.split()]
+    listener = box.start([*server, *words])
+    listener.wait_for_output("^name ")
+    called = box.run([*client, "-s", address, *words], timeout=120)
+    sides = listener.wait(1 if called.status else harness.TIMEOUT), called
+    check(not any(side.status for side in sides), "\n".join(map(str, sides)))
     for side in sides:
         side.expect(rf"^custom +\S+ +\S+ +\S+ +{re.escape(total)} {FIGURES}")
         check("verification failed" not in side.output, str(side))
@@ -100,4 +106,6 @@ def scripted(box, role, port, *steps):
 
 def tool(box, maker, name):
     """Ours, run bare, or the distribution's, on our libraries."""
-    return [box.bin / name] if maker == "ours" else box.launched(f"/usr/bin/{name}")
+    if maker == "ours":
+        return [box.bin / name]
+    return box.launched("stdbuf", "-oL", f"/usr/bin/{name}")

@@ -6,7 +6,7 @@ The filter "whole_rsockets" runs the other modes, more on siw, and our library a
 import sys
 
 import machine
-from machine import DEVICES, RXE, SIW, suite
+from machine import DEVICES, RXE, suite
 
 sys.path.append(str(machine.HERE.parent / "sockets"))
 import stream_tools
@@ -18,10 +18,12 @@ OUR_TOOLS = ("rstream", "rcopy")
 
 def tool(box, maker, name):
     """Where we have no such tool, the distribution's runs on our libraries."""
-    if maker == "ours":
-        return machine.ours(box, box.bin / name if name in OUR_TOOLS else f"/usr/bin/{name}")
-    mended = ["env", f"LD_PRELOAD={box.tests}/own_route.so"] if name == "udpong" else []
-    return machine.stock(box, *mended, f"/usr/bin/{name}")
+    if maker == "ours" and name in OUR_TOOLS:
+        return machine.ours(box, box.bin / name)
+    needs_route = maker == "stock" and name == "udpong"
+    mended = [f"LD_PRELOAD={box.tests}/own_route.so"] if needs_route else []
+    side = machine.ours if maker == "ours" else machine.stock
+    return side(box, *mended, "stdbuf", "-oL", f"/usr/bin/{name}")
 
 
 def facing(box, device, makers, name, run, *arguments):
@@ -37,8 +39,7 @@ def add(device, makers, name, label, run, *arguments, whole=False):
 
 
 def add_stream(device, makers, name, options, total, whole=False):
-    add(device, makers, name, options, stream_tools.stream, options, total, device is SIW,
-        whole=whole)
+    add(device, makers, name, options, stream_tools.stream, options, total, whole=whole)
 
 
 for makers in FACING:
