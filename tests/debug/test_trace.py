@@ -101,7 +101,8 @@ def every_export_is_traced(box):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", *libraries], text=True)
     names = sorted(set(re.findall(r" ((?:_?ibv_|r)\w+)@", symbols)))
     check(set(UNTRACED) < set(names), "UNTRACED names something that is not exported")
-    names = [name for name in names if name not in UNTRACED]
+    # Every argument is 0, with which rselect() waits for ever.
+    names = [name for name in names if name not in (*UNTRACED, "rselect")]
     calls = calls_in(play(box, "exports", *names, env={"ASAN_OPTIONS": "detect_leaks=0"}))
     expect_calls([f"{name.lstrip('_')}(~" for name in names], calls)
     expect_among(calls, "ibv_alloc_pd(NULL) = NULL EINVAL: ibv_alloc_pd: context is NULL",
