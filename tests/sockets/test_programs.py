@@ -92,9 +92,12 @@ def redis_carries_data(box, root):
 def redis_saves_under_load(box, root):
     """Each of the increments must count once, across the fork."""
     redis = Redis(host := host_with_programs(box, root), root)
+    # This one is certain to be connected when the server forks.
+    waiting = host.start(redis.command("redis-cli", "blpop", "earlier", 0))
+    redis.server.wait_for_output(MOVED)
     counting = host.start(redis.command("redis-benchmark", "-q", "-c", 4, "-P", 8, "-n", 400000,
                                         "incr", "count"))
-    redis.server.wait_until(lambda: redis.server.output().count(MOVED) >= 4, "four clients on RDMA")
+    redis.server.wait_until(lambda: redis.server.output().count(MOVED) >= 5, "five clients on RDMA")
     redis.ask("bgsave")
     redis.server.wait_for_output("Background saving terminated with success")
     counting.wait().expect()
@@ -103,7 +106,9 @@ def redis_saves_under_load(box, root):
     later = host.start(redis.command("redis-cli", "blpop", "nothing", 0))
     redis.server.wait_until(lambda: redis.server.output().count(MOVED) > before, "RDMA again")
     redis.ask("rpush", "nothing", "something")
-    later.wait().expect("something")
+    redis.ask("rpush", "earlier", "something")
+    for client in waiting, later:
+        client.wait().expect("something")
     redis.server.kill().expect("returns to TCP: the program is starting a child", status=None)
 
 

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -167,7 +168,8 @@ WRAP(int, fcntl64, int fd, int command, ...)
 	return NEXT(fcntl64)(fd, command, argument);
 }
 
-static void correct_readable(int fd, int *count)
+/* The kernel takes `result` at any alignment. */
+static void correct_readable(int fd, void *result)
 {
 	struct connection *connection;
 	struct guard guard;
@@ -175,7 +177,9 @@ static void correct_readable(int fd, int *count)
 	guard_enter(&guard);
 	connection = table_lock(fd);
 	if (connection) {
-		*count = (int)transfer_readable(connection);
+		int count = (int)transfer_readable(connection);
+
+		memcpy(result, &count, sizeof(count));
 		connection_unlock(connection);
 	}
 	guard_leave(&guard);
@@ -186,7 +190,8 @@ WRAP(int, ioctl, int fd, unsigned long request, ...)
 	void *argument = (void *)LAST_ARGUMENT(request);
 	int result;
 
-	if (request == FIOASYNC && is_known(fd) && argument && *(int *)argument)
+	if (request == FIOASYNC && is_known(fd) && argument &&
+	    memcmp(argument, &(int){ 0 }, sizeof(int)))
 		handover_descriptor(fd, "it uses SIGIO");
 	result = NEXT(ioctl)(fd, request, argument);
 	if (request == FIONREAD && !result && table_has(fd))
