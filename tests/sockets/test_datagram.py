@@ -26,13 +26,13 @@ def sends(box):
 
 
 def udpong(box, address, *options):
-    """Its server never ends. Without options, it runs its whole series."""
+    """Its server never ends. Its own series takes many minutes, so the options give one size."""
     port = harness.free_port()
     command = box.launched("env", *loader.logging(box, "ours"), "udpong", "-p", port)
     server = box.start([*command, "-b", address, *options])
     await_udp_port(server, port)
     result = box.run([*command, "-s", address, *options], timeout=120)
-    result.expect(r"^(custom|\w+_lat) +\d+ +\S+ +\S+ +[\d.]+s")
+    result.expect(r"^custom +\d+ +\S+ +\S+ +[\d.]+s")
     check(not server.ended(), f"the server ended\n{server.kill()}")
     loader.check(box, "ours", 2, box.lib, "soft")
     check(sends(box) > 100, "its datagrams did not go by UD")
@@ -78,4 +78,7 @@ def register(suite):
     suite.add("udpong between hosts", udpong_between_hosts)
     suite.add("iWARP is refused", needs_ud)
     if suite.whole:
-        suite.add("udpong's series", udpong, "127.0.0.1")
+        for size in (64, 512, 2032):
+            many = ("-S", size, "-C", 20000)
+            suite.add(f"udpong of {size} bytes one way", udpong, "127.0.0.1", *many)
+            suite.add(f"udpong of {size} bytes echoed", udpong, "127.0.0.1", *many, "-T", "echo")
