@@ -127,8 +127,12 @@ PEER_TEST(a_wait_for_data_may_begin_before_the_connection, 2)
 
 PEER_TEST(an_address_that_no_device_reaches_is_an_error, 1)
 {
-	assert_int_equal(rconnect(new_socket(), address(remote_host(), 80), ANY_SIZE), -1);
-	assert_true(errno == ENETUNREACH || errno == EHOSTUNREACH);
+	/* remote_host()'s IPv6 address is on the hosts' own link. */
+	const char *far = strchr(host, ':') ? "2001:db8:77::77" : remote_host();
+
+	assert_int_equal(rconnect(new_socket(), address(far, 80), ANY_SIZE), -1);
+	if (errno != ENETUNREACH && errno != EHOSTUNREACH)
+		peer_fail("%m: %s", verbena_last_error());
 }
 
 /* The listener is in this process too, so one thread must do for both ends. */
