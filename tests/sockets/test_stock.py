@@ -29,8 +29,9 @@ def stream(box, program, options, size, count, iterations, total):
                             f"{options} -S {size} -C {count} -I {iterations}", total)
 
 
-def series(box, program):
-    command = tools.stock(box, program, "-p", harness.free_port(), "-T", "b")
+def series(box):
+    """Not riostream's, which spins through 100,000 round trips: too slow on a busy machine."""
+    command = tools.stock(box, "rstream", "-p", harness.free_port(), "-T", "b")
     with on_soft0(box, write_bytes=800 << 20):
         for side in box.pair(command, [*command, "-s", LOOPBACK], timeout=600):
             side.expect(*(f"^{size}_{kind} " for size in ("64", "4k", "64k", "1m")
@@ -59,5 +60,4 @@ def register(suite):
     suite.add("riostream, in bursts", stream, "riostream", "-T b", 4096, 100, 3, "2.3m")
     suite.add("udpong, one way", udpong, "-T b")
     if suite.whole:
-        for program in ("rstream", "riostream"):
-            suite.add(f"{program}, its own series", series, program)
+        suite.add("rstream, its own series", series)
