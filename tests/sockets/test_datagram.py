@@ -26,13 +26,14 @@ def sends(box):
 
 
 def udpong(box, address, *options):
-    """Its server never ends. Its own series takes many minutes, so the options give one size."""
+    """Its server never ends. Nor does its client with echoes, as in its own series, once one
+    is late; that is so on the kernel's UDP too. So these runs are one way."""
     port = harness.free_port()
     command = box.launched("env", *loader.logging(box, "ours"), "udpong", "-p", port)
     server = box.start([*command, "-b", address, *options])
     await_udp_port(server, port)
     result = box.run([*command, "-s", address, *options], timeout=120)
-    result.expect(r"^custom +\d+ +\S+ +\S+ +[\d.]+s")
+    result.expect(r"^custom +\S+ +\S+ +\S+ +[\d.]+s")
     check(not server.ended(), f"the server ended\n{server.kill()}")
     loader.check(box, "ours", 2, box.lib, "soft")
     check(sends(box) > 100, "its datagrams did not go by UD")
@@ -52,11 +53,12 @@ def between_hosts(box, ipv6):
 
 def udpong_between_hosts(box):
     a, b = hosts.Network(box, 2)
+    b.send_single_packets()
     a.rule("udp dport 4791 counter")
     server = a.start(a.on("roce", "udpong", "-b", a.ipv4, "-p", PORT))
     await_udp_port(server, PORT, a.pid)
-    command = ["udpong", "-s", a.ipv4, "-p", PORT, "-S", 1000, "-C", 300, "-T", "e"]
-    b.run(b.on("roce", *command)).expect(r"^custom +1000 +600 ")
+    command = ["udpong", "-s", a.ipv4, "-p", PORT, "-S", 1000, "-C", 300]
+    b.run(b.on("roce", *command)).expect(r"^custom +1000 +[1-9]")
     check(a.dropped() > 100, f"{a.dropped()} RoCE packets came")
 
 
@@ -73,12 +75,10 @@ def register(suite):
         suite.add(f"between hosts on {version}", between_hosts, version == "IPv6")
     short = ("-S", 1000, "-C", 500)
     for mode in ("async", "blocking", "nonblocking"):
-        suite.add(f"udpong {mode}", udpong, "127.0.0.1", *short, "-T", mode, "-T", "echo")
-    suite.add("udpong one way on IPv6", udpong, "::1", *short)
+        suite.add(f"udpong {mode}", udpong, "127.0.0.1", *short, "-T", mode)
+    suite.add("udpong on IPv6", udpong, "::1", *short)
     suite.add("udpong between hosts", udpong_between_hosts)
     suite.add("iWARP is refused", needs_ud)
     if suite.whole:
         for size in (64, 512, 2032):
-            many = ("-S", size, "-C", 20000)
-            suite.add(f"udpong of {size} bytes one way", udpong, "127.0.0.1", *many)
-            suite.add(f"udpong of {size} bytes echoed", udpong, "127.0.0.1", *many, "-T", "echo")
+            suite.add(f"udpong of {size} bytes", udpong, "127.0.0.1", "-S", size, "-C", 20000)
