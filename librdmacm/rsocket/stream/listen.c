@@ -102,24 +102,23 @@ static void admit(struct rs_stream *parent, const struct rs_cm_event *event)
 	parent->listener.places_taken++;
 }
 
-static struct request *take_request(struct rs_listener *listener)
+static void forget_request(struct rs_listener *listener, struct request *request)
 {
-	struct request *request = vb_list_first(&listener->requests, struct request, link);
-
 	vb_list_remove(&request->link);
 	listener->request_count--;
-	return request;
+	free(request);
 }
 
 void rs_listener_admit(struct rs_stream *stream)
 {
 	struct rs_listener *listener = &stream->listener;
+	struct request *request, *next;
 
-	while (listener->request_count && listener->places_taken < listener->backlog) {
-		struct request *request = take_request(listener);
-
+	vb_list_for_each_safe(request, next, &listener->requests, link) {
+		if (listener->places_taken >= listener->backlog)
+			return;
 		admit(stream, &request->event);
-		free(request);
+		forget_request(listener, request);
 	}
 }
 
@@ -192,12 +191,11 @@ int rs_stream_accept(struct rs_socket *sock, int *fd, union vb_cm_address *peer)
 void rs_listener_stop(struct rs_stream *stream)
 {
 	struct rs_listener *listener = &stream->listener;
+	struct request *request, *next;
 
-	while (listener->request_count) {
-		struct request *request = take_request(listener);
-
+	vb_list_for_each_safe(request, next, &listener->requests, link) {
 		refuse(request->event.id);
-		free(request);
+		forget_request(listener, request);
 	}
 	while (!vb_list_empty(&listener->ready))
 		rs_put(&take_ready(listener)->sock);
