@@ -48,7 +48,8 @@ def lookups(box, root):
             pkg-config --cflags --libs $name
         done
         for name in $(names '.*/s?bin/(.*)'); do command -v $name; done
-        man -w $(names '.*/man[1-8]/(.*)\.[1-8]\.gz$')
+        # It has no rsocket(3), so ours comes before its rsocket(7).
+        man -w $(names '.*/man[1-8]/(.*)\.[1-8]\.gz$' | grep -vx rsocket) 7 rsocket
         """).expect(r"libibverbs\.so\.1 ", r"/libibverbs\.pc$", "^/usr/bin/rping$",
                     r"/ibv_post_send\.3\.gz$").output.splitlines()
 
