@@ -30,7 +30,6 @@ def stream(box, program, options, size, count, iterations, total):
 
 
 def series(box):
-    """Not riostream's, which spins through 100,000 round trips: too slow on a busy machine."""
     command = tools.stock(box, "rstream", "-p", harness.free_port(), "-T", "b")
     with on_soft0(box, write_bytes=800 << 20):
         for side in box.pair(command, [*command, "-s", LOOPBACK], timeout=600):
@@ -61,3 +60,6 @@ def register(suite):
     suite.add("udpong, one way", udpong, "-T b")
     if suite.whole:
         suite.add("rstream, its own series", series)
+        # It answers in the byte that it polls, so a write must store its last word only once.
+        suite.add("riostream, round trips that end on a whole word", stream, "riostream", "-T b",
+                  64, 1, 3000, "375k")
