@@ -1,6 +1,8 @@
 """The sockets preload: the same behaviour as TCP, and TCP wherever RDMA must not be used."""
 
+import os
 import re
+import signal
 
 import harness
 import hosts
@@ -66,6 +68,15 @@ class Talk:
 def between_hosts(box, link, ipv6=False):
     a, b = hosts.Network(box)
     Talk(a, link, b, link, a.ipv6 if ipv6 else a.ipv4, listen="::").expect_rdma()
+
+
+def killed_on_another_host(box, link):
+    a, b = hosts.Network(box)
+    talk = Talk(a, link, b, link, a.ipv4)
+    talk.server.wait_for_output(MOVED)
+    talk.client.wait_for_output(MOVED)
+    os.kill(talk.client.pid, signal.SIGKILL)
+    talk.server.wait().expect("ConnectionResetError|BrokenPipeError", status=1)
 
 
 def plain_client(box, link):
@@ -171,6 +182,7 @@ def register(suite):
     for link in "roce", "iwarp":
         suite.add(f"between hosts on {link}", between_hosts, link)
         if suite.whole:
+            suite.add(f"killed on another host on {link}", killed_on_another_host, link)
             suite.add(f"between hosts on {link} and IPv6", between_hosts, link, ipv6=True)
             suite.add(f"scenarios on {link}", same_as_tcp, link=link)
     if suite.whole:

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 
 #include "utils/sockets/library.h"
@@ -11,9 +12,11 @@
 
 #define PATIENCE_SECONDS 5
 #define EXIT_PATIENCE_SECONDS 2
+/* How long the peer's last messages may take, once its TCP socket has closed. */
+#define LAST_WORDS (2 * VB_SECOND)
 
 /* Not before now: the RDMA libraries have registered theirs, which must run after ours. */
-static void prepare_for_exit(void)
+void handover_prepare_for_exit(void)
 {
 	static atomic_bool registered;
 
@@ -23,7 +26,6 @@ static void prepare_for_exit(void)
 
 void handover_switch(struct connection *connection)
 {
-	prepare_for_exit();
 	connection->phase = PHASE_SWITCHED;
 	connection->out.switched_at = connection->out.position;
 	message_send_positions(connection, MESSAGE_SWITCH);
@@ -152,6 +154,7 @@ static void resend(struct connection *connection)
 static void lose(struct connection *connection)
 {
 	service_close(&connection->control);
+	connection->deadline = VB_NEVER;
 	if (connection->phase == PHASE_OFFERED) {
 		connection_stay(connection, "the peer declined RDMA");
 	} else if (!connection->in.resent) {
@@ -172,11 +175,25 @@ static void continue_leaving(struct connection *connection)
 	connection_release(connection);
 }
 
+bool handover_watches_tcp(const struct connection *connection)
+{
+	return connection_is_bound(connection) && connection->control >= 0 &&
+	       connection->deadline == VB_NEVER;
+}
+
+/* A killed peer says nothing on RoCE, but its kernel closes the TCP socket. */
+static bool peer_has_gone(struct connection *connection)
+{
+	if (handover_watches_tcp(connection) && kernel_events(connection->tcp, POLLRDHUP))
+		connection->deadline = vb_now() + LAST_WORDS;
+	return vb_now() >= connection->deadline ||
+	       (connection->data_failed && !connection->in.resent &&
+		connection->phase == PHASE_SWITCHED);
+}
+
 void handover_step(struct connection *connection)
 {
-	if (connection->control >= 0 &&
-	    (take_messages(connection) || (connection->data_failed && !connection->in.resent &&
-					   connection->phase == PHASE_SWITCHED)))
+	if (connection->control >= 0 && (take_messages(connection) || peer_has_gone(connection)))
 		lose(connection);
 	if (connection->phase == PHASE_SWITCHED && connection->leave &&
 	    connection->in.switched_at != NOWHERE)
@@ -184,8 +201,7 @@ void handover_step(struct connection *connection)
 	if (connection->phase == PHASE_LEAVING)
 		continue_leaving(connection);
 	if (connection->phase == PHASE_LOST &&
-	    (connection->leave || connection->in.switched_at == NOWHERE ||
-	     transfer_is_cut_off(connection)))
+	    (connection->leave || transfer_is_cut_off(connection)))
 		connection_reset(connection, "the peer or the device has gone");
 }
 
@@ -227,6 +243,14 @@ static void give_up(struct connection *connection)
 static void mark_end(struct connection *connection)
 {
 	connection_shutdown(connection, SHUT_WR);
+}
+
+/* A peer that takes the offer later must find that the stream is whole. */
+static void mark_end_at_exit(struct connection *connection)
+{
+	if (connection->phase == PHASE_OFFERED)
+		handover_switch(connection);
+	mark_end(connection);
 }
 
 /* Those in `epoll`, or all for -1. They go together, so the wait is one round trip. */
@@ -306,5 +330,5 @@ void handover_at_exit(void)
 	if (!table_used || !table_is_ours())
 		return;
 	service_refuse();
-	hand_over_many(-1, true, "the program is exiting", EXIT_PATIENCE_SECONDS, mark_end);
+	hand_over_many(-1, true, "the program is exiting", EXIT_PATIENCE_SECONDS, mark_end_at_exit);
 }

@@ -13,6 +13,10 @@ void handover_request(struct connection *connection, const char *why);
 void handover_step(struct connection *connection);
 /* Whether bytes wait for room in the TCP socket. */
 bool handover_is_resending(const struct connection *connection);
+/* Whether the service thread must look when the TCP socket hangs up. */
+bool handover_watches_tcp(const struct connection *connection);
+/* Before a connection becomes bound. */
+void handover_prepare_for_exit(void);
 
 /* These return when the sockets are ordinary ones, having reset any whose peer does not answer. */
 

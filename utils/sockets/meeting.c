@@ -187,6 +187,7 @@ static bool equip(struct connection *connection)
 				       verbena_lowest_descriptor);
 
 		if (copy >= 0) {
+			handover_prepare_for_exit();
 			connection->tcp = copy;
 			connection->deadline = VB_NEVER;
 			return true;

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "common/descriptor.h"
+#include "utils/sockets/dense.h"
 #include "utils/sockets/handover.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/meeting.h"
@@ -40,6 +41,8 @@ static void choose_watches(const struct connection *connection, struct pollfd *w
 		watches[1] = (struct pollfd){ connection->listener, POLLIN, 0 };
 	} else if (handover_is_resending(connection)) {
 		watches[1] = (struct pollfd){ connection->tcp, POLLOUT, 0 };
+	} else if (handover_watches_tcp(connection)) {
+		watches[1] = (struct pollfd){ connection->tcp, POLLRDHUP, 0 };
 	}
 }
 
@@ -79,6 +82,16 @@ static int milliseconds_until(uint64_t deadline)
 	return deadline <= now ? 0 : (int)((deadline - now) / VB_MILLISECOND + 1);
 }
 
+static void sleep_until(uint64_t deadline, nfds_t length)
+{
+	static struct pollfd dense[VB_ARRAY_SIZE(watched)];
+	nfds_t used = dense_pack(dense, watched, length);
+
+	if (library.rpoll(dense, used, milliseconds_until(deadline)) < 0)
+		usleep(1000);
+	dense_unpack(dense, watched, length);
+}
+
 static void *run(void *unused VB_UNUSED)
 {
 	pthread_setname_np(pthread_self(), "verbena-sockets");
@@ -97,8 +110,8 @@ static void *run(void *unused VB_UNUSED)
 		if (last)
 			return NULL;
 		watched[0] = (struct pollfd){ bell, POLLIN, 0 };
-		if (!stopping && library.rpoll(watched, length, milliseconds_until(deadline)) < 0)
-			usleep(1000);
+		if (!stopping)
+			sleep_until(deadline, length);
 	}
 }
 

@@ -25,8 +25,11 @@ struct slot {
 	_Atomic enum slot_kind kind;
 	/* Counts the connections that were closed at this number. */
 	atomic_uint closes;
+	/* Threads in our read or write, which go on there if the connection returns to TCP. */
+	atomic_int callers;
 	/* Of an epoll instance: connections in it, and threads that wait in the kernel's call. */
 	atomic_int members, kernel_waiters;
+	/* Those that wait on the instance, or are blocked on the socket. */
 	sleepers_t sleepers;
 };
 

@@ -200,8 +200,8 @@ bool transfer_is_cut_off(struct connection *connection)
 {
 	const struct incoming *in = &connection->in;
 
-	return in->position >= in->switched_at && in->position != in->end &&
-	       !transfer_readable(connection);
+	return (in->switched_at == NOWHERE || in->position >= in->switched_at) &&
+	       in->position != in->end && !transfer_readable(connection);
 }
 
 static int receive_on_rdma(struct connection *connection, struct cursor *cursor, int flags)
@@ -240,6 +240,9 @@ static int receive_some(struct connection *connection, struct cursor *cursor, ui
 			    leaving ? NOWHERE : in->switched_at - at, flags);
 	/* A peer that dies in a handover ends TCP too early. The service thread will see that. */
 	if (leaving && error && !in->resent && at >= in->switched_at && at < in->left_at)
+		return EAGAIN;
+	/* The peer may have gone on over RDMA, and the service thread has yet to hear of it. */
+	if (error == TRANSFER_END && connection_is_bound(connection) && in->switched_at == NOWHERE)
 		return EAGAIN;
 	return error;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "utils/preload/wrap.h"
+#include "utils/sockets/dense.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/transfer.h"
 
@@ -18,7 +19,7 @@
 
 /* What the kernel is asked: each of the program's entries, and then our own descriptors. */
 struct round {
-	struct pollfd *fds, *asked;
+	struct pollfd *fds, *asked, *dense;
 	/* Whose data rsocket each of the later entries is. */
 	struct connection **owners;
 	nfds_t count, length;
@@ -111,9 +112,13 @@ static int glance(struct round *round)
 	struct timespec now = { 0, 0 };
 
 	look(round, false);
-	if (round->uses_kernel &&
-	    KERNEL(ppoll, (long)round->asked, (long)round->length, (long)&now) < 0)
-		return -1;
+	if (round->uses_kernel) {
+		nfds_t length = dense_pack(round->dense, round->asked, round->length);
+
+		if (KERNEL(ppoll, (long)round->dense, (long)length, (long)&now) < 0)
+			return -1;
+		dense_unpack(round->dense, round->asked, round->length);
+	}
 	return gather(round);
 }
 
@@ -147,7 +152,10 @@ static int arm_and_sleep(const struct wait *wait, struct round *round)
 	else if (waker.fd < 0)
 		deadline = vb_min(deadline, vb_now() + BLIND_SLEEP);
 	round->asked[round->length] = waker;
-	result = sleep_in_kernel(wait, round->asked, round->length + 1, deadline);
+	result = sleep_in_kernel(wait, round->dense,
+				 dense_pack(round->dense, round->asked, round->length + 1),
+				 deadline);
+	dense_unpack(round->dense, round->asked, round->length + 1);
 	waker_end_sleep(result > 0 && round->asked[round->length].revents);
 	return result < 0 ? -1 : gather(round);
 }
@@ -179,16 +187,20 @@ static int run(const struct wait *wait, struct round *round)
 int wait_round(const struct wait *wait, struct pollfd *fds, nfds_t count)
 {
 	struct connection *owners[FEW];
-	struct pollfd asked[2 * FEW + 1];
-	struct round round = { .fds = fds, .asked = asked, .owners = owners, .count = count };
+	struct pollfd asked[2 * FEW + 1], dense[2 * FEW + 1];
+	struct round round = {
+		.fds = fds, .asked = asked, .dense = dense, .owners = owners, .count = count
+	};
+	nfds_t room = 2 * count + 1;
 	int result;
 
 	if (count <= FEW)
 		return run(wait, &round);
-	round.owners = malloc(count * sizeof(owners[0]) + (2 * count + 1) * sizeof(asked[0]));
+	round.owners = malloc(count * sizeof(owners[0]) + 2 * room * sizeof(asked[0]));
 	if (!round.owners)
 		return -1;
 	round.asked = (struct pollfd *)(round.owners + count);
+	round.dense = round.asked + room;
 	result = run(wait, &round);
 	free(round.owners);
 	return result;

@@ -15,11 +15,13 @@
 #define ONLY_MARK 4
 
 static const char copied[] = "its descriptor was duplicated";
+static const char raw[] = "it was given to syscall()";
 static const char stdio[] = "it was given to stdio";
 
 static bool is_known(int fd)
 {
-	return table_has(fd) || table_kind(fd) != SLOT_OTHER;
+	return table_has(fd) || table_kind(fd) != SLOT_OTHER ||
+	       (table_slot(fd) && table_slots[fd].callers);
 }
 
 static void empty_epoll(int epoll)
@@ -45,13 +47,14 @@ void descriptor_forget(int fd)
 	if (!is_known(fd))
 		return;
 	slot->kind = SLOT_OTHER;
+	slot->closes++;
+	waker_ring(&slot->sleepers);
 	if (!slot->connection && !slot->members)
 		return;
 	guard_enter(&guard);
 	empty_epoll(fd);
 	connection = table_lock(fd);
 	if (connection) {
-		slot->closes++;
 		connection_close(connection);
 		connection_unlock(connection);
 	}
@@ -253,15 +256,41 @@ static void before_system_call(long number, const long *arguments)
 			before_closing_range((unsigned)fd, (unsigned)arguments[1]);
 		break;
 #endif
+#ifdef SYS_dup2
+	case SYS_dup2:
+#endif
 	case SYS_dup3:
 		before_replacing(fd, (int)arguments[1]);
 		break;
+	case SYS_fcntl:
+		before_fcntl(fd, (int)arguments[1], arguments[2]);
+		break;
+	case SYS_exit_group:
+		handover_at_exit();
+		break;
+#ifdef SYS_fork
+	case SYS_fork:
+#endif
+#ifdef SYS_clone3
+	case SYS_clone3:
+#endif
 	case SYS_clone:
 	case SYS_execve:
 	case SYS_execveat:
 		handover_all("the program is starting another");
 		break;
+	case SYS_splice:
+	case SYS_epoll_ctl:
+		handover_descriptor((int)arguments[2], raw);
+		handover_descriptor(fd, raw);
+		break;
 	case SYS_dup:
+	case SYS_shutdown:
+	case SYS_sendfile:
+	case SYS_sendmmsg:
+	case SYS_recvmmsg:
+	case SYS_preadv2:
+	case SYS_pwritev2:
 	case SYS_read:
 	case SYS_readv:
 	case SYS_recvfrom:
@@ -270,9 +299,14 @@ static void before_system_call(long number, const long *arguments)
 	case SYS_writev:
 	case SYS_sendto:
 	case SYS_sendmsg:
-	case SYS_epoll_ctl:
+#ifdef SYS_epoll_wait
+	case SYS_epoll_wait:
+#endif
+#ifdef SYS_epoll_pwait2
+	case SYS_epoll_pwait2:
+#endif
 	case SYS_epoll_pwait:
-		handover_descriptor(fd, "it was given to syscall()");
+		handover_descriptor(fd, raw);
 		break;
 	default:
 		break;

@@ -49,7 +49,7 @@ static uint64_t deadline_of(int fd, bool sending)
 }
 
 /* 0 when it is time to try again, or the call's error. `wait` starts with no deadline. */
-static int block(struct wait *wait, int fd, bool sending, bool begun)
+static int block(struct wait *wait, int fd, bool sending, bool begun, unsigned closes)
 {
 	struct pollfd entry = { fd, sending ? POLLOUT : POLLIN, 0 };
 	int ready;
@@ -59,7 +59,11 @@ static int block(struct wait *wait, int fd, bool sending, bool begun)
 			return EAGAIN;
 		wait->deadline = deadline_of(fd, sending);
 	}
-	ready = wait_for(wait, &entry, 1);
+	do {
+		waker_reset();
+		waker_subscribe(&table_slots[fd].sleepers);
+		ready = table_slots[fd].closes != closes ? 1 : wait_round(wait, &entry, 1);
+	} while (!ready && vb_now() < wait->deadline);
 	if (ready >= 0)
 		return ready ? 0 : EAGAIN;
 	if (errno != EINTR)
@@ -75,16 +79,18 @@ static ssize_t move(int fd, struct cursor *cursor, int flags, bool sending)
 	int before = errno, error;
 
 	guard_enter(&wait.guard);
+	table_slots[fd].callers++;
 	do {
 		error = sending ? transfer_send(fd, cursor, flags)
 				: transfer_receive(fd, cursor, flags & ~MSG_WAITALL);
 		if (error != EAGAIN || flags & MSG_DONTWAIT || (cursor->done && !whole))
 			break;
-		error = block(&wait, fd, sending, cursor->done);
+		error = block(&wait, fd, sending, cursor->done, closes);
 		/* The number may be another file's by now. */
 		if (table_slots[fd].closes != closes)
 			error = EBADF;
 	} while (!error);
+	table_slots[fd].callers--;
 	if (error == EPIPE && sending && !cursor->done && !(flags & MSG_NOSIGNAL))
 		pthread_kill(pthread_self(), SIGPIPE);
 	guard_leave(&wait.guard);

@@ -1,6 +1,7 @@
 /* sockets_corners tcp|rdma: what Python cannot do to a socket. The output must be the same. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/tcp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -164,6 +165,27 @@ static void raw_close(void)
 	puts("syscall() closes");
 }
 
+static void raw_calls(void)
+{
+	struct mmsghdr message = { .msg_hdr = { .msg_iov = &(struct iovec){ "two", 3 },
+						.msg_iovlen = 1 } };
+	char text[8];
+	int copy;
+
+	connect_pair();
+	REQUIRE(write(client, "one", 3) == 3 && syscall(SYS_sendmmsg, client, &message, 1, 0) == 1);
+	REQUIRE(!close(client) && recv(server, text, sizeof(text), MSG_WAITALL) == 6);
+	REQUIRE(!memcmp(text, "onetwo", 6));
+	connect_pair();
+	REQUIRE(write(client, "one", 3) == 3 && !syscall(SYS_shutdown, client, SHUT_WR));
+	REQUIRE(recv(server, text, sizeof(text), MSG_WAITALL) == 3);
+	connect_pair();
+	REQUIRE(write(client, "one", 3) == 3);
+	copy = (int)syscall(SYS_fcntl, server, F_DUPFD, 0);
+	REQUIRE(!close(client) && recv(copy, text, sizeof(text), MSG_WAITALL) == 3);
+	puts("syscall() sends, shuts down and duplicates");
+}
+
 static void shell(void)
 {
 	char command[64];
@@ -200,6 +222,7 @@ int main(int argc, char **argv)
 	stdio();
 	raw_close();
 	shell();
+	raw_calls();
 	close_everything();
 	return 0;
 }

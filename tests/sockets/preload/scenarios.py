@@ -6,6 +6,7 @@ only once it has left TCP, so that no scenario passes by staying there.
 
 import array
 import asyncio
+import ctypes
 import errno
 import fcntl
 import hashlib
@@ -20,7 +21,9 @@ import subprocess
 import sys
 import tempfile
 import termios
+import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 RDMA, ADDRESS = sys.argv[1] == "rdma", sys.argv[2]
@@ -116,6 +119,11 @@ def background(function, *arguments):
     return ThreadPoolExecutor(1).submit(function, *arguments)
 
 
+def sleeps_in_socket_call(thread):
+    with open(f"/proc/self/task/{thread}/wchan") as file:
+        return file.read().startswith(("wait_woken", "sk_wait_data", "poll_", "do_sys_poll"))
+
+
 def child(function):
     pid = os.fork()
     if not pid:
@@ -123,6 +131,8 @@ def child(function):
         try:
             function()
             status = 0
+        except Exception:
+            traceback.print_exc()
         finally:
             os._exit(status)
     return pid
@@ -165,6 +175,43 @@ def remote_peer(then):
         sock = settle_with_echo(socket.create_connection(server.getsockname()[:2]))
     sock.send(b"!")
     return sock, pid
+
+
+def has_offered(sock):
+    """From its offer on, the preload holds a copy of the socket."""
+    name = os.readlink(f"/proc/self/fd/{sock.fileno()}")
+    return name in (outcome(os.readlink, f"/proc/self/fd/{fd}") for fd in range(256, 340))
+
+
+def end_during_the_move(end, endings):
+    """Both ends are children, so that this is the first connection that either moves."""
+    def serve():
+        sock = server.accept()[0]
+        sock.recv(1)
+        sock.send(DATA[:1000])
+        deadline = time.monotonic() + PATIENCE
+        while RDMA and not has_offered(sock):
+            assert time.monotonic() < deadline, "no offer was made"
+        end()
+
+    def call():
+        sock = socket.create_connection(server.getsockname()[:2])
+        sock.send(b"x")
+        await_event(sock, select.POLLRDHUP)
+        time.sleep(0.02)
+        assert sock.recv(9999) == DATA[:1000]
+        assert outcome(sock.recv, 1) in endings
+
+    with listener() as server:
+        return [os.waitpid(pid, 0)[1] for pid in (child(serve), child(call))]
+
+
+@scenario
+def server_ends_during_the_move():
+    leave = ctypes.CDLL(None).exit
+    return [(end_during_the_move(lambda: leave(0), [b""]),
+             end_during_the_move(lambda: os.kill(os.getpid(), signal.SIGKILL), [b"", "ECONNRESET"]))
+            for _ in range(4)]
 
 
 @scenario
@@ -302,8 +349,9 @@ def reset():
 
 @scenario
 def refused():
-    with listener() as server:
-        address = server.getsockname()
+    holder = socket.socket(FAMILY)
+    holder.bind((ADDRESS, 0))
+    address = holder.getsockname()
     blocking, other = socket.socket(FAMILY), socket.socket(FAMILY)
     other.setblocking(False)
     seen = [outcome(blocking.connect, address), outcome(other.connect, address)]
@@ -589,15 +637,17 @@ def stopped_reader_gets_all_that_a_sender_left():
 
 @scenario
 def signal_interrupts_a_wait():
-    def interrupt(*_):
-        raise InterruptedError(errno.EINTR, "")
-
+    """The timer repeats, since a signal that comes just before the call interrupts nothing."""
+    libc = ctypes.CDLL(None, use_errno=True)
     a, b = pair()
-    signal.signal(signal.SIGALRM, interrupt)
-    seen = []
-    for wait in lambda: a.recv(1), lambda: select.select([a], [], []):
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        seen.append(outcome(wait))
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    readable = (ctypes.c_ulong * 16)()
+    word, bit = divmod(a.fileno(), 8 * ctypes.sizeof(ctypes.c_ulong))
+    readable[word] = 1 << bit
+    seen = [libc.recv(a.fileno(), ctypes.create_string_buffer(1), 1, 0), ctypes.set_errno(0),
+            libc.select(a.fileno() + 1, readable, None, None, None), ctypes.get_errno()]
+    signal.setitimer(signal.ITIMER_REAL, 0)
     return seen, on_rdma(a, b) == RDMA
 
 
@@ -666,6 +716,49 @@ def descriptors_run_short():
         assert not all(moved)
 
     return os.waitpid(child(crowd), 0)[1]
+
+
+@scenario
+def idle_crowd():
+    """More entries than `ulimit -n` would make poll() fail, in the program or in the preload."""
+    def serve():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+        idle = [server.accept()[0] for _ in range(520)]
+        echo(server.accept()[0])
+        return idle
+
+    def crowd():
+        idle = [socket.socket(FAMILY) for _ in range(520)]
+        for sock in idle:
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, 1)
+            sock.connect(server.getsockname())
+        sock = settle_with_echo(socket.create_connection(server.getsockname()[:2]))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+        entries = array.array("i", [sock.fileno(), select.POLLIN] + [-1, 0] * 1023)
+        assert ctypes.CDLL(None).poll(ctypes.c_void_p(entries.buffer_info()[0]), 1024, 5) == 0
+        assert echoed(sock, DATA) == digest(DATA)
+
+    with socket.create_server((ADDRESS, 0), family=FAMILY, backlog=600) as server:
+        pids = child(serve), child(crowd)
+    return [os.waitpid(pid, 0)[1] for pid in reversed(pids)]
+
+
+@scenario
+def blocked_reader_leaves_a_reused_number_alone():
+    a, b = pair()
+    number, (c, d) = a.fileno(), socket.socketpair()
+    with ThreadPoolExecutor(1) as pool:
+        thread = pool.submit(threading.get_native_id).result()
+        read = pool.submit(outcome, os.read, number, 9)
+        for then in lambda: a.dup().close(), lambda: os.dup2(c.fileno(), number):
+            deadline = time.monotonic() + PATIENCE
+            while not sleeps_in_socket_call(thread):
+                assert time.monotonic() < deadline, "the reader does not sleep"
+                time.sleep(0.001)
+            then()
+        d.send(b"other")
+        b.send(b"own")
+    return read.result() in (b"own", "EBADF"), outcome(c.recv, 9, socket.MSG_DONTWAIT)
 
 
 @scenario

@@ -14,6 +14,8 @@ role, address, port, word = sys.argv[1:5]
 family = socket.AF_INET6 if ":" in address else socket.AF_INET
 
 if role == "serve":
+    # As nginx's workers do.
+    os.environ.clear()
     sock = socket.create_server((address, int(port)), family=family,
                                 dualstack_ipv6=address == "::").accept()[0]
     while data := sock.recv(65536):
