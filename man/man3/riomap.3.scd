@@ -30,6 +30,7 @@ since *riowrite*() copies its source as *rsend*(3) does.
 
 *riounmap*() ends the mapping with that _buf_ and _len_. The peer must have
 stopped writing there: a write that is on its way ends the connection.
+*rclose*(3) ends all of a socket's mappings before it returns.
 
 *riowrite*() writes _count_ bytes at the peer's _offset_, and may run from one
 mapping into the next. It blocks and takes _flags_ as *rsend*(3) does. The peer

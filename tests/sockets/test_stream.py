@@ -7,7 +7,7 @@ from harness import check
 
 # Each waits a second or more, or moves 4 GiB.
 SLOW = ("positions_wrap",)
-SLOW_ON_A_NETWORK = ("counts_wrap", "stopped_peer", "a_death_", "keepalive_")
+SLOW_ON_A_NETWORK = ("counts_wrap", "stopped_peer", "a_death_", "keepalive_", "that_lingers")
 ONLY_ON_SOFT0 = ("ipv6_takes_ipv4", "gids_are_addresses", "positions_wrap")
 NOT_ON_IWARP = {"data_that_was_not_written": "iWARP does not tell a receiver the length of a write"}
 GROUPS = ("transfer/", "closing/", "connecting/ options/ iomap/ waiting/", "wire/")

@@ -93,6 +93,8 @@ static void part(struct rs_stream *stream)
 	shut(stream, SHUT_RDWR);
 	if (rs_linger(&stream->sock, has_parted, vb_now() + patience))
 		return;
+	/* The program may free that memory as soon as rclose() returns. */
+	rs_regions_free(stream);
 	pthread_once(&once, watch_forks);
 	rs_hold(&stream->sock);
 	lingering++;

@@ -3,31 +3,24 @@
 
 static void next_piece(struct rs_sender *out)
 {
-	if (out->piece.length || !out->waiting_count)
+	if (out->piece.length || !out->waiting.length)
 		return;
-	out->piece = out->waiting[0];
-	out->waiting[0] = out->waiting[1];
-	out->waiting_count--;
+	out->piece = out->waiting;
+	out->waiting.length = 0;
+	out->entry = (out->entry + 1) % RS_PIECES;
 }
 
-/* The peer writes an entry again only after we have filled its piece, so clearing it is safe. */
-void rs_stream_take_pieces(struct rs_stream *stream)
+void rs_stream_take_piece(struct rs_stream *stream)
 {
 	struct rs_sender *out = &stream->out;
+	const struct rs_piece *entry = &stream->in.pieces[(out->entry + 1) % RS_PIECES];
+	/* On iWARP its message may still be on its way, but the length is written last. */
+	uint32_t length = __atomic_load_n(&entry->length, __ATOMIC_ACQUIRE);
 
-	while (out->waiting_count < RS_PIECES) {
-		struct rs_piece *entry = &stream->in.pieces[out->next_piece];
-		/* Its message may still be on its way, but the length is written last. */
-		uint32_t length = __atomic_load_n(&entry->length, __ATOMIC_ACQUIRE);
-
-		if (!length)
-			return;
-		out->waiting[out->waiting_count++] =
-			(struct rs_piece){ entry->address, entry->key, length };
-		__atomic_store_n(&entry->length, 0, __ATOMIC_RELAXED);
-		out->next_piece = (out->next_piece + 1) % RS_PIECES;
-		next_piece(out);
-	}
+	if (!length || out->waiting.length)
+		return;
+	out->waiting = (struct rs_piece){ entry->address, entry->key, length };
+	next_piece(out);
 }
 
 static uint32_t room_to_send(const struct rs_stream *stream)
@@ -72,6 +65,12 @@ static void send_some(struct rs_stream *stream, struct rs_message *message, uint
 {
 	struct rs_sender *out = &stream->out;
 
+	/*
+	 * Once the piece is full the peer may use its entry again. Clearing that any sooner could
+	 * be undone by a device that places the entry's bytes twice.
+	 */
+	if (size == out->piece.length)
+		__atomic_store_n(&stream->in.pieces[out->entry].length, 0, __ATOMIC_RELAXED);
 	rs_post_data(stream, message, size, &out->piece, rs_word(RS_DATA, size));
 	out->messages++;
 	out->piece.address += size;

@@ -54,6 +54,5 @@ const char *rs_hello_read(struct rs_stream *stream, const uint8_t *data, size_t 
 	};
 	stream->out.credit_limit = stream->peer.credits;
 	stream->out.piece = piece_of(&hello.first_piece);
-	stream->out.next_piece = 1;
 	return NULL;
 }

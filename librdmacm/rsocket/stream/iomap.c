@@ -208,6 +208,11 @@ static uint32_t room_to_place(const struct rs_stream *stream)
 	return stream->regions_owed ? 0 : rs_post_data_room(stream);
 }
 
+bool rs_stream_can_place(const struct rs_stream *stream)
+{
+	return room_to_place(stream);
+}
+
 static int place(struct rs_socket *sock, struct rs_message *message)
 {
 	struct rs_stream *stream = rs_stream_of(sock);

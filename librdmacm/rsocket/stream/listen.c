@@ -140,10 +140,15 @@ void rs_accepting_event(struct rs_stream *stream, const struct rs_cm_event *even
 {
 	struct rs_stream *parent = stream->parent;
 	const char *call = stream->sock.call;
-	bool queued = event->type == RDMA_CM_EVENT_ESTABLISHED;
+	/* If the RTU is lost, the kernel's first news of a caller that has sent and left is this.
+	 */
+	bool left = event->type == RDMA_CM_EVENT_DISCONNECTED;
+	bool queued = left || event->type == RDMA_CM_EVENT_ESTABLISHED;
 
 	if (queued)
 		rs_stream_established(stream);
+	if (left)
+		rs_stream_take_end(stream, event);
 	stream->parent = NULL;
 	rs_unlock(&stream->sock);
 

@@ -34,7 +34,7 @@ static short take_data(struct rs_stream *stream, const struct ibv_wc *wc, uint32
 	return size ? POLLIN : 0;
 }
 
-static short take_credit(struct rs_stream *stream, uint32_t word)
+static short take_credit(struct rs_stream *stream, const struct ibv_wc *wc, uint32_t word)
 {
 	struct rs_sender *out = &stream->out;
 	uint16_t credits = (uint16_t)(word - out->messages);
@@ -42,7 +42,9 @@ static short take_credit(struct rs_stream *stream, uint32_t word)
 	if (credits > stream->peer.credits)
 		return breach(stream, word, "credit for messages that were never sent");
 	out->credit_limit = (uint16_t)word;
-	rs_stream_take_pieces(stream);
+	/* iWARP does not tell whether a piece came with it. */
+	if (wc->byte_len || stream->iwarp)
+		rs_stream_take_piece(stream);
 	return 0;
 }
 
@@ -74,7 +76,7 @@ static short take_message(struct rs_stream *stream, const struct ibv_wc *wc)
 	case RS_DATA:
 		return take_data(stream, wc, word);
 	case RS_CREDIT:
-		return take_credit(stream, word);
+		return take_credit(stream, wc, word);
 	case RS_MAPPED:
 		if ((word & RS_VALUE_MASK) >= (unsigned)stream->sock.options.iomap_size)
 			return breach(stream, word, "the table has no such mapping");
@@ -109,6 +111,7 @@ static short take_completion(struct rs_stream *stream, const struct ibv_wc *wc,
 static VB_NOINLINE void take_completions(struct rs_stream *stream, struct ibv_wc *wcs, int count)
 {
 	bool was_writable = rs_stream_writable(stream), refused = stream->refused;
+	bool could_place = rs_stream_can_place(stream);
 	struct ibv_wc failure;
 	int events = 0;
 
@@ -131,7 +134,8 @@ static VB_NOINLINE void take_completions(struct rs_stream *stream, struct ibv_wc
 	rs_stream_settle(stream);
 	if (!was_writable && rs_stream_writable(stream))
 		events |= POLLOUT;
-	if (events)
+	/* riowrite() waits for less than POLLOUT, and a call that sleeps wakes for any news. */
+	if (events || (!could_place && rs_stream_can_place(stream)))
 		rs_announce(&stream->sock, (short)events);
 }
 
@@ -200,7 +204,7 @@ void rs_stream_settle(struct rs_stream *stream)
 {
 	if (stream->state != RS_CONNECTED || stream->peer.left)
 		return;
-	if (vb_unlikely(stream->regions_owed))
+	if (vb_unlikely(stream->regions_owed) && stream->farewell != RS_LEAVING)
 		rs_regions_settle(stream);
 	while (owes_credit(stream) || owes_farewell(stream)) {
 		if (!rs_post_has_room(stream, true))

@@ -55,10 +55,10 @@ struct rs_sender {
 	uint32_t filled, filled_at_signal, freed;
 	uint16_t posted, posted_at_signal, completed;
 	uint16_t messages, credit_limit;
-	/* What is left of the piece in use, those after it, and the table's next entry. */
-	struct rs_piece piece, waiting[RS_PIECES];
-	unsigned waiting_count;
-	unsigned next_piece;
+	/* What is left of the piece in use, the one after it, and the former's place in the table.
+	 */
+	struct rs_piece piece, waiting;
+	unsigned entry;
 	bool shut;
 };
 
@@ -214,8 +214,8 @@ void rs_stream_give_credit(struct rs_stream *stream);
 
 /* data.c */
 
-/* Moves the pieces that the peer has offered out of the table. */
-void rs_stream_take_pieces(struct rs_stream *stream);
+/* Reads the table's next piece, if the peer has offered one. */
+void rs_stream_take_piece(struct rs_stream *stream);
 bool rs_stream_writable(const struct rs_stream *stream);
 /* 0 if the stream is connected and open for sending. */
 int rs_stream_check_sending(struct rs_stream *stream, const struct rs_message *message);
@@ -226,6 +226,8 @@ int rs_stream_receive(struct rs_socket *sock, struct rs_message *message);
 
 void rs_regions_settle(struct rs_stream *stream);
 void rs_regions_free(struct rs_stream *stream);
+/* Whether riowrite() has room. */
+bool rs_stream_can_place(const struct rs_stream *stream);
 
 /* connect.c */
 
@@ -259,6 +261,8 @@ void rs_stream_linger_on(struct rs_stream *stream);
 /* upkeep.c: what the service thread does, under the socket's lock. */
 
 void rs_stream_event(struct rs_stream *stream, const struct rs_cm_event *event);
+/* Takes what had arrived, and then ends the connection. */
+void rs_stream_take_end(struct rs_stream *stream, const struct rs_cm_event *event);
 void rs_stream_tick(struct rs_stream *stream);
 void rs_stream_plan_probe(struct rs_stream *stream);
 

@@ -1,7 +1,7 @@
 /* What happens to a stream while the program makes no call. */
 #include "librdmacm/rsocket/stream/stream.h"
 
-static void take_end(struct rs_stream *stream, const struct rs_cm_event *event)
+void rs_stream_take_end(struct rs_stream *stream, const struct rs_cm_event *event)
 {
 	stream->draining = true;
 	rs_stream_progress(stream);
@@ -22,7 +22,7 @@ void rs_stream_event(struct rs_stream *stream, const struct rs_cm_event *event)
 	else if (stream->state == RS_CONNECTING)
 		rs_connecting_event(stream, event);
 	else if (stream->state >= RS_CONNECTED)
-		take_end(stream, event);
+		rs_stream_take_end(stream, event);
 	else if (stream->state == RS_LISTENING && event->type == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		rs_listener_stop(stream);
 }

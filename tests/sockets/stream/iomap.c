@@ -87,6 +87,43 @@ PEER_TEST(a_mapping_waits_for_credit, 2)
 	signal_peer(fd);
 }
 
+static void *read_signal(void *fd)
+{
+	char byte;
+
+	return rread(*(int *)fd, &byte, 1) == 1 ? fd : NULL;
+}
+
+/* It needs room only in the send queue, whose completions the reading thread may take. */
+PEER_TEST(a_write_goes_on_beside_a_reader_while_the_ring_is_full, 2)
+{
+	int fd = pair_with((struct sizes){ .buffers = 4096, .queues = 16, .mappings = 1 });
+	pthread_t reader;
+	size_t stuffed;
+	void *result;
+
+	if (is_server()) {
+		assert_int_equal(riomap(fd, memory[0], SIZE, PROT_WRITE, 0, 0), 0);
+		signal_peer(fd);
+		peer_wait(CLIENT);
+		signal_peer(fd);
+		receive_stream(fd, peer_swap_value(0) + 1, 0);
+		verify(memory[0], SIZE, 0);
+		return;
+	}
+	await_peer(fd);
+	stuffed = stuff(fd);
+	assert_int_equal(pthread_create(&reader, NULL, read_signal, &fd), 0);
+	fill(source, SIZE, 0);
+	for (int round = 0; round < 20; round++)
+		assert_int_equal(riowrite(fd, source, SIZE, 0, 0), SIZE);
+	peer_wake(SERVER);
+	pthread_join(reader, &result);
+	assert_non_null(result);
+	peer_swap_value(stuffed);
+	send_stream(fd, 1, stuffed);
+}
+
 PEER_TEST(mistakes_are_refused, 2)
 {
 	int fd = pair();

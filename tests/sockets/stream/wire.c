@@ -40,6 +40,8 @@ static struct {
 	struct hello hello, reply;
 	/* It claims the byte order that this machine has not. */
 	bool foreign;
+	/* It posts only one receive. */
+	bool deaf;
 } raw;
 
 static struct area swapped(struct area area)
@@ -64,7 +66,7 @@ static void prepare(uint16_t port)
 	add_qp(raw.id);
 	raw.mr = new_buffer(raw.id->pd, sizeof(struct memory));
 	raw.memory = memset(raw.mr->addr, 0, sizeof(struct memory));
-	for (int i = 0; i < 32; i++)
+	for (int i = 0; i < (raw.deaf ? 1 : 32); i++)
 		assert_ok(rdma_post_recv(raw.id, &raw.memory->words[i], &raw.memory->words[i], 4,
 					 raw.mr));
 	raw.hello = (struct hello){ .version = 1,
@@ -107,14 +109,15 @@ static int join(void)
 	return -1;
 }
 
-/* Writes the start of `out`, with a message. */
-static void say(uint32_t word, struct area to, uint32_t offset, uint32_t size)
+/* Writes the start of `out`. */
+static void put(enum ibv_wr_opcode opcode, uint32_t word, struct area to, uint32_t offset,
+		uint32_t size)
 {
 	struct ibv_sge sge = { (uintptr_t)raw.memory->out, size, raw.mr->lkey };
 	struct ibv_send_wr *refused, write = {
 		.sg_list = &sge,
 		.num_sge = size != 0,
-		.opcode = on_softiwarp() ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_WRITE_WITH_IMM,
+		.opcode = opcode,
 		.send_flags = IBV_SEND_SIGNALED,
 		.imm_data = htonl(word),
 		.wr.rdma = { to.address + offset, to.key },
@@ -122,6 +125,13 @@ static void say(uint32_t word, struct area to, uint32_t offset, uint32_t size)
 
 	assert_int_equal(ibv_post_send(raw.id->qp, &write, &refused), 0);
 	next_completion(raw.id->send_cq);
+}
+
+/* The same, with a message. */
+static void say(uint32_t word, struct area to, uint32_t offset, uint32_t size)
+{
+	put(on_softiwarp() ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_WRITE_WITH_IMM, word, to, offset,
+	    size);
 	if (!on_softiwarp())
 		return;
 	raw.memory->word = raw.foreign ? bswap_32(word) : word;
@@ -133,6 +143,13 @@ static void say_data(uint32_t position, uint32_t size)
 {
 	fill(raw.memory->out, size, position);
 	say(size, raw.reply.first, position, size);
+}
+
+static void stage_piece(uint32_t start, uint32_t length)
+{
+	struct area piece = own_area(raw.memory->ring + start, length);
+
+	memcpy(raw.memory->out, &piece, sizeof(piece));
 }
 
 static uint32_t hear(void)
@@ -189,8 +206,7 @@ static void conversation(bool foreign)
 	assert_int_equal(written(raw.memory->mapping).length, 50);
 
 	assert_int_equal(hear(), 10);
-	piece = own_area(raw.memory->ring + 10, 40);
-	memcpy(raw.memory->out, &piece, sizeof(piece));
+	stage_piece(10, 40);
 	say(CREDIT | 9, raw.reply.table, sizeof(piece), sizeof(piece));
 	assert_int_equal(hear(), 15);
 	verify(raw.memory->ring, 25, 0);
@@ -201,6 +217,79 @@ static void conversation(bool foreign)
 
 PEER_CASE(conversation, in_our_byte_order, 2, false);
 PEER_CASE(conversation, in_the_other_byte_order, 2, true);
+
+/* Until its message has come, a write may be placed again. memcpy() does so with 16 bytes. */
+PEER_TEST(a_piece_that_is_placed_twice_is_used_once, 2)
+{
+	const uint32_t entry = sizeof(struct area);
+	int fd = join();
+
+	if (is_server()) {
+		receive_stream(fd, 1, 0);
+		peer_wake(CLIENT);
+		peer_wait(CLIENT);
+		send_stream(fd, 50, 0);
+		assert_int_equal(stuff(fd), 0);
+		return;
+	}
+	stage_piece(10, 20);
+	put(IBV_WR_RDMA_WRITE, 0, raw.reply.table, entry, entry);
+	say(CREDIT | 8, raw.reply.table, 0, 0);
+	say_data(0, 1);
+	peer_wait(SERVER);
+	stage_piece(10, 20);
+	say(CREDIT | 8, raw.reply.table, entry, entry);
+	say_data(1, 1);
+	peer_wake(SERVER);
+	assert_int_equal(hear(), 10);
+	assert_int_equal(hear(), 20);
+	stage_piece(30, 20);
+	say(CREDIT | 8, raw.reply.table, 0, entry);
+	assert_int_equal(hear(), 20);
+	verify(raw.memory->ring, 50, 0);
+}
+
+/* The client takes no farewell, so the connection outlasts rclose(). */
+PEER_TEST(a_socket_that_lingers_has_no_mappings, 2)
+{
+	static char region[50];
+	int fd;
+
+	raw.deaf = true;
+	fd = join();
+	if (is_server()) {
+		assert_int_equal(riomap(fd, region, sizeof(region), PROT_WRITE, 0, 0), 0);
+		peer_wait(CLIENT);
+		assert_ok(rclose(fd));
+		peer_wake(CLIENT);
+		peer_wait(CLIENT);
+		assert_int_equal(region[0], 0);
+		return;
+	}
+	assert_int_equal(hear(), MAPPED | 0);
+	peer_wake(SERVER);
+	peer_wait(SERVER);
+	raw.memory->out[0] = 1;
+	put(IBV_WR_RDMA_WRITE, 0, raw.memory->mapping, 0, 1);
+	peer_wake(SERVER);
+}
+
+/* rclose() waits for the last request, and only the farewell is sure to be signalled. */
+PEER_TEST(nothing_follows_the_farewell, 2)
+{
+	static char region[50];
+	int fd = join();
+
+	if (is_server()) {
+		assert_ok(rshutdown(fd, SHUT_RDWR));
+		assert_int_equal(riomap(fd, region, sizeof(region), PROT_WRITE, 0, 0), 0);
+		assert_ok(rclose(fd));
+		return;
+	}
+	assert_int_equal(hear(), DISCONNECT);
+	expect_departure(raw.id);
+	assert_int_equal(raw.memory->mapping.length, 0);
+}
 
 /* What came before the lie can be read, and nothing after it. */
 static void lie(uint32_t first, uint32_t word, const char *fault)
