@@ -33,7 +33,11 @@ def stream(box, server, client, address, options, total):
 
 
 def udpong(box, server, client, address, options, count):
-    """Its server never ends. The row has what the server says that it got, so it shows replies."""
+    """Its server never ends. The row has what the server says that it got, so it shows replies.
+
+    Do not give it -T e. Its client then waits 1 ms for each echo, and after one that is late it
+    repeats itself for ever, as it does on the kernel's UDP.
+    """
     port = harness.free_port()
     words = ["-p", port, "-C", count, *options.split()]
     listener = box.start([*server, "-b", address, *words])

@@ -50,14 +50,13 @@ def register(suite):
         suite.add(f"rstream, {mode}", stream, "rstream", f"{options} -T v", 70001, 20, 3, "8m")
         suite.add(f"riostream, {mode}", stream, "riostream", f"{options} -T v", 70001, 1, 10,
                   "1.3m")
-        suite.add(f"udpong, {mode}", udpong, f"{options} -T e")
+        suite.add(f"udpong, {mode}", udpong, options)
     suite.add("rstream, more messages than credits count to", stream, "rstream", "-T b -T v", 1,
               70000, 1, "136k")
     suite.add("rstream, small buffers", stream, "rstream", "-T b -T v -B 4096", 9000, 5, 5, "439k")
     suite.add("rstream, by rdma_cm's addresses", stream, "rstream", "-T b -T r -k 5", 64, 1, 50,
               "6.2k")
     suite.add("riostream, in bursts", stream, "riostream", "-T b", 4096, 100, 3, "2.3m")
-    suite.add("udpong, one way", udpong, "-T b")
     if suite.whole:
         suite.add("rstream, its own series", series)
         # It answers in the byte that it polls, so a write must store its last word only once.

@@ -47,7 +47,7 @@ for makers in FACING:
         # Several laps of the buffers, and of the credits.
         add_stream(device, makers, "rstream", "-T b -T v -B 16384 -S 301 -C 450", "264k")
     add_stream(RXE, makers, "riostream", "-T b -T v -S 5001 -C 1 -I 5", "48k")
-    add(RXE, makers, "udpong", "", stream_tools.udpong, "-T b -T e -S 500", 20)
+    add(RXE, makers, "udpong", "", stream_tools.udpong, "-T b -S 900", 100)
     add(RXE, makers, "rcopy", "", stream_tools.rcopy, [300001])
 
 for makers in (*FACING, ("ours", "ours")):
@@ -60,4 +60,3 @@ for makers in (*FACING, ("ours", "ours")):
             whole=True)
     # Credits are counted in 16 bits.
     add_stream(RXE, makers, "rstream", "-T b -T v -S 1 -C 70000", "136k", True)
-    add(RXE, makers, "udpong", "one way", stream_tools.udpong, "-T b -S 900", 100, whole=True)
