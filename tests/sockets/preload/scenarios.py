@@ -12,6 +12,7 @@ import fcntl
 import hashlib
 import os
 import random
+import re
 import resource
 import select
 import signal
@@ -28,6 +29,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 RDMA, ADDRESS = sys.argv[1] == "rdma", sys.argv[2]
 FAMILY = socket.AF_INET6 if ":" in ADDRESS else socket.AF_INET
+OWN_ADDRESS = (ADDRESS, 0) if "iwarp" in os.environ.get("VERBENA_DEVICES", "") else None
 ALL = select.POLLIN | select.POLLOUT | select.POLLRDHUP
 PATIENCE = 20
 DATA = random.Random(1).randbytes(3 << 20)
@@ -65,9 +67,14 @@ def listener():
     return socket.create_server((ADDRESS, 0), family=FAMILY)
 
 
+def dial(address):
+    """On iWARP the port must be this connection's alone, which connect() does not promise."""
+    return socket.create_connection(address, source_address=OWN_ADDRESS)
+
+
 def fresh_pair():
     with listener() as server:
-        return socket.create_connection(server.getsockname()[:2]), server.accept()[0]
+        return dial(server.getsockname()[:2]), server.accept()[0]
 
 
 def pair():
@@ -121,7 +128,7 @@ def background(function, *arguments):
 
 def sleeps_in_socket_call(thread):
     with open(f"/proc/self/task/{thread}/wchan") as file:
-        return file.read().startswith(("wait_woken", "sk_wait_data", "poll_", "do_sys_poll"))
+        return re.search("wait_woken|sk_wait|poll", file.read())
 
 
 def child(function):
@@ -172,7 +179,7 @@ def remote_peer(then):
 
     with listener() as server:
         pid = child(serve)
-        sock = settle_with_echo(socket.create_connection(server.getsockname()[:2]))
+        sock = settle_with_echo(dial(server.getsockname()[:2]))
     sock.send(b"!")
     return sock, pid
 
@@ -195,7 +202,7 @@ def end_during_the_move(end, endings):
         end()
 
     def call():
-        sock = socket.create_connection(server.getsockname()[:2])
+        sock = dial(server.getsockname()[:2])
         sock.send(b"x")
         await_event(sock, select.POLLRDHUP)
         time.sleep(0.02)
@@ -423,6 +430,7 @@ def epoll_joined_during_a_wait_and_nested():
 def epoll_before_connect():
     with listener() as server, select.epoll() as epoll:
         a = socket.socket(FAMILY)
+        a.bind((ADDRESS, 0))
         epoll.register(a, select.EPOLLIN)
         a.connect(server.getsockname())
         a, b = settle(a, server.accept()[0])
@@ -441,7 +449,7 @@ def asyncio_streams():
         writer.close()
 
     async def call(port, number):
-        reader, writer = await asyncio.open_connection(ADDRESS, port)
+        reader, writer = await asyncio.open_connection(ADDRESS, port, local_addr=OWN_ADDRESS)
         sock = writer.get_extra_info("socket")
         while RDMA:
             before = tcp_bytes(sock)
@@ -594,7 +602,7 @@ def prefork_and_daemonize():
         for _ in range(2):
             os.waitpid(child(work), 0)
         address = server.getsockname()[:2]
-    clients = [settle_with_echo(socket.create_connection(address)) for _ in range(2)]
+    clients = [settle_with_echo(dial(address)) for _ in range(2)]
     return [echoed(sock, DATA) for sock in clients]
 
 
@@ -696,7 +704,7 @@ def many_short_connections():
         address = server.getsockname()[:2]
     seen = set()
     for number in range(30):
-        with socket.create_connection(address) as sock:
+        with dial(address) as sock:
             for _ in range(number):
                 sock.send(b".")
                 sock.recv(1)
@@ -732,7 +740,7 @@ def idle_crowd():
         for sock in idle:
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, 1)
             sock.connect(server.getsockname())
-        sock = settle_with_echo(socket.create_connection(server.getsockname()[:2]))
+        sock = settle_with_echo(dial(server.getsockname()[:2]))
         resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
         entries = array.array("i", [sock.fileno(), select.POLLIN] + [-1, 0] * 1023)
         assert ctypes.CDLL(None).poll(ctypes.c_void_p(entries.buffer_info()[0]), 1024, 5) == 0
