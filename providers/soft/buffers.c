@@ -53,17 +53,39 @@ bool soft_buffers_map_list(struct soft_engine *engine, struct soft_buffers *buff
 	return true;
 }
 
-void soft_buffers_split_tail(struct soft_buffers *buffers, uint64_t end)
+static void split_last(struct soft_buffers *buffers, size_t length)
 {
-	struct iovec *last = &buffers->parts[buffers->count - 1];
-	size_t tail = 8;
+	struct iovec *last = &buffers->parts[buffers->count++ - 1];
 
-	while (end % tail)
-		tail /= 2;
-	if (last->iov_len <= tail)
+	last->iov_len -= length;
+	last[1] = (struct iovec){ (char *)last->iov_base + last->iov_len, length };
+}
+
+/*
+ * Linux copies with `rep movsb`, which on Intel's Ice Lake stores a word twice, and so can undo the
+ * answer of a program that overwrites its flag at once. Only a single byte is stored once. So a
+ * word lands whole if it is a counter, whose top byte is 0; otherwise the flag is its last byte.
+ */
+static bool ends_in_marker(struct iovec source, size_t tail)
+{
+	const uint8_t *end = (const uint8_t *)source.iov_base + source.iov_len;
+	uint64_t word = 0;
+
+	if (!SOFT_PARTS_LAND_IN_ORDER || tail == 1)
+		return false;
+	if (source.iov_len < tail)
+		return true;
+	memcpy(&word, end - tail, tail);
+	return end[-1] || !word;
+}
+
+void soft_buffers_split_tail(struct soft_buffers *buffers, uintptr_t end, struct iovec source)
+{
+	size_t tail = soft_tail_length(end);
+
+	if (buffers->parts[buffers->count - 1].iov_len <= tail)
 		return;
-	last->iov_len -= tail;
-	last[1].iov_base = (char *)last->iov_base + last->iov_len;
-	last[1].iov_len = tail;
-	buffers->count++;
+	split_last(buffers, tail);
+	if (ends_in_marker(source, tail))
+		split_last(buffers, 1);
 }

@@ -12,8 +12,8 @@
 
 struct soft_buffers {
 	int count;
-	/* One spare, for soft_buffers_split_tail(). */
-	struct iovec parts[SOFT_MAX_SGE + 1];
+	/* Two spare, for soft_buffers_split_tail(). */
+	struct iovec parts[SOFT_MAX_SGE + 2];
 };
 
 /* Strings on x86 are stored in order, one after another; elsewhere only a barrier orders them. */
@@ -71,10 +71,17 @@ VB_INLINE void soft_buffers_scatter(const struct soft_buffers *buffers, const vo
 	}
 }
 
+/* The size of the aligned word that ends at `end`. */
+static inline size_t soft_tail_length(uintptr_t end)
+{
+	return (end | 8) & -(end | 8);
+}
+
 /*
- * Programs spin on the end of a write, so it must land last, and a flag word there whole. This
- * makes that word the final part. `end` is the address just past the write in the target.
+ * Programs spin on the end of a write, so that must land last. This gives it parts of its own, for
+ * the kernel to copy. `end` is the address just past the write in the target, and `source` the last
+ * part of its data.
  */
-void soft_buffers_split_tail(struct soft_buffers *buffers, uint64_t end);
+void soft_buffers_split_tail(struct soft_buffers *buffers, uintptr_t end, struct iovec source);
 
 #endif

@@ -42,7 +42,8 @@ static bool write_tail_last(const struct local_peer *peer, struct soft_buffers *
 {
 	const struct iovec *tail;
 
-	soft_buffers_split_tail(buffers, (uintptr_t)remote + length);
+	soft_buffers_split_tail(buffers, (uintptr_t)remote + length,
+				buffers->parts[buffers->count - 1]);
 	if (SOFT_PARTS_LAND_IN_ORDER || buffers->count == 1)
 		return copy(peer, true, buffers->parts, buffers->count, remote, length);
 

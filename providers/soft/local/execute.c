@@ -30,8 +30,10 @@ VB_INLINE uint8_t execute_send(struct local_peer *peer, const struct local_slot 
 static bool move(const struct local_inbox *in, long call, const struct iovec *parts, int count,
 		 const uint8_t *shared)
 {
-	size_t length = parts[0].iov_len + (count > 1 ? parts[1].iov_len : 0);
+	size_t length = 0;
 
+	for (int i = 0; i < count; i++)
+		length += parts[i].iov_len;
 	/* Not through libc, where these are cancellation points. */
 	return syscall(call, in->fd, parts, count, (long)(shared - (uint8_t *)in->ring), 0L) ==
 	       (long)length;
@@ -48,7 +50,8 @@ static bool store(const struct local_inbox *in, char *to, const uint8_t *from, u
 	target.count = 1;
 	target.parts[0] = (struct iovec){ to, length };
 	if (last)
-		soft_buffers_split_tail(&target, (uintptr_t)to + length);
+		soft_buffers_split_tail(&target, (uintptr_t)to + length,
+					(struct iovec){ (void *)from, length });
 	if (SOFT_PARTS_LAND_IN_ORDER)
 		return move(in, SYS_preadv, target.parts, target.count, from);
 

@@ -126,7 +126,7 @@ bool net_guard_store(void *registered, const struct iovec *parts, int count, boo
 	target.count = 1;
 	target.parts[0] = (struct iovec){ registered, length };
 	if (last)
-		soft_buffers_split_tail(&target, (uintptr_t)registered + length);
+		soft_buffers_split_tail(&target, (uintptr_t)registered + length, parts[count - 1]);
 	if (SOFT_PARTS_LAND_IN_ORDER || !last)
 		error = through_kernel(true, target.parts, target.count, parts, count, length);
 	if (error != ENOSYS)
@@ -134,7 +134,7 @@ bool net_guard_store(void *registered, const struct iovec *parts, int count, boo
 	if (!net_guard_probe(registered, length, true))
 		return false;
 	store_directly(registered, parts, length,
-		       last ? target.parts[target.count - 1].iov_len : 0);
+		       last ? vb_min(soft_tail_length((uintptr_t)registered + length), length) : 0);
 	return true;
 }
 
