@@ -1,8 +1,8 @@
 """The sockets preload: the same behaviour as TCP, and TCP wherever RDMA must not be used."""
 
-import os
 import re
 import signal
+import time
 
 import harness
 import hosts
@@ -71,11 +71,17 @@ def between_hosts(box, link, ipv6=False):
 
 
 def killed_on_another_host(box, link):
+    """On RoCE the firewall leaves only TCP to tell of it."""
     a, b = hosts.Network(box)
     talk = Talk(a, link, b, link, a.ipv4)
     talk.server.wait_for_output(MOVED)
     talk.client.wait_for_output(MOVED)
-    os.kill(talk.client.pid, signal.SIGKILL)
+    talk.client.signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    if link == "roce":
+        a.drop()
+        b.drop()
+    talk.client.kill()
     talk.server.wait().expect("ConnectionResetError|BrokenPipeError", status=1)
 
 
