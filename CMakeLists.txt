@@ -23,7 +23,7 @@ include(cmake/Install.cmake)
 if(VERBENA_TESTS)
   foreach(part tests/abi tests/unit tests/behaviour tests/cm tests/soft tests/tools tests/kernel
                tests/model tests/wire tests/debug tests/fabric tests/sockets tests/storage
-               tests/fuzz bench)
+               tests/stress tests/fuzz bench)
     add_subdirectory(${part})
   endforeach()
 endif()

@@ -5,14 +5,14 @@
 
 # Of those that overlap, the longest come first.
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers wire debug
-	fabric sockets storage kernel fuzz)
+	fabric sockets storage stress kernel fuzz)
 # These run only when they are named, or as part of a group.
 NAMED_SUITES=(conda cross device package)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
 PARALLEL_SUITES=(conda cross device package lint model stock consumers wire debug fabric sockets
-	storage kernel fuzz)
+	storage stress kernel fuzz)
 # These have no timing to disturb, so in a full run they take the time that others leave idle.
 SPARE_TIME_SUITES=(lint cross)
 SUITE_TIMEOUT=900
@@ -29,6 +29,7 @@ declare -A SUITE_NEEDS=(
 	[debug]="hosts stock perftest mpi tshark top"
 	[fabric]="hosts graphviz"
 	[sockets]="hosts stock strace"
+	[stress]=hosts
 	[storage]="hosts guest boot"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
@@ -189,6 +190,13 @@ run_suites() {
 	if [ $# = 0 ]; then
 		everything=yes
 		set -- "${ALL_SUITES[@]}"
+	else
+		# Asked for by name, it runs in full.
+		for request in "$@"; do
+			shift
+			[ "$request" != stress ] || request=stress:whole
+			set -- "$@" "$request"
+		done
 	fi
 	mapfile -t requests < <(expand_suites "$@")
 	for request in "${requests[@]}"; do
