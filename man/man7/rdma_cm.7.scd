@@ -40,9 +40,9 @@ rdma_accept             -> ESTABLISHED
 rdma_disconnect, rdma_destroy_qp, rdma_destroy_id
 ```
 
-*rdma_create_ep*(3) does either side's first steps in one call. On iWARP the
-client must send first. In the datagram port spaces the same steps only tell the
-client where to send.
+*rdma_create_ep*(3) does either side's first steps in one call. On iWARP a
+portable client sends first, though softiwarp0 lets either side. In the datagram
+port spaces the same steps only tell the client where to send.
 
 # EVENTS
 

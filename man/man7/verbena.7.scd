@@ -7,10 +7,10 @@ verbena - RDMA verbs, on adapters or in software
 # DESCRIPTION
 
 Verbena is an RDMA userspace stack that is binary-compatible with rdma-core 65.
-libibverbs has the verbs, and librdmacm the connection manager of *rdma_cm*(7).
-libibumad has the management datagrams of *umad*(7).
-Build against them with pkg-config, or run an existing program on them with
-*verbena-run*(1).
+libibverbs has the verbs. librdmacm has the connection manager of *rdma_cm*(7)
+and the sockets of *rsocket*(7). libibumad has the management datagrams of
+*umad*(7). Build against them with pkg-config, or run an existing program on
+them with *verbena-run*(1).
 
 ```
 $ cc app.c $(pkg-config --cflags --libs libibverbs librdmacm)
@@ -47,9 +47,9 @@ soft0
 softroce0, softiwarp0
 	RoCEv2 and iWARP over a network interface, as unprivileged as soft0. They
 	reach other hosts, and the kernel's rxe and siw. Further ones count up in
-	the order asked for. They need ISA-L, have no XRC, and on iWARP only RC. The
-	port follows the interface's state, MTU and addresses. Nothing is encrypted
-	or authenticated, so use them on a network that you trust.
+	the order asked for. They need ISA-L, have no XRC or multicast, and on iWARP
+	only RC. The port follows the interface's state, MTU and addresses. Nothing
+	is encrypted or authenticated, so use them on a network that you trust.
 
 rxe, siw
 	The kernel's software RoCE and iWARP.
@@ -125,8 +125,8 @@ notice, and means *warn*.
 	reports, so that the launcher learns of them.
 
 *VERBENA_TRACE*
-	*on* prints each verbs and rdma_cm call on stderr. Anything but a switch is
-	a file to add the lines to.
+	*on* prints each verbs, rdma_cm and rsockets call on stderr. Anything but a
+	switch is a file to add the lines to.
 
 *VERBENA_PCAP*
 	A file that gets the software devices' traffic, for Wireshark.
@@ -136,11 +136,8 @@ notice, and means *warn*.
 	*off* stops that for a program inside such a run.
 
 *VERBENA_FAULT*
-	Faults for the software devices, as a list with commas. *loss*, *reorder*,
-	*rnr* and *alloc* take a chance, as in *loss=1%*. Those, *qp-error*,
-	*peer-loss*, *port-down* and *remove* can strike once after a count of
-	requests or allocations, as in *qp-error@5*. *delay* and *port-up* take a
-	time, as in *delay=2ms*, and *seed* a number.
+	Faults for the software devices, as in *loss=1%,seed=7*. *verbena-run*(1)
+	lists them.
 
 *RDMAV_FORK_SAFE*, *IBV_FORK_SAFE*, *RDMAV_HUGEPAGES_SAFE*
 	See *ibv_fork_init*(3).
@@ -163,4 +160,5 @@ notice, and means *warn*.
 
 # SEE ALSO
 
-*verbena*(1), *ibv_devinfo*(1), *ibv_rc_pingpong*(1), *rping*(1), *rdma_cm*(7)
+*verbena*(1), *ibv_devinfo*(1), *ibv_rc_pingpong*(1), *rping*(1), *rdma_cm*(7),
+*rsocket*(7), *umad*(7), *verbena-boot*(8)

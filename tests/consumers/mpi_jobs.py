@@ -23,7 +23,7 @@ PARTS = ("messages", "collectives", *WINDOWS)
 RANKS = (2, 8)
 TIMEOUT = 120
 # In MPI_Finalize a late rank may still flush to a QP that its peer has destroyed: see
-# docs/recipes.md. Any earlier, such a failure would end the job.
+# docs/programs.md. Any earlier, such a failure would end the job.
 TOO_LATE = re.compile(r"IBV_WC_RETRY_EXC_ERR: "
                       r"the (receiving QP \w+ does not exist|process of QP \w+ has ended)")
 
