@@ -86,6 +86,8 @@ struct endpoint {
 	struct ibv_ah *ah;
 	/* The rest is for iWARP. The rank that it has met and is yet to connect to, or -1. */
 	int met;
+	/* Of its latest connection. */
+	struct rdma_cm_id *id;
 	/* After connect_to_itself(), the endpoint that receives in its place. */
 	struct endpoint *twin;
 	/* Its peer refused a request that had completed, and so may those behind that have. */

@@ -125,8 +125,9 @@ static struct rdma_cm_id *answer(const struct endpoint *endpoint, struct rdma_cm
 	return id;
 }
 
-static void await_connection(const struct endpoint *endpoint, const struct rdma_cm_id *id)
+static void await_connection(struct endpoint *endpoint, struct rdma_cm_id *id)
 {
+	endpoint->id = id;
 	expect_event(id, RDMA_CM_EVENT_ESTABLISHED);
 	/* The query also brings the library's copy of the state up to date. */
 	assert_int_equal(state_of(endpoint), IBV_QPS_RTS);
@@ -159,4 +160,16 @@ void manager_connect_locally(struct endpoint *one, struct endpoint *other)
 
 	await_connection(one, caller);
 	await_connection(other, called);
+}
+
+void manager_release(struct endpoint *endpoint)
+{
+	struct rdma_event_channel *channel;
+
+	if (!endpoint->id)
+		return;
+	channel = endpoint->id->channel;
+	destroy(endpoint->id);
+	destroy(channel);
+	endpoint->id = NULL;
 }

@@ -7,5 +7,7 @@
 /* That rank calls it too. */
 void manager_connect(struct endpoint *endpoint, int rank);
 void manager_connect_locally(struct endpoint *one, struct endpoint *other);
+/* Destroys what its latest connection has left, if anything, sooner than the test's end would. */
+void manager_release(struct endpoint *endpoint);
 
 #endif
