@@ -1,4 +1,4 @@
-add_library(tool STATIC tool/options.c tool/tool.c)
+add_library(tool STATIC tool/json.c tool/memory.c tool/options.c tool/tool.c)
 target_link_libraries(tool PUBLIC common)
 
 file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_MANDIR})

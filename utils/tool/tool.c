@@ -11,6 +11,7 @@
 
 #include "common/escape.h"
 #include "common/words.h"
+#include "utils/tool/memory.h"
 
 /* Complaints quote what was typed. The tools otherwise keep the C locale. */
 static void print_complaint(const char *text)
@@ -74,10 +75,8 @@ char *tool_format(const char *format, ...)
 	va_start(args, format);
 	length = vasprintf(&text, format, args);
 	va_end(args);
-	if (length < 0) {
-		tool_complain("out of memory");
-		exit(EXIT_FAILURE);
-	}
+	if (length < 0)
+		tool_exit_without_memory();
 	return text;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/soft_files.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/libraries.h"
 
@@ -21,10 +22,8 @@ static const char *const replaced_libraries[] = {
 
 void environment_set(const char *name, const char *value)
 {
-	if (setenv(name, value, 1)) {
-		tool_complain("out of memory");
-		exit(EXIT_FAILURE);
-	}
+	if (setenv(name, value, 1))
+		tool_exit_without_memory();
 }
 
 static const char *list_get(const char *name)

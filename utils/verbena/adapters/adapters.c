@@ -8,10 +8,10 @@
 
 #include "common/line_file.h"
 #include "libibverbs/uverbs/survey.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/adapters/modules.h"
 #include "utils/verbena/doctor/calls.h"
-#include "utils/verbena/doctor/findings.h"
 #include "utils/verbena/doctor/machine.h"
 #include "utils/verbena/libraries.h"
 
@@ -146,7 +146,7 @@ static bool look(void *data)
 
 struct adapters *adapters_find(const char *libraries, struct trial *trial)
 {
-	struct search *search = findings_allocate(sizeof(*search));
+	struct search *search = tool_allocate(1, sizeof(*search));
 
 	search->libraries = libraries;
 	search->machine.sysfs = machine_sysfs();

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
-#include "utils/verbena/doctor/findings.h"
 
 struct module_alias {
 	char pattern[256], module[64];
@@ -74,7 +74,7 @@ struct module_alias *modules_read(void)
 		snprintf(word, sizeof(word), " %s ", read.module);
 		if (!strstr(names, word))
 			continue;
-		kept = findings_allocate(sizeof(*kept));
+		kept = tool_allocate(1, sizeof(*kept));
 		*kept = read;
 		read.next = kept;
 	}

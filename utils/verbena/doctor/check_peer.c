@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/line_file.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
 
@@ -143,7 +144,7 @@ static const struct ibv_gid_entry *find_gid(const struct machine *machine, const
 static void add_path(struct findings *findings, const struct way *way, const struct device *device,
 		     const struct port *port, int gid_index)
 {
-	struct path *path = findings_allocate(sizeof(*path)), **end = &findings->paths;
+	struct path *path = tool_allocate(1, sizeof(*path)), **end = &findings->paths;
 
 	*path = (struct path){ .device = device->name,
 			       .port = port->number,

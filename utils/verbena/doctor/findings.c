@@ -4,33 +4,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
-
-static void *require(void *memory)
-{
-	if (!memory) {
-		tool_complain("out of memory");
-		exit(EXIT_FAILURE);
-	}
-	return memory;
-}
-
-void *findings_allocate(size_t size)
-{
-	return require(calloc(1, size));
-}
 
 VB_PRINTF(1, 0) static char *format_list(const char *format, va_list args)
 {
 	char *text;
 
-	return require(vasprintf(&text, format, args) < 0 ? NULL : text);
+	if (vasprintf(&text, format, args) < 0)
+		tool_exit_without_memory();
+	return text;
 }
 
 void finding_add(struct findings *findings, enum verdict verdict, const char *check,
 		 const char *format, ...)
 {
-	struct finding *finding = findings_allocate(sizeof(*finding));
+	struct finding *finding = tool_allocate(1, sizeof(*finding));
 	va_list args;
 
 	va_start(args, format);
@@ -46,7 +35,7 @@ void finding_add(struct findings *findings, enum verdict verdict, const char *ch
 
 void finding_fix(struct findings *findings, const char *remark, const char *format, ...)
 {
-	struct fix *fix = findings_allocate(sizeof(*fix)), **end = &findings->last->fixes;
+	struct fix *fix = tool_allocate(1, sizeof(*fix)), **end = &findings->last->fixes;
 	va_list args;
 
 	va_start(args, format);

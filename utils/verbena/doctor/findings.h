@@ -61,8 +61,6 @@ void finding_add(struct findings *findings, enum verdict verdict, const char *ch
 void finding_fix(struct findings *findings, const char *remark, const char *format, ...)
 	VB_PRINTF(3, 4);
 
-/* Zeroed memory. Exits when there is none. */
-void *findings_allocate(size_t size);
 void findings_free(struct findings *findings);
 
 void findings_print_text(const struct findings *findings);

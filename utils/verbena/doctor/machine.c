@@ -10,9 +10,9 @@
 #include "common/line_file.h"
 #include "common/soft_requests.h"
 #include "common/words.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/calls.h"
-#include "utils/verbena/doctor/findings.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 
@@ -129,7 +129,7 @@ static struct device *add_device(struct machine *machine, const char *name)
 		if (!strcmp((*end)->name, name))
 			return NULL;
 	}
-	*end = findings_allocate(sizeof(**end));
+	*end = tool_allocate(1, sizeof(**end));
 	snprintf((*end)->name, sizeof((*end)->name), "%s", name);
 	return *end;
 }

@@ -1,6 +1,6 @@
 /* For programs. verbena-doctor(1) describes the keys, which are kept. */
+#include "utils/tool/json.h"
 #include "utils/verbena/doctor/findings.h"
-#include "utils/verbena/status/json.h"
 
 static void print_finding(struct json *json, const struct finding *finding)
 {

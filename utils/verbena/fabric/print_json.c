@@ -1,8 +1,8 @@
 /* For programs. verbena-fabric(1) describes the keys, which are only ever added to. */
 #include <stdio.h>
 
+#include "utils/tool/json.h"
 #include "utils/verbena/fabric/report.h"
-#include "utils/verbena/status/json.h"
 
 /* A string, since many readers keep only 53 bits of a number. */
 static void put_guid(struct json *json, const char *key, uint64_t guid)

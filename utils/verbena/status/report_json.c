@@ -1,5 +1,5 @@
 /* Scripts rely on this: keys may be added, but none is removed or changes its meaning. */
-#include "utils/verbena/status/json.h"
+#include "utils/tool/json.h"
 #include "utils/verbena/status/measures.h"
 #include "utils/verbena/status/report.h"
 

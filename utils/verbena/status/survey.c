@@ -7,27 +7,13 @@
 #include "common/escape.h"
 #include "common/soft_requests.h"
 #include "libibverbs/provider.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
-
-static void *insist(void *memory)
-{
-	if (!memory) {
-		tool_complain("out of memory");
-		exit(EXIT_FAILURE);
-	}
-	return memory;
-}
-
-void *survey_allocate(size_t count, size_t size)
-{
-	return insist(calloc(count ?: 1, size));
-}
 
 void *survey_grow(void *array, size_t count, size_t size)
 {
 	/* The room is the count rounded up to a power of two. */
-	char *grown =
-		count & (count - 1) ? array : insist(reallocarray(array, 2 * count ?: 1, size));
+	char *grown = count & (count - 1) ? array : tool_resize(array, 2 * count, size);
 
 	memset(grown + count * size, 0, size);
 	return grown;

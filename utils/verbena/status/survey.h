@@ -132,6 +132,5 @@ void survey_format_address(char *text, const uint8_t *bytes, size_t size);
 #define survey_append(array, count)                                                                \
 	((array) = survey_grow(array, count, sizeof(*(array))), &(array)[(count)++])
 void *survey_grow(void *array, size_t count, size_t size);
-void *survey_allocate(size_t count, size_t size);
 
 #endif

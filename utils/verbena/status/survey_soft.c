@@ -11,6 +11,7 @@
 #include "common/descriptor.h"
 #include "common/soft_requests.h"
 #include "common/words.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/status/survey.h"
@@ -166,7 +167,7 @@ static void read_ledger(struct survey *survey, const char *counters, uint32_t nu
 		return;
 	name = tool_format(LOCAL_LEDGERS, counters);
 	fd = open_file(survey, name);
-	all = survey_allocate(count, sizeof(*all));
+	all = tool_allocate(count, sizeof(*all));
 	length = fd < 0 ? 0 : pread(fd, all, count * sizeof(*all), LOCAL_LEDGER_AT(number));
 	if (length < 0)
 		cannot_read(survey, name, strerror(errno));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "utils/tool/memory.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -111,7 +112,7 @@ static void find_rates(struct rows *rows, struct rows *earlier, double seconds)
 
 struct sample *sample_take(struct sample *earlier)
 {
-	struct sample *sample = survey_allocate(1, sizeof(*sample));
+	struct sample *sample = tool_allocate(1, sizeof(*sample));
 	struct survey_entry entry;
 
 	sample->taken_at = vb_now();

@@ -1,6 +1,6 @@
 /* Writes one indented JSON value to stdout. `key` is NULL in an array, and at the top. */
-#ifndef VB_UTILS_VERBENA_STATUS_JSON_H
-#define VB_UTILS_VERBENA_STATUS_JSON_H
+#ifndef VB_UTILS_TOOL_JSON_H
+#define VB_UTILS_TOOL_JSON_H
 
 #include <stdbool.h>
 #include <stdint.h>

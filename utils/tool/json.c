@@ -1,4 +1,4 @@
-#include "utils/verbena/status/json.h"
+#include "utils/tool/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>

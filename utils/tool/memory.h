@@ -1,0 +1,13 @@
+/* Memory for a tool that has no better answer to running out of it than to say so and exit. */
+#ifndef VB_UTILS_TOOL_MEMORY_H
+#define VB_UTILS_TOOL_MEMORY_H
+
+#include <stddef.h>
+
+_Noreturn void tool_exit_without_memory(void);
+
+/* Like calloc() and reallocarray(). */
+void *tool_allocate(size_t count, size_t size);
+void *tool_resize(void *array, size_t count, size_t size);
+
+#endif
