@@ -1,5 +1,6 @@
 #include "utils/verbena/environment.h"
 
+#include <errno.h>
 #include <paths.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,14 +121,17 @@ void environment_run_last(const char *directory)
 	free(entries);
 }
 
-bool environment_drop_preloads(void)
+bool environment_shed_preloads(char **argv)
 {
 	bool dropped = list_remove("LD_PRELOAD", ": ", has_file_name, FILES_LIBRARY);
 
 	dropped |= list_remove("LD_PRELOAD", ": ", has_file_name, SOCKETS_LIBRARY);
 	for (size_t i = 0; i < VB_ARRAY_SIZE(replaced_libraries); i++)
 		dropped |= list_remove("LD_PRELOAD", ": ", has_file_name, replaced_libraries[i]);
-	return dropped;
+	if (!dropped)
+		return true;
+	execv("/proc/self/exe", argv);
+	return tool_complain("cannot run /proc/self/exe: %s", strerror(errno));
 }
 
 /* After the user's own, so that one of those can still wrap our functions. */

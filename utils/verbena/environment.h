@@ -20,8 +20,11 @@ void environment_manual_first(const char *directory);
 /* Adds `directory` to the end of PATH, unless it is there or PATH cannot hold its name. */
 void environment_run_last(const char *directory);
 
-/* Takes any copy of the libraries that we preload out of LD_PRELOAD. Was there one? */
-bool environment_drop_preloads(void);
+/*
+ * Takes any copy of the libraries that we preload out of LD_PRELOAD. If there was one, this program
+ * starts again without it, or complains and gives false.
+ */
+bool environment_shed_preloads(char **argv);
 
 /*
  * Adds the libraries in `directory` to LD_PRELOAD, which also wins over a program's DT_RPATH. If

@@ -62,6 +62,15 @@ char *libraries_find(const char *bin)
 	return found;
 }
 
+char *libraries_directory(void)
+{
+	char *bin = libraries_own_directory();
+	char *directory = bin ? libraries_find(bin) : NULL;
+
+	free(bin);
+	return directory;
+}
+
 bool libraries_lack_soft0(void)
 {
 	char *bin = libraries_own_directory();

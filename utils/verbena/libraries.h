@@ -6,11 +6,17 @@
 
 #define LIBRARIES_CORE "libibverbs.so.1"
 
+/* dlsym(), with the type that the function is declared with. */
+#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+
 /* Returns the directory of the executable's real path, or NULL. The caller frees it. */
 char *libraries_own_directory(void);
 
 /* Returns their directory, found from that one, or NULL. The caller frees it. */
 char *libraries_find(const char *bin);
+
+/* Both steps in one. */
+char *libraries_directory(void);
 
 /* A cluster may leave the software provider out. */
 bool libraries_lack_soft0(void);

@@ -17,8 +17,6 @@
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 
-#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
-
 static bool kernel_has_devices(void)
 {
 	char *pattern = tool_format("%s/class/infiniband/*", getenv("SYSFS_PATH") ?: "/sys");
@@ -82,17 +80,30 @@ static int open_and_count(const char *directory)
 	return count;
 }
 
-/* The log is for the command's calls. Finding no device here is not a failure of the command's. */
+/* Returns the value that the variable had, for restore(); or NULL. */
+static char *hide(const char *variable)
+{
+	const char *value = getenv(variable);
+	char *saved = value ? tool_format("%s", value) : NULL;
+
+	unsetenv(variable);
+	return saved;
+}
+
+static void restore(const char *variable, char *saved)
+{
+	if (saved)
+		environment_set(variable, saved);
+	free(saved);
+}
+
+/* In a log or a trace, our calls would pass for the command's, which gets the same pid. */
 int probe_count_devices(const char *directory)
 {
-	const char *level = getenv("VERBENA_LOG");
-	char *saved = level ? tool_format("%s", level) : NULL;
-	int count;
+	char *trace = hide("VERBENA_TRACE"), *log = hide("VERBENA_LOG");
+	int count = open_and_count(directory);
 
-	unsetenv("VERBENA_LOG");
-	count = open_and_count(directory);
-	if (saved)
-		environment_set("VERBENA_LOG", saved);
-	free(saved);
+	restore("VERBENA_LOG", log);
+	restore("VERBENA_TRACE", trace);
 	return count;
 }

@@ -272,30 +272,15 @@ static void tell_of_down_interfaces(void)
 	}
 }
 
-/* The launcher's own calls would pass for the command's, which gets the same pid. */
-static int count_devices_untraced(const char *directory)
-{
-	char *trace = tool_format("%s", getenv("VERBENA_TRACE") ?: "");
-	int count;
-
-	if (*trace)
-		unsetenv("VERBENA_TRACE");
-	count = probe_count_devices(directory);
-	if (*trace)
-		environment_set("VERBENA_TRACE", trace);
-	free(trace);
-	return count;
-}
-
 /* Listing also finds a bad setting now, which the command might report as "no devices". */
 static bool choose_devices(const char *directory)
 {
-	int count = count_devices_untraced(directory);
+	int count = probe_count_devices(directory);
 
 	if (count == 0 && !vb_word_of_variable("VERBENA_DEVICES").length &&
 	    !libraries_lack_soft0()) {
 		environment_set("VERBENA_DEVICES", "local");
-		count = count_devices_untraced(directory);
+		count = probe_count_devices(directory);
 	}
 	if (count < 0 || !faults_check_devices(count))
 		return false;
@@ -381,11 +366,8 @@ int command_run(int argc, char **argv)
 		return EXIT_LAUNCHER;
 	}
 	/* An outer launcher's libibverbs may be another build: start again without it loaded. */
-	if (environment_drop_preloads()) {
-		execv("/proc/self/exe", argv);
-		tool_complain("cannot run /proc/self/exe: %s", strerror(errno));
+	if (!environment_shed_preloads(argv))
 		return EXIT_LAUNCHER;
-	}
 	variables_tell_of_slips();
 	return prepare(&options) && verdict_supervise() ? execute(options.command) : EXIT_LAUNCHER;
 }

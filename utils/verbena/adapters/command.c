@@ -71,7 +71,7 @@ int command_adapters(int argc, char **argv)
 	const struct tool_command command = {
 		.usage = usage, .notes = notes, .options = table, .in_order = true
 	};
-	char *bin, *libraries;
+	char *libraries;
 	int status;
 
 	if (!tool_parse_command(&command, 0, argc, argv)) {
@@ -79,15 +79,10 @@ int command_adapters(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	/* Under `verbena run`, /sys would show the software devices as the kernel's. */
-	if (environment_drop_preloads()) {
-		execv("/proc/self/exe", argv);
-		tool_complain("cannot run /proc/self/exe: %s", strerror(errno));
+	if (!environment_shed_preloads(argv))
 		return EXIT_UNKNOWN;
-	}
-	bin = libraries_own_directory();
-	libraries = bin ? libraries_find(bin) : NULL;
+	libraries = libraries_directory();
 	status = libraries ? report(libraries, only_undriven) : EXIT_UNKNOWN;
 	free(libraries);
-	free(bin);
 	return tool_finish(status);
 }

@@ -1,5 +1,4 @@
 /* `verbena doctor`: says what stands between a program and RDMA, and the command that fixes it. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,7 +154,6 @@ int command_doctor(int argc, char **argv)
 						"VERBENA_TRACE" };
 	struct doctor_options options = { .timeout = 15 * VB_SECOND };
 	struct machine machine = { 0 };
-	char *bin;
 	int status;
 
 	if (!parse_options(&options, argc, argv)) {
@@ -164,19 +162,14 @@ int command_doctor(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	/* Under `verbena run`, /sys would show the software devices as the kernel's. */
-	if (environment_drop_preloads()) {
-		execv("/proc/self/exe", argv);
-		tool_complain("cannot run /proc/self/exe: %s", strerror(errno));
+	if (!environment_shed_preloads(argv))
 		return EXIT_FAILURE;
-	}
 	variables_check_choice("VERBENA_CHECK", vb_check_modes);
 	variables_check_choice("VERBENA_LOG", vb_log_levels);
 	for (size_t i = 0; i < VB_ARRAY_SIZE(watchers); i++)
 		unsetenv(watchers[i]);
 	variables_tell_of_slips();
-	bin = libraries_own_directory();
-	machine.libraries = bin ? libraries_find(bin) : NULL;
-	free(bin);
+	machine.libraries = libraries_directory();
 	status = machine.libraries ? consult(&options, &machine) : EXIT_FAILURE;
 	machine_free(&machine);
 	free(options.device);

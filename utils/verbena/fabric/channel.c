@@ -36,8 +36,7 @@ static struct {
 
 static void *open_own_library(void)
 {
-	char *bin = libraries_own_directory();
-	char *directory = bin ? libraries_find(bin) : NULL;
+	char *directory = libraries_directory();
 	char *path = directory ? tool_format("%s/" LIBRARY, directory) : NULL;
 	void *handle = path ? dlopen(path, RTLD_NOW) : NULL;
 
@@ -45,7 +44,6 @@ static void *open_own_library(void)
 		tool_complain("cannot load %s", dlerror());
 	free(path);
 	free(directory);
-	free(bin);
 	return handle;
 }
 

@@ -76,10 +76,8 @@ static bool parse_options(struct options *options, int argc, char **argv)
 		.usage = usage, .notes = notes, .options = table, .in_order = true
 	};
 
-	if (tool_parse_options(&command, argc, argv) != TOOL_PARSED)
+	if (!tool_parse_command(&command, 0, argc, argv))
 		return false;
-	if (optind < argc)
-		return tool_complain("unexpected argument '%s'", argv[optind]);
 	if (options->json && options->dot)
 		return tool_complain("give --json or --dot, not both");
 	return true;

@@ -300,8 +300,8 @@ static void check_rates(struct problems *problems, const struct subnet *subnet)
 		      compare_slow_links);
 }
 
-bool problems_counter_counts(const struct problems *problems, const struct port *port,
-			     unsigned int counter)
+static bool is_over_threshold(const struct problems *problems, const struct port *port,
+			      unsigned int counter)
 {
 	return port->counters[counter] >=
 	       vb_min(problems->tolerance.errors, counter_limit(counter));
@@ -314,7 +314,7 @@ static void check_counters(struct problems *problems, const struct port *port)
 	for (unsigned int i = 0; i < COUNTERS; i++) {
 		const char *joint = problem ? "," : ":";
 
-		if (!problems_counter_counts(problems, port, i))
+		if (!is_over_threshold(problems, port, i))
 			continue;
 		if (!problem) {
 			problem = add(problems, PROBLEM_ERRORS, port, tool_format(PORT, OF(port)));

@@ -42,7 +42,5 @@ void problems_find(struct problems *problems, const struct subnet *subnet);
 void problems_free(struct problems *problems);
 
 const char *problem_kind_name(enum problem_kind kind);
-bool problems_counter_counts(const struct problems *problems, const struct port *port,
-			     unsigned int counter);
 
 #endif

@@ -33,10 +33,8 @@ static bool parse_options(bool *json, bool *prometheus, int argc, char **argv)
 		.usage = usage, .notes = notes, .options = table, .in_order = true
 	};
 
-	if (tool_parse_options(&command, argc, argv) != TOOL_PARSED)
+	if (!tool_parse_command(&command, 0, argc, argv))
 		return false;
-	if (optind < argc)
-		return tool_complain("unexpected argument '%s'", argv[optind]);
 	if (*json && *prometheus)
 		return tool_complain("give --json or --prometheus, not both");
 	return survey_choose_fabric(fabric);

@@ -16,8 +16,6 @@
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/status/survey.h"
 
-#define LOOK_UP(library, function) ((__typeof__(&(function)))dlsym(library, #function))
-
 /* Takes over `text`. */
 static void note_problem(struct survey *survey, char *text)
 {
@@ -66,8 +64,7 @@ static void ask_library(struct survey *survey, void *library)
 /* False if the library refuses the fabric, or cannot be asked. */
 static bool find_address(struct survey *survey)
 {
-	char *bin = libraries_own_directory();
-	char *directory = bin ? libraries_find(bin) : NULL;
+	char *directory = libraries_directory();
 	char *path = directory ? tool_format("%s/" LIBRARIES_CORE, directory) : NULL;
 	char *fabric = tool_format("VERBENA_FABRIC=%s", getenv("VERBENA_FABRIC") ?: "");
 	char devices[] = "VERBENA_DEVICES=local";
@@ -87,7 +84,6 @@ static bool find_address(struct survey *survey)
 	free(fabric);
 	free(path);
 	free(directory);
-	free(bin);
 	return !survey->problem;
 }
 

@@ -68,10 +68,8 @@ static bool parse_options(struct top *top, int argc, char **argv)
 	int view_index = VIEW_PROCESSES, order_index = ORDER_BYTES;
 	struct vb_refusal why;
 
-	if (tool_parse_options(&command, argc, argv) != TOOL_PARSED)
+	if (!tool_parse_command(&command, 0, argc, argv))
 		return false;
-	if (optind < argc)
-		return tool_complain("unexpected argument '%s'", argv[optind]);
 	if (!vb_word_duration("--interval", vb_word(interval), VB_SECOND, LEAST_INTERVAL,
 			      MOST_INTERVAL, &top->interval, &why))
 		return tool_complain("%s", why.text);
