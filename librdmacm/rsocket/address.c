@@ -1,5 +1,7 @@
 #include "librdmacm/rsocket/address.h"
 
+#include "common/ip_address.h"
+
 int rs_read_address(struct rs_socket *sock, const struct sockaddr *given, socklen_t length,
 		    union vb_cm_address *address)
 {
@@ -49,8 +51,7 @@ union vb_cm_address rs_mapped_address(const union vb_cm_address *address)
 	if (address->any.sa_family != AF_INET)
 		return *address;
 	mapped.ipv6.sin6_port = address->ipv4.sin_port;
-	memset(&mapped.ipv6.sin6_addr.s6_addr[10], 0xff, 2);
-	memcpy(&mapped.ipv6.sin6_addr.s6_addr[12], &address->ipv4.sin_addr, 4);
+	mapped.ipv6.sin6_addr = vb_ip_mapped(address->ipv4.sin_addr);
 	return mapped;
 }
 
@@ -61,6 +62,6 @@ union vb_cm_address rs_unmapped_address(const union vb_cm_address *address)
 	if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->ipv6.sin6_addr))
 		return *address;
 	plain.ipv4.sin_port = address->ipv6.sin6_port;
-	memcpy(&plain.ipv4.sin_addr, &address->ipv6.sin6_addr.s6_addr[12], 4);
+	plain.ipv4.sin_addr = vb_ip_unmapped(&address->ipv6.sin6_addr);
 	return plain;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/descriptor.h"
+#include "common/ip_address.h"
 #include "common/random.h"
 
 static _Atomic bool ever_opened;
@@ -33,7 +34,7 @@ socklen_t ds_to_sockaddr(const struct ds_address *address, int family, union vb_
 	}
 	to->ipv4.sin_family = AF_INET;
 	to->ipv4.sin_port = address->port;
-	memcpy(&to->ipv4.sin_addr, &address->host.s6_addr[12], sizeof(to->ipv4.sin_addr));
+	to->ipv4.sin_addr = vb_ip_unmapped(&address->host);
 	return sizeof(to->ipv4);
 }
 

@@ -1,9 +1,9 @@
 /* The UD side of a datagram rsocket: one QP, its buffers and its completions. */
-#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "common/ip_address.h"
 #include "librdmacm/rsocket/datagram.h"
 
 #define GRH sizeof(struct ibv_grh)
@@ -118,7 +118,6 @@ static int make_queues(struct ds_lane *lane, const struct rs_options *options)
 static int bind_device(struct ds_socket *ds, struct ds_lane *lane)
 {
 	union vb_cm_address address;
-	char text[INET6_ADDRSTRLEN];
 
 	if (!ds->events) {
 		ds->events = rdma_create_event_channel();
@@ -131,12 +130,9 @@ static int bind_device(struct ds_socket *ds, struct ds_lane *lane)
 	ds_to_sockaddr(&lane->source, AF_UNSPEC, &address);
 	if (!rdma_bind_addr(lane->id, &address.any) && lane->id->verbs)
 		return 0;
-	if (ds_is_ipv4(&lane->source))
-		inet_ntop(AF_INET, &address.ipv4.sin_addr, text, sizeof(text));
-	else
-		inet_ntop(AF_INET6, &address.ipv6.sin6_addr, text, sizeof(text));
 	return rs_fail(&ds->sock, ENETUNREACH,
-		       "the way starts at %s, which is on no RDMA device that has UD", text);
+		       "the way starts at %s, which is on no RDMA device that has UD",
+		       vb_ip_name(&lane->source.host).text);
 }
 
 int ds_lane_find_or_open(struct ds_socket *ds, const struct ds_address *source,

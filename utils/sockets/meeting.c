@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "common/descriptor.h"
+#include "common/ip_address.h"
 #include "utils/sockets/handover.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/service.h"
@@ -34,7 +35,7 @@ static void unmap_ipv4(union address *address)
 
 	if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->ipv6.sin6_addr))
 		return;
-	memcpy(&plain.sin_addr, &address->ipv6.sin6_addr.s6_addr[12], sizeof(plain.sin_addr));
+	plain.sin_addr = vb_ip_unmapped(&address->ipv6.sin6_addr);
 	*address = (union address){ .ipv4 = plain };
 }
 
@@ -79,13 +80,12 @@ static struct message_ends ends_of(const union address *client, const union addr
 	struct message_ends ends = { 0 };
 
 	for (int end = 0; end < 2; end++) {
+		struct in6_addr host = both[end]->any.sa_family == AF_INET6
+					       ? both[end]->ipv6.sin6_addr
+					       : vb_ip_mapped(both[end]->ipv4.sin_addr);
+
+		memcpy(ends.addresses[end], &host, sizeof(host));
 		ends.ports[end] = both[end]->ipv4.sin_port;
-		if (both[end]->any.sa_family == AF_INET6) {
-			memcpy(ends.addresses[end], &both[end]->ipv6.sin6_addr, 16);
-		} else {
-			memset(&ends.addresses[end][10], 0xff, 2);
-			memcpy(&ends.addresses[end][12], &both[end]->ipv4.sin_addr, 4);
-		}
 	}
 	return ends;
 }

@@ -1,23 +1,9 @@
 /* Which addresses a network device serves, for the connection managers. */
 #include <errno.h>
 
+#include "common/ip_address.h"
 #include "providers/soft/local/cm/host.h"
 #include "providers/soft/net/netdev.h"
-
-struct host_name {
-	char text[INET6_ADDRSTRLEN];
-};
-
-static struct host_name name_of(const struct in6_addr *host)
-{
-	struct host_name name;
-
-	if (IN6_IS_ADDR_V4MAPPED(host))
-		inet_ntop(AF_INET, &host->s6_addr[12], name.text, sizeof(name.text));
-	else
-		inet_ntop(AF_INET6, host, name.text, sizeof(name.text));
-	return name;
-}
 
 static bool has_address(const struct net_device *device, const struct in6_addr *host)
 {
@@ -66,7 +52,7 @@ int net_device_check_source(struct net_device *device, const union vb_cm_address
 		return EADDRNOTAVAIL;
 	}
 	return vb_cm_fail(why, EADDRNOTAVAIL, "%s is not %s of %s, the interface of %s",
-			  name_of(&host).text,
+			  vb_ip_name(&host).text,
 			  is_full(device) ? "among the first 64 addresses" : "an address",
 			  device->interface.name, soft_device_name(&device->soft));
 }
@@ -93,18 +79,20 @@ static int find_route(const struct net_device *device, const struct in6_addr *to
 		error = vb_route_find(to, from, own, &route);
 	if (error)
 		return vb_cm_fail(why, EHOSTUNREACH, "%s has no route to %s: %s",
-				  device->interface.name, name_of(to).text, strerror(error));
+				  device->interface.name, vb_ip_name(to).text, strerror(error));
 	if (route.broadcast)
-		return vb_cm_fail(why, EHOSTUNREACH, "%s is a broadcast address", name_of(to).text);
+		return vb_cm_fail(why, EHOSTUNREACH, "%s is a broadcast address",
+				  vb_ip_name(to).text);
 	if (route.local)
 		return vb_cm_fail(
 			why, EHOSTUNREACH,
 			"%s is an address of this host, but not of %s, the interface of %s",
-			name_of(to).text, device->interface.name, soft_device_name(&device->soft));
+			vb_ip_name(to).text, device->interface.name,
+			soft_device_name(&device->soft));
 	if (route.interface != own)
 		return vb_cm_fail(
 			why, EHOSTUNREACH, "the route to %s goes through %s, but %s is on %s",
-			name_of(to).text,
+			vb_ip_name(to).text,
 			vb_interface_find(NULL, route.interface, &other) ? "another interface"
 									 : other.name,
 			soft_device_name(&device->soft), device->interface.name);
@@ -119,7 +107,7 @@ static void set_source(const struct net_device *device, union vb_cm_address *sou
 
 	if (destination->any.sa_family == AF_INET) {
 		*source = (union vb_cm_address){ .ipv4.sin_family = AF_INET };
-		memcpy(&source->ipv4.sin_addr, &host->s6_addr[12], sizeof(source->ipv4.sin_addr));
+		source->ipv4.sin_addr = vb_ip_unmapped(host);
 	} else {
 		source->ipv6 = (struct sockaddr_in6){
 			.sin6_family = AF_INET6,
@@ -145,18 +133,19 @@ static int choose_source(struct net_device *device, const union vb_cm_address *d
 		return error;
 	if (!choose && vb_cm_is_ipv4(source) != vb_cm_is_ipv4(destination))
 		return vb_cm_fail(why, EHOSTUNREACH, "%s cannot be reached from %s",
-				  name_of(&to).text, name_of(&from).text);
+				  vb_ip_name(&to).text, vb_ip_name(&from).text);
 	if (!in_scope(device, destination))
-		return vb_cm_fail(
-			why, EHOSTUNREACH, "the scope of %s is not %s, the interface of %s",
-			name_of(&to).text, device->interface.name, soft_device_name(&device->soft));
+		return vb_cm_fail(why, EHOSTUNREACH,
+				  "the scope of %s is not %s, the interface of %s",
+				  vb_ip_name(&to).text, device->interface.name,
+				  soft_device_name(&device->soft));
 	if (!has_address(device, &to))
 		error = find_route(device, &to, choose ? NULL : &from, &chosen, why);
 	if (error || !choose)
 		return error;
 	if (!has_address(device, &chosen))
 		return vb_cm_fail(why, EADDRNOTAVAIL, "%s has no address from which to reach %s",
-				  device->interface.name, name_of(&to).text);
+				  device->interface.name, vb_ip_name(&to).text);
 	set_source(device, source, destination, &chosen);
 	return 0;
 }

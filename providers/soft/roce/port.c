@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "providers/soft/local/node.h"
 #include "providers/soft/net/guard.h"
 #include "providers/soft/roce/inbox.h"
@@ -246,17 +247,15 @@ void roce_port_receive_mad(struct roce_device *device, const struct soft_route *
 static void complain(struct roce_device *device, const char *what, const union ibv_gid *host,
 		     const char *why)
 {
-	bool ipv4 = soft_gid_is_ipv4(host);
 	uint64_t at = vb_now();
-	char name[INET6_ADDRSTRLEN];
 
 	device->complaints = at - device->complained_at < VB_SECOND ? device->complaints + 1 : 1;
 	device->complained_at = at;
 	if (device->complaints > COMPLAINTS_LOGGED &&
 	    (device->complaints & (device->complaints - 1)))
 		return;
-	inet_ntop(ipv4 ? AF_INET : AF_INET6, host->raw + (ipv4 ? 12 : 0), name, sizeof(name));
-	vb_log(VB_LOG_WARN, "%s: %s %s: %s", soft_device_name(&device->net.soft), what, name, why);
+	vb_log(VB_LOG_WARN, "%s: %s %s: %s", soft_device_name(&device->net.soft), what,
+	       vb_ip_name(host).text, why);
 }
 
 void roce_port_drop(struct roce_device *device, const union ibv_gid *host, const char *why)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "common/line_file.h"
 #include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
@@ -51,8 +52,7 @@ static bool resolve(struct findings *findings, const struct machine *machine, st
 	} else {
 		const struct sockaddr_in *four = (void *)found->ai_addr;
 
-		memset(&way->peer.s6_addr[10], 0xff, 2);
-		memcpy(&way->peer.s6_addr[12], &four->sin_addr, sizeof(four->sin_addr));
+		way->peer = vb_ip_mapped(four->sin_addr);
 	}
 	freeaddrinfo(found);
 	return true;
@@ -80,7 +80,7 @@ static void find_owner(struct way *way)
 
 static bool find_route(struct findings *findings, struct way *way)
 {
-	struct address_text peer = address_text(&way->peer);
+	struct vb_ip_name peer = vb_ip_name(&way->peer);
 	int error;
 
 	if (IN6_IS_ADDR_LINKLOCAL(&way->peer) && !way->scope) {
@@ -105,7 +105,7 @@ static bool find_route(struct findings *findings, struct way *way)
 			    way->interface.name);
 	else
 		finding_add(findings, VERDICT_OK, "route", "to %s by %s, from %s", peer.text,
-			    way->interface.name, address_text(&way->route.source).text);
+			    way->interface.name, vb_ip_name(&way->route.source).text);
 	return true;
 }
 
@@ -150,7 +150,7 @@ static void add_path(struct findings *findings, const struct way *way, const str
 			       .port = port->number,
 			       .gid_index = gid_index };
 	memcpy(path->interface, way->interface.name, sizeof(path->interface));
-	memcpy(path->source, address_text(&way->route.source).text, sizeof(path->source));
+	memcpy(path->source, vb_ip_name(&way->route.source).text, sizeof(path->source));
 	while (*end)
 		end = &(*end)->next;
 	*end = path;
@@ -222,7 +222,7 @@ void check_peer(struct findings *findings, const struct machine *machine)
 	if (unready) {
 		finding_add(findings, VERDICT_PROBLEM, "device",
 			    "%s is on %s, but has no active port with a GID for %s", unready->name,
-			    way.interface.name, address_text(&way.route.source).text);
+			    way.interface.name, vb_ip_name(&way.route.source).text);
 		finding_fix(findings, "says what it lacks", "verbena doctor --device %s",
 			    shell_word(unready->name).text);
 		return;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
 #include "utils/verbena/doctor/loopback.h"
@@ -103,7 +104,7 @@ static bool check_gids(struct findings *findings, const struct port *port)
 	if (!port_is_ethernet(port)) {
 		if (best)
 			finding_add(findings, VERDICT_OK, "gid", "index %u is %s", best->gid_index,
-				    address_text(&best->gid).text);
+				    vb_ip_name(&best->gid).text);
 		return true;
 	}
 	if (!best) {
@@ -116,7 +117,7 @@ static bool check_gids(struct findings *findings, const struct port *port)
 		return false;
 	}
 	finding_add(findings, VERDICT_OK, "gid", "use index %u: %s, RoCE v%d%s", best->gid_index,
-		    address_text(&best->gid).text, best->gid_type == IBV_GID_TYPE_ROCE_V2 ? 2 : 1,
+		    vb_ip_name(&best->gid).text, best->gid_type == IBV_GID_TYPE_ROCE_V2 ? 2 : 1,
 		    best->gid_index && port->gids[0].gid.raw[0] == 0xfe ? " (0 is link-local)"
 									: "");
 	return true;
@@ -172,7 +173,7 @@ static void check_active(struct findings *findings, const struct machine *machin
 		addressed = port_address(port, &loopback.address);
 		if (addressed)
 			finding_add(findings, VERDICT_OK, "address", "%s",
-				    address_text(&loopback.address).text);
+				    vb_ip_name(&loopback.address).text);
 		else
 			tell_of_no_address(findings, VERDICT_PROBLEM, "address", port,
 					   "nothing can connect");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "common/soft_requests.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/calls.h"
@@ -118,9 +119,8 @@ static struct rdma_cm_id *expect(struct rdma_event_channel *channel, enum rdma_c
 static bool bind_to(struct rdma_cm_id *id, const struct in6_addr *address)
 {
 	struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_addr = *address };
-	struct sockaddr_in four = { .sin_family = AF_INET };
+	struct sockaddr_in four = { .sin_family = AF_INET, .sin_addr = vb_ip_unmapped(address) };
 
-	memcpy(&four.sin_addr, &address->s6_addr[12], sizeof(four.sin_addr));
 	return !CALL(rdma_bind_addr, id,
 		     IN6_IS_ADDR_V4MAPPED(address) ? (void *)&four : (void *)&six);
 }

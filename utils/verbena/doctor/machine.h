@@ -103,11 +103,4 @@ const struct ibv_gid_entry *port_best_gid(const struct port *port);
 /* Gives an address of the port's interface, IPv4 if it has one; false if none is routable. */
 bool port_address(const struct port *port, struct in6_addr *address);
 
-struct address_text {
-	char text[INET6_ADDRSTRLEN];
-};
-
-/* Of 16 bytes; a mapped IPv4 address is written as IPv4. */
-struct address_text address_text(const void *address);
-
 #endif

@@ -180,16 +180,3 @@ bool port_address(const struct port *port, struct in6_addr *address)
 	}
 	return rank_address(address);
 }
-
-struct address_text address_text(const void *address)
-{
-	struct address_text name;
-	struct in6_addr copy;
-
-	memcpy(&copy, address, sizeof(copy));
-	if (IN6_IS_ADDR_V4MAPPED(&copy))
-		inet_ntop(AF_INET, &copy.s6_addr[12], name.text, sizeof(name.text));
-	else
-		inet_ntop(AF_INET6, &copy, name.text, sizeof(name.text));
-	return name;
-}

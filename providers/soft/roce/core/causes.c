@@ -1,29 +1,15 @@
 /* The wire carries only a code, so a cause lists what the code can mean for the request. */
-#include <arpa/inet.h>
 #include <inttypes.h>
 
+#include "common/ip_address.h"
 #include "providers/soft/roce/core/core.h"
 
 #define DROPS_LOGGED 8
 
-struct host_name {
-	char text[INET6_ADDRSTRLEN];
-};
-
-static struct host_name name_of(const union ibv_gid *gid)
-{
-	bool ipv4 = soft_gid_is_ipv4(gid);
-	struct host_name name;
-
-	inet_ntop(ipv4 ? AF_INET : AF_INET6, &gid->raw[ipv4 ? 12 : 0], name.text,
-		  sizeof(name.text));
-	return name;
-}
-
 /* Puts the peer before the engine's cause. */
 static void blame_peer(struct soft_qp *qp)
 {
-	struct host_name host = name_of(&qp->attr.ah_attr.grh.dgid);
+	struct vb_ip_name host = vb_ip_name(&qp->attr.ah_attr.grh.dgid);
 
 	soft_because(qp->engine, "QP 0x%x at %s %s", qp->attr.dest_qp_num, host.text,
 		     qp->engine->cause);
@@ -55,7 +41,7 @@ static bool because_of_interface(const struct roce_transport *transport)
 {
 	const struct soft_qp *qp = transport->qp;
 	const struct soft_port *port = &qp->device->port;
-	struct host_name source = name_of(&transport->source);
+	struct vb_ip_name source = vb_ip_name(&transport->source);
 
 	if (!port->active)
 		soft_because(qp->engine, "cannot be reached: %s is down, or has gone",
@@ -209,8 +195,8 @@ void roce_because_stranger(struct roce_transport *transport, const struct soft_r
 	struct soft_qp *qp = transport->qp;
 	const union ibv_gid *peer = &qp->attr.ah_attr.grh.dgid;
 	bool from_peer = !memcmp(&route->source, peer, sizeof(*peer));
-	struct host_name found = name_of(from_peer ? &route->destination : &route->source);
-	struct host_name wanted = name_of(from_peer ? &transport->source : peer);
+	struct vb_ip_name found = vb_ip_name(from_peer ? &route->destination : &route->source);
+	struct vb_ip_name wanted = vb_ip_name(from_peer ? &transport->source : peer);
 
 	soft_because(qp->engine,
 		     from_peer ? "it was sent to %s, but the QP's grh.sgid_index chose %s"
