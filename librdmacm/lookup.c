@@ -1,11 +1,11 @@
 /* rdma_resolve_addrinfo(): a name server may be slow, so each look-up has a thread. */
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "libibverbs/trace/trace.h"
 #include "librdmacm/addrinfo.h"
 #include "librdmacm/id.h"
+#include "librdmacm/thread.h"
 
 struct cm_lookup {
 	struct cm_id *id;
@@ -67,19 +67,6 @@ void cm_lookup_free(struct cm_id *id)
 	id->lookup = NULL;
 }
 
-/* The program's signals are not for our thread. */
-static int start_thread(struct cm_lookup *lookup)
-{
-	sigset_t all, before;
-	int error;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&lookup->thread, NULL, look_up, lookup);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return error;
-}
-
 static int start_lookup(struct cm_id *id, const char *node, const char *service,
 			const struct rdma_addrinfo *hints)
 {
@@ -99,7 +86,7 @@ static int start_lookup(struct cm_id *id, const char *node, const char *service,
 	error = errno_of(cm_query_init(&lookup->query, node, service, hints, &why));
 	if (!error) {
 		cm_lookup_free(id);
-		error = start_thread(lookup);
+		error = cm_thread_start(&lookup->thread, look_up, lookup);
 		if (error)
 			error = vb_cm_fail(&why, error, "cannot start a thread: %s",
 					   strerror(error));

@@ -3,13 +3,13 @@
  * with the first id and then stays. A socket's lock comes before the service's.
  */
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "common/descriptor.h"
 #include "common/event_fd.h"
 #include "libibverbs/trace/trace.h"
 #include "librdmacm/rsocket/stream/stream.h"
+#include "librdmacm/thread.h"
 
 #define CALL "rsockets' thread"
 /* After a failure that may pass, such as lack of memory. */
@@ -140,17 +140,11 @@ static void watch_forks(void)
 	pthread_atfork(NULL, NULL, in_child);
 }
 
-/* The program's signals are not for our thread. */
 static int start_thread(void)
 {
-	sigset_t all, before;
 	pthread_t thread;
-	int error;
+	int error = cm_thread_start(&thread, serve, NULL);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	error = pthread_create(&thread, NULL, serve, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (!error)
 		pthread_detach(thread);
 	return error;
