@@ -1,6 +1,6 @@
 verbena_library(rdmacm SOVERSION 1 ABI_VERSION 1.5 REQUIRES libibverbs SOURCES
-  address.c addrinfo.c channel_fd.c connect.c device.c endpoint.c event.c id.c lookup.c multicast.c
-  option.c qp.c queue.c sleep.c
+  address.c addrinfo.c bind.c channel_fd.c connect.c deliver.c device.c endpoint.c event.c id.c
+  lookup.c multicast.c option.c qp.c qp_state.c queue.c resolve.c sleep.c
   rsocket/address.c rsocket/connection.c rsocket/memory.c rsocket/open.c rsocket/options.c
   rsocket/ready.c rsocket/table.c rsocket/transfer.c rsocket/wait.c rsocket/waker.c
   rsocket/datagram.c rsocket/datagram_lane.c rsocket/datagram_peer.c rsocket/datagram_udp.c

@@ -124,13 +124,16 @@ int cm_leave(struct cm_id *id, int error);
 /* EINVAL, saying what the id is and what it `needs`. */
 int cm_wrong_state(const struct cm_id *id, const char *needs);
 
-/* event.c */
+/* deliver.c */
 
 /* Comes before whatever ends in events, so that none of them can be lost to ENOMEM. */
 int cm_reserve_events(struct cm_id *id);
 /* For vb_cm_endpoint.deliver, and for events that librdmacm makes itself. */
 int cm_deliver(struct vb_cm_endpoint *endpoint, const struct vb_cm_event *event);
 int cm_post(struct cm_id *id, const struct vb_cm_event *event);
+
+/* event.c */
+
 /* Like cm_leave(), for a call that has started something: a synchronous id waits for its end. */
 int cm_leave_and_wait(struct cm_id *id, int error);
 /* Takes the next event, for a synchronous id to keep: nothing waits for its acknowledgement. */
@@ -144,19 +147,43 @@ void cm_keep_event(struct cm_id *id, struct rdma_cm_event *event);
 
 void cm_add_endpoint(struct cm_id *id, struct vb_cm_endpoint *endpoint);
 void cm_drop_endpoints(struct cm_id *id);
+
+/* Adds one in the back end at `index`. It may stay in the id after a failure. */
+int cm_open_endpoint(struct cm_id *id, unsigned index, struct vb_cm_endpoint **endpoint,
+		     struct vb_cm_text *why);
+/* Drops all but the first `count`. */
+void cm_keep_endpoints(struct cm_id *id, unsigned count);
+
+/* The index of the first that may have the id. */
+unsigned cm_first_backend(const struct cm_id *id);
+/* True if the failure leaves the id to the next back end, whatever its address. */
+bool cm_backend_declines(unsigned backend, int error);
+
 /* Of the id's back end; while that is not settled, of the last that it could get. */
 const struct vb_cm_ops *cm_ops_of(const struct cm_id *id);
 /* Copies an address that the program gave as `name`. */
 int cm_read_address(struct cm_id *id, const char *name, const struct sockaddr *given,
 		    union vb_cm_address *address);
-/* RDMA_OPTION_IB_PATH. */
-int cm_set_paths(struct cm_id *id, const void *paths, size_t size);
 /* Brings the id's public addresses, route, device and PD up to date. */
 int cm_update_route(struct cm_id *id);
-
-/* qp.c */
-
+/* Fails for an id that has none yet. */
 int cm_check_device(struct cm_id *id);
+
+/* bind.c */
+
+/* Fails for an id that is bound to loopback with no device. */
+int cm_check_bound_somewhere(struct cm_id *id);
+
+/* resolve.c */
+
+/* RDMA_OPTION_IB_PATH. */
+int cm_set_paths(struct cm_id *id, const void *paths, size_t size);
+
+/* qp_state.c */
+
+/* Takes a QP that was just made for the id as far as it can go without a peer. */
+int cm_qp_start(struct cm_id *id, struct ibv_qp *qp);
+
 /* Takes the id's QP to RTS. `depths` replaces the read depths that the back end has, if given. */
 int cm_qp_connect(struct cm_id *id, const struct rdma_conn_param *depths);
 /* Takes the id's QP, if it has one, to ERR. */
