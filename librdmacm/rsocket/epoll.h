@@ -69,14 +69,13 @@ struct rs_epoll *rs_epoll_get(int fd);
 int rs_epoll_explain_missing(const char *call, int fd);
 void rs_epoll_put(struct rs_epoll *epoll);
 
-/* epoll_items.c. The first three need `lock`, and the others `scan`. */
+/* epoll_items.c. The first three need `lock`, and the last `scan`. */
 
 void rs_epoll_heat(struct rs_epoll_item *item);
 void rs_epoll_cool(struct rs_epoll_item *item);
 /* Rings the bell if someone would otherwise miss a hot socket or the close, and stills it if not.
  */
 void rs_epoll_set_bell(struct rs_epoll *epoll);
-void rs_epoll_free_gone(struct rs_epoll *epoll);
 void rs_epoll_remove_all(struct rs_epoll *epoll);
 
 /* epoll_wait.c */

@@ -78,7 +78,8 @@ static void changed(struct rs_watcher *watcher, short events)
 		lock_and_heat(item);
 }
 
-void rs_epoll_free_gone(struct rs_epoll *epoll)
+/* Under `scan`. */
+static void free_gone(struct rs_epoll *epoll)
 {
 	struct rs_epoll_item *item, *spare;
 
@@ -110,7 +111,7 @@ void rs_epoll_remove_all(struct rs_epoll *epoll)
 	}
 	rs_epoll_set_bell(epoll);
 	pthread_mutex_unlock(&epoll->lock);
-	rs_epoll_free_gone(epoll);
+	free_gone(epoll);
 }
 
 static int open_inner(struct rs_epoll *epoll)
@@ -226,7 +227,7 @@ static int control_any(struct rs_epoll *epoll, int op, int fd, struct epoll_even
 	rs_lock(sock, CALL);
 	error = control(epoll, op, sock, event);
 	rs_unlock(sock);
-	rs_epoll_free_gone(epoll);
+	free_gone(epoll);
 	pthread_mutex_unlock(&epoll->scan);
 	rs_put(sock);
 	return error;

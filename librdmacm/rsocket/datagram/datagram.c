@@ -1,5 +1,5 @@
 /* The ops of a datagram rsocket. */
-#include "librdmacm/rsocket/datagram.h"
+#include "librdmacm/rsocket/datagram/datagram.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "librdmacm/rsocket/datagram.h"
+#include "librdmacm/rsocket/datagram/datagram.h"
 
 /* So that a flood cannot keep a call from returning. */
 #define READS_AT_ONCE 512

@@ -3,10 +3,10 @@
  * address in use. A datagram goes by UDP until the peer has told its QP number and the path is
  * known, and by UD after that. So no call waits for a resolution, and no thread is needed.
  */
-#ifndef VB_LIBRDMACM_RSOCKET_DATAGRAM_H
-#define VB_LIBRDMACM_RSOCKET_DATAGRAM_H
+#ifndef VB_LIBRDMACM_RSOCKET_DATAGRAM_DATAGRAM_H
+#define VB_LIBRDMACM_RSOCKET_DATAGRAM_DATAGRAM_H
 
-#include "librdmacm/rsocket/datagram_wire.h"
+#include "librdmacm/rsocket/datagram/wire.h"
 #include "librdmacm/rsocket/socket.h"
 
 #define DS_LANES_MAX 64
@@ -101,13 +101,13 @@ socklen_t ds_to_sockaddr(const struct ds_address *address, int family, union vb_
 bool ds_hears(const struct ds_socket *ds, const struct ds_address *source);
 void ds_deliver(struct ds_socket *ds, struct ds_datagram *datagram);
 
-/* datagram_udp.c */
+/* udp.c */
 
 /* Takes datagrams and answers from the UDP socket, and notices room in it. */
 void ds_udp_progress(struct ds_socket *ds, uint64_t now);
 int ds_udp_send(struct ds_socket *ds, const struct ds_peer *peer, struct rs_message *message);
 
-/* datagram_lane.c */
+/* lane.c */
 
 int ds_lane_find_or_open(struct ds_socket *ds, const struct ds_address *source,
 			 struct ds_lane **lane);
@@ -121,7 +121,7 @@ int ds_lane_send(struct ds_socket *ds, struct ds_peer *peer, struct rs_message *
 /* Gives a buffer back to its QP. */
 void ds_lane_recycle(struct ds_datagram *datagram);
 
-/* datagram_peer.c */
+/* peer.c */
 
 struct ds_peer *ds_peer_find(struct ds_socket *ds, const struct ds_address *address);
 /* Finds or makes the peer, perhaps in place of the least used, and gives it a lane. */

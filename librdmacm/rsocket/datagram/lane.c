@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/ip_address.h"
-#include "librdmacm/rsocket/datagram.h"
+#include "librdmacm/rsocket/datagram/datagram.h"
 
 #define GRH sizeof(struct ibv_grh)
 #define RECEIVE_SIZE VB_ALIGN_UP(GRH + DS_PACKET_MAX, (size_t)VB_CACHE_LINE)

@@ -4,7 +4,7 @@
 
 #include "common/interface.h"
 #include "common/random.h"
-#include "librdmacm/rsocket/datagram.h"
+#include "librdmacm/rsocket/datagram/datagram.h"
 
 #define RESOLVE_MS 2000
 #define DEFAULT_HOP_LIMIT 64

@@ -1,4 +1,4 @@
-#include "librdmacm/rsocket/datagram_wire.h"
+#include "librdmacm/rsocket/datagram/wire.h"
 
 #include <linux/types.h>
 #include <string.h>
