@@ -1,6 +1,5 @@
 #include "utils/sockets/connection.h"
 
-#include <arpa/inet.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,24 +44,6 @@ void connection_attend(struct connection *connection)
 {
 	connection->attention = true;
 	service_ring();
-}
-
-struct address_text {
-	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
-};
-
-static struct address_text address_text(const union address *address)
-{
-	bool ipv6 = address->any.sa_family == AF_INET6;
-	char host[INET6_ADDRSTRLEN] = "?";
-	struct address_text shown;
-
-	inet_ntop(address->any.sa_family,
-		  ipv6 ? (const void *)&address->ipv6.sin6_addr : &address->ipv4.sin_addr, host,
-		  sizeof(host));
-	snprintf(shown.text, sizeof(shown.text), ipv6 ? "[%s]:%u" : "%s:%u", host,
-		 ntohs(address->ipv4.sin_port));
-	return shown;
 }
 
 void connection_log(const struct connection *connection, const char *format, ...)

@@ -9,12 +9,12 @@
 #ifndef VB_UTILS_SOCKETS_CONNECTION_H
 #define VB_UTILS_SOCKETS_CONNECTION_H
 
-#include <netinet/in.h>
 #include <pthread.h>
 #include <sys/epoll.h>
 
 #include "common/clock.h"
 #include "common/compiler.h"
+#include "utils/sockets/address.h"
 #include "utils/sockets/message.h"
 #include "utils/sockets/waker.h"
 
@@ -75,12 +75,6 @@ struct member {
 	atomic_uint reported;
 	/* EPOLLONESHOT. */
 	bool spent;
-};
-
-union address {
-	struct sockaddr any;
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
 };
 
 struct connection {

@@ -5,10 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "common/descriptor.h"
-#include "common/ip_address.h"
 #include "utils/sockets/handover.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/service.h"
@@ -27,100 +25,6 @@ static atomic_bool program_selects;
 void meeting_note_select(void)
 {
 	program_selects = true;
-}
-
-static void unmap_ipv4(union address *address)
-{
-	struct sockaddr_in plain = { .sin_family = AF_INET, .sin_port = address->ipv6.sin6_port };
-
-	if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_V4MAPPED(&address->ipv6.sin6_addr))
-		return;
-	plain.sin_addr = vb_ip_unmapped(&address->ipv6.sin6_addr);
-	*address = (union address){ .ipv4 = plain };
-}
-
-static socklen_t address_size(const union address *address)
-{
-	return address->any.sa_family == AF_INET ? sizeof(address->ipv4) : sizeof(address->ipv6);
-}
-
-static union address without_port(union address address)
-{
-	address.ipv4.sin_port = 0;
-	return address;
-}
-
-/* Leaves `address` alone on failure. */
-static bool read_name(int (*name)(int, struct sockaddr *, socklen_t *), int fd,
-		      union address *address)
-{
-	union address found = { 0 };
-	socklen_t size = sizeof(found);
-
-	if (name(fd, &found.any, &size))
-		return false;
-	unmap_ipv4(&found);
-	*address = found;
-	return true;
-}
-
-static int own_name(int fd, struct sockaddr *address, socklen_t *size)
-{
-	return getsockname(fd, address, size);
-}
-
-static int peer_name(int fd, struct sockaddr *address, socklen_t *size)
-{
-	return getpeername(fd, address, size);
-}
-
-static struct message_ends ends_of(const union address *client, const union address *server)
-{
-	const union address *both[] = { client, server };
-	struct message_ends ends = { 0 };
-
-	for (int end = 0; end < 2; end++) {
-		struct in6_addr host = both[end]->any.sa_family == AF_INET6
-					       ? both[end]->ipv6.sin6_addr
-					       : vb_ip_mapped(both[end]->ipv4.sin_addr);
-
-		memcpy(ends.addresses[end], &host, sizeof(host));
-		ends.ports[end] = both[end]->ipv4.sin_port;
-	}
-	return ends;
-}
-
-static bool names_ends(const struct message *message, const union address *client,
-		       const union address *server)
-{
-	struct message_ends ends = ends_of(client, server);
-
-	return !memcmp(&ends, &message->ends, sizeof(ends));
-}
-
-/* The socket's network namespace, or 0. */
-static uint64_t network_of(int fd)
-{
-	struct stat status;
-#ifdef SO_NETNS_COOKIE
-	uint64_t cookie;
-	socklen_t size = sizeof(cookie);
-
-	if (!getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size))
-		return cookie;
-#endif
-	return stat("/proc/thread-self/ns/net", &status) ? 0 : status.st_ino;
-}
-
-static bool may_be_local(const union address *address)
-{
-	union address probe = without_port(*address);
-	int fd = (int)KERNEL(socket, probe.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC);
-	bool local =
-		fd < 0 || !bind(fd, &probe.any, address_size(&probe)) || errno != EADDRNOTAVAIL;
-
-	vb_fd_close(&fd);
-	return local;
 }
 
 /* Ours must not take what the program needs for its own. */
@@ -167,7 +71,7 @@ static bool is_candidate(struct connection *connection)
 {
 	const char *obstacle = NULL;
 
-	if (!read_name(own_name, connection->fd, &connection->local))
+	if (!address_read_own(connection->fd, &connection->local))
 		obstacle = "it has no address";
 	else if (connection->fd <= STDERR_FILENO)
 		obstacle = "it is a standard stream";
@@ -203,7 +107,7 @@ void meeting_begin_as_client(struct connection *connection, const struct sockadd
 	int reuse = kernel_option(connection->fd, SO_REUSEADDR), error = 0;
 
 	memcpy(&connection->remote, server, vb_min((size_t)size, sizeof(connection->remote)));
-	unmap_ipv4(&connection->remote);
+	address_unmap(&connection->remote);
 	connection->phase = PHASE_LISTENING;
 	connection_changed(connection);
 	if (!is_candidate(connection))
@@ -225,7 +129,7 @@ void meeting_begin_as_client(struct connection *connection, const struct sockadd
 void meeting_begin_as_server(struct connection *connection)
 {
 	connection->phase = PHASE_ACCEPTED;
-	if (!read_name(peer_name, connection->fd, &connection->remote))
+	if (!address_read_peer(connection->fd, &connection->remote))
 		connection_release(connection);
 	else
 		is_candidate(connection);
@@ -254,9 +158,9 @@ static int accept_from_peer(struct connection *connection, __be16 *port)
 
 	if (fd < 0)
 		return -1;
-	read_name(library.rgetpeername, fd, &caller);
+	address_read(library.rgetpeername, fd, &caller);
 	*port = caller.ipv4.sin_port;
-	ends = ends_of(&caller, &connection->remote);
+	ends = message_ends_of(&caller, &connection->remote);
 	if (memcmp(ends.addresses[0], ends.addresses[1], sizeof(ends.addresses[0])) ||
 	    library.rfcntl(fd, F_SETFL, O_NONBLOCK))
 		service_close(&fd);
@@ -265,15 +169,15 @@ static int accept_from_peer(struct connection *connection, __be16 *port)
 
 static void greet(struct connection *connection)
 {
-	struct message hello = { .network = htobe64(network_of(connection->fd)) };
+	struct message hello = { .network = htobe64(address_network(connection->fd)) };
 	__be16 port;
 
 	/* The program may have called the wildcard address. */
-	read_name(peer_name, connection->fd, &connection->remote);
+	address_read_peer(connection->fd, &connection->remote);
 	connection->control = accept_from_peer(connection, &port);
 	if (connection->control < 0)
 		return;
-	hello.ends = ends_of(&connection->local, &connection->remote);
+	hello.ends = message_ends_of(&connection->local, &connection->remote);
 	message_send(connection, MESSAGE_HELLO, &hello);
 	connection->phase = PHASE_GREETED;
 }
@@ -297,12 +201,12 @@ static void take_offer(struct connection *connection)
 	error = message_receive(connection, &offer);
 	if (error == EAGAIN)
 		return;
-	read_name(library.rgetpeername, connection->data, &caller);
+	address_read(library.rgetpeername, connection->data, &caller);
 	if (error) {
 		stay_for_error(connection, "the caller on RDMA made no offer", error);
 	} else if (be16toh(offer.kind) != MESSAGE_OFFER ||
 		   offer.data_port != caller.ipv4.sin_port ||
-		   !names_ends(&offer, &connection->local, &connection->remote)) {
+		   !message_names_ends(&offer, &connection->local, &connection->remote)) {
 		connection_stay(connection, "the caller on RDMA is not its peer");
 	} else if (equip(connection)) {
 		service_close(&connection->listener);
@@ -333,7 +237,7 @@ static void dial(struct connection *connection, int *fd, enum phase phase)
 
 	connection->phase = phase;
 	connection->deadline = vb_now() + PATIENCE;
-	if (!open_bound(fd, without_port(connection->local)) ||
+	if (!open_bound(fd, address_without_port(connection->local)) ||
 	    (library.rconnect(*fd, &remote->any, address_size(remote)) && errno != EINPROGRESS))
 		dial_failed(connection, errno);
 }
@@ -373,7 +277,7 @@ static void take_answer(struct connection *connection)
 
 static void take_hello(struct connection *connection)
 {
-	uint64_t network = network_of(connection->fd);
+	uint64_t network = address_network(connection->fd);
 	struct message hello;
 	int error = message_receive(connection, &hello);
 
@@ -382,11 +286,11 @@ static void take_hello(struct connection *connection)
 	if (error)
 		dial_failed(connection, error);
 	else if (be16toh(hello.kind) != MESSAGE_HELLO ||
-		 !names_ends(&hello, &connection->remote, &connection->local))
+		 !message_names_ends(&hello, &connection->remote, &connection->local))
 		connection_stay(connection, "the listener on RDMA is not its peer");
 	/* Namespaces that share a fabric can each have a connection between the same addresses. */
 	else if ((!network || be64toh(hello.network) != network) &&
-		 may_be_local(&connection->remote))
+		 address_may_be_local(&connection->remote))
 		connection_stay(connection, "the listener on RDMA is in another network namespace");
 	else
 		dial(connection, &connection->data, PHASE_DIALING_DATA);
@@ -394,7 +298,7 @@ static void take_hello(struct connection *connection)
 
 static void make_offer(struct connection *connection)
 {
-	struct message offer = { .ends = ends_of(&connection->remote, &connection->local) };
+	struct message offer = { .ends = message_ends_of(&connection->remote, &connection->local) };
 	int error = dial_outcome(connection->data);
 	union address own = { 0 };
 
@@ -402,7 +306,7 @@ static void make_offer(struct connection *connection)
 		dial_failed(connection, error);
 	if (error || !equip(connection))
 		return;
-	read_name(library.rgetsockname, connection->data, &own);
+	address_read(library.rgetsockname, connection->data, &own);
 	offer.data_port = own.ipv4.sin_port;
 	message_send(connection, MESSAGE_OFFER, &offer);
 	connection->phase = PHASE_OFFERED;

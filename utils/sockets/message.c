@@ -4,10 +4,35 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "utils/sockets/connection.h"
 #include "utils/sockets/library.h"
 
 static const char magic[8] = { 'V', 'e', 'r', 'b', 'T', 'C', 'P', '1' };
+
+struct message_ends message_ends_of(const union address *client, const union address *server)
+{
+	const union address *both[] = { client, server };
+	struct message_ends ends = { 0 };
+
+	for (int end = 0; end < 2; end++) {
+		struct in6_addr host = both[end]->any.sa_family == AF_INET6
+					       ? both[end]->ipv6.sin6_addr
+					       : vb_ip_mapped(both[end]->ipv4.sin_addr);
+
+		memcpy(ends.addresses[end], &host, sizeof(host));
+		ends.ports[end] = both[end]->ipv4.sin_port;
+	}
+	return ends;
+}
+
+bool message_names_ends(const struct message *message, const union address *client,
+			const union address *server)
+{
+	struct message_ends ends = message_ends_of(client, server);
+
+	return !memcmp(&ends, &message->ends, sizeof(ends));
+}
 
 void message_send(struct connection *connection, enum message_kind kind, struct message *message)
 {

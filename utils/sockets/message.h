@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "utils/sockets/address.h"
+
 struct connection;
 
 enum message_kind {
@@ -43,6 +45,10 @@ struct message_reader {
 	struct message message;
 	size_t length;
 };
+
+struct message_ends message_ends_of(const union address *client, const union address *server);
+bool message_names_ends(const struct message *message, const union address *client,
+			const union address *server);
 
 /* Fills in `magic` and `kind`. A failure shows when the rsocket is next read. */
 void message_send(struct connection *connection, enum message_kind kind, struct message *message);

@@ -12,6 +12,15 @@
 /* The number is about to be closed, or the kernel has just given it to something new. */
 void descriptor_forget(int fd);
 
+/* CLOSE_RANGE_CLOEXEC, which old headers lack. */
+#define ONLY_MARK 4
+
+/* What comes before close(), close_range(), dup2() and fcntl(), however they are called. */
+void descriptor_before_closing(int fd);
+void descriptor_before_closing_range(unsigned first, unsigned last);
+void descriptor_before_replacing(int from, int to);
+void descriptor_before_fcntl(int fd, int command, long argument);
+
 /*
  * The child of vfork() has our memory but descriptors of its own, so it must change no slot. If
  * this is one, that has the parent's connections handed over, and returns true.

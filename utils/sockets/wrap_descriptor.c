@@ -11,11 +11,7 @@
 #include "utils/sockets/transfer.h"
 #include "utils/sockets/wrap.h"
 
-/* CLOSE_RANGE_CLOEXEC, which old headers lack. */
-#define ONLY_MARK 4
-
 static const char copied[] = "its descriptor was duplicated";
-static const char raw[] = "it was given to syscall()";
 static const char stdio[] = "it was given to stdio";
 
 static bool is_known(int fd)
@@ -62,7 +58,7 @@ void descriptor_forget(int fd)
 	errno = error;
 }
 
-static void before_closing(int fd)
+void descriptor_before_closing(int fd)
 {
 	bool is_bell = fd >= 0 && fd == service_bell();
 
@@ -73,7 +69,7 @@ static void before_closing(int fd)
 	descriptor_forget(fd);
 }
 
-static void before_closing_range(unsigned first, unsigned last)
+void descriptor_before_closing_range(unsigned first, unsigned last)
 {
 	if (process_is_borrowed())
 		return;
@@ -89,31 +85,31 @@ static void before_copying(int fd)
 		handover_descriptor(fd, copied);
 }
 
-static void before_replacing(int from, int to)
+void descriptor_before_replacing(int from, int to)
 {
 	if (from == to)
 		return;
 	before_copying(from);
 	if ((is_known(to) || to == service_bell()) && KERNEL(fcntl, from, F_GETFD) >= 0)
-		before_closing(to);
+		descriptor_before_closing(to);
 }
 
 WRAP(int, close, int fd)
 {
-	before_closing(fd);
+	descriptor_before_closing(fd);
 	return NEXT(close)(fd);
 }
 
 WRAP(int, close_range, unsigned first, unsigned last, int flags)
 {
 	if (!(flags & ONLY_MARK))
-		before_closing_range(first, last);
+		descriptor_before_closing_range(first, last);
 	return NEXT(close_range)(first, last, flags);
 }
 
 WRAP(void, closefrom, int first)
 {
-	before_closing_range((unsigned)vb_max(first, 0), UINT_MAX);
+	descriptor_before_closing_range((unsigned)vb_max(first, 0), UINT_MAX);
 	NEXT(closefrom)(first);
 }
 
@@ -125,17 +121,17 @@ WRAP(int, dup, int fd)
 
 WRAP(int, dup2, int from, int to)
 {
-	before_replacing(from, to);
+	descriptor_before_replacing(from, to);
 	return NEXT(dup2)(from, to);
 }
 
 WRAP(int, dup3, int from, int to, int flags)
 {
-	before_replacing(from, to);
+	descriptor_before_replacing(from, to);
 	return NEXT(dup3)(from, to, flags);
 }
 
-static void before_fcntl(int fd, int command, long argument)
+void descriptor_before_fcntl(int fd, int command, long argument)
 {
 	if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
 		before_copying(fd);
@@ -159,7 +155,7 @@ WRAP(int, fcntl, int fd, int command, ...)
 {
 	long argument = LAST_ARGUMENT(command);
 
-	before_fcntl(fd, command, argument);
+	descriptor_before_fcntl(fd, command, argument);
 	return NEXT(fcntl)(fd, command, argument);
 }
 
@@ -167,7 +163,7 @@ WRAP(int, fcntl64, int fd, int command, ...)
 {
 	long argument = LAST_ARGUMENT(command);
 
-	before_fcntl(fd, command, argument);
+	descriptor_before_fcntl(fd, command, argument);
 	return NEXT(fcntl64)(fd, command, argument);
 }
 
@@ -240,89 +236,4 @@ WRAP(int, __dprintf_chk, int fd, int level, const char *format, ...)
 	result = wrap___vdprintf_chk(fd, level, format, list);
 	va_end(list);
 	return result;
-}
-
-static void before_system_call(long number, const long *arguments)
-{
-	int fd = (int)arguments[0];
-
-	switch (number) {
-	case SYS_close:
-		before_closing(fd);
-		break;
-#ifdef SYS_close_range
-	case SYS_close_range:
-		if (!(arguments[2] & ONLY_MARK))
-			before_closing_range((unsigned)fd, (unsigned)arguments[1]);
-		break;
-#endif
-#ifdef SYS_dup2
-	case SYS_dup2:
-#endif
-	case SYS_dup3:
-		before_replacing(fd, (int)arguments[1]);
-		break;
-	case SYS_fcntl:
-		before_fcntl(fd, (int)arguments[1], arguments[2]);
-		break;
-	case SYS_exit_group:
-		handover_at_exit();
-		break;
-#ifdef SYS_fork
-	case SYS_fork:
-#endif
-#ifdef SYS_clone3
-	case SYS_clone3:
-#endif
-	case SYS_clone:
-	case SYS_execve:
-	case SYS_execveat:
-		handover_all("the program is starting another");
-		break;
-	case SYS_splice:
-	case SYS_epoll_ctl:
-		handover_descriptor((int)arguments[2], raw);
-		handover_descriptor(fd, raw);
-		break;
-	case SYS_dup:
-	case SYS_shutdown:
-	case SYS_sendfile:
-	case SYS_sendmmsg:
-	case SYS_recvmmsg:
-	case SYS_preadv2:
-	case SYS_pwritev2:
-	case SYS_read:
-	case SYS_readv:
-	case SYS_recvfrom:
-	case SYS_recvmsg:
-	case SYS_write:
-	case SYS_writev:
-	case SYS_sendto:
-	case SYS_sendmsg:
-#ifdef SYS_epoll_wait
-	case SYS_epoll_wait:
-#endif
-#ifdef SYS_epoll_pwait2
-	case SYS_epoll_pwait2:
-#endif
-	case SYS_epoll_pwait:
-		handover_descriptor(fd, raw);
-		break;
-	default:
-		break;
-	}
-}
-
-/* libuv, for one, closes in this way. */
-WRAP(long, syscall, long number, ...)
-{
-	long arguments[6];
-	va_list list;
-
-	va_start(list, number);
-	for (size_t index = 0; index < VB_ARRAY_SIZE(arguments); index++)
-		arguments[index] = va_arg(list, long);
-	va_end(list);
-	before_system_call(number, arguments);
-	return kernel_call(number, arguments);
 }
