@@ -4,45 +4,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/select_sets.h"
 #include "librdmacm/rsocket/poll_call.h"
 
-#define SETS 3
-#define WORD_BITS (CHAR_BIT * sizeof(unsigned long))
-
-/* For reading, writing and exceptions. */
-static const short asked[SETS] = { POLLIN, POLLOUT, POLLPRI };
-static const short counted[SETS] = { POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI };
-
 struct selection {
-	unsigned long *sets[SETS];
+	unsigned long *sets[VB_SELECT_SETS];
 	int end;
 	struct pollfd *fds;
 	nfds_t count;
 };
-
-static short events_asked(const struct selection *selection, int fd)
-{
-	int events = 0;
-
-	for (int set = 0; set < SETS; set++) {
-		if (selection->sets[set] &&
-		    (selection->sets[set][fd / WORD_BITS] >> fd % WORD_BITS & 1))
-			events |= asked[set];
-	}
-	return (short)events;
-}
 
 static int list_descriptors(struct selection *selection)
 {
 	size_t count = 0;
 
 	for (int fd = 0; fd < selection->end; fd++)
-		count += events_asked(selection, fd) != 0;
+		count += vb_select_events(selection->sets, fd) != 0;
 	selection->fds = calloc(count + 1, sizeof(*selection->fds));
 	if (!selection->fds)
 		return ENOMEM;
 	for (int fd = 0; fd < selection->end && selection->count < count; fd++) {
-		short events = events_asked(selection, fd);
+		short events = vb_select_events(selection->sets, fd);
 
 		if (events)
 			selection->fds[selection->count++] = (struct pollfd){ fd, events, 0 };
@@ -50,37 +32,11 @@ static int list_descriptors(struct selection *selection)
 	return 0;
 }
 
-static bool is_ready(const struct pollfd *entry, int set)
-{
-	return (entry->events & asked[set]) && (entry->revents & counted[set]);
-}
-
-/* Counts the bits that will be set, or gives -EBADF. */
-static int count_ready(struct selection *selection)
-{
-	int total = 0;
-
-	for (nfds_t i = 0; i < selection->count; i++) {
-		struct pollfd *entry = &selection->fds[i];
-		int ready = 0;
-
-		if (entry->revents & POLLNVAL)
-			return -EBADF;
-		for (int set = 0; set < SETS; set++)
-			ready += is_ready(entry, set);
-		/* A hang-up ends every poll, but a select only if it is for reading. */
-		if (entry->revents && !ready)
-			entry->fd = -1;
-		total += ready;
-	}
-	return total;
-}
-
 static void write_sets(const struct selection *selection)
 {
-	size_t words = ((size_t)selection->end + WORD_BITS - 1) / WORD_BITS;
+	size_t words = ((size_t)selection->end + VB_SELECT_WORD_BITS - 1) / VB_SELECT_WORD_BITS;
 
-	for (int set = 0; set < SETS; set++) {
+	for (int set = 0; set < VB_SELECT_SETS; set++) {
 		unsigned long *bits = selection->sets[set];
 
 		if (!bits)
@@ -89,8 +45,8 @@ static void write_sets(const struct selection *selection)
 		for (nfds_t i = 0; i < selection->count; i++) {
 			int fd = selection->fds[i].fd;
 
-			if (is_ready(&selection->fds[i], set))
-				bits[fd / WORD_BITS] |= 1UL << fd % WORD_BITS;
+			if (vb_select_is_ready(&selection->fds[i], set))
+				bits[fd / VB_SELECT_WORD_BITS] |= 1UL << fd % VB_SELECT_WORD_BITS;
 		}
 	}
 }
@@ -100,7 +56,9 @@ static int wait_for_any(struct rs_poll_call *call, struct selection *selection)
 	int ready;
 
 	while ((ready = rs_poll(call, selection->fds, selection->count)) > 0) {
-		ready = count_ready(selection);
+		ready = vb_select_count(selection->fds, selection->count);
+		if (ready < 0)
+			return -EBADF;
 		if (ready)
 			break;
 	}

@@ -4,6 +4,7 @@
 #include <sys/select.h>
 #include <unistd.h>
 
+#include "common/select_sets.h"
 #include "utils/sockets/meeting.h"
 #include "utils/sockets/wait.h"
 #include "utils/sockets/wrap.h"
@@ -68,29 +69,6 @@ WRAP(int, __ppoll_chk, struct pollfd *fds, nfds_t count, const struct timespec *
 	return wrap_ppoll(fds, count, timeout, mask);
 }
 
-#define SETS 3
-#define WORD_BITS (8 * (int)sizeof(long))
-
-/* For each of the sets: what to ask, and what counts as an answer. */
-static const short questions[SETS] = { POLLIN, POLLOUT, POLLPRI };
-static const short answers[SETS] = { POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI };
-
-/* Not FD_ISSET(), since a program's sets may be larger than an fd_set. */
-static unsigned long *word_of(fd_set *set, int fd)
-{
-	return (unsigned long *)set + fd / WORD_BITS;
-}
-
-static short asked_of(fd_set *const *sets, int fd)
-{
-	short events = 0;
-
-	for (int set = 0; set < SETS; set++)
-		if (sets[set] && *word_of(sets[set], fd) >> fd % WORD_BITS & 1)
-			events = (short)(events | questions[set]);
-	return events;
-}
-
 /* Old programs pass getdtablesize() with ordinary sets. The kernel stops at the last open one. */
 static int useful_limit(int limit)
 {
@@ -99,55 +77,32 @@ static int useful_limit(int limit)
 		       : limit;
 }
 
-static bool sets_have_ours(int limit, fd_set *const *sets)
+static bool sets_have_ours(int limit, unsigned long *const *sets)
 {
 	bool any = false;
 
 	meeting_note_select();
 	limit = useful_limit(limit);
 	for (int fd = 0; fd < vb_min(limit, TABLE_DESCRIPTORS); fd++)
-		if ((table_has(fd) || table_kind(fd) == SLOT_EPOLL) && asked_of(sets, fd))
+		if ((table_has(fd) || table_kind(fd) == SLOT_EPOLL) && vb_select_events(sets, fd))
 			any |= is_ours(fd);
 	return any;
 }
 
-static bool is_answer(const struct pollfd *entry, int set)
-{
-	return entry->events & questions[set] && entry->revents & answers[set];
-}
-
-/* Stops asking about a descriptor whose hang-up is no answer, since poll() would repeat it. */
-static int count_answers(struct pollfd *fds, nfds_t count)
-{
-	int total = 0;
-
-	for (struct pollfd *entry = fds; entry < fds + count; entry++) {
-		int before = total;
-
-		if (entry->revents & POLLNVAL) {
-			errno = EBADF;
-			return -1;
-		}
-		for (int set = 0; set < SETS; set++)
-			total += is_answer(entry, set);
-		if (entry->revents && total == before)
-			entry->fd = ~entry->fd;
-	}
-	return total;
-}
-
-static void write_answers(fd_set *const *sets, const struct pollfd *fds, nfds_t count)
+static void write_answers(unsigned long *const *sets, const struct pollfd *fds, nfds_t count)
 {
 	for (const struct pollfd *entry = fds; entry < fds + count; entry++) {
 		int fd = entry->fd < 0 ? ~entry->fd : entry->fd;
 
-		for (int set = 0; set < SETS; set++)
-			if (sets[set] && !is_answer(entry, set))
-				*word_of(sets[set], fd) &= ~(1UL << fd % WORD_BITS);
+		for (int set = 0; set < VB_SELECT_SETS; set++)
+			if (sets[set] && !vb_select_is_ready(entry, set))
+				sets[set][fd / VB_SELECT_WORD_BITS] &=
+					~(1UL << fd % VB_SELECT_WORD_BITS);
 	}
 }
 
-static int select_until(int limit, fd_set *const *sets, uint64_t deadline, const sigset_t *mask)
+static int select_until(int limit, unsigned long *const *sets, uint64_t deadline,
+			const sigset_t *mask)
 {
 	struct pollfd few[64], *fds = few;
 	nfds_t count = 0;
@@ -157,12 +112,16 @@ static int select_until(int limit, fd_set *const *sets, uint64_t deadline, const
 	if (limit > (int)VB_ARRAY_SIZE(few) && !(fds = malloc((size_t)limit * sizeof(*fds))))
 		return -1;
 	for (int fd = 0; fd < limit; fd++) {
-		fds[count] = (struct pollfd){ fd, asked_of(sets, fd), 0 };
+		fds[count] = (struct pollfd){ fd, vb_select_events(sets, fd), 0 };
 		count += fds[count].events != 0;
 	}
-	while ((result = poll_until(fds, count, deadline, mask)) > 0)
-		if ((result = count_answers(fds, count)))
+	while ((result = poll_until(fds, count, deadline, mask)) > 0) {
+		result = vb_select_count(fds, count);
+		if (result < 0)
+			errno = EBADF;
+		if (result)
 			break;
+	}
 	if (result >= 0)
 		write_answers(sets, fds, count);
 	if (fds != few)
@@ -173,7 +132,8 @@ static int select_until(int limit, fd_set *const *sets, uint64_t deadline, const
 WRAP(int, select, int limit, fd_set *reading, fd_set *writing, fd_set *urgent,
      struct timeval *timeout)
 {
-	fd_set *const sets[SETS] = { reading, writing, urgent };
+	unsigned long *const sets[VB_SELECT_SETS] = { (void *)reading, (void *)writing,
+						      (void *)urgent };
 	uint64_t deadline = VB_NEVER;
 	struct timespec left;
 	int result;
@@ -196,7 +156,8 @@ WRAP(int, select, int limit, fd_set *reading, fd_set *writing, fd_set *urgent,
 WRAP(int, pselect, int limit, fd_set *reading, fd_set *writing, fd_set *urgent,
      const struct timespec *timeout, const sigset_t *mask)
 {
-	fd_set *const sets[SETS] = { reading, writing, urgent };
+	unsigned long *const sets[VB_SELECT_SETS] = { (void *)reading, (void *)writing,
+						      (void *)urgent };
 
 	if (!sets_have_ours(limit, sets) || !wait_is_valid(timeout))
 		return NEXT(pselect)(limit, reading, writing, urgent, timeout, mask);
