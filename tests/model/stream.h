@@ -79,7 +79,7 @@ struct stream {
 	/* By type. NULL where the device or the QP has none. */
 	struct ibv_mw *windows[IBV_MW_TYPE_2 + 1];
 	uint32_t window_key;
-	bool window_is_bound, key_has_just_changed;
+	bool window_is_bound;
 	/* As 1 << opcode: those that the QP has, and those drawn so far. */
 	uint32_t opcodes, opcodes_drawn;
 	uint32_t inlines_drawn;
