@@ -19,7 +19,7 @@
 #include "libibverbs/explain.h"
 
 /* Raised with every change to this interface. The core refuses a provider built for another. */
-#define VB_PROVIDER_ABI 5
+#define VB_PROVIDER_ABI 6
 
 struct vb_cm_ops;
 struct vb_context;
@@ -59,6 +59,13 @@ struct vb_td_ops {
 	int (*dealloc)(struct ibv_td *td);
 };
 
+struct vb_pages {
+	void *start;
+	/* Called before the core unmaps them, perhaps after their context has closed. */
+	void (*release)(void *owner, void *start);
+	void *owner;
+};
+
 struct vb_mr_ops {
 	/*
 	 * `attr` always has an iova, and either an address or a dma-buf
@@ -78,6 +85,8 @@ struct vb_mr_ops {
 	/* Sets the length too. */
 	int (*import)(struct ibv_pd *pd, uint32_t handle, struct ibv_mr **mr);
 	int (*unimport)(struct ibv_mr *mr);
+	/* Zeroed pages that suit the device better than private ones. False if it has none. */
+	bool (*alloc_pages)(struct ibv_context *context, size_t size, struct vb_pages *pages);
 };
 
 struct vb_mw_ops {

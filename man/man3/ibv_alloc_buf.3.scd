@@ -21,8 +21,12 @@ int ibv_export_buf_dmabuf_fd(struct ibv_buf *buf);
 # DESCRIPTION
 
 *ibv_alloc_buf*() allocates _size_ bytes for use in _pd_, and stores in _buf_
-the handle that the other calls take. On every device the memory is ordinary and
-private, zeroed, and made of whole pages. It is not yet registered.
+the handle that the other calls take. The memory is zeroed, made of whole pages,
+and copied for a child by *fork*(2). It is not yet registered.
+
+On soft0, and on a software RoCE device within one host, peers map this memory, so
+their reads and writes of it need no system call. Do not unmap or protect it
+yourself.
 
 *ibv_reg_buf_mr*() registers the _length_ bytes at _addr_, which must lie in the
 buffer. It is otherwise *ibv_reg_mr*(3).

@@ -89,3 +89,70 @@ void soft_buffers_split_tail(struct soft_buffers *buffers, uintptr_t end, struct
 	if (ends_in_marker(source, tail))
 		split_last(buffers, 1);
 }
+
+/* memcpy(), which the race detector would watch even here. */
+SOFT_UNWATCHED static void move(char *to, const char *from, size_t length)
+{
+#ifdef __SANITIZE_THREAD__
+	for (volatile char *out = to; length; length--)
+		*out++ = *from++;
+#else
+	vb_copy(to, from, length);
+#endif
+}
+
+SOFT_UNWATCHED static void store_word(char *to, const char *from, size_t size)
+{
+	union {
+		uint64_t u64;
+		uint32_t u32;
+		uint16_t u16;
+	} word;
+
+	if (size == 8) {
+		memcpy(&word, from, 8);
+		__atomic_store_n((uint64_t *)to, word.u64, __ATOMIC_RELEASE);
+	} else if (size == 4) {
+		memcpy(&word, from, 4);
+		__atomic_store_n((uint32_t *)to, word.u32, __ATOMIC_RELEASE);
+	} else if (size == 2) {
+		memcpy(&word, from, 2);
+		__atomic_store_n((uint16_t *)to, word.u16, __ATOMIC_RELEASE);
+	} else {
+		__atomic_store_n(to, *from, __ATOMIC_RELEASE);
+	}
+}
+
+SOFT_UNWATCHED static VB_NOINLINE void store_gathered(char *to, const struct iovec *parts,
+						      size_t length, size_t body)
+{
+	char word[8];
+
+	for (size_t at = 0; at < length; at += parts++->iov_len) {
+		size_t early = at < body ? vb_min(parts->iov_len, body - at) : 0;
+
+		move(to + at, parts->iov_base, early);
+		if (early < parts->iov_len)
+			move(word + (at + early - body), (char *)parts->iov_base + early,
+			     parts->iov_len - early);
+	}
+	store_word(to + body, word, length - body);
+}
+
+SOFT_UNWATCHED void soft_store_tail_last(char *to, const struct iovec *parts, size_t length)
+{
+	size_t tail = soft_tail_length((uintptr_t)to + length);
+
+	while (tail > length)
+		tail /= 2;
+	if (parts->iov_len == tail && length == tail)
+		store_word(to, parts->iov_base, tail);
+	else
+		store_gathered(to, parts, length, length - tail);
+}
+
+void soft_load(const struct iovec *parts, int count, const char *from)
+{
+	for (int i = 0; i < count; from += parts[i++].iov_len)
+		move(parts[i].iov_base, from, parts[i].iov_len);
+}

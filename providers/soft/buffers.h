@@ -84,4 +84,11 @@ static inline size_t soft_tail_length(uintptr_t end)
  */
 void soft_buffers_split_tail(struct soft_buffers *buffers, uintptr_t end, struct iovec source);
 
+/* An adapter's accesses, whose ordering with the program's own a race detector cannot see. */
+#define SOFT_UNWATCHED __attribute__((no_sanitize("thread")))
+
+/* For memory that cannot be missing. The last word of a store lands last, whole and once. */
+void soft_store_tail_last(char *to, const struct iovec *parts, size_t length);
+void soft_load(const struct iovec *parts, int count, const char *from);
+
 #endif

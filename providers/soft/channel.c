@@ -11,6 +11,8 @@ static void discard(struct soft_object *object)
 {
 	struct soft_channel *channel = vb_container_of(object, struct soft_channel, object);
 
+	if (object->context->engine->sleeping_on == channel)
+		object->context->engine->sleeping_on = NULL;
 	soft_object_remove(object);
 	close(channel->ibv.fd);
 	free(channel);
@@ -55,7 +57,13 @@ void soft_channel_notify(struct soft_cq *cq)
 	cq->armed = SOFT_ANNOUNCED;
 	if (!cq->notices_queued++)
 		vb_list_append(&cq->channel->ready, &cq->ready);
+	if (cq->channel->has_taker) {
+		cq->channel->has_taker = false;
+		return;
+	}
 	vb_event_fd_post(cq->channel->ibv.fd);
+	if (cq->engine->sleeping_on == cq->channel)
+		cq->link->wake();
 }
 
 void soft_channel_withdraw(struct soft_cq *cq)
@@ -96,15 +104,22 @@ int soft_channel_get_event(struct ibv_comp_channel *ibv, struct ibv_cq **found)
 	struct soft_device *device = channel->object.context->device;
 	struct soft_engine *engine = device->engine;
 	struct soft_cq *cq = NULL;
+	bool mine = false;
+	int error = 0;
 
 	soft_lock(engine);
 	if (vb_list_empty(&channel->ready))
 		device->link->expect_sleep(device);
+	if (device->link->sleep && vb_list_empty(&channel->ready))
+		error = device->link->sleep(channel, &mine);
+	if (mine)
+		cq = take_notice(channel);
 	soft_unlock(engine);
+	if (error)
+		return error;
 
 	while (!cq) {
-		int error = vb_event_fd_wait(ibv->fd);
-
+		error = vb_event_fd_wait(ibv->fd);
 		if (error == EAGAIN || error == EINTR)
 			return error;
 		if (error)

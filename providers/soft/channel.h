@@ -9,6 +9,8 @@ struct soft_channel {
 	struct soft_object object;
 	/* CQs with events that the program has not read. */
 	struct vb_list ready;
+	/* The lock's holder will take the next event, which therefore needs no token. */
+	bool has_taker;
 };
 
 static inline struct soft_channel *soft_channel_of(struct ibv_comp_channel *channel)

@@ -4,13 +4,20 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "providers/soft/mr.h"
+
+/* Anything smaller is not worth a page and a mapping. */
+#define LEAST_SHARED 64
 
 struct soft_dm {
 	struct ibv_dm ibv;
 	char *bytes;
 	size_t length;
+	/* Peers can map its bytes. */
+	bool shared;
 	struct soft_object object;
 };
 
@@ -66,19 +73,38 @@ static int copy_out(void *host, struct ibv_dm *ibv, uint64_t offset, size_t leng
 	return copy("ibv_memcpy_from_dm", dm_of(ibv), offset, host, NULL, length);
 }
 
-static void release(struct soft_dm *dm)
+/* Needs the lock. */
+static bool find_bytes(struct soft_dm *dm, const struct soft_link_ops *link, size_t alignment)
 {
-	free(dm->bytes);
+	if (link->share && dm->length >= LEAST_SHARED && alignment <= (size_t)sysconf(_SC_PAGESIZE))
+		dm->bytes = link->share(dm->length);
+	dm->shared = dm->bytes;
+	if (dm->shared)
+		return true;
+	dm->bytes = aligned_alloc(alignment, VB_ALIGN_UP(dm->length, alignment));
+	return dm->bytes && memset(dm->bytes, 0, dm->length);
+}
+
+/* Likewise. */
+static void release(struct soft_dm *dm, const struct soft_device *device)
+{
+	if (dm->shared) {
+		device->link->unshare(device->engine, dm->bytes);
+		munmap(dm->bytes, dm->length);
+	} else {
+		free(dm->bytes);
+	}
 	free(dm);
 }
 
 static void discard(struct soft_object *object)
 {
 	struct soft_dm *dm = vb_container_of(object, struct soft_dm, object);
+	const struct soft_device *device = object->context->device;
 
 	object->context->engine->dm_used -= dm->length;
 	soft_object_remove(object);
-	release(dm);
+	release(dm, device);
 }
 
 int soft_dm_alloc(struct ibv_context *ibv, const struct ibv_alloc_dm_attr *attr,
@@ -102,26 +128,22 @@ int soft_dm_alloc(struct ibv_context *ibv, const struct ibv_alloc_dm_attr *attr,
 		return soft_no_memory(call, sizeof(*dm));
 	alignment = vb_max((size_t)1 << attr->log_align_req, (size_t)VB_CACHE_LINE);
 	dm->length = attr->length;
-	dm->bytes = aligned_alloc(alignment, VB_ALIGN_UP(dm->length, alignment));
-	if (!dm->bytes) {
-		release(dm);
-		return soft_no_memory(call, attr->length);
-	}
-	memset(dm->bytes, 0, dm->length);
 
 	soft_enter(engine);
 	if (dm->length > SOFT_MAX_DM - engine->dm_used)
 		error = vb_fail(ENOMEM, "%s: length is %zu, but only %u of its %u bytes are free",
 				call, dm->length, SOFT_MAX_DM - engine->dm_used, SOFT_MAX_DM);
+	else if (!find_bytes(dm, context->device->link, alignment))
+		error = soft_no_memory(call, attr->length);
 	else
 		error = soft_object_add(&dm->object, context, SOFT_DM, discard, call);
-	if (!error)
+	if (error)
+		release(dm, context->device);
+	else
 		engine->dm_used += dm->length;
 	soft_leave(engine);
-	if (error) {
-		release(dm);
+	if (error)
 		return error;
-	}
 	dm->ibv.handle = dm->object.handle;
 	dm->ibv.memcpy_to_dm = copy_in;
 	dm->ibv.memcpy_from_dm = copy_out;

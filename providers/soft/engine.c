@@ -103,6 +103,8 @@ static void before_fork(void)
 		pthread_mutex_lock(&engine->lifecycle);
 		soft_enter(engine);
 		soft_loans_before_fork(engine);
+		if (engine->base)
+			engine->base->before_fork();
 	}
 }
 
@@ -115,6 +117,17 @@ static void after_fork(void)
 		pthread_mutex_unlock(&engine->lifecycle);
 	}
 	pthread_mutex_unlock(&engines_lock);
+}
+
+static void in_parent(void)
+{
+	struct soft_engine *engine;
+
+	vb_list_for_each(engine, &engines, node) {
+		if (engine->base)
+			engine->base->after_fork();
+	}
+	after_fork();
 }
 
 static void links_forked(struct soft_engine *engine)
@@ -155,7 +168,7 @@ static void in_child(void)
 
 static void watch_forks(void)
 {
-	atfork_error = pthread_atfork(before_fork, after_fork, in_child);
+	atfork_error = pthread_atfork(before_fork, in_parent, in_child);
 }
 
 int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base)

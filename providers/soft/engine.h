@@ -53,6 +53,8 @@ struct soft_engine {
 	struct vb_list recalled;
 	uint32_t objects[SOFT_KINDS];
 	uint32_t last_handle;
+	/* The channel for which a thread is in its link's `sleep`, or NULL. */
+	const struct soft_channel *sleeping_on;
 	/* Bytes of device memory. */
 	uint32_t dm_used;
 	/* Multicast: see groups.c. */

@@ -23,6 +23,8 @@ enum soft_key_kind {
 	SOFT_KEY_PLAIN = 1 << 16,
 	SOFT_KEY_WINDOW = 1 << 17,
 	SOFT_KEY_NULL = 1 << 18,
+	/* Plain memory that the link gave, which peers map, and which cannot be missing. */
+	SOFT_KEY_SHARED = 1 << 19,
 };
 
 /* What a key grants. Requests name bytes from `iova`; they are at `address` in the process. */

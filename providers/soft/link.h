@@ -12,6 +12,7 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
+struct soft_channel;
 struct soft_cq;
 struct soft_device;
 struct soft_engine;
@@ -55,7 +56,10 @@ struct soft_base_ops {
 	/* Before the first device opens, and after the last has closed. Neither holds the lock. */
 	int (*open)(const char *call);
 	void (*close)(void);
-	/* Before any device's. */
+	/* In the parent, around a fork. */
+	void (*before_fork)(void);
+	void (*after_fork)(void);
+	/* In the child, before any device's. */
 	void (*forked)(void);
 };
 
@@ -78,14 +82,30 @@ struct soft_link_ops {
 	void (*poll)(struct soft_engine *engine, struct soft_cq *cq, uint32_t wanted);
 	/* A program may be about to sleep until a completion event. */
 	void (*expect_sleep)(struct soft_device *device);
+	/*
+	 * Optional: waits, without the lock, until the channel may have an event, and sets the
+	 * engine's `sleeping_on` meanwhile. It may also return at once. `*woken_for_it` says that
+	 * it has queued an event with no token. Gives 0, EINTR, or an error if the channel has
+	 * gone.
+	 */
+	int (*sleep)(struct soft_channel *channel, bool *woken_for_it);
+	/* Ends that wait. */
+	void (*wake)(void);
 	/* Handles all that has arrived. Unless `wholly`, a datagram may wait for its receive. */
 	void (*catch_up)(struct soft_device *device, bool wholly);
 
 	/* A region can now be reached from outside. This and `revoke` may be NULL. */
-	void (*publish)(struct soft_engine *engine, const struct soft_key *key);
+	void (*publish)(struct soft_engine *engine, struct soft_key *key);
 	/* A region is about to go. Returns once no peer uses it, and may drop the lock meanwhile.
 	 */
 	void (*revoke)(struct soft_engine *engine, const struct soft_key *key);
+
+	/*
+	 * Optional: zeroed pages that peers can map, or NULL; and the end of that, before they are
+	 * unmapped. The latter may drop the lock meanwhile.
+	 */
+	void *(*share)(size_t size);
+	void (*unshare)(struct soft_engine *engine, void *start);
 
 	/* Its QP starts with struct local_qp, and so can take the local link. */
 	bool has_local_qps;

@@ -216,3 +216,27 @@ int soft_mr_dereg(struct ibv_mr *ibv)
 {
 	return soft_object_destroy(&mr_of(ibv)->object, "ibv_dereg_mr");
 }
+
+static void release_pages(void *owner, void *start)
+{
+	const struct soft_device *device = owner;
+
+	soft_enter(device->engine);
+	device->link->unshare(device->engine, start);
+	soft_leave(device->engine);
+}
+
+bool soft_mr_alloc_pages(struct ibv_context *ibv, size_t size, struct vb_pages *pages)
+{
+	struct soft_device *device = soft_context_of(ibv)->device;
+	void *start;
+
+	if (!device->link->share)
+		return false;
+	soft_enter(device->engine);
+	start = device->link->share(size);
+	soft_leave(device->engine);
+	if (start)
+		*pages = (struct vb_pages){ start, release_pages, device };
+	return start;
+}

@@ -21,6 +21,7 @@ int soft_mr_rereg(struct ibv_mr *ibv, int change, struct ibv_pd *pd,
 		  const struct ibv_mr_init_attr *attr, enum ibv_rereg_mr_err_code *verdict);
 int soft_mr_alloc_null(struct ibv_pd *ibv, struct ibv_mr **created);
 int soft_mr_dereg(struct ibv_mr *ibv);
+bool soft_mr_alloc_pages(struct ibv_context *ibv, size_t size, struct vb_pages *pages);
 
 /* What each way to register ends in. `region` has been checked, and lacks only its PD. */
 int soft_mr_create(const char *call, struct ibv_pd *ibv, struct soft_region region,

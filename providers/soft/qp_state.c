@@ -54,10 +54,19 @@ void soft_qp_flush(struct soft_qp *qp)
 {
 	vb_list_remove(&qp->failing);
 	vb_list_remove(&qp->starved);
+	if (qp->pinned)
+		return;
 	soft_requester_flush(qp);
 	soft_responder_flush(qp);
 	if (qp->srq && !qp->target)
 		soft_events_raise(&qp->object, &qp->ibv, IBV_EVENT_QP_LAST_WQE_REACHED);
+}
+
+void soft_qp_unpin(struct soft_qp *qp)
+{
+	qp->pinned = false;
+	if (qp->state == IBV_QPS_ERR && vb_list_empty(&qp->failing))
+		vb_list_append(&qp->engine->failing, &qp->failing);
 }
 
 void soft_qp_forked(struct soft_qp *qp)

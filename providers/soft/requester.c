@@ -128,6 +128,8 @@ void soft_requester_fail(struct soft_qp *qp, enum ibv_wc_status status)
 
 void soft_requester_flush(struct soft_qp *qp)
 {
+	if (qp->pinned)
+		return;
 	if (qp->orphaned && qp->sq.completed != qp->sq.posted) {
 		qp->orphaned = false;
 		complete_oldest(qp, IBV_WC_RETRY_EXC_ERR, "the peer's process has ended");

@@ -415,6 +415,8 @@ void soft_responder_flush(struct soft_qp *qp)
 {
 	struct soft_recv_queue *queue = &qp->own_rq;
 
+	if (qp->pinned)
+		return;
 	if (qp->landing_held)
 		complete_in_error(qp, qp->landing, IBV_WC_WR_FLUSH_ERR);
 	while (queue->taken != queue->posted)

@@ -2,6 +2,10 @@
 #ifndef VB_SOFT_LOCAL_ATTENTION_H
 #define VB_SOFT_LOCAL_ATTENTION_H
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "common/barrier.h"
 #include "common/event_fd.h"
 #include "providers/soft/local/layout.h"
@@ -11,6 +15,29 @@ static inline void local_ring_bell(int bell)
 	vb_event_fd_post(bell);
 }
 
+/* True if a thread was waiting. */
+static inline bool local_futex_wake(_Atomic uint32_t *word)
+{
+	return syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0) > 0;
+}
+
+/* `seen` is the segment's attention. */
+static VB_NOINLINE VB_UNUSED void local_wake_from_sleep(struct local_segment *segment, int bell,
+							uint32_t seen)
+{
+	uint32_t sleeper = atomic_load_explicit(&segment->sleeper, memory_order_relaxed);
+
+	/* One that is not in the kernel may be in a signal handler, and cannot be counted on. */
+	if ((sleeper & LOCAL_SLEEPER_WAITS) &&
+	    atomic_compare_exchange_strong(&segment->sleeper, &sleeper,
+					   sleeper & ~LOCAL_SLEEPER_WAITS) &&
+	    local_futex_wake(&segment->sleeper))
+		return;
+	/* In this order, so that if we die in between, the next waker still rings. */
+	local_ring_bell(bell);
+	atomic_compare_exchange_strong(&segment->attention, &seen, seen | LOCAL_AWAKE);
+}
+
 VB_INLINE void local_wake(struct local_segment *segment, int bell)
 {
 	uint32_t seen;
@@ -18,11 +45,8 @@ VB_INLINE void local_wake(struct local_segment *segment, int bell)
 	/* Pairs with the fence in local_set_attention(): it sees our store, or we see it asleep. */
 	vb_fence();
 	seen = atomic_load_explicit(&segment->attention, memory_order_relaxed);
-	if (vb_likely((seen & LOCAL_ATTENTION_MASK) != LOCAL_ASLEEP))
-		return;
-	/* In this order, so that if we die in between, the next waker still rings. */
-	local_ring_bell(bell);
-	atomic_compare_exchange_strong(&segment->attention, &seen, seen | LOCAL_AWAKE);
+	if (vb_unlikely((seen & LOCAL_ATTENTION_MASK) == LOCAL_ASLEEP))
+		local_wake_from_sleep(segment, bell, seen);
 }
 
 /* The owner's, under its lock. Whoever sets ASLEEP must then look for work once more. */

@@ -10,9 +10,11 @@
 #include "providers/soft/fault/fault.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/grants.h"
+#include "providers/soft/local/heap.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/roster.h"
+#include "providers/soft/local/sleeper.h"
 #include "providers/soft/local/targets.h"
 #include "providers/soft/local/transmit.h"
 
@@ -54,15 +56,21 @@ static int find_fabric(const char *call)
 static const struct soft_base_ops base_ops = {
 	.open = find_fabric,
 	.close = local_node_leave,
+	.before_fork = local_heap_before_fork,
+	.after_fork = local_heap_after_fork,
 	.forked = local_node_forked,
 };
 
 static const struct soft_link_ops link_ops = {
 	.poll = local_poll,
 	.expect_sleep = local_expect_sleep,
+	.sleep = local_sleeper_wait,
+	.wake = local_sleeper_wake,
 	.catch_up = local_catch_up,
 	.publish = local_grants_publish,
 	.revoke = local_grants_revoke,
+	.share = local_heap_take,
+	.unshare = local_grants_unshare,
 	.has_local_qps = true,
 	.qp_size = sizeof(struct local_qp),
 	.qp_create = local_qp_create,

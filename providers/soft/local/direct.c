@@ -9,14 +9,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool copy(const struct local_peer *peer, bool write, const struct iovec *parts, int count,
-		 void *remote, size_t length)
-{
-	const struct iovec there = { remote, length };
+#include "providers/soft/local/halves.h"
 
+/* The end of a write that is copied in halves, which follows both. */
+#define ENDING ((uint32_t)VB_CACHE_LINE)
+
+bool local_direct_call(struct local_peer *peer, bool write, const struct iovec *parts, int count,
+		       uint64_t remote, size_t length)
+{
+	const struct iovec there = { (void *)(uintptr_t)remote, length };
 	/* Not through libc, where a sanitizer would take the adapter's access for the program's. */
-	return syscall(write ? SYS_process_vm_writev : SYS_process_vm_readv, (pid_t)peer->helper,
-		       parts, (unsigned long)count, &there, 1UL, 0UL) == (long)length;
+	long copied = syscall(write ? SYS_process_vm_writev : SYS_process_vm_readv,
+			      (pid_t)peer->helper, parts, (unsigned long)count, &there, 1UL, 0UL);
+
+	/* The peer has changed its credentials, or a filter has been installed since. */
+	if (copied < 0 && (errno == EPERM || errno == ENOSYS))
+		peer->copy = LOCAL_COPY_UNTRIED;
+	return copied == (long)length;
 }
 
 bool local_direct_probe(struct local_peer *peer)
@@ -28,8 +37,7 @@ bool local_direct_probe(struct local_peer *peer)
 	if (!local_peer_alive(peer))
 		return false;
 	errno = ESRCH;
-	works = copy(peer, false, &here, 1, (void *)(uintptr_t)peer->nonce_address,
-		     sizeof(nonce)) &&
+	works = local_direct_call(peer, false, &here, 1, peer->nonce_address, sizeof(nonce)) &&
 		nonce == peer->id;
 	if (!works)
 		vb_log(VB_LOG_INFO, "soft0: no cross-process copy to a peer (%m); using the ring");
@@ -37,71 +45,125 @@ bool local_direct_probe(struct local_peer *peer)
 	return works;
 }
 
-static bool write_tail_last(const struct local_peer *peer, struct soft_buffers *buffers,
-			    char *remote, size_t length)
+static bool write_tail_last(struct local_peer *peer, struct soft_buffers *buffers, uint64_t remote,
+			    size_t length)
 {
 	const struct iovec *tail;
 
 	soft_buffers_split_tail(buffers, (uintptr_t)remote + length,
 				buffers->parts[buffers->count - 1]);
 	if (SOFT_PARTS_LAND_IN_ORDER || buffers->count == 1)
-		return copy(peer, true, buffers->parts, buffers->count, remote, length);
+		return local_direct_call(peer, true, buffers->parts, buffers->count, remote,
+					 length);
 
 	tail = &buffers->parts[buffers->count - 1];
 	length -= tail->iov_len;
-	if (!copy(peer, true, buffers->parts, buffers->count - 1, remote, length))
+	if (!local_direct_call(peer, true, buffers->parts, buffers->count - 1, remote, length))
 		return false;
 	vb_fence();
-	return copy(peer, true, tail, 1, remote + length, tail->iov_len);
+	return local_direct_call(peer, true, tail, 1, remote + length, tail->iov_len);
 }
 
-/* The address in the peer of the whole transfer, if the peer allows it now; or NULL. */
-static char *resolve(const struct local_qp *qp, const struct soft_send *send)
+/* The peer is offered the second half. What it leaves of that is then in `buffers`. */
+static bool copy_most(const struct local_reach *reach, uint32_t offset, uint32_t *length,
+		      uint64_t *remote, struct soft_buffers *buffers)
 {
-	struct local_segment *segment = qp->peer->segment;
-	struct local_grant *grant = &segment->grants[soft_key_index(send->remote.key)];
-	uint32_t access =
-		(send->actions & SOFT_WRITES) ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ;
+	bool write = reach->access == IBV_ACCESS_REMOTE_WRITE;
+	struct iovec *part = &buffers->parts[0];
+	/* The kernel copies by the page, and no cache line should be both sides'. */
+	uint32_t done = (uint32_t)(((*remote + *length / 2 + 2048) & ~4095ULL) - *remote);
+	const struct iovec first = { part->iov_base, done };
+	const struct iovec second = { (char *)part->iov_base + done,
+				      *length - done - (write ? ENDING : 0) };
+	struct local_slot *offer = local_halves_offer(reach, offset + done, second);
+	enum local_half outcome;
+	bool copied;
+
+	if (!offer)
+		return true;
+	copied = local_direct_call(reach->peer, write, &first, 1, *remote, done);
+	outcome = local_halves_collect(reach, offer, second);
+	if (outcome == LOCAL_HALF_COPIED)
+		done += (uint32_t)second.iov_len;
+	*part = (struct iovec){ (char *)part->iov_base + done, *length - done };
+	*remote += done;
+	*length -= done;
+	return copied && outcome != LOCAL_HALF_AWAITED;
+}
+
+static VB_NOINLINE bool copy_by_calls(const struct local_reach *reach, uint32_t offset,
+				      uint32_t length, uint64_t remote,
+				      struct soft_buffers *buffers)
+{
+	struct local_peer *peer = reach->peer;
+
+	if (!local_direct_possible(peer))
+		return false;
+	if (length >= LOCAL_HALVES_FROM && buffers->count == 1 &&
+	    !copy_most(reach, offset, &length, &remote, buffers))
+		return false;
+	if (reach->access == IBV_ACCESS_REMOTE_WRITE)
+		return write_tail_last(peer, buffers, remote, length);
+	return !length ||
+	       local_direct_call(peer, false, buffers->parts, buffers->count, remote, length);
+}
+
+VB_INLINE bool terms_hold(const struct local_reach *reach)
+{
+	return atomic_load_explicit(&reach->peer->segment->generations[reach->terms->gate],
+				    memory_order_relaxed) == reach->terms->generation &&
+	       local_peer_alive(reach->peer);
+}
+
+/* With the mark set. */
+VB_INLINE bool copy_if_granted(const struct local_reach *reach, uint32_t offset, uint32_t length,
+			       struct soft_buffers *buffers)
+{
+	struct local_peer *peer = reach->peer;
+	const struct local_grant *grant = &peer->segment->grants[soft_key_index(reach->key)];
 	struct soft_region region;
+	char *mapped = NULL;
+	uint64_t at;
 
-	if (!send->remote.key || !(qp->terms.rights & access) ||
-	    atomic_load_explicit(&segment->generations[qp->terms.gate], memory_order_relaxed) !=
-		    qp->terms.generation ||
-	    atomic_load_explicit(&grant->key, memory_order_acquire) != send->remote.key)
-		return NULL;
+	if (!reach->key || (reach->terms->rights & reach->access) != reach->access ||
+	    !terms_hold(reach) ||
+	    atomic_load_explicit(&grant->key, memory_order_acquire) != reach->key)
+		return false;
 	region = grant->region;
-	if (!soft_region_grants(&region, qp->terms.pd, send->remote.address, send->length, access))
-		return NULL;
-	return soft_region_at(&region, send->remote.address);
+	if (!soft_region_grants(&region, reach->terms->pd, reach->iova, reach->length,
+				reach->access))
+		return false;
+	at = reach->iova - region.iova + offset;
+	if (region.access & SOFT_KEY_SHARED)
+		mapped = local_view_at(&peer->heap, grant->heap_offset + at, length);
+	if (!mapped)
+		return copy_by_calls(reach, offset, length, region.address + at, buffers);
+
+	if (reach->access == IBV_ACCESS_REMOTE_WRITE)
+		soft_store_tail_last(mapped, buffers->parts, length);
+	else
+		soft_load(buffers->parts, buffers->count, mapped);
+	return true;
 }
 
-bool local_direct_copy(struct local_qp *qp, const struct soft_send *send, uint32_t offset,
-		       uint32_t length, struct soft_buffers *buffers)
+bool local_direct_copy(const struct local_reach *reach, uint32_t offset, uint32_t length,
+		       struct soft_buffers *buffers)
 {
-	struct local_peer *peer = qp->peer;
-	_Atomic uint64_t *mark = &peer->out.ring->copying;
-	bool copied = false;
-	char *remote;
+	_Atomic uint64_t *mark = &reach->peer->out.ring->copying;
+	bool copied;
 
-	atomic_store_explicit(mark,
-			      local_copying(send->remote.key, qp->soft.attr.dest_qp_num,
-					    (uint8_t)qp->terms.generation),
-			      memory_order_relaxed);
+	atomic_store_explicit(
+		mark,
+		local_copying(reach->key, reach->peer_qp_num, (uint8_t)reach->terms->generation),
+		memory_order_relaxed);
 	/* Pairs with the fence in grants.c: we see a revocation, or it waits for our mark. */
 	vb_fence();
-	remote = resolve(qp, send);
-	if (remote && local_peer_alive(peer)) {
-		remote += offset;
-		if (send->actions & SOFT_READS)
-			copied = copy(peer, false, buffers->parts, buffers->count, remote, length);
-		else
-			copied = write_tail_last(peer, buffers, remote, length);
-		/* The peer has changed its credentials, or a filter has been installed since. */
-		if (!copied && (errno == EPERM || errno == ENOSYS))
-			peer->copy = LOCAL_COPY_UNTRIED;
-	}
+	copied = copy_if_granted(reach, offset, length, buffers);
 	atomic_store_explicit(mark, 0, memory_order_release);
-	/* A peer that has seen a write may end at once, but only a living one vouches for a read.
-	 */
-	return copied && ((send->actions & SOFT_WRITES) || local_peer_alive(peer));
+	/* A peer that has seen a write may end at once. */
+	if (reach->access == IBV_ACCESS_REMOTE_WRITE)
+		return copied;
+	/* What was read is good only if its owner lives, and has not flushed the QP meanwhile. */
+	atomic_thread_fence(memory_order_acquire);
+	return copied && terms_hold(reach);
 }

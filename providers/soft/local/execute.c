@@ -3,9 +3,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "providers/soft/local/bursts.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/deliver.h"
 #include "providers/soft/local/numbers.h"
+#include "providers/soft/local/pull.h"
 #include "providers/soft/local/xrc.h"
 #include "providers/soft/target.h"
 
@@ -19,6 +21,8 @@ VB_INLINE uint8_t execute_send(struct local_peer *peer, const struct local_slot 
 		if (vb_unlikely(part.length > LOCAL_INLINE_SEND))
 			return local_damaged(peer);
 		part.data = slot->body.bytes;
+	} else if (request->flags & LOCAL_PULL) {
+		return local_pull(peer, slot, call);
 	} else {
 		part.data = &peer->in.ring->arena[request->data_at];
 		part.offset = *(const volatile uint32_t *)&slot->body.transfer.offset;
@@ -63,6 +67,27 @@ static bool store(const struct local_inbox *in, char *to, const uint8_t *from, u
 	return true;
 }
 
+/* Between the region and the ring. False if a page is missing. */
+static bool carry(struct local_peer *peer, struct local_call *call, uint32_t key, char *address,
+		  uint8_t *data)
+{
+	const struct local_request *request = &call->request;
+	const struct iovec in_ring = { data, request->length };
+	const struct iovec in_region = { address, request->length };
+	bool write = request->actions & SOFT_WRITES;
+
+	if (!(soft_keys_find(&local_node.engine.keys, key)->region.access & SOFT_KEY_SHARED))
+		return write ? local_burst_store(peer, call, address, data) ||
+				       store(&peer->in, address, data, request->length,
+					     request->flags & LOCAL_LAST)
+			     : move(&peer->in, SYS_pwritev, &in_region, 1, data);
+	if (write)
+		soft_store_tail_last(address, &in_ring, request->length);
+	else
+		soft_load(&in_ring, 1, address);
+	return true;
+}
+
 static uint8_t execute_transfer(struct local_peer *peer, struct local_slot *slot,
 				struct local_call *call, const union local_body *body)
 {
@@ -88,13 +113,8 @@ static uint8_t execute_transfer(struct local_peer *peer, struct local_slot *slot
 		body->transfer.address, part.length ? body->transfer.length : 0, &address);
 	if (vb_unlikely(verdict))
 		return verdict;
-	if (part.length) {
-		const struct iovec source = { address + part.offset, part.length };
-
-		if (write ? !store(&peer->in, source.iov_base, data, part.length, part.last)
-			  : !move(&peer->in, SYS_pwritev, &source, 1, data))
-			return soft_responder_fault(qp, key, source.iov_base, part.length);
-	}
+	if (part.length && !carry(peer, call, key, address + part.offset, data))
+		return soft_responder_fault(qp, key, address + part.offset, part.length);
 	if (write && part.last && (request->actions & SOFT_IMMEDIATE))
 		return soft_responder_announce(qp, &part);
 	return SOFT_ACCEPTED;

@@ -1,29 +1,53 @@
 #include "providers/soft/local/grants.h"
 
+#include "providers/soft/local/halves.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/qp.h"
 
-#define DIRECT (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 /* In epochs. A credit holds only 16 bits of one, so a void credit must go before they recur. */
 #define OLDEST_CREDIT (1U << 15)
 
+static struct local_heap_block *block_of(const struct soft_key *key)
+{
+	return local_heap_find(key->region.address, key->region.length);
+}
+
+/* Even a region without remote rights has one, for the sends that are pulled from it. */
 static struct local_grant *grant_of(const struct soft_key *key)
 {
-	if (!local_node.segment || !local_node.may_copy || !(key->region.access & DIRECT) ||
-	    (key->region.access & SOFT_KEY_WINDOW))
+	if (!local_node.segment || (key->region.access & (SOFT_KEY_WINDOW | SOFT_KEY_NULL)) ||
+	    !(local_node.may_copy || (key->region.access & SOFT_KEY_SHARED)))
 		return NULL;
 	return &local_node.segment->grants[soft_key_index(key->value)];
 }
 
-void local_grants_publish(struct soft_engine *engine VB_UNUSED, const struct soft_key *key)
+static void grant(const struct soft_key *key)
 {
 	struct local_grant *grant = grant_of(key);
 
 	if (!grant)
 		return;
 	grant->region = key->region;
+	if (key->region.access & SOFT_KEY_SHARED) {
+		const struct local_heap_block *block = block_of(key);
+
+		grant->heap_offset =
+			block->offset + (key->region.address - (uintptr_t)block->start);
+	}
 	/* Pairs with the acquire in direct.c. */
 	atomic_store_explicit(&grant->key, key->value, memory_order_release);
+}
+
+void local_grants_publish(struct soft_engine *engine VB_UNUSED, struct soft_key *key)
+{
+	struct local_heap_block *block =
+		(key->region.access & SOFT_KEY_PLAIN) ? block_of(key) : NULL;
+
+	if (block) {
+		key->region.access |= SOFT_KEY_SHARED;
+		block->keys++;
+	}
+	grant(key);
 }
 
 void local_grants_publish_all(void)
@@ -32,18 +56,16 @@ void local_grants_publish_all(void)
 
 	for (uint32_t i = 1; i < engine->keys.used; i++) {
 		if (engine->keys.entries[i].value)
-			local_grants_publish(engine, &engine->keys.entries[i]);
+			grant(&engine->keys.entries[i]);
 	}
 }
 
-/* Is the copy under rights that `qp` no longer gives or, without a QP, under `key`? */
-static bool is_revoked(uint64_t mark, uint32_t key, const struct local_qp *qp)
+/* Is the copy under rights that `qp` no longer gives? */
+static bool is_revoked(uint64_t mark, const struct local_qp *qp)
 {
 	uint32_t qp_num = mark & SOFT_24_BITS;
 	uint8_t generation;
 
-	if (!qp)
-		return mark >> 32 == key;
 	if (qp_num != qp->soft.ibv.qp_num)
 		return false;
 	if (qp->soft.state == IBV_QPS_RESET || qp->soft.state == IBV_QPS_ERR)
@@ -53,40 +75,69 @@ static bool is_revoked(uint64_t mark, uint32_t key, const struct local_qp *qp)
 	return (uint32_t)mark != local_copying(0, qp_num, generation);
 }
 
-static struct local_peer *find_copier(uint32_t key, const struct local_qp *qp)
+static bool overlaps(const struct iovec *memory, const struct soft_region *region)
 {
-	for (uint32_t i = 0; i < local_node.attached_count; i++) {
-		struct local_peer *peer = local_node.attached[i];
+	uint64_t start = (uintptr_t)memory->iov_base;
 
-		if (is_revoked(atomic_load(&peer->in.ring->copying), key, qp))
-			return peer;
-	}
-	return NULL;
+	return start < region->address + region->length &&
+	       region->address < start + memory->iov_len;
+}
+
+/* Is the peer copying under the key or, without a key, for the QP? */
+static bool is_copier(struct local_peer *peer, const struct soft_key *key,
+		      const struct local_qp *qp)
+{
+	uint64_t mark = atomic_load(&peer->in.ring->copying);
+	const struct local_lending *lending = &peer->lending;
+
+	local_halves_settle(peer, false);
+	if (key)
+		return mark >> 32 == key->value ||
+		       (lending->qp && overlaps(&lending->memory, &key->region));
+	return is_revoked(mark, qp) || lending->qp == qp;
 }
 
 /* A copy is at most a fraction of a millisecond, unless its process is stopped. */
-static void await_copiers(struct soft_engine *engine, uint32_t key, const struct local_qp *qp)
+static void await_copiers(struct soft_engine *engine, const struct soft_key *key,
+			  const struct local_qp *qp)
 {
 	uint64_t delay = 10 * VB_MICROSECOND;
-	struct local_peer *peer;
+	uint32_t at = 0;
 
 	/* Pairs with the fence in direct.c: we see its mark, or it sees what we revoked. */
 	vb_fence();
-	while ((peer = find_copier(key, qp))) {
+	while (at < local_node.attached_count) {
+		struct local_peer *peer = local_node.attached[at++];
+
+		if (!is_copier(peer, key, qp))
+			continue;
 		local_peer_check_life(peer);
 		soft_pause(engine, delay);
 		delay = vb_min(2 * delay, 10 * VB_MILLISECOND);
+		/* Peers may have come and gone. */
+		at = 0;
 	}
+}
+
+/* `key` is a copy, since the table may move while this waits. */
+static void withdraw(struct soft_engine *engine, const struct soft_key *key)
+{
+	struct local_grant *grant = grant_of(key);
+
+	if (grant)
+		atomic_store(&grant->key, 0);
+	if (key->region.access & SOFT_KEY_SHARED) {
+		soft_keys_find(&engine->keys, key->value)->region.access &=
+			~(uint32_t)SOFT_KEY_SHARED;
+		block_of(key)->keys--;
+	}
+	if (grant)
+		await_copiers(engine, key, NULL);
 }
 
 void local_grants_revoke(struct soft_engine *engine, const struct soft_key *key)
 {
-	struct local_grant *grant = grant_of(key);
-
-	if (grant) {
-		atomic_store(&grant->key, 0);
-		await_copiers(engine, key->value, NULL);
-	}
+	withdraw(engine, key);
 	if (key->promised && local_node.segment) {
 		/* Voids all credits. Sends that have used one land while the key still holds. */
 		uint32_t epoch = atomic_fetch_add(&local_node.segment->epoch, 1) + 1;
@@ -100,5 +151,33 @@ void local_grants_revoke(struct soft_engine *engine, const struct soft_key *key)
 void local_grants_quiesce(struct soft_qp *qp)
 {
 	if (qp->type != IBV_QPT_UD && !qp->inherited)
-		await_copiers(qp->engine, 0, local_qp_of(qp));
+		await_copiers(qp->engine, NULL, local_qp_of(qp));
+}
+
+void local_grants_unshare(struct soft_engine *engine, void *start)
+{
+	struct local_heap_block *block = local_heap_find((uintptr_t)start, 1);
+
+	/* Regions that the program has left registered become like any whose memory is unmapped. */
+	for (uint32_t i = 1; block && block->keys && i < engine->keys.used; i++) {
+		const struct soft_key key = engine->keys.entries[i];
+
+		if (key.value && (key.region.access & SOFT_KEY_SHARED) && block_of(&key) == block)
+			withdraw(engine, &key);
+	}
+	if (block)
+		local_heap_give_back(block);
+	if (vb_list_empty(&engine->contexts) && !local_node.segment)
+		local_heap_close();
+}
+
+void local_grants_forked(void)
+{
+	struct soft_keys *keys = &local_node.engine.keys;
+
+	for (uint32_t i = 1; !local_heap_empty() && i < keys->used; i++) {
+		if (keys->entries[i].region.access & SOFT_KEY_SHARED)
+			keys->entries[i].region.access &= ~(uint32_t)SOFT_KEY_SHARED;
+	}
+	local_heap_forked();
 }

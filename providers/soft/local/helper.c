@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "providers/soft/local/backoff.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/socket.h"
 #include "providers/soft/thread.h"
@@ -25,12 +26,6 @@
 #define SPIN (50 * VB_MICROSECOND)
 #define SHIFT VB_MILLISECOND
 
-/* After each disappointment, skips twice as many chances to try again. */
-struct backoff {
-	uint32_t skips;
-	uint32_t penalty;
-};
-
 static struct {
 	pthread_t thread;
 	sem_t started;
@@ -41,23 +36,9 @@ static struct {
 	uint32_t polls_seen;
 	uint64_t polls_seen_at;
 	int nap_ms;
-	struct backoff trust;
-	struct backoff spin;
+	struct local_backoff trust;
+	struct local_backoff spin;
 } helper;
-
-static bool backoff_allows(struct backoff *backoff)
-{
-	if (!backoff->skips)
-		return true;
-	backoff->skips--;
-	return false;
-}
-
-static void backoff_punish(struct backoff *backoff)
-{
-	backoff->penalty = vb_min(2 * backoff->penalty + 1, 255U);
-	backoff->skips = backoff->penalty;
-}
 
 /* The kernel marks the word when this thread ends, which death and exec both bring about. */
 static void hold_life(void)
@@ -108,7 +89,7 @@ static bool spin_for_work(void)
 	uint32_t count = polls();
 	uint64_t until;
 
-	if (!backoff_allows(&helper.spin))
+	if (!local_backoff_allows(&helper.spin))
 		return false;
 	until = vb_now() + SPIN;
 	while (polls() == count && vb_now() < until) {
@@ -118,7 +99,7 @@ static bool spin_for_work(void)
 			return true;
 		}
 	}
-	backoff_punish(&helper.spin);
+	local_backoff_punish(&helper.spin);
 	return false;
 }
 
@@ -146,10 +127,10 @@ static bool work(uint64_t now)
 static int attend(uint64_t now, bool polling)
 {
 	if (local_attention(local_node.segment) == LOCAL_PRODDED)
-		backoff_punish(&helper.trust);
+		local_backoff_punish(&helper.trust);
 
 	if (polling && polls() - local_node.polls_at_rest >= POLLS_AFTER_REST &&
-	    backoff_allows(&helper.trust)) {
+	    local_backoff_allows(&helper.trust)) {
 		local_set_attention(local_node.segment, LOCAL_POLLING);
 		/* Mail, or a new peer's requests, may be what woke us. */
 		local_progress(false);

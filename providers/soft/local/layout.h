@@ -17,7 +17,7 @@
 
 #define LOCAL_MAGIC 0x6e627276U
 /* Raised with every change to this file or to the connection manager's messages. */
-#define LOCAL_VERSION 4U
+#define LOCAL_VERSION 5U
 
 /* A process claims QP numbers a block at a time. */
 #define LOCAL_BLOCK_BITS 8
@@ -34,6 +34,9 @@
 /* The most data in one request. */
 #define LOCAL_PIECE (32U * 1024)
 #define LOCAL_REASON 256
+/* So many writes, of at most so many bytes each, are stored together: see bursts.h. */
+#define LOCAL_BURST_WRITES 64U
+#define LOCAL_BURST_WRITE 128U
 
 /* Sent once each way on a socket, with the descriptors below. The first two fields never change. */
 struct local_hello {
@@ -52,6 +55,8 @@ enum {
 	LOCAL_FD_SEGMENT,
 	LOCAL_FD_BELL,
 	LOCAL_FD_RING,
+	/* See heap.h. A process without one sends its segment again. */
+	LOCAL_FD_HEAP,
 	/* Only from a process that is capturing: see capture/local.h. */
 	LOCAL_FD_CAPTURE,
 	LOCAL_FDS
@@ -89,9 +94,14 @@ struct local_grant {
 	/* 0 unless `region` is valid. */
 	_Atomic uint32_t key;
 	struct soft_region region;
+	/* With SOFT_KEY_SHARED: where the region starts in its owner's heap. */
+	uint64_t heap_offset;
 };
 
-/* Written by its owner only, but for `attention`. */
+/* The low bit of `sleeper`. The rest counts sleeps. */
+#define LOCAL_SLEEPER_WAITS 1U
+
+/* Written by its owner only, but for `attention` and `sleeper`. */
 struct local_segment {
 	/* A robust futex of the helper thread: its id, until the kernel marks its death or exec. */
 	_Atomic uint32_t life;
@@ -100,6 +110,8 @@ struct local_segment {
 	_Atomic uint32_t epoch;
 	/* The process is ending, or leaving, of its own will. */
 	_Atomic uint32_t leaving;
+	/* A futex, on which a thread of the program waits in the helper's place: see sleeper.h. */
+	_Atomic uint32_t sleeper;
 
 	_Atomic uint8_t owns_block[LOCAL_BLOCKS] VB_ALIGNED(VB_CACHE_LINE);
 	/* Each QP has a gate: an index into these two. A generation ends with any loss of rights.
@@ -125,6 +137,8 @@ enum local_kind {
 	LOCAL_XRC,
 	/* XRC target `target` has had an event, or has stopped. */
 	LOCAL_TARGET_NEWS,
+	/* Half of a copy, for the taking: see halves.h. */
+	LOCAL_HALF,
 };
 
 enum local_flags {
@@ -140,6 +154,8 @@ enum local_flags {
 	LOCAL_NOTIFY = 1 << 5,
 	/* UD: the address is global. */
 	LOCAL_GLOBAL = 1 << 6,
+	/* RC: the receiver is to fetch the send's data. See pull.h. */
+	LOCAL_PULL = 1 << 6,
 	/* UD: a RoCE device sent it to its own address, which `group` has. */
 	LOCAL_ROUTED = 1 << 7,
 };
@@ -154,6 +170,9 @@ enum local_verdict {
 	LOCAL_WRONG_ADDRESS,
 	LOCAL_WRONG_PSN,
 	LOCAL_WRONG_QKEY,
+	/* These two are no faults: the data must come through the ring, this time or always. */
+	LOCAL_NOT_PULLED,
+	LOCAL_CANNOT_PULL,
 };
 
 /* The answer to a connected request with no actions. */
@@ -184,11 +203,15 @@ struct local_request {
 		/* One for each request that has actions. */
 		uint32_t psn;
 		uint32_t qkey;
+		/* LOCAL_HALF: where its sender is running. */
+		uint32_t cpu;
 	};
 	union {
 		__be32 immediate;
 		uint32_t srq_num;
 		uint32_t found;
+		/* LOCAL_HALF: as in struct local_reach. */
+		uint32_t access;
 	};
 	/* enum soft_action */
 	uint16_t actions;
@@ -196,6 +219,40 @@ struct local_request {
 	uint16_t length;
 	uint32_t data_at;
 } VB_ALIGNED(4);
+
+struct local_pull_request {
+	/* This chunk, under the sender's lkey, and its place in the message. */
+	uint64_t iova;
+	uint32_t key;
+	uint32_t length;
+	uint32_t offset;
+	/* Of the sender's QP, as in struct local_terms. */
+	uint32_t gate;
+	uint32_t generation;
+	uint32_t pd;
+};
+
+enum local_half {
+	LOCAL_HALF_OFFERED,
+	/* The peer is copying it; and the same once its owner has stopped waiting. */
+	LOCAL_HALF_TAKEN,
+	LOCAL_HALF_AWAITED,
+	LOCAL_HALF_COPIED,
+	/* Its owner has taken it back, or the peer has failed. */
+	LOCAL_HALF_LEFT,
+};
+
+struct local_half_offer {
+	/* In the taker's region, and in the owner's memory. */
+	uint64_t iova;
+	uint64_t address;
+	uint32_t key;
+	uint32_t length;
+	/* Of the taker's QP. */
+	uint32_t generation;
+	/* enum local_half. Both sides change it, atomically. */
+	uint32_t state;
+};
 
 union local_body {
 	uint8_t bytes[LOCAL_INLINE_SEND];
@@ -225,6 +282,8 @@ union local_body {
 		};
 	} transfer;
 	struct local_terms terms;
+	struct local_pull_request pull;
+	struct local_half_offer half;
 	struct {
 		uint8_t others[LOCAL_INLINE_SEND - sizeof(uint32_t)];
 		uint32_t srq_num;
@@ -250,6 +309,8 @@ struct local_ring {
 
 	struct local_slot slots[LOCAL_SLOTS] VB_ALIGNED(2 * VB_CACHE_LINE);
 	uint8_t arena[LOCAL_ARENA] VB_ALIGNED(4096);
+	/* The responder's: the data of a burst, in one piece. */
+	uint8_t staging[LOCAL_BURST_WRITES * LOCAL_BURST_WRITE];
 	/* The responder's sentence on why the slot's request is fatal. */
 	char reasons[LOCAL_SLOTS][LOCAL_REASON];
 };

@@ -48,6 +48,7 @@ static void dismantle(bool forked)
 	vb_fd_close(&node->listener);
 	vb_fd_close(&node->epoll);
 	local_fabric_leave(&node->fabric);
+	node->engine.sleeping_on = NULL;
 }
 
 /* On failure, errno says why `*what` could not be had. */
@@ -94,6 +95,8 @@ int local_node_join(const char *call)
 		dismantle(false);
 		return error;
 	}
+	/* Now rather than with the first hello, which should need no new descriptor. */
+	local_heap_file();
 	local_account_open();
 	local_grants_publish_all();
 	vb_log(VB_LOG_INFO, "soft0: joined the fabric %s", node->fabric.path);
@@ -102,12 +105,16 @@ int local_node_join(const char *call)
 
 void local_node_leave(void)
 {
-	if (!local_node.segment)
-		return;
-	atomic_store(&local_node.segment->leaving, 1);
-	local_helper_stop();
+	bool joined = local_node.segment;
+
+	if (joined) {
+		atomic_store(&local_node.segment->leaving, 1);
+		local_helper_stop();
+	}
 	soft_enter(&local_node.engine);
-	dismantle(false);
+	if (joined)
+		dismantle(false);
+	local_heap_close();
 	soft_leave(&local_node.engine);
 }
 
@@ -115,6 +122,7 @@ void local_node_forked(void)
 {
 	if (local_node.segment)
 		dismantle(true);
+	local_grants_forked();
 }
 
 /* A program may exit as soon as it sees a write, before the thread that stored it has answered. */

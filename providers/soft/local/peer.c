@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "providers/soft/capture/capture.h"
+#include "providers/soft/local/halves.h"
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/numbers.h"
@@ -73,6 +74,7 @@ static void release(struct local_peer *peer, bool forked)
 	int saved_errno = errno;
 
 	delist(peer);
+	local_halves_settle(peer, true);
 	local_rosters_lose_peer(peer);
 	vb_list_remove(&peer->node);
 	soft_timer_cancel(&peer->greeting);
@@ -81,8 +83,10 @@ static void release(struct local_peer *peer, bool forked)
 	local_letters_drop(peer);
 	local_sockets_close(peer, forked);
 
-	if (!forked)
+	if (!forked) {
 		local_shared_unmap(peer->out.ring, sizeof(*peer->out.ring));
+		local_view_close(&peer->heap);
+	}
 	if (!forked && !self) {
 		local_shared_unmap(peer->in.ring, sizeof(*peer->in.ring));
 		local_shared_unmap(peer->segment, sizeof(*peer->segment));
@@ -98,13 +102,15 @@ static void release(struct local_peer *peer, bool forked)
 }
 
 /* A capture sees only what takes the ring. */
-static void choose_ways(struct local_peer *peer, bool may_copy)
+static void choose_ways(struct local_peer *peer, bool may_copy, int heap)
 {
 	bool captured = capture_fd >= 0 || peer->capture_fd >= 0;
 
 	peer->copy = may_copy && !captured ? LOCAL_COPY_UNTRIED : LOCAL_COPY_FORBIDDEN;
 	if (captured)
 		peer->serve = local_serve_captured;
+	else
+		local_view_open(&peer->heap, heap);
 }
 
 static bool attach_self(struct local_peer *peer)
@@ -118,7 +124,7 @@ static bool attach_self(struct local_peer *peer)
 	peer->bell = node->bell;
 	peer->helper = node->helper;
 	peer->nonce_address = (uintptr_t)&node->id;
-	choose_ways(peer, node->may_copy);
+	choose_ways(peer, node->may_copy, local_heap_file());
 	return enlist(peer);
 }
 
@@ -210,13 +216,15 @@ void local_peer_attach(struct local_peer *peer, const struct local_hello *hello,
 	if (!peer->in.ring || !enlist(peer)) {
 		vb_log(VB_LOG_WARN, "soft0: cannot map the memory of process %d: %m", hello->pid);
 		local_shared_unmap(segment, sizeof(*segment));
+		vb_fd_close(&fds[LOCAL_FD_HEAP]);
 		local_peer_doom(peer, "has shared memory that cannot be mapped here");
 		return;
 	}
 	peer->segment = segment;
 	peer->helper = (uint32_t)hello->helper;
 	peer->nonce_address = hello->nonce_address;
-	choose_ways(peer, may_copy);
+	choose_ways(peer, may_copy, fds[LOCAL_FD_HEAP]);
+	vb_fd_close(&fds[LOCAL_FD_HEAP]);
 	vb_log(VB_LOG_DEBUG, "soft0: met process %d%s", hello->pid,
 	       visible ? "" : " of another PID namespace");
 }

@@ -5,7 +5,11 @@
 #ifndef VB_SOFT_LOCAL_PEER_H
 #define VB_SOFT_LOCAL_PEER_H
 
+#include <sys/uio.h>
+
 #include "providers/soft/local/attention.h"
+#include "providers/soft/local/backoff.h"
+#include "providers/soft/local/heap.h"
 #include "providers/soft/local/node.h"
 #include "providers/soft/local/outbox.h"
 
@@ -20,6 +24,20 @@ struct local_inbox {
 	bool impatient;
 	/* If the next request is for a group: which of its QPs have had their turn. */
 	uint64_t group_place;
+	/* Bytes of sends fetched since a turn last ended for that. */
+	uint32_t pulled;
+};
+
+/* See halves.h. */
+struct local_lending {
+	/* The QP whose half the peer is still copying, or NULL; and our end of that half. */
+	struct local_qp *qp;
+	struct iovec memory;
+	/* The ring's tail after the last offer. */
+	uint32_t position;
+	/* Offers in a row that came to nothing. */
+	uint32_t misses;
+	struct local_backoff backoff;
 };
 
 enum local_copy {
@@ -48,6 +66,9 @@ struct local_peer {
 	/* Why it is as good as lost, or NULL. */
 	const char *doom;
 	bool damaged;
+	bool cannot_pull;
+	struct local_view heap;
+	struct local_lending lending;
 
 	uint64_t id;
 	uint64_t nonce_address;
@@ -109,6 +130,18 @@ VB_INLINE uint32_t local_peer_head(struct local_peer *peer)
 		return head;
 	local_peer_damaged(peer);
 	return out->reaped;
+}
+
+/* Has the peer consumed all that we put in the ring before its tail was `position`? */
+VB_INLINE bool local_peer_has_consumed(struct local_peer *peer, uint32_t position)
+{
+	const struct local_outbox *out = &peer->out;
+	uint32_t behind = position - out->reaped;
+
+	/* A position outside the ring is one from long ago. */
+	if (!behind || behind > out->tail - out->reaped)
+		return true;
+	return local_peer_head(peer) - out->reaped >= behind;
 }
 
 /* Frees what it can without completing anything, so it is safe between any two requests. */

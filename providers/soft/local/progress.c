@@ -1,6 +1,7 @@
 #include "providers/soft/local/progress.h"
 
 #include "providers/soft/idle.h"
+#include "providers/soft/local/halves.h"
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/reap.h"
 #include "providers/soft/local/serve.h"
@@ -16,13 +17,15 @@ static struct soft_idle idle;
 VB_INLINE bool has_business(const struct local_peer *peer)
 {
 	return peer->out.awaited || !vb_list_empty(&peer->waiting) ||
-	       !vb_list_empty(&peer->letters);
+	       !vb_list_empty(&peer->letters) || peer->lending.qp;
 }
 
 static bool advance(struct local_peer *peer)
 {
 	bool worked = local_reap(peer);
 
+	if (vb_unlikely(peer->lending.qp))
+		worked |= local_halves_settle(peer, false);
 	if (vb_unlikely(!vb_list_empty(&peer->letters)))
 		worked |= local_letters_flush(peer);
 	if (!vb_list_empty(&peer->waiting))

@@ -115,7 +115,10 @@ static VB_COLD void refused(struct local_qp *qp, const struct local_shadow *shad
 	soft->sq.retried = shadow->counter + 1;
 	soft->attr.sq_psn = shadow->psn;
 
-	if (answer.verdict == SOFT_NO_RECEIVE) {
+	if (answer.verdict == LOCAL_NOT_PULLED || answer.verdict == LOCAL_CANNOT_PULL) {
+		qp->ring_only = true;
+		qp->peer->cannot_pull |= answer.verdict == LOCAL_CANNOT_PULL;
+	} else if (answer.verdict == SOFT_NO_RECEIVE) {
 		retry_for_receive(qp, &answer);
 	} else if (answer.verdict >= SOFT_INVALID_REQUEST &&
 		   answer.verdict <= SOFT_OPERATION_ERROR) {

@@ -5,6 +5,7 @@
 #include "providers/soft/capture/local.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/local/deliver.h"
+#include "providers/soft/local/halves.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/reap.h"
 #include "providers/soft/target.h"
@@ -15,6 +16,8 @@
  */
 #define BACKLOG 16
 #define LONGEST_HOLD (500 * VB_MILLISECOND)
+/* The most that one turn fetches, since it holds the lock. */
+#define PULL_BUDGET (4 * LOCAL_CHUNK)
 
 void local_serve_hold_over(struct soft_timer *timer)
 {
@@ -148,7 +151,7 @@ static VB_NOINLINE bool serve_xrc(struct local_peer *peer, struct local_slot *sl
 }
 
 VB_INLINE bool serve_control(struct local_peer *peer, struct local_slot *slot,
-			     const struct local_request *request, bool wholly)
+			     struct local_request *request, bool wholly)
 {
 	if (request->kind == LOCAL_XRC)
 		return serve_xrc(peer, slot, request);
@@ -160,6 +163,8 @@ VB_INLINE bool serve_control(struct local_peer *peer, struct local_slot *slot,
 		local_reap_resume(peer, request->target);
 	else if (request->kind == LOCAL_TARGET_NEWS)
 		soft_target_refresh(&local_node.engine, request->target);
+	else if (request->kind == LOCAL_HALF)
+		request->flags |= local_halves_take(peer, slot, request) ? LOCAL_NOTIFY : 0;
 	else if (request->kind != LOCAL_NOP)
 		local_peer_damaged(peer);
 	return !peer->damaged;
@@ -169,7 +174,7 @@ VB_INLINE bool serve_control(struct local_peer *peer, struct local_slot *slot,
 VB_INLINE bool serve_one(struct local_peer *peer, struct local_slot *slot, struct local_call *call,
 			 bool wholly)
 {
-	const struct local_request *request = &call->request;
+	struct local_request *request = &call->request;
 	uint8_t verdict;
 
 	if (vb_unlikely(request->length > LOCAL_PIECE ||
@@ -239,6 +244,11 @@ VB_INLINE bool serve(struct local_peer *peer, const struct local_goal *goal, boo
 		if (call.request.length == LOCAL_PIECE) {
 			acknowledge(peer, notify);
 			notify = false;
+		}
+		if (vb_unlikely(in->pulled >= PULL_BUDGET)) {
+			in->pulled = 0;
+			if (!goal->wholly)
+				break;
 		}
 	}
 	if (in->head == first)

@@ -12,13 +12,19 @@ struct local_goal {
 	bool wholly;
 };
 
-VB_INLINE struct local_slot *local_inbox_peek(const struct local_inbox *in)
+VB_INLINE struct local_slot *local_inbox_peek_ahead(const struct local_inbox *in, uint32_t ahead)
 {
-	struct local_slot *slot = local_slot_at(in->ring, in->head);
+	uint32_t position = in->head + ahead;
+	struct local_slot *slot = local_slot_at(in->ring, position);
 
 	/* Pairs with the release in local_outbox_commit(). */
-	return atomic_load_explicit(&slot->stamp, memory_order_acquire) == in->head + 1 ? slot
+	return atomic_load_explicit(&slot->stamp, memory_order_acquire) == position + 1 ? slot
 											: NULL;
+}
+
+VB_INLINE struct local_slot *local_inbox_peek(const struct local_inbox *in)
+{
+	return local_inbox_peek_ahead(in, 0);
 }
 
 /* Serves at most a ring's worth. True if it consumed any. */

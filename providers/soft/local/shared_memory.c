@@ -9,20 +9,28 @@
 
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
-void *local_shared_create(size_t size, int *fd)
+int local_shared_file(uint64_t size)
 {
 	struct rlimit limit;
-	void *mapping = NULL;
+	int fd;
 
 	/* ftruncate would raise SIGXFSZ. */
-	*fd = -1;
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size) {
 		errno = EFBIG;
-		return NULL;
+		return -1;
 	}
-	*fd = vb_fd_keep(memfd_create("verbena", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-	if (*fd >= 0 && !ftruncate(*fd, (off_t)size) && !fcntl(*fd, F_ADD_SEALS, SEALS))
-		mapping = local_shared_map(*fd, size);
+	fd = vb_fd_keep(memfd_create("verbena", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	if (fd >= 0 && (ftruncate(fd, (off_t)size) || fcntl(fd, F_ADD_SEALS, SEALS)))
+		vb_fd_close(&fd);
+	return fd;
+}
+
+void *local_shared_create(size_t size, int *fd)
+{
+	void *mapping;
+
+	*fd = local_shared_file(size);
+	mapping = *fd < 0 ? NULL : local_shared_map(*fd, size);
 	if (!mapping)
 		vb_fd_close(fd);
 	return mapping;
@@ -30,12 +38,17 @@ void *local_shared_create(size_t size, int *fd)
 
 void *local_shared_map(int fd, size_t size)
 {
+	return local_shared_map_start(fd, size, size);
+}
+
+void *local_shared_map_start(int fd, uint64_t file_size, size_t size)
+{
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
 	void *mapping;
 
 	if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &status) ||
-	    (size_t)status.st_size != size) {
+	    (uint64_t)status.st_size != file_size) {
 		errno = EPROTO;
 		return NULL;
 	}

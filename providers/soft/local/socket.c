@@ -90,7 +90,9 @@ void local_sockets_forget(bool forked)
 static ssize_t send_hello(int fd, uint64_t to, int ring)
 {
 	const struct local_node *node = &local_node;
-	const int fds[LOCAL_FDS] = { node->segment_fd, node->bell, ring, capture_fd };
+	int heap = local_heap_file();
+	const int fds[LOCAL_FDS] = { node->segment_fd, node->bell, ring,
+				     heap < 0 ? node->segment_fd : heap, capture_fd };
 	size_t size = sizeof(fds) - (capture_fd < 0 ? sizeof(int) : 0);
 	struct local_hello hello = {
 		.magic = LOCAL_MAGIC,

@@ -7,14 +7,14 @@
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/datagram.h"
 #include "providers/soft/local/direct.h"
+#include "providers/soft/local/pull.h"
 #include "providers/soft/local/xrc.h"
 #include "providers/soft/requester.h"
 
 /* From this size on, a direct copy is worth waiting for. */
 #define BULK (16U * 1024)
-/* The most in one direct copy, which a deregistration may wait for, and in one hold of the lock. */
-#define DIRECT_CHUNK SOFT_MOST_MAPPED
-#define DIRECT_BUDGET (4 * DIRECT_CHUNK)
+/* The most that is copied directly in one hold of the lock. */
+#define DIRECT_BUDGET (4 * LOCAL_CHUNK)
 /* So many small one-sided requests, each this soon after the last, are a burst. */
 #define BURST 4
 #define BURST_GAP (VB_MICROSECOND / 2)
@@ -187,6 +187,30 @@ VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint16_
 	return GO_ON;
 }
 
+static VB_NOINLINE enum step put_pull(struct pass *pass, struct soft_send *send)
+{
+	struct local_qp *qp = pass->qp;
+	struct soft_qp *soft = &qp->soft;
+	uint32_t length = vb_min(send->length - soft->sq.offset, LOCAL_CHUNK);
+	bool last = length == send->length - soft->sq.offset;
+	uint8_t flags = LOCAL_PULL | LOCAL_NOTIFY | (last ? LOCAL_LAST : 0) |
+			((send->flags & IBV_SEND_SOLICITED) ? LOCAL_SOLICITED : 0);
+	uint32_t data_at;
+	struct local_slot *slot = local_outbox_claim(&pass->peer->out, 0, &data_at);
+
+	if (!slot)
+		return RING_FULL;
+	local_pull_describe(qp, send, length, &slot->body);
+	slot->request.immediate = send->immediate;
+	await(qp, commit(qp, slot, false, send->actions, flags, 0, data_at));
+	soft->attr.sq_psn++;
+	if (last)
+		move_on(qp, send, false);
+	else
+		soft->sq.offset += length;
+	return GO_ON;
+}
+
 /* Without a receive in sight, one request goes ahead to find out, and the rest wait for it. */
 VB_INLINE bool must_wait_for_receive(const struct local_qp *qp, enum local_credit credit)
 {
@@ -202,6 +226,8 @@ VB_INLINE enum step step_send(struct pass *pass, struct soft_send *send)
 		credit = local_credits_check(qp, send);
 	if (vb_unlikely(must_wait_for_receive(qp, credit)))
 		return BEHIND;
+	if (vb_unlikely(send->length >= LOCAL_PULL_FROM) && local_pull_possible(qp, send))
+		return put_pull(pass, send);
 	/* A credit says nothing of a window. */
 	return put_piece(pass, send, SOFT_SENDS,
 			 credit == LOCAL_CREDIT_SURE && !(send->actions & SOFT_INVALIDATES), false);
@@ -221,22 +247,22 @@ static bool in_burst(struct local_qp *qp)
 	return qp->streak == BURST;
 }
 
-static bool all_consumed(struct local_qp *qp)
-{
-	const struct local_outbox *out = &qp->peer->out;
-	uint32_t behind = qp->last_position - out->reaped;
-
-	/* A position outside the ring is one from long ago. */
-	if (!behind || behind > out->tail - out->reaped)
-		return true;
-	return local_peer_head(qp->peer) - out->reaped >= behind;
-}
-
-static enum step copy_directly(struct pass *pass, struct soft_send *send)
+VB_INLINE enum step copy_directly(struct pass *pass, struct soft_send *send, bool mapped)
 {
 	struct local_qp *qp = pass->qp;
 	struct soft_send_queue *queue = &qp->soft.sq;
-	uint32_t length = vb_min(send->length - queue->offset, DIRECT_CHUNK);
+	uint32_t length = vb_min(send->length - queue->offset, LOCAL_CHUNK);
+	const struct local_reach reach = {
+		.qp = qp,
+		.peer_qp_num = qp->soft.attr.dest_qp_num,
+		.terms = &qp->terms,
+		.peer = pass->peer,
+		.iova = send->remote.address,
+		.key = send->remote.key,
+		.length = send->length,
+		.access = (send->actions & SOFT_WRITES) ? IBV_ACCESS_REMOTE_WRITE
+							: IBV_ACCESS_REMOTE_READ,
+	};
 	struct soft_buffers buffers;
 	enum ibv_wc_status status;
 
@@ -245,14 +271,14 @@ static enum step copy_directly(struct pass *pass, struct soft_send *send)
 	status = soft_requester_map(&qp->soft, send, queue->offset, length, &buffers);
 	if (vb_unlikely(status))
 		return fail_locally(&qp->soft, status);
-	if (vb_unlikely(!local_direct_copy(qp, send, queue->offset, length, &buffers))) {
+	if (vb_unlikely(!local_direct_copy(&reach, queue->offset, length, &buffers))) {
 		qp->ring_only = true;
 		return GO_ON;
 	}
 
-	pass->copied += vb_max(length, BULK);
+	pass->copied += mapped ? length : vb_max(length, BULK);
 	queue->offset += length;
-	if (queue->posted - queue->freed > 1 && send->length < BULK)
+	if (!mapped && queue->posted - queue->freed > 1 && send->length < BULK)
 		qp->streak_at = vb_now();
 	/* Immediate data follows as a last, empty piece. */
 	if (queue->offset == send->length && !(send->actions & SOFT_IMMEDIATE))
@@ -290,13 +316,18 @@ static VB_NOINLINE enum step step_one_sided(struct pass *pass, struct soft_send 
 	    must_wait_for_receive(qp, local_credits_check(qp, send)))
 		return BEHIND;
 
-	if (could && (bulk || !qp->in_flight) && local_direct_possible(pass->peer)) {
-		if (qp->in_flight)
-			return BEHIND;
-		if (qp->synced && (bulk || !in_burst(qp)) && all_consumed(qp))
-			return copy_directly(pass, send);
-		if (bulk)
-			return put_sync(qp);
+	if (could && (bulk || !qp->in_flight)) {
+		bool mapped = local_direct_mapped(pass->peer, send->remote.key);
+
+		if (mapped || local_direct_possible(pass->peer)) {
+			if (qp->in_flight)
+				return BEHIND;
+			if (qp->synced && (bulk || mapped || !in_burst(qp)) &&
+			    local_peer_has_consumed(pass->peer, qp->last_position))
+				return copy_directly(pass, send, mapped);
+			if (bulk)
+				return put_sync(qp);
+		}
 	}
 	return put_piece(pass, send, send->actions, false, false);
 }

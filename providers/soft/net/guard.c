@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/address_space.h"
-#include "common/barrier.h"
 #include "providers/soft/buffers.h"
 
 /* 0 until it is needed, and -1 where the process may not copy from itself. */
@@ -78,43 +77,6 @@ static int through_kernel(bool store, const struct iovec *registered, int regist
 			   registered_count, parts, count, length);
 }
 
-/* An adapter's stores, whose ordering with the program's own a race detector cannot see. */
-__attribute__((no_sanitize("thread"))) static void store_word(void *to, const void *from,
-							      size_t size)
-{
-	union {
-		uint64_t u64;
-		uint32_t u32;
-	} word;
-
-	memcpy(&word, from, size);
-	vb_fence();
-	if (size == 8 && !((uintptr_t)to % 8))
-		*(volatile uint64_t *)to = word.u64;
-	else if (size == 4 && !((uintptr_t)to % 4))
-		*(volatile uint32_t *)to = word.u32;
-	else
-		memcpy(to, &word, size);
-}
-
-/* The final `tail` bytes, at most 8, go last. */
-static void store_directly(char *to, const struct iovec *parts, size_t length, size_t tail)
-{
-	size_t body = length - tail;
-	char word[8];
-
-	for (size_t at = 0; at < length; at += parts++->iov_len) {
-		size_t early = at < body ? vb_min(parts->iov_len, body - at) : 0;
-
-		memcpy(to + at, parts->iov_base, early);
-		if (early < parts->iov_len)
-			memcpy(word + (at + early - body), (char *)parts->iov_base + early,
-			       parts->iov_len - early);
-	}
-	if (tail)
-		store_word(to + body, word, tail);
-}
-
 bool net_guard_store(void *registered, const struct iovec *parts, int count, bool last)
 {
 	size_t length = total(parts, count);
@@ -133,15 +95,13 @@ bool net_guard_store(void *registered, const struct iovec *parts, int count, boo
 		return !error;
 	if (!net_guard_probe(registered, length, true))
 		return false;
-	store_directly(registered, parts, length,
-		       last ? vb_min(soft_tail_length((uintptr_t)registered + length), length) : 0);
+	soft_store_tail_last(registered, parts, length);
 	return true;
 }
 
 bool net_guard_load(const struct iovec *parts, int count, const void *registered)
 {
 	const struct iovec source = { (void *)registered, total(parts, count) };
-	const char *from = registered;
 	int error;
 
 	if (!source.iov_len)
@@ -151,7 +111,6 @@ bool net_guard_load(const struct iovec *parts, int count, const void *registered
 		return !error;
 	if (!net_guard_probe(registered, source.iov_len, false))
 		return false;
-	for (int i = 0; i < count; from += parts[i++].iov_len)
-		memcpy(parts[i].iov_base, from, parts[i].iov_len);
+	soft_load(parts, count, registered);
 	return true;
 }

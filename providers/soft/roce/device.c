@@ -1,6 +1,7 @@
 #include "providers/soft/roce/device.h"
 
 #include "providers/soft/local/grants.h"
+#include "providers/soft/local/heap.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/roce/port.h"
 #include "providers/soft/roce/qp.h"
@@ -55,6 +56,8 @@ static const struct soft_link_ops link_ops = {
 	.catch_up = catch_up,
 	.publish = local_grants_publish,
 	.revoke = local_grants_revoke,
+	.share = local_heap_take,
+	.unshare = local_grants_unshare,
 	.has_local_qps = true,
 	.qp_size = sizeof(struct roce_qp),
 	.qp_create = roce_qp_create,

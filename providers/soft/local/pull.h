@@ -1,0 +1,18 @@
+/* A large send leaves its data where it is, and the receiver copies that straight to the receive.
+ */
+#ifndef VB_SOFT_LOCAL_PULL_H
+#define VB_SOFT_LOCAL_PULL_H
+
+#include "providers/soft/local/execute.h"
+
+#define LOCAL_PULL_FROM (48U * 1024)
+
+/* The sender's side: may the rest of this send be pulled? */
+bool local_pull_possible(struct local_qp *qp, const struct soft_send *send);
+void local_pull_describe(const struct local_qp *qp, const struct soft_send *send, uint32_t length,
+			 union local_body *body);
+
+/* The receiver's side, as local_execute(). */
+uint8_t local_pull(struct local_peer *peer, const struct local_slot *slot, struct local_call *call);
+
+#endif

@@ -1,0 +1,133 @@
+/* The local link's quicker ways: bursts, pulled sends, and a sleeper in the helper's place. */
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "process.h"
+
+#define WRITES 40
+#define HOLE 25
+
+PEER_TEST(a_burst_stops_at_a_missing_page, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC());
+	size_t page = page_size();
+	uint8_t *pages = new_pages(2 * page);
+	struct ibv_mr *mr = ibv_reg_mr(device()->pd, pages, 2 * page, FULL_ACCESS);
+	struct buffer *data = new_pattern_buffer(page, PATTERN(1));
+	struct remote remote = trade_remote(peer_rank() ^ 1, remote_of(mr));
+	struct work works[WRITES];
+
+	fill_blank(pages, page);
+	expect_ok(mprotect(pages + page, page, PROT_NONE));
+	peer_barrier();
+	if (is_requester()) {
+		/* An empty read takes the ring, so those behind it do too. They pile up there. */
+		peer_stop(RESPONDER);
+		post(endpoint, IBV_WR_RDMA_READ, .remote = remote, .unsignalled = true);
+		for (size_t i = 0; i < WRITES; i++)
+			works[i] = *WORK(
+				IBV_WR_RDMA_WRITE, .id = i, .local = slice(data, 64 * i, i + 1),
+				.remote = remote_at(remote, (int64_t)(i == HOLE ? page : 64 * i)));
+		post_chain(endpoint, works, WRITES);
+		peer_continue(RESPONDER);
+		for (size_t i = 0; i < WRITES; i++)
+			expect_send_status(endpoint, i,
+					   i < HOLE    ? IBV_WC_SUCCESS
+					   : i == HOLE ? IBV_WC_REM_ACCESS_ERR
+						       : IBV_WC_WR_FLUSH_ERR);
+	}
+	peer_barrier();
+	for (size_t i = 0; !is_requester() && i < WRITES; i++) {
+		size_t size = i < HOLE ? i + 1 : 0;
+
+		expect_pattern(pages + 64 * i, size, PATTERN(1) + 64 * i);
+		expect_blank(pages + 64 * i + size, 64 - size);
+	}
+	expect_ok(ibv_dereg_mr(mr));
+}
+
+PEER_TEST(a_flushed_send_does_not_arrive_with_its_buffers_next_contents, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC());
+	struct buffer *buffer =
+		is_requester() ? new_pattern_buffer(LARGE, PATTERN(1)) : new_buffer(LARGE);
+
+	trade_messages(endpoint, peer_rank() ^ 1, LARGE);
+	if (!is_requester())
+		post_receive(endpoint, 1, whole(buffer));
+	peer_barrier();
+	if (is_requester()) {
+		peer_stop(RESPONDER);
+		post(endpoint, IBV_WR_SEND, .id = 1, .local = whole(buffer));
+		move_to(endpoint, IBV_QPS_ERR);
+		expect_send_status(endpoint, 1, IBV_WC_WR_FLUSH_ERR);
+		fill_pattern(buffer->bytes, LARGE, PATTERN(2));
+		peer_continue(RESPONDER);
+	}
+	peer_barrier();
+	if (!is_requester()) {
+		move_to(endpoint, IBV_QPS_ERR);
+		expect_pattern_or_blank(buffer->bytes, LARGE, PATTERN(1));
+	}
+}
+
+static void add_sleeps(pid_t thread, void *sum)
+{
+	*(uint64_t *)sum += thread_status(thread, "voluntary_ctxt_switches:", 10);
+}
+
+static uint64_t helper_sleeps(void)
+{
+	uint64_t sum = 0;
+
+	each_other_thread(add_sleeps, &sum);
+	return sum;
+}
+
+static bool is_asleep(int rank)
+{
+	char path[64], call[32] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", peer_pid(rank));
+	file = fopen(path, "r");
+	assert_non_null(file);
+	assert_int_equal(fscanf(file, "%*d %*s %31s", call), 1);
+	fclose(file);
+	return call[0] == 'S';
+}
+
+PEER_TEST(a_sleeping_thread_is_woken_without_the_helper, 2)
+{
+	enum {
+		ROUNDS = 40
+	};
+	struct ibv_comp_channel *channel = new_channel();
+	struct endpoint *endpoint = connect_pair(RC(.channel = channel));
+	struct buffer *buffer = new_buffer(SMALL);
+	uint64_t before;
+
+	require_plain_build();
+	trade_messages(endpoint, peer_rank() ^ 1, SMALL);
+	peer_sleep_ms(20);
+	before = helper_sleeps();
+	for (uint64_t round = 0; round < ROUNDS; round++) {
+		struct ibv_cq *cq;
+		void *unused;
+
+		if (is_requester()) {
+			peer_wait(RESPONDER);
+			peer_await(is_asleep(RESPONDER));
+			perform(endpoint, IBV_WR_SEND, .local = whole(buffer));
+			continue;
+		}
+		post_receive(endpoint, round, whole(buffer));
+		arm(endpoint->recv_cq);
+		peer_wake(REQUESTER);
+		expect_ok(ibv_get_cq_event(channel, &cq, &unused));
+		ibv_ack_cq_events(cq, 1);
+		expect_received(endpoint, round, SMALL);
+	}
+	if (!is_requester())
+		assert_in_range(helper_sleeps() - before, 0, ROUNDS / 2);
+}
