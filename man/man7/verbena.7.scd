@@ -42,7 +42,8 @@ soft0
 	An InfiniBand port in software, which needs no hardware, kernel module or
 	privilege. It joins those processes of one user on one host that share a
 	fabric directory. They trust each other as far as *ptrace*(2) would let
-	them. It is listed first, if *VERBENA_DEVICES* asks for it.
+	them. It is listed first, if *VERBENA_DEVICES* asks for it. Small reads and
+	writes are fastest on memory from *ibv_alloc_buf*(3).
 
 softroce0, softiwarp0
 	RoCEv2 and iWARP over a network interface, as unprivileged as soft0. They
