@@ -15,6 +15,11 @@ class Cpus(NamedTuple):
     client: int
     server: int
 
+    @property
+    def both(self) -> str:
+        """As taskset takes them."""
+        return f"{self.client},{self.server}"
+
 
 def _topology(cpu: int, name: str) -> str:
     path = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/{name}")

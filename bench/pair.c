@@ -102,18 +102,33 @@ static uint64_t median_interval(uint64_t *stamps, size_t count)
 	return stamps[count / 2];
 }
 
-int pair_finish(struct pair *pair)
+static void await_server(struct pair *pair)
 {
 	int status = 0;
 
 	pair_barrier(pair);
-	if (pair->client) {
-		if (waitpid(pair->peer, &status, 0) < 0 || status != 0)
-			errx(EXIT_FAILURE, "the server failed");
+	if (pair->client && (waitpid(pair->peer, &status, 0) < 0 || status != 0))
+		errx(EXIT_FAILURE, "the server failed");
+}
+
+int pair_finish(struct pair *pair)
+{
+	await_server(pair);
+	if (pair->client)
 		printf("%.4f us one way\n",
 		       (double)median_interval(pair->stamps, pair->iterations) / 2 /
 			       VB_MICROSECOND);
-	}
+	free(pair->stamps);
+	return tool_finish(0);
+}
+
+int pair_finish_stream(struct pair *pair)
+{
+	await_server(pair);
+	if (pair->client)
+		printf("%.1f messages per second\n",
+		       (double)pair->iterations * VB_SECOND /
+			       (double)(pair->stamps[pair->iterations] - pair->stamps[0]));
 	free(pair->stamps);
 	return tool_finish(0);
 }

@@ -36,5 +36,7 @@ static inline void pair_stamp(struct pair *pair, size_t round)
 
 /* The client prints half the median round trip, as perftest does. Returns the exit status. */
 int pair_finish(struct pair *pair);
+/* The same for a stream of messages, which has only the first and last stamps: prints its rate. */
+int pair_finish_stream(struct pair *pair);
 
 #endif

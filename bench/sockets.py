@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import enum
-import json
 
 import harness
 from places import TIMEOUT, OneHost
-from programs import Job, Program, Unit
+from programs import Job, Program, Unit, carried_bytes
 
 # Under --sockets a connection starts on TCP, and moves while it is in use. That time counts too.
 PRELOADED_SHARE = 0.9
@@ -19,11 +18,6 @@ class Way(enum.Enum):
     RSOCKETS = ((), ())
     TCP = ((), ("-T", "sockets"))
     PRELOADED = (("--sockets",), ("-T", "sockets"))
-
-
-def _device_bytes(box: harness.Sandbox) -> int:
-    status = json.loads(box.run([box.bin / "verbena", "status", "--json"]).expect().output)
-    return int(status["devices"][0]["traffic"]["requests"]["bytes"])
 
 
 def rstream(way: Way, *waiting: str) -> Program:
@@ -39,7 +33,7 @@ def rstream(way: Way, *waiting: str) -> Program:
         client = box.run(["taskset", "-c", job.cpus.client, *command, "-s", OneHost.address],
                          timeout=TIMEOUT).expect("^custom ")
         server.wait().expect()
-        carried, total = _device_bytes(box), 2 * job.size * job.iterations
+        carried, total = carried_bytes(box), 2 * job.size * job.iterations
         least = total * PRELOADED_SHARE if way is Way.PRELOADED else total
         harness.check(carried == 0 if way is Way.TCP else carried >= least,
                       f"soft0 carried {carried} bytes of {total}, so the run took the wrong way")

@@ -15,7 +15,7 @@ from harness import check
 PACKAGES = ("openmpi=5", "ucx=1.22", "libfabric=2.6", "rdma-core=65")
 
 
-def cache():
+def cache() -> Path:
     """Not under the home directory: root's tests run as nobody, and conda's files cannot move."""
     path = Path(f"/var/tmp/verbena-conda-{os.geteuid()}")
     path.mkdir(mode=0o755, exist_ok=True)
@@ -25,7 +25,7 @@ def cache():
     return path
 
 
-def install(root, prefix):
+def install(root: Path, prefix: Path) -> None:
     check(shutil.which("micromamba"), "micromamba is not on PATH, and apt and dnf do not have it")
     print(f"Installing {' '.join(PACKAGES)} from conda-forge into {prefix}", flush=True)
     shutil.rmtree(prefix, ignore_errors=True)
@@ -36,7 +36,7 @@ def install(root, prefix):
     check(result.returncode == 0, f"micromamba failed:\n{result.stdout}")
 
 
-def prefix():
+def prefix() -> Path:
     """The directory with the packages' bin, lib and include."""
     root = cache()
     path = root / hashlib.sha256(" ".join(PACKAGES).encode()).hexdigest()[:12]
@@ -48,7 +48,7 @@ def prefix():
     return path
 
 
-def on_its_libraries(prefix, *programs):
+def on_its_libraries(prefix: Path, *programs: str) -> Path:
     """A directory of scripts that run the distribution's programs on the libraries in `prefix`.
 
     conda-forge packages libfabric without its tools.
