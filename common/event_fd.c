@@ -27,11 +27,29 @@ void vb_event_fd_post(int fd)
 	syscall(SYS_write, fd, &one, sizeof(one));
 }
 
+struct taking {
+	int fd;
+	uint64_t token;
+};
+
+/* glibc may act on a cancellation after the read has succeeded. */
+static void give_back(void *argument)
+{
+	const struct taking *taking = argument;
+
+	if (taking->token)
+		vb_event_fd_post(taking->fd);
+}
+
 int vb_event_fd_wait(int fd)
 {
-	uint64_t token;
+	struct taking taking = { .fd = fd };
+	int error;
 
-	return read(fd, &token, sizeof(token)) < 0 ? errno : 0;
+	pthread_cleanup_push(give_back, &taking);
+	error = read(fd, &taking.token, sizeof(taking.token)) < 0 ? errno : 0;
+	pthread_cleanup_pop(false);
+	return error;
 }
 
 void vb_event_fd_retract(int fd)

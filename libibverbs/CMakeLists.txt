@@ -1,5 +1,6 @@
 verbena_library(ibverbs SOVERSION 1 ABI_VERSION 1.18 SOURCES
-  ah.c buffer.c cq.c device.c device_list.c events.c explain.c explain_wc.c fork.c gid.c loader.c
+  ah.c buffer.c cq.c device.c device_list.c events.c explain.c explain_wc.c fork.c forking.c
+  gid.c loader.c
   log.c marshal.c mr.c names.c pd.c qp.c qp_state.c query.c rate.c sentence.c srq.c sysfs.c
   unsupported.c comp_cntr.c counters.c dm.c flow.c import.c multicast.c mw.c wq.c xrcd.c
   uverbs/ah.c uverbs/command.c uverbs/context.c uverbs/cq.c uverbs/diagnose.c uverbs/domain.c

@@ -4,6 +4,7 @@
 
 #include "common/soft_requests.h"
 #include "libibverbs/core.h"
+#include "libibverbs/forking.h"
 #include "libibverbs/loader.h"
 #include "libibverbs/sentence.h"
 #include "libibverbs/uverbs/discover.h"
@@ -139,9 +140,11 @@ struct ibv_device **ibv_get_device_list(int *num_devices)
 	char why_none[VB_SENTENCE_MAX];
 	int error;
 
+	vb_setup_begin();
 	vb_log_configure();
 	error = list.devices ? add_requested(&list, vb_word(requests)) : out_of_memory();
 	error = error ?: vb_uverbs_list_devices(CALL, list_add, &list, why_none);
+	vb_setup_end();
 	if (num_devices)
 		*num_devices = error ? 0 : list.count;
 	if (error) {

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "libibverbs/core.h"
+#include "libibverbs/forking.h"
 #include "libibverbs/range_counts.h"
 #include "libibverbs/undeclared.h"
 #include "libibverbs/uverbs/scan.h"
@@ -53,10 +54,11 @@ static void forget_counts(void)
 	unlock_counts();
 }
 
-static void guard_forks(void)
-{
-	pthread_atfork(lock_counts, unlock_counts, forget_counts);
-}
+static struct vb_fork_watcher fork_watcher = {
+	.before = lock_counts,
+	.in_parent = unlock_counts,
+	.in_child = forget_counts,
+};
 
 /* "No RDMA" is not remembered, since a driver may yet be loaded. */
 static bool is_needed(void)
@@ -200,7 +202,6 @@ static int unprotect(const char *call, struct vb_range pages)
 static int change_range(const char *call, int (*change)(const char *, struct vb_range), void *base,
 			size_t size)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct vb_range pages;
 	int error;
 
@@ -210,7 +211,7 @@ static int change_range(const char *call, int (*change)(const char *, struct vb_
 	error = find_pages(call, base, size, &pages);
 	if (error)
 		return error;
-	pthread_once(&once, guard_forks);
+	vb_watch_forks(&fork_watcher);
 	lock_counts();
 	if (vb_range_counts_reserve(&counts))
 		error = vb_fail(ENOMEM, "%s: out of memory", call);

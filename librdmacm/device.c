@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "libibverbs/check/hooks.h"
+#include "libibverbs/forking.h"
 #include "libibverbs/provider.h"
 #include "librdmacm/ucma/ucma.h"
 
@@ -16,40 +17,30 @@
 
 /* Covers every change to the table, and to a device that nobody holds. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int cancel_state_before_lock;
 static struct cm_device *_Atomic first;
 static struct cm_backend *software;
 static unsigned software_count;
 static _Atomic bool loaded, has_kernel;
 
-/* The lock is held across verbs, so it cannot be taken before a fork in any safe order. */
+/* The lock is held only in set-up, but a fork does not wait for that without limit. */
 static void in_child(void)
 {
 	pthread_mutex_init(&lock, NULL);
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, in_child);
-}
+static struct vb_fork_watcher fork_watcher = { .in_child = in_child };
 
 static void lock_table(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int cancel_state;
-
-	pthread_once(&once, watch_forks);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	vb_watch_forks(&fork_watcher);
+	vb_setup_begin();
 	pthread_mutex_lock(&lock);
-	cancel_state_before_lock = cancel_state;
 }
 
 static void unlock_table(void)
 {
-	int cancel_state = cancel_state_before_lock;
-
 	pthread_mutex_unlock(&lock);
-	pthread_setcancelstate(cancel_state, NULL);
+	vb_setup_end();
 }
 
 static bool is_kernels(struct ibv_device *listed)

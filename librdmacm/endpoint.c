@@ -70,6 +70,24 @@ static int undo(struct rdma_cm_id *id)
 	return rdma_seterrno(error);
 }
 
+static void destroy_unfinished(void *id)
+{
+	rdma_destroy_ep(id);
+}
+
+/* It waits for events, and so may be cancelled. */
+static int set_up(struct cm_id *id, const struct rdma_addrinfo *info, struct ibv_pd *pd,
+		  struct ibv_qp_init_attr *attr)
+{
+	int result;
+
+	pthread_cleanup_push(destroy_unfinished, &id->rdma);
+	result = info->ai_flags & RAI_PASSIVE ? set_up_passive(id, info, pd, attr)
+					      : set_up_active(&id->rdma, info, pd, attr);
+	pthread_cleanup_pop(false);
+	return result;
+}
+
 int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv_pd *pd,
 		   struct ibv_qp_init_attr *qp_init_attr)
 {
@@ -82,8 +100,7 @@ int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv
 	error = cm_id_create(__func__, NULL, res->ai_port_space, res->ai_qp_type, &made);
 	if (error)
 		return rdma_seterrno(error);
-	if (res->ai_flags & RAI_PASSIVE ? set_up_passive(made, res, pd, qp_init_attr)
-					: set_up_active(&made->rdma, res, pd, qp_init_attr))
+	if (set_up(made, res, pd, qp_init_attr))
 		return undo(&made->rdma);
 	*id = &made->rdma;
 	return 0;

@@ -9,6 +9,7 @@
 
 #include "common/event_fd.h"
 #include "libibverbs/explain.h"
+#include "libibverbs/forking.h"
 #include "librdmacm/channel_fd.h"
 #include "librdmacm/device.h"
 
@@ -84,10 +85,7 @@ static void in_child(void)
 	errno = saved_errno;
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, in_child);
-}
+static struct vb_fork_watcher fork_watcher = { .in_child = in_child };
 
 static struct cm_channel *unused_channel(void)
 {
@@ -144,17 +142,21 @@ static int add_channel(const char *call, const struct cm_channel_fd *fd,
 
 int cm_channel_open(const char *call, struct rdma_event_channel **channel)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct cm_channel_fd fd;
-	int cancel_state, error;
+	int error;
 
-	pthread_once(&once, watch_forks);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	vb_watch_forks(&fork_watcher);
+	vb_setup_begin();
 	error = open_descriptors(call, &fd) ?: add_channel(call, &fd, channel);
 	if (error)
 		cm_channel_fd_close(&fd);
-	pthread_setcancelstate(cancel_state, NULL);
+	vb_setup_end();
 	return error;
+}
+
+static bool is_abandoned(const struct cm_channel *channel)
+{
+	return channel->rdma.fd < 0 && channel->fd.shown >= 0 && !channel->readers;
 }
 
 /*
@@ -164,14 +166,21 @@ int cm_channel_open(const char *call, struct rdma_event_channel **channel)
 static void unlock_and_retire(struct cm_channel *channel)
 {
 	struct cm_channel_fd fd = CM_CHANNEL_FD_CLOSED;
+	bool abandoned = is_abandoned(channel);
 
-	if (channel->rdma.fd < 0 && channel->fd.shown >= 0 && !channel->readers) {
+	pthread_mutex_unlock(&lock);
+	if (!abandoned)
+		return;
+	vb_setup_begin();
+	pthread_mutex_lock(&lock);
+	if (is_abandoned(channel)) {
 		fd = channel->fd;
 		channel->fd = CM_CHANNEL_FD_CLOSED;
 		add_spare(channel);
 	}
 	pthread_mutex_unlock(&lock);
 	cm_channel_fd_close(&fd);
+	vb_setup_end();
 }
 
 struct cm_inbox *cm_channel_try_close(struct rdma_event_channel *channel)
@@ -208,6 +217,7 @@ int cm_channel_kernel_file(struct rdma_event_channel *channel, struct ucma_file 
 	struct cm_channel_fd *fd = &channel_of(channel)->fd;
 	int error;
 
+	vb_setup_begin();
 	pthread_mutex_lock(&lock);
 	if (channel->fd < 0)
 		error = vb_cm_fail(why, EBADF, "the event channel has been destroyed");
@@ -216,6 +226,7 @@ int cm_channel_kernel_file(struct rdma_event_channel *channel, struct ucma_file 
 	if (!error)
 		*file = ucma_file_hold(fd->kernel);
 	pthread_mutex_unlock(&lock);
+	vb_setup_end();
 	return error;
 }
 

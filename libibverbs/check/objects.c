@@ -3,6 +3,7 @@
 
 #include "libibverbs/check/check.h"
 #include "libibverbs/check/hooks.h"
+#include "libibverbs/forking.h"
 
 /* Taken before any context's locks. */
 static pthread_mutex_t contexts_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -163,14 +164,14 @@ static void in_child(void)
 	unlock_contexts();
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(before_fork, in_parent, in_child);
-}
+static struct vb_fork_watcher fork_watcher = {
+	.before = before_fork,
+	.in_parent = in_parent,
+	.in_child = in_child,
+};
 
 int check_opened(struct ibv_context *ibv)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct check_context *context = calloc(1, sizeof(*context));
 	struct check_object *object = check_new(sizeof(*object), "context", "ibv_close_device");
 
@@ -179,7 +180,7 @@ int check_opened(struct ibv_context *ibv)
 		free(object);
 		return vb_fail(ENOMEM, "ibv_open_device: out of memory");
 	}
-	pthread_once(&once, watch_forks);
+	vb_watch_forks(&fork_watcher);
 	vb_list_init(&context->objects);
 	vb_list_init(&context->cqs);
 	vb_list_init(&context->queues);

@@ -1,5 +1,6 @@
 /* Stacks the layers, on a floor that gives each queue its side. */
 #include "libibverbs/layer/layer.h"
+#include "libibverbs/forking.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -22,10 +23,11 @@ static void unlock_sides(void)
 	pthread_mutex_unlock(&sides_lock);
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(lock_sides, unlock_sides, unlock_sides);
-}
+static struct vb_fork_watcher fork_watcher = {
+	.before = lock_sides,
+	.in_parent = unlock_sides,
+	.in_child = unlock_sides,
+};
 
 /* From byte `start` to byte `end`, both tables are nothing but pointers to functions. */
 static void overlay(void *table, const void *layer, size_t start, size_t end)
@@ -215,12 +217,11 @@ static const struct vb_ops floor_ops = {
 
 static int add_floor(struct vb_context *context)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct vb_stack *stack = calloc(1, sizeof(*stack));
 
 	if (!stack)
 		return no_side("ibv_open_device");
-	pthread_once(&once, watch_forks);
+	vb_watch_forks(&fork_watcher);
 	stack->provider = context->ops;
 	stack->top = *stack->provider;
 	vb_list_init(&stack->sides);

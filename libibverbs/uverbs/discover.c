@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "libibverbs/forking.h"
 #include "libibverbs/sentence.h"
 #include "libibverbs/undeclared.h"
 #include "libibverbs/uverbs/devices.h"
@@ -37,10 +38,11 @@ static void unlock_known(void)
 	pthread_mutex_unlock(&known_lock);
 }
 
-static void guard_forks(void)
-{
-	pthread_atfork(lock_known, unlock_known, unlock_known);
-}
+static struct vb_fork_watcher fork_watcher = {
+	.before = lock_known,
+	.in_parent = unlock_known,
+	.in_child = unlock_known,
+};
 
 /* A path that does not fit is left empty, as for a device that has no folder. */
 static void set_path(char *path, const char *class, const char *name)
@@ -116,10 +118,9 @@ static bool is_same(const struct known *known, const struct vb_sighting *seen,
 static int device_for(const char *call, const struct vb_sighting *seen,
 		      const struct vb_driver *driver, struct vb_uverbs_device **device)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct known *known;
 
-	pthread_once(&once, guard_forks);
+	vb_watch_forks(&fork_watcher);
 	lock_known();
 	for (known = known_devices; known && !is_same(known, seen, driver);)
 		known = known->next;

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "libibverbs/forking.h"
 #include "providers/soft/context.h"
 #include "providers/soft/loans.h"
 #include "providers/soft/qp.h"
@@ -12,7 +13,6 @@
 
 static pthread_mutex_t engines_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct vb_list engines = VB_LIST_INIT(engines);
-static int atfork_error;
 
 void soft_enter(struct soft_engine *engine)
 {
@@ -166,19 +166,15 @@ static void in_child(void)
 	errno = saved_errno;
 }
 
-static void watch_forks(void)
-{
-	atfork_error = pthread_atfork(before_fork, in_parent, in_child);
-}
+static struct vb_fork_watcher fork_watcher = {
+	.before = before_fork,
+	.in_parent = in_parent,
+	.in_child = in_child,
+};
 
 int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, watch_forks);
-	if (atfork_error)
-		return atfork_error;
-
+	vb_watch_forks(&fork_watcher);
 	soft_lock_init(&engine->lock);
 	pthread_mutex_init(&engine->lifecycle, NULL);
 	engine->base = base;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/memcheck.h"
 #include "common/settings.h"
 #include "common/soft_identity.h"
 #include "providers/soft/capture/capture.h"
@@ -22,7 +23,7 @@ static int read_copy_setting(const char *call)
 {
 	struct vb_span word = vb_word_of_variable("VERBENA_COPY");
 	struct vb_refusal why;
-	int mode = VB_COPY_AUTO;
+	int mode = vb_under_memcheck() ? VB_COPY_RING : VB_COPY_AUTO;
 
 	if (word.length && !vb_word_choice("VERBENA_COPY", word, vb_copy_modes, &mode, &why))
 		return vb_fail(EINVAL, "%s: %s", call, why.text);

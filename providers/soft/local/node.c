@@ -122,6 +122,8 @@ void local_node_forked(void)
 {
 	if (local_node.segment)
 		dismantle(true);
+	/* A peer that finds its nonce here would take this process for the parent. */
+	local_node.id = 0;
 	local_grants_forked();
 }
 

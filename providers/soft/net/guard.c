@@ -1,11 +1,12 @@
 #include "providers/soft/net/guard.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/address_space.h"
+#include "common/memcheck.h"
+#include "libibverbs/forking.h"
 #include "providers/soft/buffers.h"
 
 /* 0 until it is needed, and -1 where the process may not copy from itself. */
@@ -18,7 +19,9 @@ static void forget_self(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-	pthread_atfork(NULL, NULL, forget_self);
+	static struct vb_fork_watcher watcher = { .in_child = forget_self };
+
+	vb_watch_forks(&watcher);
 }
 
 static size_t total(const struct iovec *parts, int count)
@@ -46,7 +49,7 @@ static int copy_within(long call, const struct iovec *local, int local_count,
 	long moved;
 
 	if (vb_unlikely(!pid)) {
-		pid = getpid();
+		pid = vb_under_memcheck() ? -1 : getpid();
 		atomic_store_explicit(&self, pid, memory_order_relaxed);
 	}
 	if (vb_unlikely(pid < 0))
