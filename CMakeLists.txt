@@ -3,6 +3,7 @@ project(Verbena VERSION 0.1.0 LANGUAGES C)
 
 set(VERBENA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 option(VERBENA_WERROR "Treat warnings as errors" OFF)
+option(VERBENA_COVERAGE "Count the lines that the tests run, for tests/coverage" OFF)
 option(VERBENA_TESTS "Build the tests and benchmarks" OFF)
 
 set(CMAKE_INSTALL_DOCDIR share/doc/verbena CACHE STRING "Where the docs are installed")
@@ -23,7 +24,7 @@ include(cmake/Install.cmake)
 if(VERBENA_TESTS)
   foreach(part tests/abi tests/unit tests/behaviour tests/cm tests/soft tests/tools tests/kernel
                tests/model tests/wire tests/debug tests/fabric tests/sockets tests/storage
-               tests/stress tests/fuzz bench)
+               tests/stress tests/valgrind tests/coverage tests/fuzz bench)
     add_subdirectory(${part})
   endforeach()
 endif()

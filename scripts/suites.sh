@@ -7,12 +7,12 @@
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers wire debug
 	fabric sockets storage stress kernel fuzz)
 # These run only when they are named, or as part of a group.
-NAMED_SUITES=(conda cross device package)
+NAMED_SUITES=(conda coverage cross device package valgrind)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.
 PARALLEL_SUITES=(conda cross device package lint model stock consumers wire debug fabric sockets
-	storage stress kernel fuzz)
+	storage stress kernel fuzz coverage valgrind)
 # These have no timing to disturb, so in a full run they take the time that others leave idle.
 SPARE_TIME_SUITES=(lint cross)
 SUITE_TIMEOUT=900
@@ -30,6 +30,8 @@ declare -A SUITE_NEEDS=(
 	[fabric]="hosts graphviz"
 	[sockets]="hosts stock strace"
 	[stress]=hosts
+	[valgrind]="hosts valgrind"
+	[coverage]="hosts guest stock perftest model ucx mpi tshark strace gcov"
 	[storage]="hosts guest boot"
 )
 declare -A SANITIZERS=([asan]="address,undefined" [tsan]=thread)
@@ -47,12 +49,12 @@ count_failure() {
 	failures+=("$1")
 }
 
-# build_once DIR SANITIZERS: a broken build is one failure, however many suites need it.
+# build_once DIR SANITIZERS [CMAKE_OPTION]: a broken build is one failure, however many suites need it.
 build_once() {
 	local key="$1 ${targets[*]}"
 	if [ -z "${build_status[$key]:-}" ]; then
 		build_status[$key]=good
-		compile "$1" -DVERBENA_TESTS=ON -DVERBENA_WERROR=ON -DVERBENA_SANITIZE="$2" || {
+		compile "$1" -DVERBENA_TESTS=ON -DVERBENA_WERROR=ON -DVERBENA_SANITIZE="$2" "${@:3}" || {
 			build_status[$key]=broken
 			count_failure build "$1 does not build, so its suites cannot run"
 		}
@@ -211,6 +213,9 @@ run_suites() {
 		name=${request%%:*}
 		if [ -n "${SANITIZERS[$name]:-}" ]; then
 			run_sanitized "$name" "${request#*:}"
+		elif [ "$name" = coverage ]; then
+			build_once "$build/coverage" "" -DVERBENA_COVERAGE=ON || continue
+			run_suite "$name" "$name" "$build/coverage" "${request#*:}"
 		elif ! build_once "$build" ""; then
 			continue
 		elif [[ -n $everything && " ${SPARE_TIME_SUITES[*]} " == *" $name "* ]]; then

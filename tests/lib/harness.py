@@ -502,14 +502,18 @@ class Suite:
                     for box in self._boxes:
                         box.abort()
 
-    def main(self, at_once: int = 1) -> NoReturn:
-        """Starts the tests in order, `at_once` at a time; prints the closing line and exits."""
+    def run_all(self, at_once: int = 1) -> None:
+        """Starts the tests in order, `at_once` at a time."""
         unwind_on_signals()
         if at_once > 1:
             self._run_in_threads(at_once)
         else:
             for job in self.jobs:
                 self.run_job(*job)
+
+    def main(self, at_once: int = 1) -> NoReturn:
+        """Runs the tests, prints the closing line and exits."""
+        self.run_all(at_once)
         self.finish()
 
     def finish(self) -> NoReturn:

@@ -219,7 +219,7 @@ class Network:
         return self.hosts[index]
 
     def start_peers(self, link: str, program: str, *arguments: object,
-                    ipv6: bool = False) -> Process:
+                    ipv6: bool = False, under: Command = ()) -> Process:
         """A program built on tests/behaviour/support, with rank N on host N, or on the last."""
         first = self[0]
         command = [first.tests / program, "-d", DEVICES[link]]
@@ -228,7 +228,7 @@ class Network:
         if link == "roce":
             command += ["-g", str(first.ipv6_gid_index() if ipv6 else 1)]
         # Only the supervisor keeps these, with which each peer enters its host.
-        return first.start(first.on(link, *command, *arguments),
+        return first.start(first.on(link, *under, *command, *arguments),
                            prefix=first.prefix(keep=("sys_admin", "sys_ptrace")))
 
 
