@@ -53,4 +53,4 @@ install(DIRECTORY include/ TYPE INCLUDE COMPONENT devel FILES_MATCHING PATTERN *
 install(FILES LICENSE TYPE DOC COMPONENT runtime)
 install(FILES README.md TYPE DOC COMPONENT manual)
 install(DIRECTORY docs examples TYPE DOC COMPONENT manual
-        FILES_MATCHING REGEX "([.](md|c|h)|/Makefile)$")
+        FILES_MATCHING REGEX "([.](md|svg|c|h)|/Makefile)$")
