@@ -83,7 +83,7 @@ def _mpi_steps(figure: str) -> list[Comparison]:
     shared = _peer("MPI, shared memory", mpi.steps(mpi.SHARED_MEMORY, 8, figure))
     return [Comparison(f"ranks-{name.lower()}-{figure}", f"{figure} step of 8 ranks, {name}",
                        mpi.steps(transport, 8, figure), shared, Unit.DURATION, mpi.HALO,
-                       iterations=1000, target=None) for name, transport in MPI_TRANSPORTS.items()]
+                       iterations=300, target=None) for name, transport in MPI_TRANSPORTS.items()]
 
 
 def _wire_latency(name: str, link: str, env: Env = None) -> Comparison:

@@ -18,17 +18,14 @@ from programs import Job, Peer, Program, Unit, run_pinned
 Prefix = Callable[[], Path]
 BUILDS: dict[str, Prefix] = {"Debian": lambda: Path("/usr"),
                              "conda": functools.cache(environment.prefix)}
-# ucx_perftest has UCX allocate its buffers, which would otherwise be memory that the peer maps.
-ORDINARY_MEMORY = {"UCX_ALLOC_PRIO": "mmap,heap"}
 TRACED_MESSAGES = 100
 
 
-def _run(box: harness.Sandbox, job: Job, program: harness.Command, test: str, place: Place,
-         env: dict[str, str]) -> float:
+def _run(box: harness.Sandbox, job: Job, program: harness.Command, test: str, place: Place) -> float:
     port, ends = harness.free_port(), place(box)
     server = [*program, "-p", port]
     client = [*server, ends.address, "-t", test, "-s", job.size, "-n", job.iterations, "-f", "-v"]
-    result = run_pinned(ends, job, server, client, port, {**ends.ucx_settings, **env})
+    result = run_pinned(ends, job, server, client, port, ends.ucx_settings)
     table = re.findall(r"^(?:iterations| *\d+),.*$", result.output, re.MULTILINE)
     harness.check(len(table) == 2, f"expected a heading and one result\n{result}")
     figures = next(csv.DictReader(table))
@@ -37,12 +34,12 @@ def _run(box: harness.Sandbox, job: Job, program: harness.Command, test: str, pl
     return job.rate(float(figures["overall_mr"]))
 
 
-def _perftest(prefix: Prefix, test: str, place: Place, env: dict[str, str]) -> Program:
-    return lambda box, job: _run(box, job, [prefix() / "bin/ucx_perftest"], test, place, env)
+def _perftest(prefix: Prefix, test: str, place: Place) -> Program:
+    return lambda box, job: _run(box, job, [prefix() / "bin/ucx_perftest"], test, place)
 
 
 def _copying_across(prefix: Prefix) -> Program:
-    """Before the first run at a size, a short one under strace proves the protocol."""
+    """UCX could map its peer's buffer, so a short run under strace first proves the protocol."""
     proven: set[int] = set()
 
     def run(box: harness.Sandbox, job: Job) -> float:
@@ -51,14 +48,14 @@ def _copying_across(prefix: Prefix) -> Program:
             traced = ["strace", "-ff", "-o", "copies", "-e", "process_vm_readv,process_vm_writev",
                       program]
             _run(box, dataclasses.replace(job, iterations=TRACED_MESSAGES), traced, "tag_bw",
-                 OneHost, ORDINARY_MEMORY)
+                 OneHost)
             copied = sum(int(size) for trace in box.dir.glob("copies.*")
                          for size in re.findall(r"\) = (\d+)$", trace.read_text(), re.MULTILINE))
             harness.check(copied >= TRACED_MESSAGES * job.size,
                           f"{program} moved only {copied} of {TRACED_MESSAGES * job.size} bytes "
                           "by cross-process copy")
             proven.add(job.size)
-        return _run(box, job, [program], "tag_bw", OneHost, ORDINARY_MEMORY)
+        return _run(box, job, [program], "tag_bw", OneHost)
     return run
 
 
@@ -78,10 +75,10 @@ def _both(test: str, program: Callable[[Prefix], Program]) -> tuple[Peer, ...]:
 
 
 def over_tcp(test: str, place: Place) -> tuple[Peer, ...]:
-    return (Peer(f"UCX TCP {test}", _perftest(BUILDS["Debian"], test, place, {})),)
+    return (Peer(f"UCX TCP {test}", _perftest(BUILDS["Debian"], test, place)),)
 
 
-LATENCY = _both("tag_lat", lambda prefix: _perftest(prefix, "tag_lat", OneHost, ORDINARY_MEMORY))
-RATE = _both("tag_bw", lambda prefix: _perftest(prefix, "tag_bw", OneHost, ORDINARY_MEMORY))
+LATENCY = _both("tag_lat", lambda prefix: _perftest(prefix, "tag_lat", OneHost))
+RATE = _both("tag_bw", lambda prefix: _perftest(prefix, "tag_bw", OneHost))
 BANDWIDTH = _both("tag_bw", _copying_across)
-PUT_LATENCY = _both("put_lat", lambda prefix: _perftest(prefix, "ucp_put_lat", OneHost, {}))
+PUT_LATENCY = _both("put_lat", lambda prefix: _perftest(prefix, "ucp_put_lat", OneHost))
