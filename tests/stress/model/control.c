@@ -1,0 +1,194 @@
+/* Control verbs in the midst of an end's traffic, and the asynchronous events that it is due. */
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "end.h"
+
+/* A QP that has refused a request says nothing more, so a lost refusal would cost a time-out. */
+#define REFUSAL_WAIT_MS 200
+
+/* Makes getting an event and counting it one step, since the workers share a context. */
+static pthread_mutex_t events_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* How many events of that type the end has had since the last call. */
+static unsigned take_events(struct end *end, enum ibv_event_type type)
+{
+	struct ibv_async_event event;
+	unsigned count;
+
+	pthread_mutex_lock(&events_lock);
+	while (!ibv_get_async_event(device()->context, &event)) {
+		enum ibv_event_type got = event.event_type;
+
+		if ((got < IBV_EVENT_QP_FATAL || got > IBV_EVENT_SQ_DRAINED) &&
+		    got != IBV_EVENT_QP_LAST_WQE_REACHED)
+			end_fail(end, "the event \"%s\" came", ibv_event_type_str(got));
+		((struct end *)event.element.qp->qp_context)->events[got]++;
+		ibv_ack_async_event(&event);
+	}
+	assert_int_equal(errno, EAGAIN);
+	count = end->events[type];
+	end->events[type] = 0;
+	pthread_mutex_unlock(&events_lock);
+	return count;
+}
+
+static void expect_events(struct end *end, enum ibv_event_type type, unsigned least, unsigned most)
+{
+	unsigned count = take_events(end, type);
+
+	if (count < least || count > most)
+		end_fail(end, "the event \"%s\" came %u times", ibv_event_type_str(type), count);
+}
+
+void control_check_events(struct end *end)
+{
+	bool troubled = end->script.trouble, drains = troubled && terms_of(end)->shares_receives;
+	bool may_refuse = is_target_mistake(peer_trouble(end)) || own_trouble(end) == DEREGISTER_TARGET;
+	enum ibv_wc_status told = end->theirs->first_error;
+	bool refused = may_refuse && told && told != IBV_WC_WR_FLUSH_ERR;
+	/* On iWARP, an event also reports the fate of a request that had completed. */
+	bool open = troubled && end->script.iwarp;
+
+	refused |= is_target_mistake(peer_trouble(end)) && !end->theirs->impatient;
+	expect_events(end, IBV_EVENT_QP_ACCESS_ERR, refused, may_refuse || open);
+	expect_events(end, IBV_EVENT_QP_REQ_ERR, 0, open);
+	expect_events(end, IBV_EVENT_QP_FATAL, 0, open);
+	expect_events(end, IBV_EVENT_QP_LAST_WQE_REACHED, drains, drains);
+	expect_events(end, IBV_EVENT_SQ_DRAINED, 0, 0);
+	expect_events(end, IBV_EVENT_COMM_EST, 0, 0);
+}
+
+static void have_stopped(struct end *end)
+{
+	zone_seal(&end->target);
+	end->now.stopped = end->mine->gone = true;
+}
+
+void control_stop(struct end *end)
+{
+	if (end->now.stopped)
+		return;
+	move_to(end->endpoint, IBV_QPS_ERR);
+	have_stopped(end);
+}
+
+static void abandon(struct end *end)
+{
+	zone_seal(&end->local);
+	have_stopped(end);
+	requests_abandon(end);
+	receives_abandon(end);
+}
+
+static void interrupt(struct end *end)
+{
+	if (whim(end, 2))
+		usleep(whim(end, 200));
+	end->now.interrupted = true;
+	switch (own_trouble(end)) {
+	case MOVE_TO_RESET:
+		move_to(end->endpoint, IBV_QPS_RESET);
+		abandon(end);
+		break;
+	case DESTROY_QP:
+		destroy(end->endpoint->qp);
+		end->endpoint->qp = NULL;
+		abandon(end);
+		break;
+	case DEREGISTER_TARGET:
+		release_key(&end->now.target_mr);
+		zone_seal(&end->target);
+		break;
+	case DEREGISTER_LOCAL:
+		release_key(&end->now.local_mr);
+		zone_seal(&end->local);
+		break;
+	default:
+		control_stop(end);
+	}
+}
+
+/* An end whose peer has gone does not wait out its retries, unless it is owed a refusal. */
+static bool should_stop(struct end *end)
+{
+	bool owed = is_refused(own_trouble(end)) || peer_trouble(end) == DEREGISTER_TARGET;
+
+	if (end->script.iwarp)
+		return false;
+	if (!owed || end->now.sends.failed)
+		return end->theirs->gone && !whim(end, 8);
+	if (!end->lossy || !(end->theirs->gone || end->theirs->done))
+		return false;
+	end->now.waiting_since = end->now.waiting_since ?: peer_now_ms();
+	return end->mine->impatient = peer_now_ms() - end->now.waiting_since > REFUSAL_WAIT_MS;
+}
+
+bool control_step(struct end *end, bool idle)
+{
+	if (end->now.paused && take_events(end, IBV_EVENT_SQ_DRAINED)) {
+		move_to(end->endpoint, IBV_QPS_RTS);
+		end->now.paused = false;
+		return true;
+	}
+	if (own_trouble(end) >= MOVE_TO_ERR && !end->now.interrupted) {
+		if (end->mine->posted + end->theirs->posted < end->script.moment)
+			return false;
+		interrupt(end);
+		return true;
+	}
+	if (!idle || !end->script.trouble || end->now.stopped || end->mine->done)
+		return false;
+	/* With an SRQ and no request outstanding, no completion tells of a failure. */
+	if (terms_of(end)->shares_receives && !end->mine->gone &&
+	    state_of(end->endpoint) == IBV_QPS_ERR) {
+		end->mine->gone = true;
+		return true;
+	}
+	if (!should_stop(end))
+		return false;
+	control_stop(end);
+	return true;
+}
+
+void control_meddle(struct end *end)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD,
+				    .en_sqd_async_notify = 1,
+				    .qp_access_flags = REMOTE_ACCESS };
+	bool sound = !end->script.trouble && !end->now.paused && !end->mine->done;
+	struct endpoint *bystander;
+	struct ibv_mr *twin;
+
+	switch (whim(end, 6)) {
+	case 0:
+		end->now.paused |= sound && !end->script.iwarp;
+		if (sound && end->now.paused)
+			expect_ok(ibv_modify_qp(end->endpoint->qp, &attr,
+						IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+		break;
+	case 1:
+		if (sound)
+			expect_ok(ibv_modify_qp(end->endpoint->qp, &attr, IBV_QP_ACCESS_FLAGS));
+		break;
+	case 2:
+		if (sound)
+			expect_state(end->endpoint, IBV_QPS_RTS);
+		break;
+	case 3:
+		expect_ok(ibv_resize_cq(end->worker->cqs[whim(end, 2)], CQ_ENTRIES << whim(end, 2)));
+		break;
+	case 4:
+		twin = expect_created(
+			ibv_reg_mr(device()->pd, end->target.bytes, end->target.used, FULL_ACCESS));
+		release_key(&twin);
+		break;
+	default:
+		bystander = new_endpoint(
+			RC(.send_cq = end->worker->cqs[0], .recv_cq = end->worker->cqs[1]));
+		bring_up(bystander, IBV_QPS_INIT);
+		destroy(bystander->qp);
+		destroy(bystander);
+	}
+}
