@@ -1,0 +1,3 @@
+add_executable(interruptions_test
+  blocking.c cancellation.c errand.c forks.c moments.c process_ids.c side.c storm.c waits.c)
+target_link_libraries(interruptions_test PRIVATE behaviour_support rdmacm)
