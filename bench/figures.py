@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import harness
 from programs import Unit
@@ -59,11 +60,18 @@ class Run:
     figures: list[Figure]
 
 
+def _figure(fields: Any) -> Figure:
+    figure = Figure(**fields)
+    figure.unit = Unit(fields["unit"])
+    return figure
+
+
 def load(path: Path) -> dict[str, Run]:
     try:
-        return {name: Run(**{**run, "figures": [Figure(**{**each, "unit": Unit(each["unit"])})
-                                                for each in run["figures"]]})
-                for name, run in json.loads(path.read_text()).items()}
+        runs = {name: Run(**run) for name, run in json.loads(path.read_text()).items()}
+        for run in runs.values():
+            run.figures = [_figure(fields) for fields in run.figures]
+        return runs
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise harness.Failure(f"cannot read figures from {path}: {error}") from None
 

@@ -25,7 +25,8 @@ struct ibv_context *mesh_cm_listen(struct member *member)
 	struct ibv_context **contexts = rdma_get_devices(NULL), *context;
 	struct rdma_cm_id *id;
 
-	rc_require(contexts && contexts[0]);
+	if (!contexts || !contexts[0])
+		errx(EXIT_FAILURE, "no RDMA device; use `verbena run`");
 	context = contexts[0];
 	rdma_free_devices(contexts);
 	member->events = rdma_create_event_channel();

@@ -21,7 +21,8 @@ BUILDS: dict[str, Prefix] = {"Debian": lambda: Path("/usr"),
 TRACED_MESSAGES = 100
 
 
-def _run(box: harness.Sandbox, job: Job, program: harness.Command, test: str, place: Place) -> float:
+def _run(box: harness.Sandbox, job: Job, program: harness.Command, test: str,
+         place: Place) -> float:
     port, ends = harness.free_port(), place(box)
     server = [*program, "-p", port]
     client = [*server, ends.address, "-t", test, "-s", job.size, "-n", job.iterations, "-f", "-v"]
