@@ -11,6 +11,8 @@
 #include "tests/behaviour/support/device.h"
 
 #define HELD_UP_MS 3
+/* A child that takes longer may need this process, as for a share of RoCE's port. */
+#define NEEDED_MS 100
 
 static _Thread_local bool watched;
 static _Atomic enum stage {
@@ -24,19 +26,26 @@ static unsigned countdown, interval, calls;
 static pthread_t actor;
 static sem_t call;
 
+static void wait_while(enum stage present, unsigned ms)
+{
+	for (uint64_t until = peer_now_ms() + ms; stage == present && peer_now_ms() < until;)
+		usleep(20);
+}
+
 static void moment(void)
 {
 	int saved_errno = errno;
 
-	if (!watched || stage == CALLED || countdown--)
+	if (!watched || stage == CALLED || (countdown && countdown--))
 		return;
-	countdown = interval - 1;
-	peer_await(stage == IDLE);
-	stage = CALLED;
-	calls++;
-	sem_post(&call);
-	for (uint64_t until = peer_now_ms() + HELD_UP_MS; stage == CALLED && peer_now_ms() < until;)
-		usleep(20);
+	wait_while(RESUMED, NEEDED_MS);
+	if (stage == IDLE) {
+		countdown = interval - 1;
+		stage = CALLED;
+		calls++;
+		sem_post(&call);
+		wait_while(CALLED, HELD_UP_MS);
+	}
 	errno = saved_errno;
 }
 

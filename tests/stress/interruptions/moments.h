@@ -13,7 +13,7 @@
  * caller goes on after a short wait; and its moments then do not count until `act` has returned.
  */
 void moments_start(void (*act)(void), unsigned first, unsigned stride);
-/* For `act`: the caller may go on, and stops at its next moment until `act` has returned. */
+/* For `act`: the caller may go on, and waits at its next moment for `act` to return. */
 void moments_resume(void);
 /* Waits for `act` to return. */
 void moments_settle(void);

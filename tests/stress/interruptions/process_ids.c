@@ -21,6 +21,13 @@
 /* At the same address in every process, where a copy to the wrong one would show. */
 static uint8_t memory[SIDE_BYTES];
 
+static void require_own_ids(void)
+{
+#ifdef __SANITIZE_THREAD__
+	peer_skip("TSan's own threads take the ids that the test has chosen");
+#endif
+}
+
 static void choose_next_id(pid_t id)
 {
 	int fd = open("/proc/sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC);
@@ -28,6 +35,26 @@ static void choose_next_id(pid_t id)
 	assert_return_code(fd, errno);
 	assert_return_code(dprintf(fd, "%d", id - 1), errno);
 	close(fd);
+}
+
+/* The kernel frees a thread's id a moment after it has reported the process's death. */
+static bool is_free(pid_t id)
+{
+	pid_t probe;
+
+	choose_next_id(id);
+	probe = fork();
+	if (!probe)
+		_exit(0);
+	peer_join(probe);
+	return probe == id;
+}
+
+static void fork_with_id(pid_t id, void (*function)(void *), void *argument)
+{
+	peer_await(is_free(id));
+	choose_next_id(id);
+	assert_int_equal(peer_fork(function, argument), id);
 }
 
 struct threads {
@@ -53,6 +80,8 @@ static struct transfer *rehearsed_write(size_t size)
 	struct transfer *transfer = new_transfer(RC(IMPATIENT), IBV_WR_RDMA_WRITE, size);
 
 	transfer_use(transfer, memory, new_mr(device()->pd, memory, size, FULL_ACCESS));
+	transfer_fill(transfer);
+	peer_swap_value(0);
 	transfer_rehearse(transfer);
 	return transfer;
 }
@@ -86,10 +115,8 @@ static void inherit_ids(void)
 	/* So that it has yet to hear of the death when it posts. */
 	peer_stop(REQUESTER);
 	peer_kill(RESPONDER);
-	for (int i = 0; i < dead.count; i++) {
-		choose_next_id(dead.ids[i]);
-		assert_int_equal(peer_fork(stand_by, ends), dead.ids[i]);
-	}
+	for (int i = 0; i < dead.count; i++)
+		fork_with_id(dead.ids[i], stand_by, ends);
 	peer_wake(REQUESTER);
 	peer_continue(REQUESTER);
 	peer_wait(REQUESTER);
@@ -97,8 +124,7 @@ static void inherit_ids(void)
 	for (int i = 0; i < dead.count; i++)
 		peer_join(dead.ids[i]);
 
-	choose_next_id(dead.ids[0]);
-	assert_int_equal(peer_fork(trade_as_heir, NULL), dead.ids[0]);
+	fork_with_id(dead.ids[0], trade_as_heir, NULL);
 	peer_join(dead.ids[0]);
 }
 
@@ -107,6 +133,7 @@ static void a_dead_peers_ids_are_reused(size_t size)
 	struct transfer *transfer;
 	struct threads threads;
 
+	require_own_ids();
 	if (peer_rank() == HEIR) {
 		inherit_ids();
 		return;
@@ -175,9 +202,7 @@ static void enter_namespace(void *unused)
 
 PEER_TEST(an_inner_namespaces_ids_match_by_chance, 2)
 {
-#ifdef __SANITIZE_THREAD__
-	peer_skip("TSan's own threads take the ids that the test has chosen");
-#endif
+	require_own_ids();
 	if (is_requester()) {
 		peer_wake(RESPONDER);
 		peer_wait(RESPONDER);
