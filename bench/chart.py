@@ -7,7 +7,7 @@ from html import escape
 
 from figures import Figure
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 900, 320, 730, 84, 22
+WIDTH, LEFT, RIGHT, TOP, ROW = 920, 320, 730, 92, 22
 REACH = 8  # the axis runs from so many times worse than the target to so many times better
 COLOURS = {"met": "#1a66a8", "missed": "#c8500a"}
 
