@@ -356,6 +356,24 @@ static void violations(void)
 	}
 }
 
+/* The second write starts before the first and reaches into it, but is within the region. */
+static void innocent_write_behind_an_overrun(void)
+{
+	current = "an innocent write behind an overrun";
+	post(requester, IBV_WR_RDMA_WRITE, local->lkey, remote->rkey, sizeof(memory[1]) - 7);
+	carry(requester, responder);
+	CHECK(next_status(requester) == IBV_WC_SUCCESS);
+	post(requester, IBV_WR_RDMA_READ, local->lkey, remote->rkey, 0);
+	post(requester, IBV_WR_RDMA_WRITE, local->lkey, remote->rkey, sizeof(memory[1]) - 8);
+	exchange();
+	CHECK(next_status(requester) == IBV_WC_WR_FLUSH_ERR);
+	CHECK(next_status(requester) == IBV_WC_WR_FLUSH_ERR);
+	CHECK(rig_event(requester) == IBV_EVENT_QP_ACCESS_ERR);
+	CHECK(rig_event(responder) == IBV_EVENT_QP_ACCESS_ERR);
+	printf("%s\n", current);
+	reconnect();
+}
+
 /* RDMAP's "base or bounds" for a write, with the fields in the order in which siw has them. */
 static void mirrored_terminate(void)
 {
@@ -393,6 +411,7 @@ int main(void)
 	violations();
 	atomic_with_a_full_socket();
 	protected_buffers();
+	innocent_write_behind_an_overrun();
 	mirrored_terminate();
 	return 0;
 }

@@ -168,6 +168,16 @@ static bool on_queue(const struct soft_send *send, uint32_t queue)
 	       (queue == DDP_FETCHES && (send->actions & SOFT_FETCHES));
 }
 
+/* The write that was refused may have completed, so one that merely overlaps it will not do. */
+static bool is_part_of_write(const struct ddp_segment *segment, const struct soft_send *send)
+{
+	uint64_t start = segment->offset - send->remote.address;
+
+	return segment->opcode == RDMAP_WRITE && (send->actions & SOFT_WRITES) &&
+	       send->remote.key == segment->stag && start <= send->length &&
+	       segment->length <= send->length - start;
+}
+
 /* Finds the outstanding request that a quoted segment was part of. */
 static bool find_request(const struct rdmap *rdmap, const struct ddp_segment *segment,
 			 bool numbered, uint32_t *request)
@@ -182,9 +192,7 @@ static bool find_request(const struct rdmap *rdmap, const struct ddp_segment *se
 		bool matches;
 
 		if (segment->tagged) {
-			matches = segment->opcode == RDMAP_WRITE && (send->actions & SOFT_WRITES) &&
-				  send->remote.key == segment->stag &&
-				  segment->offset - send->remote.address <= send->length;
+			matches = is_part_of_write(segment, send);
 		} else {
 			matches = on_queue(send, segment->queue);
 			msn -= matches && at != queue->sent;
@@ -223,6 +231,8 @@ void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t 
 	quotes = (body[2] & (mirrored ? 0x02 : TERMINATE_HAS_HEADER)) &&
 		 length >= TERMINATE_BYTES + fpdu_header_size(fpdu[2] & DDP_TAGGED);
 	fpdu_decode(fpdu, &segment);
+	if (mirrored || !(body[2] & TERMINATE_HAS_LENGTH))
+		segment.length = 0;
 	status = status_of(fault, quotes ? &segment : NULL);
 
 	soft_because(rdmap->qp->engine,
