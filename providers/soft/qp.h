@@ -65,8 +65,8 @@ struct soft_qp {
 	bool inherited;
 	/* Some entry of `tallies` is set. */
 	bool tallied;
-	/* A peer is still copying to or from its buffers, so its flush must wait. */
-	bool pinned;
+	/* How many copies to or from its buffers a peer is still making. Its flush must wait. */
+	uint8_t pinned;
 	/* Each request names its destination: it is UD or XRC_SEND. */
 	bool addressed;
 	struct soft_send_queue sq;
@@ -130,7 +130,7 @@ void soft_qp_fail(struct soft_qp *qp) VB_COLD;
 /* The same, with an asynchronous event. */
 void soft_qp_abort(struct soft_qp *qp, enum ibv_event_type event) VB_COLD;
 void soft_qp_flush(struct soft_qp *qp) VB_COLD;
-/* Lets a flush that has been waiting for `pinned` go ahead. */
+/* Takes one from `pinned`. The last lets a flush that has been waiting go ahead. */
 void soft_qp_unpin(struct soft_qp *qp);
 
 /* Enters RESET, and returns once no peer touches its memory. May drop the lock meanwhile. */

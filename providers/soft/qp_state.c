@@ -64,8 +64,7 @@ void soft_qp_flush(struct soft_qp *qp)
 
 void soft_qp_unpin(struct soft_qp *qp)
 {
-	qp->pinned = false;
-	if (qp->state == IBV_QPS_ERR && vb_list_empty(&qp->failing))
+	if (!--qp->pinned && qp->state == IBV_QPS_ERR && vb_list_empty(&qp->failing))
 		vb_list_append(&qp->engine->failing, &qp->failing);
 }
 

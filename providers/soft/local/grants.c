@@ -2,6 +2,7 @@
 
 #include "providers/soft/local/halves.h"
 #include "providers/soft/local/progress.h"
+#include "providers/soft/local/pull.h"
 #include "providers/soft/local/qp.h"
 
 /* In epochs. A credit holds only 16 bits of one, so a void credit must go before they recur. */
@@ -91,10 +92,11 @@ static bool is_copier(struct local_peer *peer, const struct soft_key *key,
 	const struct local_lending *lending = &peer->lending;
 
 	local_halves_settle(peer, false);
+	local_pull_settle(peer, false);
 	if (key)
 		return mark >> 32 == key->value ||
 		       (lending->qp && overlaps(&lending->memory, &key->region));
-	return is_revoked(mark, qp) || lending->qp == qp;
+	return is_revoked(mark, qp) || lending->qp == qp || peer->pulled_qp == qp;
 }
 
 /* A copy is at most a fraction of a millisecond, unless its process is stopped. */

@@ -100,7 +100,7 @@ enum local_half local_halves_collect(const struct local_reach *reach, struct loc
 		return LOCAL_HALF_LEFT;
 	lending->qp = reach->qp;
 	lending->memory = here;
-	reach->qp->soft.pinned = true;
+	reach->qp->soft.pinned++;
 	return LOCAL_HALF_AWAITED;
 }
 

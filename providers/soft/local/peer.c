@@ -9,6 +9,7 @@
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/progress.h"
+#include "providers/soft/local/pull.h"
 #include "providers/soft/local/qp.h"
 #include "providers/soft/local/roster.h"
 #include "providers/soft/local/serve.h"
@@ -75,6 +76,7 @@ static void release(struct local_peer *peer, bool forked)
 
 	delist(peer);
 	local_halves_settle(peer, true);
+	local_pull_settle(peer, true);
 	local_rosters_lose_peer(peer);
 	vb_list_remove(&peer->node);
 	soft_timer_cancel(&peer->greeting);

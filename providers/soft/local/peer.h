@@ -69,6 +69,9 @@ struct local_peer {
 	bool cannot_pull;
 	struct local_view heap;
 	struct local_lending lending;
+	/* A QP that failed while the peer pulled from it, and the tail after its last pull. */
+	struct local_qp *pulled_qp;
+	uint32_t pulled_until;
 
 	uint64_t id;
 	uint64_t nonce_address;

@@ -3,6 +3,7 @@
 #include "providers/soft/idle.h"
 #include "providers/soft/local/halves.h"
 #include "providers/soft/local/letters.h"
+#include "providers/soft/local/pull.h"
 #include "providers/soft/local/reap.h"
 #include "providers/soft/local/serve.h"
 #include "providers/soft/local/transmit.h"
@@ -17,7 +18,7 @@ static struct soft_idle idle;
 VB_INLINE bool has_business(const struct local_peer *peer)
 {
 	return peer->out.awaited || !vb_list_empty(&peer->waiting) ||
-	       !vb_list_empty(&peer->letters) || peer->lending.qp;
+	       !vb_list_empty(&peer->letters) || peer->lending.qp || peer->pulled_qp;
 }
 
 static bool advance(struct local_peer *peer)
@@ -26,6 +27,8 @@ static bool advance(struct local_peer *peer)
 
 	if (vb_unlikely(peer->lending.qp))
 		worked |= local_halves_settle(peer, false);
+	if (vb_unlikely(peer->pulled_qp))
+		worked |= local_pull_settle(peer, false);
 	if (vb_unlikely(!vb_list_empty(&peer->letters)))
 		worked |= local_letters_flush(peer);
 	if (!vb_list_empty(&peer->waiting))

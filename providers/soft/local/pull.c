@@ -1,7 +1,7 @@
 /*
  * The receiver copies as the requester of a read would, under the sender's key and the generation
  * of the sender's QP. So a send that has been flushed, and whose buffer is the program's again,
- * never arrives.
+ * never arrives; and the flush waits for a copy that has begun.
  */
 #include "providers/soft/local/pull.h"
 
@@ -36,6 +36,47 @@ void local_pull_describe(const struct local_qp *qp, const struct soft_send *send
 						   memory_order_relaxed),
 		.pd = qp->soft.pd_number,
 	};
+}
+
+static bool is_copying_for(const struct local_peer *peer, const struct local_qp *qp)
+{
+	return (atomic_load(&peer->in.ring->copying) & SOFT_24_BITS) == qp->soft.ibv.qp_num;
+}
+
+void local_pull_pin(struct local_qp *qp)
+{
+	struct local_peer *peer = qp->peer;
+
+	/* Pairs with the fence in direct.c: we see its mark, or it sees the generation's end. */
+	vb_fence();
+	if (!qp->in_flight || !is_copying_for(peer, qp))
+		return;
+	for (uint32_t until = peer->out.tail; until != peer->out.reaped; until--) {
+		const struct local_shadow *shadow = local_shadow_at(&peer->out, until - 1);
+
+		if (shadow->qp != qp || !(shadow->flags & LOCAL_PULL))
+			continue;
+		/* Its answer wakes us. The peer makes one copy at a time, so any other is over. */
+		if (!local_peer_has_consumed(peer, until)) {
+			local_pull_settle(peer, true);
+			peer->pulled_qp = qp;
+			peer->pulled_until = until;
+			qp->soft.pinned++;
+		}
+		return;
+	}
+}
+
+bool local_pull_settle(struct local_peer *peer, bool gone)
+{
+	struct local_qp *qp = peer->pulled_qp;
+
+	if (!qp || !(gone || !is_copying_for(peer, qp) ||
+		     local_peer_has_consumed(peer, peer->pulled_until)))
+		return false;
+	peer->pulled_qp = NULL;
+	soft_qp_unpin(&qp->soft);
+	return true;
 }
 
 static uint8_t fetch(struct local_peer *peer, struct local_call *call,

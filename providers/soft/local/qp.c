@@ -7,6 +7,7 @@
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/progress.h"
+#include "providers/soft/local/pull.h"
 #include "providers/soft/local/transmit.h"
 #include "providers/soft/local/xrc.h"
 #include "providers/soft/requester.h"
@@ -196,6 +197,7 @@ void local_qp_changed(struct soft_qp *soft, int mask)
 		break;
 	case IBV_QPS_ERR:
 		end_generation(qp);
+		local_pull_pin(qp);
 		stop_sending(qp);
 		break;
 	case IBV_QPS_SQE:

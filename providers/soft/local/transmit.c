@@ -101,10 +101,13 @@ VB_INLINE void move_on(struct local_qp *qp, struct soft_send *send, bool done)
 	qp->in_ring = false;
 }
 
-/* A local error completes in its turn, so it is met again when its request is the oldest. */
+/*
+ * A local error completes in its turn, so it is met again when its request is the oldest. While the
+ * peer still copies an earlier part of it, that part's answer is awaited too.
+ */
 static VB_COLD enum step fail_locally(struct soft_qp *soft, enum ibv_wc_status status)
 {
-	if (soft->sq.completed == soft->sq.sent)
+	if (soft->sq.completed == soft->sq.sent && !(soft->pinned && local_qp_of(soft)->in_flight))
 		soft_requester_fail(soft, status);
 	return BEHIND;
 }
