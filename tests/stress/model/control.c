@@ -45,7 +45,8 @@ static void expect_events(struct end *end, enum ibv_event_type type, unsigned le
 void control_check_events(struct end *end)
 {
 	bool troubled = end->script.trouble, drains = troubled && terms_of(end)->shares_receives;
-	bool may_refuse = is_target_mistake(peer_trouble(end)) || own_trouble(end) == DEREGISTER_TARGET;
+	bool may_refuse =
+		is_target_mistake(peer_trouble(end)) || own_trouble(end) == DEREGISTER_TARGET;
 	enum ibv_wc_status told = end->theirs->first_error;
 	bool refused = may_refuse && told && told != IBV_WC_WR_FLUSH_ERR;
 	/* On iWARP, an event also reports the fate of a request that had completed. */
@@ -177,7 +178,8 @@ void control_meddle(struct end *end)
 			expect_state(end->endpoint, IBV_QPS_RTS);
 		break;
 	case 3:
-		expect_ok(ibv_resize_cq(end->worker->cqs[whim(end, 2)], CQ_ENTRIES << whim(end, 2)));
+		expect_ok(
+			ibv_resize_cq(end->worker->cqs[whim(end, 2)], CQ_ENTRIES << whim(end, 2)));
 		break;
 	case 4:
 		twin = expect_created(

@@ -37,14 +37,15 @@ static struct board {
 		/* By the round's parity, since one end may start the next while the other reads. */
 		struct notice notices[2][CONNECTIONS][2];
 	} crews[MAX_CREWS];
-} *board;
+} * board;
 
 static unsigned rounds;
 
 /* Before the peers are forked. */
 __attribute__((constructor)) static void map_board(void)
 {
-	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 }
 
 static void clear_board(void)
@@ -69,7 +70,9 @@ static void meet_crew(const struct worker *worker)
 
 static void add_ends(struct worker *worker)
 {
-	static const int ranks[CONNECTIONS][2] = { { 0, 1 }, { 1, 2 }, { 2, 0 }, { 1, 0 }, { 2, 2 } };
+	static const int ranks[CONNECTIONS][2] = {
+		{ 0, 1 }, { 1, 2 }, { 2, 0 }, { 1, 0 }, { 2, 2 }
+	};
 
 	for (int connection = 0; connection < CONNECTIONS; connection++) {
 		for (int side = 0; side < 2; side++) {
@@ -83,8 +86,8 @@ static void add_ends(struct worker *worker)
 			end->side = side;
 			end->peer_rank = (ranks[connection][!side] + worker->crew) % RANKS;
 			end->lossy = !on_one_host(peer_rank(), end->peer_rank);
-			end->scripts = random_stream((rounds * MAX_CREWS + worker->crew) * CONNECTIONS +
-						     connection);
+			end->scripts = random_stream(
+				(rounds * MAX_CREWS + worker->crew) * CONNECTIONS + connection);
 			script_init(&end->script);
 		}
 	}
@@ -151,7 +154,8 @@ static void post_first_receives(struct worker *worker)
 		shared->level += !all && end->script.trouble;
 		if (end->endpoint->qp->state == IBV_QPS_RESET)
 			bring_up(end->endpoint, IBV_QPS_INIT);
-		for (uint64_t count = all || whim(end, 2) ? MAX_STEPS : whim(end, 4); count; count--)
+		for (uint64_t count = all || whim(end, 2) ? MAX_STEPS : whim(end, 4); count;
+		     count--)
 			receives_post(end);
 	}
 	while (shared_queue_post(shared))
@@ -357,8 +361,8 @@ static void verbs_match_the_model(int crews)
 		const struct tally *tally = &workers[crew].tally;
 
 		await_worker(&workers[crew], threads[crew]);
-		printf("requests %" PRIu64 " bytes %" PRIu64 " refusals %" PRIu64 " flushes %" PRIu64
-		       " torn %" PRIu64 " sleeps %" PRIu64 "\n",
+		printf("requests %" PRIu64 " bytes %" PRIu64 " refusals %" PRIu64
+		       " flushes %" PRIu64 " torn %" PRIu64 " sleeps %" PRIu64 "\n",
 		       tally->requests, tally->bytes, tally->refusals, tally->flushes, tally->torn,
 		       tally->sleeps);
 	}

@@ -91,13 +91,13 @@ static void renew(struct end *end)
 	zone_open(&end->local, LOCAL_BYTES, terms->local_from_device);
 	zone_open(&end->target, TARGET_BYTES, terms->target_from_device);
 	/* No time-out is to run out, however slow the machine. */
-	end->endpoint = new_endpoint(
-		RC(.depth = terms->depth, .sges = MAX_PIECES, .max_inline = MAX_INLINE,
-		   .signal_all = terms->signals_all,
-		   .send_ops = terms->builds ? usual_send_ops(IBV_QPT_RC) : 0,
-		   .send_cq = worker->cqs[terms->send_cq], .recv_cq = worker->cqs[terms->recv_cq],
-		   .srq = terms->shares_receives ? worker->shared.srq : NULL, .timeout = 21,
-		   .min_rnr_timer = 1 + whim(end, 12)));
+	end->endpoint = new_endpoint(RC(.depth = terms->depth, .sges = MAX_PIECES,
+					.max_inline = MAX_INLINE, .signal_all = terms->signals_all,
+					.send_ops = terms->builds ? usual_send_ops(IBV_QPT_RC) : 0,
+					.send_cq = worker->cqs[terms->send_cq],
+					.recv_cq = worker->cqs[terms->recv_cq],
+					.srq = terms->shares_receives ? worker->shared.srq : NULL,
+					.timeout = 21, .min_rnr_timer = 1 + whim(end, 12)));
 	end->endpoint->qp->qp_context = end;
 }
 
@@ -255,7 +255,8 @@ static void check_messages(const struct end *end)
 	unsigned landed = end->now.landed;
 
 	if (landed < in->message_count && in->messages[landed] < end->theirs->confirmed)
-		end_fail(end, "step %u succeeded, but its message never came", in->messages[landed]);
+		end_fail(end, "step %u succeeded, but its message never came",
+			 in->messages[landed]);
 }
 
 static void disconnect(struct end *end)

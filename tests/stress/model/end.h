@@ -2,8 +2,8 @@
  * One end of a connection, which plays its side of a script and holds the device to it; and the
  * worker, a thread, whose ends share two CQs and an SRQ.
  *
- * Trouble leaves open how far the traffic gets. The model then demands that some prefix of each flow
- * took effect, no shorter than either end was told.
+ * Trouble leaves open how far the traffic gets. The model then demands that some prefix of each
+ * flow took effect, no shorter than either end was told.
  */
 #ifndef VB_TESTS_END_H
 #define VB_TESTS_END_H
@@ -24,9 +24,11 @@ struct notice {
 	struct remote target;
 	uint32_t bad_rkey;
 	_Atomic unsigned posted;
-	/* Its QP serves no more; it has nothing left to wait for; it stopped waiting for a refusal. */
+	/* Its QP serves no more; it has nothing left to wait for; it stopped waiting for a refusal.
+	 */
 	atomic_bool gone, done, impatient;
-	/* Valid after the traffic: how many requests surely took effect, and why the next did not. */
+	/* Valid after the traffic: how many requests surely took effect, and why the next did not.
+	 */
 	unsigned confirmed;
 	enum ibv_wc_status first_error;
 };

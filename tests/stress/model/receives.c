@@ -66,11 +66,12 @@ static void check_success(struct end *end, const struct ibv_wc *wc, unsigned ind
 	if (wc->opcode != (is_send(step->opcode) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM) ||
 	    wc->byte_len != step->size || wc->wc_flags != (immediate ? IBV_WC_WITH_IMM : 0U) ||
 	    (immediate && be32toh(wc->imm_data) != step->immediate))
-		end_fail(end,
-			 "step %u, of opcode %d, %u bytes and immediate 0x%x, came as opcode %d, %u "
-			 "bytes, flags 0x%x and immediate 0x%x",
-			 index, step->opcode, step->size, step->immediate, wc->opcode, wc->byte_len,
-			 wc->wc_flags, be32toh(wc->imm_data));
+		end_fail(
+			end,
+			"step %u, of opcode %d, %u bytes and immediate 0x%x, came as opcode %d, %u "
+			"bytes, flags 0x%x and immediate 0x%x",
+			index, step->opcode, step->size, step->immediate, wc->opcode, wc->byte_len,
+			wc->wc_flags, be32toh(wc->imm_data));
 	witness(end, index);
 	end->now.landed++;
 }
@@ -139,7 +140,8 @@ void receives_abandon(struct end *end)
 		if (in_turn && !check_buffer(end, &end->local, place, message, EVERYTHING).found)
 			end->now.landed++;
 		end_judge(end,
-			  check_buffer(end, &end->local, place, message, in_turn ? ANY_PART : NOTHING),
+			  check_buffer(end, &end->local, place, message,
+				       in_turn ? ANY_PART : NOTHING),
 			  "an abandoned receive", in, index);
 		place_fill(&end->local, place, BLANK);
 		release_key(&queue->keys[message]);

@@ -39,7 +39,8 @@ bool requests_post(struct end *end)
 {
 	struct queue_state *queue = &end->now.sends;
 	const struct flow *out = outbound(end);
-	unsigned first = queue->posted, count = 1 + random_size(&end->worker->whims, 5) % LONGEST_LIST;
+	unsigned first = queue->posted,
+		 count = 1 + random_size(&end->worker->whims, 5) % LONGEST_LIST;
 	unsigned room = terms_of(end)->depth - (first - queue->retired);
 	struct ibv_sge lists[LONGEST_LIST][MAX_PIECES];
 	struct work works[LONGEST_LIST];
@@ -157,8 +158,8 @@ static void complete_in_error(struct end *end, const struct ibv_wc *wc)
 	/* First, while a copy that wrongly goes on would still be at work. */
 	retire(end, ANY_PART);
 	if (!may_fail(end, index, wc->status))
-		end_fail(end, "step %u, of opcode %d and %u bytes, completed with \"%s\". %s", index,
-			 step->opcode, step->size, ibv_wc_status_str(wc->status),
+		end_fail(end, "step %u, of opcode %d and %u bytes, completed with \"%s\". %s",
+			 index, step->opcode, step->size, ibv_wc_status_str(wc->status),
 			 completion_explanation(wc));
 	if (!end->now.sends.failed)
 		end->mine->first_error = wc->status;
@@ -169,7 +170,8 @@ static void complete_in_error(struct end *end, const struct ibv_wc *wc)
 
 static bool is_signalled(const struct end *end, unsigned index)
 {
-	return terms_of(end)->signals_all || (outbound(end)->steps[index].flags & IBV_SEND_SIGNALED);
+	return terms_of(end)->signals_all ||
+	       (outbound(end)->steps[index].flags & IBV_SEND_SIGNALED);
 }
 
 void requests_complete(struct end *end, const struct ibv_wc *wc)
@@ -194,7 +196,8 @@ void requests_complete(struct end *end, const struct ibv_wc *wc)
 		end_fail(end,
 			 "step %" PRIu64 ", of opcode %d, flags 0x%x and %u bytes, gave a "
 			 "completion of opcode %d and %u bytes",
-			 wc->wr_id, step->opcode, step->flags, step->size, wc->opcode, wc->byte_len);
+			 wc->wr_id, step->opcode, step->flags, step->size, wc->opcode,
+			 wc->byte_len);
 	succeed(end);
 }
 

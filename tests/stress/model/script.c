@@ -95,7 +95,8 @@ unsigned script_reach(const struct script *script, int side)
 	enum trouble trouble = trouble_of(script, side);
 	const struct flow *flow = &script->flows[side];
 
-	/* A result's buffer may be judged only when the answer comes, after later steps have left. */
+	/* A result's buffer may be judged only when the answer comes, after later steps have left.
+	 */
 	if (!is_mistake(trouble) ||
 	    (is_local_mistake(trouble) && fetches(flow->steps[script->moment].opcode)))
 		return flow->count;
@@ -170,14 +171,10 @@ static bool has_room_for_message(const struct draft *draft, enum trouble mistake
 static enum ibv_wr_opcode draw_opcode(const struct draft *draft, enum trouble mistake)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
-		IBV_WR_RDMA_WRITE,
-		IBV_WR_SEND,
-		IBV_WR_RDMA_READ,
-		IBV_WR_RDMA_WRITE,
-		IBV_WR_RDMA_READ,
-		IBV_WR_SEND_WITH_IMM,
-		IBV_WR_RDMA_WRITE_WITH_IMM,
-		IBV_WR_ATOMIC_FETCH_AND_ADD,
+		IBV_WR_RDMA_WRITE,	    IBV_WR_SEND,
+		IBV_WR_RDMA_READ,	    IBV_WR_RDMA_WRITE,
+		IBV_WR_RDMA_READ,	    IBV_WR_SEND_WITH_IMM,
+		IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_ATOMIC_FETCH_AND_ADD,
 		IBV_WR_ATOMIC_CMP_AND_SWP,
 	};
 	struct random *random = draft->random;
@@ -217,7 +214,7 @@ static uint32_t draw_size(const struct draft *draft, uint32_t room)
 		size = (size_t)(2 + random_below(random, 2))
 		       << random_below(random, draft->size_bits);
 		size += random_below(random, 3) - 1;
-	} else if (ONE_IN(4)) {
+	} else if (ONE_IN(draft->size_bits == 17 ? 2 : 4)) {
 		size = room - random_below(random, room / 2 + 1);
 	}
 	return size < room ? size : room;
@@ -368,6 +365,11 @@ static void draw_flow(struct script *script, struct random *random, int side)
 
 	draft.size_bits = size_bits[random_below(random, 11)];
 	draft.favourite = ONE_IN(2) ? (int)random_below(random, 3) : -1;
+	/* Trouble does most harm while memory is lent for a long copy. */
+	if (script->trouble && !mistaken && ONE_IN(2)) {
+		draft.size_bits = 17;
+		draft.favourite = random_below(random, 3);
+	}
 	drawn = random_below(random, draft.size_bits > 15 ? 16 : MAX_STEPS - 1) + 1;
 	if (!mistaken && ONE_IN(6))
 		drawn = 0;
@@ -413,7 +415,8 @@ void script_draw(struct script *script, struct random *random)
 		if (ONE_IN(4))
 			script->trouble = STALE_LKEY + random_below(random, STALE_RECEIVE);
 		else if (ONE_IN(3))
-			script->trouble = MOVE_TO_ERR + random_below(random, TROUBLES - MOVE_TO_ERR);
+			script->trouble =
+				MOVE_TO_ERR + random_below(random, TROUBLES - MOVE_TO_ERR);
 	} while (!is_possible(script));
 
 	for (int side = 0; side < 2; side++) {

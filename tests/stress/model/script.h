@@ -1,5 +1,6 @@
 /*
- * What one connection does in one round, and what that must lead to. Both ends draw the same script.
+ * What one connection does in one round, and what that must lead to. Both ends draw the same
+ * script.
  *
  * The reference model is script_apply(): a side's requests act on the other side's target one after
  * another. Nothing here calls the device.

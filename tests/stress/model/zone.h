@@ -1,7 +1,7 @@
 /*
  * Memory that the device is given. What awaits data is UNSET, and what the device has no business
- * with is BLANK: guard bytes, and a buffer from the moment that it is the program's again. So a late
- * write spoils the blank, and a late read carries it to where it shows.
+ * with is BLANK: guard bytes, and a buffer from the moment that it is the program's again. So a
+ * late write spoils the blank, and a late read carries it to where it shows.
  *
  * As in support/memory.h, TSan does not watch these functions.
  */
