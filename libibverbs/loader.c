@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/shortage.h"
 #include "libibverbs/sentence.h"
 
 VB_PRINTF(2, 3) static void note_trouble(struct vb_providers *providers, const char *format, ...)
@@ -62,7 +63,9 @@ static bool find_folder(char *folder)
 	return join(folder, library, VB_PROVIDER_DIR);
 }
 
-static void load(struct vb_providers *providers, const char *folder, const char *file)
+/* A provider that is unfit is left out. Only a shortage is an error. */
+static int load(struct vb_providers *providers, const char *folder, const char *file,
+		const char *call)
 {
 	const struct vb_provider *provider;
 	char path[PATH_MAX];
@@ -70,12 +73,19 @@ static void load(struct vb_providers *providers, const char *folder, const char 
 
 	if (!join(path, folder, file)) {
 		note_trouble(providers, "cannot load %s: %m", file);
-		return;
+		return 0;
 	}
 	handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 	if (!handle) {
-		note_trouble(providers, "cannot load %s: %s", file, dlerror());
-		return;
+		const char *why;
+
+		/* It is dlerror() that sets errno. */
+		errno = 0;
+		why = dlerror();
+		if (vb_is_shortage(errno))
+			return vb_fail(errno, "%s: cannot load %s: %s", call, file, why);
+		note_trouble(providers, "cannot load %s: %s", file, why);
+		return 0;
 	}
 	provider = dlsym(handle, "vb_provider");
 	if (!provider) {
@@ -88,6 +98,7 @@ static void load(struct vb_providers *providers, const char *folder, const char 
 		providers->loaded[providers->count++] = provider;
 	}
 	dlclose(handle);
+	return 0;
 }
 
 static int is_shared_object(const struct dirent *entry)
@@ -106,7 +117,7 @@ int vb_providers_load(const char *call, struct vb_providers *providers)
 {
 	struct dirent **files;
 	char folder[PATH_MAX];
-	int count;
+	int count, error;
 
 	*providers = (struct vb_providers){ 0 };
 	if (!find_folder(folder))
@@ -117,13 +128,18 @@ int vb_providers_load(const char *call, struct vb_providers *providers)
 	if (!count)
 		note_trouble(providers, "%s holds no provider", folder);
 	providers->loaded = calloc(count + 1, sizeof(*providers->loaded));
+	error = providers->loaded ? 0 : vb_fail(ENOMEM, "%s: out of memory", call);
 	for (int i = 0; i < count; i++) {
-		if (providers->loaded)
-			load(providers, folder, files[i]->d_name);
+		if (!error)
+			error = load(providers, folder, files[i]->d_name, call);
 		free(files[i]);
 	}
 	free(files);
-	return providers->loaded ? 0 : vb_fail(ENOMEM, "%s: out of memory", call);
+	if (error) {
+		free(providers->loaded);
+		*providers = (struct vb_providers){ 0 };
+	}
+	return error;
 }
 
 void vb_providers_release(struct vb_providers *providers)

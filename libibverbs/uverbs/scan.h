@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "common/shortage.h"
 #include "libibverbs/loader.h"
 #include "libibverbs/uverbs/uverbs.h"
 
@@ -54,11 +55,5 @@ const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
 /* match.c: the same for hardware, by the kernel's module for it, or else by its modalias. */
 const struct vb_driver *vb_match_module(const struct vb_providers *providers, const char *module,
 					const char *modalias);
-
-/* Such an error says nothing about the kernel, so it must not pass for an answer. */
-static inline bool vb_is_shortage(int error)
-{
-	return error == ENOMEM || error == ENOBUFS || error == EMFILE || error == ENFILE;
-}
 
 #endif

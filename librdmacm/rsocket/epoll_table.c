@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/descriptor.h"
+#include "libibverbs/forking.h"
 #include "librdmacm/rsocket/epoll.h"
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -42,10 +43,9 @@ static void forget_sockets(void)
 	unlock_table();
 }
 
-static void handle_forks(void)
-{
-	pthread_atfork(lock_table, unlock_table, forget_sockets);
-}
+static struct vb_fork_watcher fork_watcher = { .before = lock_table,
+					       .in_parent = unlock_table,
+					       .in_child = forget_sockets };
 
 static bool make_room(int fd)
 {
@@ -79,10 +79,9 @@ struct rs_epoll *rs_epoll_get(int fd)
 
 static bool enter(int fd)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct rs_epoll *epoll;
 
-	pthread_once(&once, handle_forks);
+	vb_watch_forks(&fork_watcher);
 	lock_table();
 	epoll = make_room(fd) ? malloc(sizeof(*epoll)) : NULL;
 	if (epoll) {

@@ -3,6 +3,7 @@
 
 #include "common/descriptor.h"
 #include "common/spinlock.h"
+#include "libibverbs/forking.h"
 #include "librdmacm/rsocket/socket.h"
 
 #define PAGE_SLOTS 1024
@@ -43,14 +44,10 @@ static void in_child(void)
 	}
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, in_child);
-}
+static struct vb_fork_watcher fork_watcher = { .in_child = in_child };
 
 static int make_slot(int fd)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct slot *page, *none = NULL;
 
 	if (slot_of(fd))
@@ -58,7 +55,7 @@ static int make_slot(int fd)
 	if (fd >= PAGES * PAGE_SLOTS)
 		return vb_fail(EMFILE, "rsocket: descriptor %d is free, but the highest can be %d",
 			       fd, PAGES * PAGE_SLOTS - 1);
-	pthread_once(&once, watch_forks);
+	vb_watch_forks(&fork_watcher);
 	page = calloc(PAGE_SLOTS, sizeof(*page));
 	if (!page)
 		return vb_fail(ENOMEM, "rsocket: out of memory");

@@ -3,7 +3,10 @@
 
 #include "common/descriptor.h"
 #include "common/event_fd.h"
+#include "libibverbs/forking.h"
 #include "librdmacm/rsocket/wait.h"
+
+#define NO_KEY ((pthread_key_t)-1)
 
 struct rs_waker {
 	bool open;
@@ -13,8 +16,7 @@ struct rs_waker {
 };
 
 static __thread struct rs_waker own;
-static pthread_key_t key;
-static int key_error;
+static _Atomic pthread_key_t key = NO_KEY;
 
 /* A daemon may have closed it, and opened something else. */
 static void close_own(void *unused VB_UNUSED)
@@ -30,20 +32,28 @@ static void in_child(void)
 	close_own(NULL);
 }
 
-static void make_key(void)
+static struct vb_fork_watcher fork_watcher = { .in_child = in_child };
+
+/* Not pthread_once(), which would keep a failure. The later of two threads gives way. */
+static int make_key(void)
 {
-	key_error = pthread_key_create(&key, close_own) ?: pthread_atfork(NULL, NULL, in_child);
+	pthread_key_t made, none = NO_KEY;
+
+	if (key == NO_KEY && !pthread_key_create(&made, close_own) &&
+	    !atomic_compare_exchange_strong(&key, &none, made))
+		pthread_key_delete(made);
+	/* EAGAIN would pass for a socket that is not ready. */
+	return key == NO_KEY ? ENOMEM : 0;
 }
 
 struct rs_waker *rs_waker_of_thread(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int error;
 
 	if (own.open)
 		return &own;
-	pthread_once(&once, make_key);
-	error = key_error ?: pthread_setspecific(key, &own);
+	vb_watch_forks(&fork_watcher);
+	error = make_key() ?: pthread_setspecific(key, &own);
 	if (error) {
 		errno = error;
 		return NULL;

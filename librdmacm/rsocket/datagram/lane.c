@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/ip_address.h"
+#include "common/shortage.h"
 #include "librdmacm/rsocket/datagram/datagram.h"
 
 #define GRH sizeof(struct ibv_grh)
@@ -128,8 +129,12 @@ static int bind_device(struct ds_socket *ds, struct ds_lane *lane)
 	if (rdma_create_id(ds->events, &lane->id, NULL, RDMA_PS_UDP))
 		return errno ?: ENOMEM;
 	ds_to_sockaddr(&lane->source, AF_UNSPEC, &address);
-	if (!rdma_bind_addr(lane->id, &address.any) && lane->id->verbs)
+	if (rdma_bind_addr(lane->id, &address.any)) {
+		if (vb_is_shortage(errno))
+			return errno == EAGAIN ? ENOMEM : errno;
+	} else if (lane->id->verbs) {
 		return 0;
+	}
 	return rs_fail(&ds->sock, ENETUNREACH,
 		       "the way starts at %s, which is on no RDMA device that has UD",
 		       vb_ip_name(&lane->source.host).text);

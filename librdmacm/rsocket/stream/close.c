@@ -4,6 +4,7 @@
  */
 #include <unistd.h>
 
+#include "libibverbs/forking.h"
 #include "libibverbs/trace/trace.h"
 #include "librdmacm/rsocket/stream/stream.h"
 #include "librdmacm/rsocket/wait.h"
@@ -77,14 +78,10 @@ static void forget_lingering(void)
 	lingering = 0;
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, forget_lingering);
-}
+static struct vb_fork_watcher fork_watcher = { .in_child = forget_lingering };
 
 static void part(struct rs_stream *stream)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const struct linger *linger = &stream->sock.options.linger;
 	uint64_t patience = linger->l_onoff ? (unsigned)linger->l_linger * VB_SECOND : PATIENCE;
 
@@ -95,7 +92,7 @@ static void part(struct rs_stream *stream)
 		return;
 	/* The program may free that memory as soon as rclose() returns. */
 	rs_regions_free(stream);
-	pthread_once(&once, watch_forks);
+	vb_watch_forks(&fork_watcher);
 	rs_hold(&stream->sock);
 	lingering++;
 	stream->lingers_until = vb_now() + LIMIT;

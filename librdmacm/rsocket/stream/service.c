@@ -7,6 +7,7 @@
 
 #include "common/descriptor.h"
 #include "common/event_fd.h"
+#include "libibverbs/forking.h"
 #include "libibverbs/trace/trace.h"
 #include "librdmacm/rsocket/stream/stream.h"
 #include "librdmacm/thread.h"
@@ -135,10 +136,7 @@ static void in_child(void)
 				    .timers = VB_LIST_INIT(service.timers) };
 }
 
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, in_child);
-}
+static struct vb_fork_watcher fork_watcher = { .in_child = in_child };
 
 static int start_thread(void)
 {
@@ -173,10 +171,9 @@ static int start(struct rs_stream *stream)
 
 int rs_service_make_id(struct rs_stream *stream)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int error;
 
-	pthread_once(&once, watch_forks);
+	vb_watch_forks(&fork_watcher);
 	pthread_mutex_lock(&service.lock);
 	error = service.pid ? 0 : start(stream);
 	pthread_mutex_unlock(&service.lock);

@@ -14,6 +14,7 @@
 
 #include "common/descriptor.h"
 #include "common/random.h"
+#include "common/shortage.h"
 #include "common/soft_identity.h"
 #include "common/words.h"
 #include "libibverbs/explain.h"
@@ -190,15 +191,6 @@ void local_fabric_leave(struct local_fabric *fabric)
 	vb_fd_close(&fabric->directory);
 }
 
-static uint64_t read_word(const struct local_fabric *fabric, uint32_t block)
-{
-	uint64_t word;
-
-	return pread(fabric->registry, &word, sizeof(word), LOCAL_BLOCK_AT(block)) == sizeof(word)
-		       ? word
-		       : 0;
-}
-
 static int write_word(const struct local_fabric *fabric, uint32_t block, uint64_t word)
 {
 	ssize_t written = pwrite(fabric->registry, &word, sizeof(word), LOCAL_BLOCK_AT(block));
@@ -270,10 +262,14 @@ void local_fabric_release_block(struct local_fabric *fabric, uint32_t block)
 uint64_t local_fabric_block_owner(struct local_fabric *fabric, uint32_t block)
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = LOCAL_BLOCK_AT(block), .l_len = 1 };
+	ssize_t length = 0;
+	uint64_t id;
 
-	if (fcntl(fabric->registry, F_OFD_GETLK, &lock) || lock.l_type == F_UNLCK)
-		return 0;
-	return read_word(fabric, block);
+	if (!fcntl(fabric->registry, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK)
+		length = pread(fabric->registry, &id, sizeof(id), LOCAL_BLOCK_AT(block));
+	if (length >= 0 || !vb_is_shortage(errno))
+		errno = ESRCH;
+	return length == sizeof(id) ? id : 0;
 }
 
 void local_fabric_address(const struct local_fabric *fabric, uint64_t id,

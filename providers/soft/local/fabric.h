@@ -42,7 +42,7 @@ void local_fabric_mark_counted(struct local_fabric *fabric, uint64_t id);
 void local_fabric_leave(struct local_fabric *fabric);
 
 void local_fabric_release_block(struct local_fabric *fabric, uint32_t block);
-/* The id of the other process that holds the block, or 0. */
+/* The id of the other process that holds the block; or 0, with ESRCH or a shortage in errno. */
 uint64_t local_fabric_block_owner(struct local_fabric *fabric, uint32_t block);
 
 void local_fabric_address(const struct local_fabric *fabric, uint64_t id,

@@ -42,6 +42,7 @@
 struct local_hello {
 	uint32_t magic;
 	uint32_t version;
+	/* 0 if the sender is hanging up for a shortage of its own. */
 	uint64_t from;
 	uint64_t to;
 	/* Where the sender's private memory holds `from`; 0 forbids cross-process copy. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/shortage.h"
 #include "providers/soft/capture/capture.h"
 #include "providers/soft/local/halves.h"
 #include "providers/soft/local/letters.h"
@@ -185,8 +186,6 @@ static VB_NOINLINE struct local_peer *look_up_block(uint32_t block)
 					 : local_fabric_block_owner(&node->fabric, block);
 	if (owner)
 		peer = local_peer_get(owner, true);
-	else
-		errno = ESRCH;
 	block_cache[block % VB_ARRAY_SIZE(block_cache)] = peer;
 	pthread_setcancelstate(cancel_state, NULL);
 	return peer;
@@ -216,10 +215,13 @@ void local_peer_attach(struct local_peer *peer, const struct local_hello *hello,
 	peer->capture_fd = capture_adopt(fds[LOCAL_FD_CAPTURE]);
 	peer->in.ring = segment ? local_shared_map(peer->in.fd, sizeof(*peer->in.ring)) : NULL;
 	if (!peer->in.ring || !enlist(peer)) {
+		peer->starved = vb_is_shortage(errno);
 		vb_log(VB_LOG_WARN, "soft0: cannot map the memory of process %d: %m", hello->pid);
 		local_shared_unmap(segment, sizeof(*segment));
 		vb_fd_close(&fds[LOCAL_FD_HEAP]);
-		local_peer_doom(peer, "has shared memory that cannot be mapped here");
+		local_peer_doom(peer, peer->starved
+					      ? LOCAL_STARVED
+					      : "has shared memory that cannot be mapped here");
 		return;
 	}
 	peer->segment = segment;

@@ -13,6 +13,8 @@
 #include "providers/soft/local/node.h"
 #include "providers/soft/local/outbox.h"
 
+#define LOCAL_STARVED "was dropped, as this one is short of memory or descriptors"
+
 /* The responder's end of a ring. */
 struct local_inbox {
 	struct local_ring *ring;
@@ -66,6 +68,8 @@ struct local_peer {
 	/* Why it is as good as lost, or NULL. */
 	const char *doom;
 	bool damaged;
+	/* It is dropped for a shortage here, which it is told. */
+	bool starved;
 	bool cannot_pull;
 	struct local_view heap;
 	struct local_lending lending;

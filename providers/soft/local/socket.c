@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/descriptor.h"
+#include "common/shortage.h"
 #include "providers/soft/capture/capture.h"
 
 #define TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -37,12 +38,23 @@ static bool watch(int fd, void *tag)
 	return !epoll_ctl(local_node.epoll, EPOLL_CTL_ADD, fd, &event);
 }
 
+/* Or the peer would report that this process has ended. */
+static void plead_shortage(int fd)
+{
+	const struct local_hello plea = { .magic = LOCAL_MAGIC, .version = LOCAL_VERSION };
+	int saved_errno = errno;
+
+	send(fd, &plea, sizeof(plea), MSG_NOSIGNAL);
+	errno = saved_errno;
+}
+
 /* Closes `fd` if it fails. */
 static struct local_socket *adopt(int fd, struct local_peer *peer)
 {
 	struct local_socket *sock = malloc(sizeof(*sock));
 
 	if (!sock || !watch(fd, sock)) {
+		plead_shortage(fd);
 		vb_fd_close(&fd);
 		free(sock);
 		return NULL;
@@ -57,6 +69,8 @@ static void hang_up(struct local_socket *sock, bool forked)
 {
 	/* A child that has not yet called exec may hold a copy, so closing is not enough. */
 	if (sock->fd >= 0 && !forked) {
+		if (sock->peer && sock->peer->starved)
+			plead_shortage(sock->fd);
 		epoll_ctl(local_node.epoll, EPOLL_CTL_DEL, sock->fd, NULL);
 		shutdown(sock->fd, SHUT_RDWR);
 	}
@@ -143,7 +157,7 @@ bool local_sockets_call(struct local_peer *peer)
 		return false;
 	local_fabric_address(&local_node.fabric, peer->id, &address);
 	if (connect(fd, (struct sockaddr *)&address, sizeof(address))) {
-		if (errno == EAGAIN || errno == ENOMEM)
+		if (vb_is_shortage(errno))
 			local_timer_start(&peer->greeting, vb_now() + RETRY);
 		else
 			local_peer_doom(peer, "has ended, or its socket was removed");
@@ -196,10 +210,22 @@ static ssize_t receive_hello(int fd, struct local_hello *hello, int fds[LOCAL_FD
 	return length;
 }
 
+/* Returns `fault`. */
+static const char *starve(const struct local_socket *sock, const char *fault)
+{
+	if (sock->peer)
+		sock->peer->starved = true;
+	else
+		plead_shortage(sock->fd);
+	return fault;
+}
+
 /* NULL if the hello is good, or else why not, as for local_peer_doom(). */
 static const char *judge(const struct local_socket *sock, const struct local_hello *hello,
 			 ssize_t length, const int fds[LOCAL_FDS])
 {
+	if (length < 0 && vb_is_shortage(errno))
+		return starve(sock, LOCAL_STARVED);
 	if (length <= 0)
 		return "has ended, called exec or closed the device";
 	if (hello->magic == LOCAL_MAGIC && hello->version != LOCAL_VERSION) {
@@ -209,6 +235,8 @@ static const char *judge(const struct local_socket *sock, const struct local_hel
 		send_hello(sock->fd, 0, -1);
 		return "runs a version of Verbena whose shared memory is laid out differently";
 	}
+	if (hello->magic == LOCAL_MAGIC && length == sizeof(*hello) && !hello->from)
+		return "hung up, as it is short of memory or descriptors";
 	if (hello->magic != LOCAL_MAGIC || length != sizeof(*hello) ||
 	    hello->from == local_node.id || (sock->peer && hello->from != sock->peer->id))
 		return "does not speak Verbena's protocol";
@@ -217,7 +245,7 @@ static const char *judge(const struct local_socket *sock, const struct local_hel
 	if (fds[LOCAL_FD_SEGMENT] < 0 || fds[LOCAL_FD_BELL] < 0 || fds[LOCAL_FD_RING] < 0) {
 		vb_log(VB_LOG_WARN, "soft0: no descriptors left for process %d; raise ulimit -n",
 		       hello->pid);
-		return "cannot be reached, as this one has no descriptors left";
+		return starve(sock, "cannot be reached, as this one has no descriptors left");
 	}
 	return NULL;
 }
@@ -243,7 +271,7 @@ static const char *welcome(struct local_socket *sock, const struct local_hello *
 		sock->peer = local_peer_get(hello->from, false);
 		if (!sock->peer) {
 			vb_log(VB_LOG_WARN, "soft0: cannot accept process %d: %m", hello->pid);
-			return "cannot be accepted";
+			return starve(sock, LOCAL_STARVED);
 		}
 	}
 	if (sock->peer->bell >= 0)
