@@ -86,6 +86,22 @@ static void requested(int victim, enum end end)
 EVERY_END(requested, server, SERVER);
 EVERY_END(requested, client, CLIENT);
 
+PEER_TEST(qp_for_a_dead_caller_takes_receives, 2)
+{
+	struct rdma_cm_id *id = meet(RDMA_PS_TCP);
+
+	if (is_server())
+		id = take_request(id->channel);
+	else
+		assert_ok(rdma_connect(id, without_qp()));
+	lose(CLIENT, KILLED);
+	/* Nothing shows when the news has come, and the test holds either way. */
+	peer_sleep_ms(50);
+	add_qp(id);
+	assert_int_equal(query_qp(id->qp).qp_state, IBV_QPS_INIT);
+	accept_in_vain(id);
+}
+
 static void accepted(int victim, enum end end)
 {
 	struct rdma_conn_param param = *without_qp();

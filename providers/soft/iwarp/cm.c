@@ -212,7 +212,9 @@ static int op_qp_attr(struct vb_cm_endpoint *base, struct ibv_qp_attr *attr, int
 
 	attr->port_num = SOFT_PORT;
 	*mask = IBV_QP_PORT;
-	if (attr->qp_state != IBV_QPS_RTS && endpoint->state < IWARP_CONNECTED) {
+	/* A request may have been withdrawn before the program has made a QP for it. */
+	if (attr->qp_state != IBV_QPS_RTS &&
+	    (endpoint->state < IWARP_CONNECTED || !endpoint->had_qp)) {
 		attr->qp_access_flags = IWARP_ALL_RIGHTS;
 		*mask |= IBV_QP_STATE | IBV_QP_ACCESS_FLAGS;
 	}

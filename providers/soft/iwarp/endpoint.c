@@ -158,6 +158,7 @@ int iwarp_endpoint_take_offer(struct iwarp_endpoint *endpoint, const struct vb_c
 		qp->soft.attr.timeout = endpoint->options.ack_timeout;
 	qp->endpoint = endpoint;
 	endpoint->qp = qp;
+	endpoint->had_qp = true;
 	endpoint->wishes = (struct mpa_wishes){ .crc = iwarp_wants_crc(),
 						.ird = offer->conn.responder_resources,
 						.ord = offer->conn.initiator_depth,

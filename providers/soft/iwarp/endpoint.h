@@ -36,6 +36,7 @@ struct iwarp_endpoint {
 	struct net_source socket;
 	struct soft_timer timer;
 	struct iwarp_qp *qp;
+	bool had_qp;
 	struct iwarp_stream *stream;
 
 	/* A listener: its callers, oldest first, and how many more requests it may deliver. */
