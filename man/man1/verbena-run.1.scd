@@ -181,7 +181,8 @@ The program finds no device, or rdma-core's
 	variables, so put the launcher on the inside.
 
 Valgrind calls received data uninitialised
-	It cannot see what another process copies in. Use *--copy ring*.
+	It cannot see what another process copies in. Leave out *--copy auto*: under
+	memcheck, the default is *ring*.
 
 # EXAMPLE
 

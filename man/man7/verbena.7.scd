@@ -105,7 +105,8 @@ notice, and means *warn*.
 
 *VERBENA_COPY*
 	*auto*, the default, has soft0 try cross-process copy calls with each peer.
-	*ring* never uses them, for Valgrind or a seccomp filter that kills.
+	*ring* never uses them, for a seccomp filter that kills. It is the default
+	under Valgrind's memcheck.
 
 *VERBENA_IWARP_CRC*
 	*on*, the default, has a software iWARP device ask for CRC32c. With *off* it
