@@ -200,10 +200,14 @@ int vb_uverbs_list_devices(const char *call, int (*add)(void *list, struct ibv_d
 	int error;
 
 	*why_none = '\0';
-	if (!vb_kernel_has_rdma()) {
+	error = vb_kernel_find_rdma();
+	if (error == ENOENT) {
 		vb_sentence_format(why_none, "the kernel has no RDMA driver loaded");
 		return 0;
 	}
+	if (error)
+		return vb_fail(error, "%s: cannot look for the kernel's devices: %s", call,
+			       strerror(error));
 	error = vb_scan_kernel(call, &scan);
 	if (!error && scan.count)
 		error = add_usable(call, &scan, add, list, why_none);

@@ -18,7 +18,9 @@ static bool sysfs_is_chosen(void)
 	return *(secure_getenv("SYSFS_PATH") ?: "");
 }
 
-static bool is_in_skeleton(const char *path)
+/* Each of these gives 0, ENOENT, or the shortage that keeps it from knowing. */
+
+static int find_outside_skeleton(const char *path)
 {
 	int fd = open(path, O_PATH | O_CLOEXEC);
 	char link[32], target[PATH_MAX];
@@ -27,26 +29,39 @@ static bool is_in_skeleton(const char *path)
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	length = fd < 0 ? -1 : readlink(link, target, sizeof(target));
 	vb_fd_close(&fd);
-	return length > 0 &&
-	       memmem(target, length, VB_FILES_SKELETON "/", sizeof(VB_FILES_SKELETON));
+	if (length < 0)
+		return vb_is_shortage(errno) ? errno : 0;
+	return memmem(target, length, VB_FILES_SKELETON "/", sizeof(VB_FILES_SKELETON)) ? ENOENT
+											: 0;
 }
 
 /* Through the C library first, where a simulator's preload may stand in for the kernel. */
-bool vb_kernel_has_folder(const char *path)
+static int find_folder(const char *path)
 {
 	if (access(path, F_OK))
-		return false;
-	return !syscall(SYS_faccessat, AT_FDCWD, path, F_OK) || !is_in_skeleton(path);
+		return vb_is_shortage(errno) ? errno : ENOENT;
+	return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) ? find_outside_skeleton(path) : 0;
 }
 
 /* A netlink socket would make the kernel run modprobe. A container may hide either folder. */
-bool vb_kernel_has_rdma(void)
+int vb_kernel_find_rdma(void)
 {
 	char path[PATH_MAX];
+	int error;
 
 	snprintf(path, sizeof(path), "%s/class/infiniband", ibv_get_sysfs_path());
-	return vb_kernel_has_folder(path) ||
-	       (!sysfs_is_chosen() && vb_kernel_has_folder("/dev/infiniband"));
+	error = find_folder(path);
+	return error == ENOENT && !sysfs_is_chosen() ? find_folder("/dev/infiniband") : error;
+}
+
+bool vb_kernel_has_folder(const char *path)
+{
+	return find_folder(path) != ENOENT;
+}
+
+bool vb_kernel_has_rdma(void)
+{
+	return vb_kernel_find_rdma() != ENOENT;
 }
 
 int vb_scan_add(struct vb_scan *scan, const struct vb_sighting *device)

@@ -34,6 +34,8 @@ struct vb_scan {
 
 /* scan.c: whether the kernel's RDMA core is loaded. It never causes it to be. */
 bool vb_kernel_has_rdma(void);
+/* The same as 0 or ENOENT, or else the shortage that makes the above say yes in doubt. */
+int vb_kernel_find_rdma(void);
 /* False for those that `verbena run` shows for soft0. */
 bool vb_kernel_has_folder(const char *path);
 

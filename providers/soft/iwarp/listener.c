@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "common/descriptor.h"
+#include "common/shortage.h"
 #include "providers/soft/iwarp/endpoint.h"
 
 #define MAX_CALLERS 128U
@@ -186,7 +187,7 @@ static bool admit(struct net_source *source, uint32_t events VB_UNUSED)
 	}
 	error = errno;
 	iwarp_endpoint_free(caller);
-	if (error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOBUFS)
+	if (error != EAGAIN && vb_is_shortage(error))
 		make_way(listener, RESPITE);
 	else if (error != EAGAIN && error != ECONNABORTED)
 		pause_for(listener, RESPITE);
@@ -195,17 +196,19 @@ static bool admit(struct net_source *source, uint32_t events VB_UNUSED)
 
 int iwarp_listen(struct iwarp_endpoint *listener, unsigned backlog, struct vb_cm_text *why)
 {
-	int error = iwarp_tcp_listen(listener->socket.fd, &listener->source, why);
+	/* First, since listening cannot be undone without losing the port. */
+	int error = iwarp_endpoint_watch(listener, EPOLLIN, admit);
 
 	if (error)
+		return vb_cm_fail(why, error, "cannot watch the socket: %s", strerror(error));
+	error = iwarp_tcp_listen(listener->socket.fd, &listener->source, why);
+	if (error) {
+		net_source_remove(&listener->socket);
 		return error;
+	}
 	listener->state = IWARP_LISTENING;
 	listener->room = backlog;
-	error = iwarp_endpoint_watch(listener, EPOLLIN, admit);
-	if (!error)
-		return 0;
-	iwarp_endpoint_close(listener);
-	return vb_cm_fail(why, error, "cannot watch the socket: %s", strerror(error));
+	return 0;
 }
 
 void iwarp_listener_stop(struct iwarp_endpoint *listener)
