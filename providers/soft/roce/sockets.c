@@ -48,8 +48,12 @@ static bool bind_to(int fd, int family, uint16_t port)
 
 static bool attach(int fd, int option, struct sock_filter *program, unsigned short length)
 {
-	const struct sock_fprog filter = { length, program };
+	struct sock_fprog filter;
 
+	/* Its padding too, which memcheck would report. */
+	memset(&filter, 0, sizeof(filter));
+	filter.len = length;
+	filter.filter = program;
 	return !setsockopt(fd, SOL_SOCKET, option, &filter, sizeof(filter));
 }
 
