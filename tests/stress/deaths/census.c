@@ -1,0 +1,128 @@
+#include "census.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <rdma/rdma_cma.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "party.h"
+#include "tests/lib/peer.h"
+
+/* More than the quarantine of keys and a block of QP numbers, and than that of event channels. */
+#define MANY_OBJECTS 300
+#define MANY_CHANNELS 1100
+/* malloc() rounds a block up when the rest would be too small to use. */
+#define HEAP_ROUNDING 256
+
+static const char *const names[] = { "descriptors", "threads",	    "mappings",
+				     "heap bytes",  "fabric files", "fabric bytes" };
+
+/* A sanitizer's allocator takes the place of the C library's, and maps memory as it pleases. */
+size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
+
+void census_prepare(struct ibv_pd *pd, struct ibv_cq *cq)
+{
+	struct ibv_qp_init_attr attr = {
+		.send_cq = cq, .recv_cq = cq, .cap = { 1, 1, 1, 1, 0 }, .qp_type = IBV_QPT_RC
+	};
+	struct ibv_buf *buf;
+
+	for (int i = 0; i < MANY_OBJECTS; i++) {
+		struct ibv_mr *mr = ibv_reg_mr(pd, &attr, 1, 0);
+		struct ibv_qp *qp = ibv_create_qp(pd, &attr);
+
+		if (!mr || !qp || ibv_dereg_mr(mr) || ibv_destroy_qp(qp))
+			peer_fail("cannot make and destroy an MR and a QP: %m");
+	}
+	for (int i = 0; i < MANY_CHANNELS; i++) {
+		struct rdma_event_channel *channel = rdma_create_event_channel();
+
+		if (!channel)
+			peer_fail("rdma_create_event_channel: %m");
+		rdma_destroy_event_channel(channel);
+	}
+	/* Shareable memory keeps a record for each power of two. */
+	for (size_t size = 1; size < 2 * ARENA_BYTES; size *= 2) {
+		if (!ibv_alloc_buf(pd, size, &buf))
+			peer_fail("ibv_alloc_buf: %m");
+		ibv_free_buf(buf);
+	}
+}
+
+static long count_entries(const char *path, long *bytes)
+{
+	DIR *directory = opendir(path);
+	struct stat status;
+	long count = 0;
+
+	if (!directory)
+		peer_fail("cannot list %s: %m", path);
+	for (struct dirent *entry; (entry = readdir(directory));) {
+		if (entry->d_name[0] == '.')
+			continue;
+		count++;
+		/* That table is sparse, and ports are chosen at random; the registry takes turns.
+		 */
+		if (!strcmp(entry->d_name, "ports") || !strcmp(entry->d_name, "registry"))
+			continue;
+		if (bytes && !fstatat(dirfd(directory), entry->d_name, &status, 0))
+			*bytes += 512 * status.st_blocks;
+	}
+	closedir(directory);
+	return count;
+}
+
+static long count_mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char line[512];
+	long count = 0;
+
+	if (!maps)
+		peer_fail("cannot read the mappings: %m");
+	while (fgets(line, sizeof(line), maps))
+		count += !__sanitizer_get_current_allocated_bytes || strchr(line, '/');
+	fclose(maps);
+	return count;
+}
+
+static long count_heap(void)
+{
+	struct mallinfo2 heap;
+
+	if (__sanitizer_get_current_allocated_bytes)
+		return (long)__sanitizer_get_current_allocated_bytes();
+	heap = mallinfo2();
+	return (long)(heap.uordblks + heap.hblkhd);
+}
+
+struct census census_take(void)
+{
+	struct census census = { 0 };
+	long *counts = census.counts;
+
+	counts[DESCRIPTORS] = count_entries("/proc/self/fd", NULL);
+	counts[THREADS] = count_entries("/proc/self/task", NULL);
+	counts[MAPPINGS] = count_mappings();
+	counts[FABRIC_FILES] = count_entries(getenv("VERBENA_FABRIC"), &counts[FABRIC_BYTES]);
+	counts[HEAP_BYTES] = count_heap();
+	return census;
+}
+
+bool census_exceeds(const struct census *now, const struct census *before)
+{
+	for (int i = 0; i < HOLDINGS; i++) {
+		if (now->counts[i] > before->counts[i] + (i == HEAP_BYTES ? HEAP_ROUNDING : 0))
+			return true;
+	}
+	return false;
+}
+
+void census_print(FILE *to, const struct census *now, const struct census *before)
+{
+	for (int i = 0; i < HOLDINGS; i++)
+		fprintf(to, "%s: %ld, from %ld\n", names[i], now->counts[i], before->counts[i]);
+}
