@@ -1,0 +1,23 @@
+/*
+ * Rewrites the slots through which Verbena's libraries call libc. So the libraries are the ones
+ * that ship, every thread of theirs is covered, and no call of the test's or of libc's own is
+ * touched.
+ */
+#ifndef VB_TESTS_SCARCITY_IMPORTS_H
+#define VB_TESTS_SCARCITY_IMPORTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Where a call comes from: a library, and an offset in it. It means the same in every process. */
+typedef uint32_t site_t;
+
+/* Covers the libraries that are loaded, and those that they load. `listed` prints each slot. */
+void imports_redirect(bool listed);
+/* Whether the software device's provider has been loaded and rewritten. */
+bool imports_cover_provider(void);
+
+/* As addr2line takes it. The text lasts until the next call. */
+const char *site_name(site_t site);
+
+#endif

@@ -1,0 +1,124 @@
+"""Each allocation and system call fails in turn; descriptors and the fabric's room run out.
+
+scarcity/trial.h says what a trial requires. The short form runs a seeded share of the trials.
+"""
+
+import os
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import hosts
+from harness import SOURCE, check
+
+PROGRAM = "stress_scarcity"
+SEED = int(os.environ.get("VERBENA_TEST_SEED") or random.randrange(1 << 32))
+TIMEOUT = 900
+
+LOCAL = ("devices", "objects", "by-hand", "shared", "large", "xrc", "fork", "unreliable",
+         "multicast", "cm", "cm-datagrams", "stream", "rsocket-datagrams")
+# Those that make files in the fabric, or make them grow.
+FILLING = ("devices", "objects", "xrc", "multicast", "cm", "cm-datagrams", "stream")
+NETWORK = {"roce": ("devices", "by-hand", "unreliable", "cm", "stream"),
+           "iwarp": ("devices", "cm", "stream")}
+
+# The imports that no shortage can fail, as the libraries use them.
+HARMLESS = re.compile("|".join("""
+    mem(chr|cmp|cpy|mem|move|rchr|set) st[rp](?!n?dup$)[a-z]+ v?sn?printf inet_[np]to[np] basename
+    fnmatch wcwidth nl_langinfo qsort gai_strerror t(find|delete|destroy) in6addr_[a-z]+
+    __(ctype_b_loc|errno_location|progname|tls_get_addr|cxa_finalize|sigsetjmp|stack_chk_fail)
+    program_invocation_short_name (secure_)?getenv get(auxval|euid|hostname|pagesize|pid|rlimit)
+    sysconf clock_(gettime|nanosleep) (nano|u)?sleep sched_yield exit raise prctl waitpid
+    sig(action|addset|delset|fillset|isemptyset|ismember|orset) sem_(init|post|wait)
+    pthread_(mutex_[a-z]+|cond_[a-z]+|once|self|setcancelstate|sigmask|testcancel|detach|join)
+    pthread_key_delete
+    __pthread_[a-z_]+ posix_spawn_file_actions_(init|destroy) dl(addr|close|error|info|sym)
+    dl_iterate_phdr f?close closedir unlinkat fstat(fs)? lseek shutdown get(sock|peer)name
+    getsockopt epoll_p?wait eventfd_(read|write) timerfd_settime
+    """.split()))
+# These can fail, but only print or name things, and the libraries do not look at their results.
+UNHEEDED = {"stderr", "fprintf", "dprintf", "fputc", "fputs", "fwrite", "backtrace",
+            "pthread_setname_np"}
+HARMLESS_DIRECT = {"SYS_close", "SYS_futex", "SYS_gettid", "SYS_msync", "SYS_set_robust_list"}
+LIBRARY_SOURCES = ("common", "libibverbs", "librdmacm", "libibumad", "providers")
+
+
+def symbols(path, which):
+    listing = subprocess.check_output(["nm", "--dynamic", which, path], text=True)
+    return {line.split()[-1].partition("@")[0] for line in listing.splitlines()}
+
+
+def reach(box):
+    """A new import fails this until it is added to scarcity/calls.h, or above."""
+    libraries = [*(box.lib / name for name in ("libibverbs.so.1", "librdmacm.so.1",
+                                               "libibumad.so.3", "libmlx5.so.1")),
+                 *box.lib.glob("verbena/*.so")]
+    output = box.run([box.tests / PROGRAM, "-l", *libraries]).expect().output
+    slots = {(Path(path).resolve(), name)
+             for path, name in re.findall(r"^slot (.+) (\S+)$", output, re.M)}
+    failed = set(re.findall(r"^fails (\S+)$", output, re.M))
+    libc = symbols(re.findall(r"/\S+/libc\.so\.6", Path("/proc/self/maps").read_text())[0],
+                   "--defined-only")
+    releases = {"free", "munmap", "freeifaddrs", "freeaddrinfo", "if_freenameindex"}
+
+    missed = [f"{library.name}: {name}" for library in libraries
+              for name in sorted(symbols(library, "--undefined-only") & libc - UNHEEDED)
+              if not HARMLESS.fullmatch(name)
+              and not ((library.resolve(), name) in slots
+                       and name in failed | releases | {"syscall"})]
+    direct = {name for folder in LIBRARY_SOURCES for path in (SOURCE / folder).rglob("*.[ch]")
+              for name in re.findall(r"\bSYS_[a-z]\w+", path.read_text())}
+    missed += sorted(direct - failed - HARMLESS_DIRECT)
+    check(direct and slots and not missed, "the injector does not reach:\n" + "\n".join(missed))
+
+
+def sweeps(start, scenarios, lack, share):
+    """start(ARGUMENT...) starts the program."""
+    felt = 0
+    for scenario in scenarios:
+        result = start("-s", SEED, "-1", share, scenario, lack).wait(TIMEOUT)
+        check(result.status == 0, f"VERBENA_TEST_SEED={SEED}\n{result}")
+        counts = re.search(r"^(\d+) trials: .* (\d+) were not felt.*", result.expect().output, re.M)
+        check(counts, str(result))
+        felt += int(counts[1]) - int(counts[2])
+        if os.environ.get("VERBENA_TEST_VERBOSE"):
+            print(f"     {scenario} {lack}: {counts[0]}")
+    check(share > 1 or felt, "no shortage was felt")
+
+
+def local(box, scenarios, lack, share, env=None):
+    sweeps(lambda *arguments: box.start([box.tests / PROGRAM, *arguments], env),
+           scenarios, lack, share)
+
+
+def full_fabric(box, lack, share):
+    host = hosts.Host(box, "full", 1)
+    owner = host.fabric.stat()
+    host.admin("mount", "-t", "tmpfs", "-o",
+               f"size=4m,nr_inodes=32,mode=700,uid={owner.st_uid},gid={owner.st_gid}", "tmpfs",
+               host.fabric)
+    local(host, FILLING, lack, share, {"VERBENA_DEVICES": "local"})
+
+
+def network(box, link, lack, share):
+    pair = hosts.Network(box, 2)
+    sweeps(lambda *arguments: pair.start_peers(link, PROGRAM, *arguments),
+           NETWORK[link], lack, share)
+
+
+def register(suite):
+    def share(short, whole=1):
+        return whole if suite.whole else short
+
+    suite.add("the injector reaches every fallible import", reach)
+    for link in NETWORK:
+        suite.add(f"{link} calls", network, link, "calls", share(60, 4))
+        suite.add(f"{link} descriptors", network, link, "descriptors", share(30, 2))
+    for scenario in LOCAL:
+        suite.add(f"{scenario} calls", local, [scenario], "calls", share(25))
+    suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(40),
+              {"VERBENA_COPY": "ring"})
+    suite.add("descriptors", local, LOCAL, "descriptors", share(20))
+    for lack in ("blocks", "inodes"):
+        suite.add(f"a fabric without {lack}", full_fabric, lack, share(6))
