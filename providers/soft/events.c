@@ -13,7 +13,25 @@ struct soft_event {
 	/* NULL for the port's. */
 	struct soft_object *object;
 	struct ibv_async_event event;
+	/* It is one of the reserve, and in use. */
+	bool reserved;
 };
+
+/* For when memory has run out: a program may wait for an event before it frees anything. */
+static struct soft_event reserve[256];
+
+static struct soft_event *allocate(void)
+{
+	struct soft_event *queued = calloc(1, sizeof(*queued));
+
+	for (size_t i = 0; !queued && i < VB_ARRAY_SIZE(reserve); i++) {
+		if (!reserve[i].reserved) {
+			queued = &reserve[i];
+			queued->reserved = true;
+		}
+	}
+	return queued;
+}
 
 static int descriptor(const struct soft_context *context)
 {
@@ -25,13 +43,16 @@ static void dequeue(struct soft_event *queued)
 	if (queued->object)
 		queued->object->events_queued--;
 	vb_list_remove(&queued->node);
-	free(queued);
+	if (queued->reserved)
+		queued->reserved = false;
+	else
+		free(queued);
 }
 
 static void enqueue(struct soft_context *context, struct soft_object *object,
 		    struct ibv_async_event event)
 {
-	struct soft_event *queued = malloc(sizeof(*queued));
+	struct soft_event *queued = allocate();
 
 	if (!queued) {
 		vb_log(VB_LOG_WARN, "out of memory: lost the event \"%s\"",
