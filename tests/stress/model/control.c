@@ -5,7 +5,7 @@
 
 #include "end.h"
 
-/* A QP that has refused a request says nothing more, so a lost refusal would cost a time-out. */
+/* A QP that has refused a request repeats no earlier answer, so losing one costs a time-out. */
 #define REFUSAL_WAIT_MS 200
 
 /* Makes getting an event and counting it one step, since the workers share a context. */
@@ -48,7 +48,8 @@ void control_check_events(struct end *end)
 	bool may_refuse =
 		is_target_mistake(peer_trouble(end)) || own_trouble(end) == DEREGISTER_TARGET;
 	enum ibv_wc_status told = end->theirs->first_error;
-	bool refused = may_refuse && told && told != IBV_WC_WR_FLUSH_ERR;
+	/* On RoCE, a read that is asked for again is refused with no harm to the responder. */
+	bool refused = may_refuse && told == IBV_WC_REM_ACCESS_ERR && !end->lossy;
 	/* On iWARP, an event also reports the fate of a request that had completed. */
 	bool open = troubled && end->script.iwarp;
 

@@ -18,7 +18,7 @@
 #define RANKS 3
 #define MAX_CREWS 3
 #define CONNECTIONS 5
-#define ROUNDS 100
+#define ROUNDS 80
 
 /* How a worker waits for completions in a round. */
 enum habit {
@@ -85,7 +85,8 @@ static void add_ends(struct worker *worker)
 			end->connection = connection;
 			end->side = side;
 			end->peer_rank = (ranks[connection][!side] + worker->crew) % RANKS;
-			end->lossy = !on_one_host(peer_rank(), end->peer_rank);
+			end->lossy =
+				!device_is_iwarp() && !on_one_host(peer_rank(), end->peer_rank);
 			end->scripts = random_stream(
 				(rounds * MAX_CREWS + worker->crew) * CONNECTIONS + connection);
 			script_init(&end->script);

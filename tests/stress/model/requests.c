@@ -140,6 +140,9 @@ static bool may_fail(const struct end *end, unsigned index, enum ibv_wc_status s
 	/* On iWARP, earlier requests are flushed ahead of the one that is blamed. */
 	if (status == verdict_on(end, index))
 		return !end->now.sends.failed || end->script.iwarp;
+	/* An FPDU whose source is deregistered cannot be finished, so the connection is lost. */
+	if (end->script.iwarp && peer == DEREGISTER_LOCAL && status == IBV_WC_RETRY_EXC_ERR)
+		return !end->now.sends.failed;
 	if (end->now.sends.failed || (end->script.iwarp && end->script.trouble))
 		return status == IBV_WC_WR_FLUSH_ERR;
 	/* Its QP may fail as a responder. */
