@@ -55,8 +55,9 @@ static unsigned depth(int entries, int bytes, int device_limit)
 	return (unsigned)vb_min(wanted, device_limit);
 }
 
-static int make_buffers(struct ds_lane *lane, const struct rs_options *options)
+static int make_buffers(struct ds_socket *ds, struct ds_lane *lane)
 {
+	const struct rs_options *options = &ds->sock.options;
 	struct ibv_device_attr device;
 	int limit, error = ibv_query_device(lane->id->verbs, &device);
 	size_t size;
@@ -73,7 +74,8 @@ static int make_buffers(struct ds_lane *lane, const struct rs_options *options)
 	lane->sent_to = calloc(lane->send_depth, sizeof(struct ds_peer *));
 	lane->memory = aligned_alloc(VB_CACHE_LINE, size);
 	if (!lane->receives || !lane->sent_to || !lane->memory)
-		return ENOMEM;
+		return rs_fail(&ds->sock, ENOMEM, "no memory for a QP's %zu bytes of buffers",
+			       size);
 	lane->mr = ibv_reg_mr(lane->id->pd, lane->memory, size, IBV_ACCESS_LOCAL_WRITE);
 	return lane->mr ? 0 : errno;
 }
@@ -162,7 +164,7 @@ int ds_lane_find_or_open(struct ds_socket *ds, const struct ds_address *source,
 	vb_list_init(&lane->link);
 	lane->source = (struct ds_address){ source->host, source->scope, 0 };
 	error = bind_device(ds, lane);
-	error = error ?: make_buffers(lane, options);
+	error = error ?: make_buffers(ds, lane);
 	error = error ?: make_queues(lane, options);
 	error = error ?: rs_sleep_on(&ds->sock, lane->channel->fd);
 	if (error) {
