@@ -14,8 +14,8 @@
 /* More than the quarantine of keys and a block of QP numbers, and than that of event channels. */
 #define MANY_OBJECTS 300
 #define MANY_CHANNELS 1100
-/* malloc() rounds a block up when the rest would be too small to use. */
-#define HEAP_ROUNDING 256
+/* malloc() keeps a record for each thread from that thread's first call, and rounds blocks up. */
+#define HEAP_OF_THREAD 720
 
 static const char *const names[] = { "descriptors", "threads",	    "mappings",
 				     "heap bytes",  "fabric files", "fabric bytes" };
@@ -115,7 +115,9 @@ struct census census_take(void)
 bool census_exceeds(const struct census *now, const struct census *before)
 {
 	for (int i = 0; i < HOLDINGS; i++) {
-		if (now->counts[i] > before->counts[i] + (i == HEAP_BYTES ? HEAP_ROUNDING : 0))
+		long slack = i == HEAP_BYTES ? HEAP_OF_THREAD * before->counts[THREADS] : 0;
+
+		if (now->counts[i] > before->counts[i] + slack)
 			return true;
 	}
 	return false;
