@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "delays.h"
 #include "end.h"
 
 /* A QP that has refused a request repeats no earlier answer, so losing one costs a time-out. */
@@ -86,7 +87,11 @@ static void abandon(struct end *end)
 
 static void interrupt(struct end *end)
 {
-	if (whim(end, 2))
+	const struct zone *zone = own_trouble(end) == DEREGISTER_LOCAL ? &end->local : &end->target;
+
+	if (whim(end, 4))
+		delays_ambush(zone->bytes, zone->used);
+	else
 		usleep(whim(end, 200));
 	end->now.interrupted = true;
 	switch (own_trouble(end)) {

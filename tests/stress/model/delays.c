@@ -1,9 +1,8 @@
-/*
- * Holds up some cross-process copies just before they start, as the scheduler might. What is
- * revoked or flushed between a copier's check and its copy would otherwise need great luck to show.
- */
+#include "delays.h"
+
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -12,6 +11,32 @@
 #include "tests/behaviour/support/random.h"
 
 #define LONGEST_DELAY_US 2000
+#define AMBUSH_MS 4
+
+/* One for all the peers. A later ambush replaces an earlier, and may catch another process's copy.
+ */
+static struct {
+	_Atomic uintptr_t start;
+	_Atomic size_t size;
+} * ambush;
+
+__attribute__((constructor)) static void map_ambush(void)
+{
+	ambush = mmap(NULL, sizeof(*ambush), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
+	assert_ptr_not_equal(ambush, MAP_FAILED);
+}
+
+void delays_ambush(const void *start, size_t size)
+{
+	uint64_t until = peer_now_ms() + AMBUSH_MS;
+
+	ambush->start = (uintptr_t)start;
+	ambush->size = size;
+	while (ambush->size && peer_now_ms() < until)
+		usleep(50);
+	ambush->size = 0;
+}
 
 static long (*next_syscall)(long, ...);
 
@@ -27,8 +52,12 @@ static void maybe_delay(const struct iovec *remote)
 	static _Atomic uint64_t calls;
 	uint64_t lot = scramble(atomic_fetch_add_explicit(&calls, 1, memory_order_relaxed) + 1);
 
-	if (lot % (remote->iov_len >= 16 * KIB ? 6 : 64) == 0)
+	if ((uintptr_t)remote->iov_base - ambush->start < ambush->size) {
+		ambush->size = 0;
+		usleep(LONGEST_DELAY_US);
+	} else if (lot % (remote->iov_len >= 16 * KIB ? 6 : 64) == 0) {
 		usleep((lot >> 32) % LONGEST_DELAY_US);
+	}
 }
 
 /* It passes on six arguments, however many there are. */
