@@ -1,4 +1,4 @@
-"""Signals, cancellation, fork and exec at any moment, on each link. The cases are in interruptions/."""
+"""Signals, cancellation, fork and exec at any moment. The cases are in interruptions/."""
 
 import os
 import random
