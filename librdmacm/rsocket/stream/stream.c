@@ -9,12 +9,18 @@
 
 #include "librdmacm/rsocket/address.h"
 
+/* A thread that cannot be started gives EAGAIN, which would pass for a socket that is not ready. */
+static int as_failure(int error)
+{
+	return error == EAGAIN ? ENOMEM : error;
+}
+
 int rs_stream_relay(struct rs_stream *stream, int error)
 {
 	char cause[VB_SENTENCE_MAX];
 
 	snprintf(cause, sizeof(cause), "%s", verbena_last_error());
-	return rs_fail(&stream->sock, error, "%s", cause);
+	return rs_fail(&stream->sock, as_failure(error), "%s", cause);
 }
 
 void rs_stream_set_error(struct rs_stream *stream, int error, const char *format, ...)
@@ -24,7 +30,7 @@ void rs_stream_set_error(struct rs_stream *stream, int error, const char *format
 	va_start(arguments, format);
 	vsnprintf(stream->cause, sizeof(stream->cause), format, arguments);
 	va_end(arguments);
-	stream->sock.error = error;
+	stream->sock.error = as_failure(error);
 }
 
 int rs_stream_take_error(struct rs_stream *stream)

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "common/ip_address.h"
+#include "common/shortage.h"
 #include "providers/soft/local/cm/host.h"
 #include "providers/soft/net/netdev.h"
 
@@ -77,6 +78,9 @@ static int find_route(const struct net_device *device, const struct in6_addr *to
 	/* A program that names its source has chosen among the interfaces. */
 	if (!error && from && !route.local && route.interface != own)
 		error = vb_route_find(to, from, own, &route);
+	if (vb_is_shortage(error))
+		return vb_cm_fail(why, error, "cannot look up the route to %s: %s",
+				  vb_ip_name(to).text, strerror(error));
 	if (error)
 		return vb_cm_fail(why, EHOSTUNREACH, "%s has no route to %s: %s",
 				  device->interface.name, vb_ip_name(to).text, strerror(error));
