@@ -111,7 +111,8 @@ static int read_replies(int fd, reader *read, void *result)
 /* EAGAIN if a listing changed while it was being read. */
 static int ask(const struct request *request, reader *read, void *result)
 {
-	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+	/* Opened as it is closed: TSan must see both or neither. */
+	int fd = (int)syscall(SYS_socket, AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
 	int error;
 
 	if (fd < 0)

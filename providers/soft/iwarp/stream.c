@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/descriptor.h"
 #include "providers/soft/capture/capture.h"
 #include "providers/soft/iwarp/core/rdmap.h"
 #include "providers/soft/net/pump.h"
@@ -92,14 +93,17 @@ static bool only_later(void)
 static void close_socket(struct iwarp_stream *stream, bool reset)
 {
 	struct linger at_once = { .l_onoff = 1 };
+	int cancel_state;
 
 	if (stream->source.fd < 0)
 		return;
 	net_source_remove(&stream->source);
 	if (reset)
 		setsockopt(stream->source.fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
-	syscall(SYS_close, stream->source.fd);
-	stream->source.fd = -1;
+	/* A post may get here. Through libc, or TSan would take the number's reuse for a race. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	vb_fd_close(&stream->source.fd);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void destroy(struct iwarp_stream *stream)
