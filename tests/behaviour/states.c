@@ -136,6 +136,8 @@ PEER_TEST(sqd_in_mid_stream_loses_nothing, 2)
 	struct buffer *buffer = is_requester() ? new_pattern_buffer(MESSAGES * LARGE, 0)
 					       : new_buffer(MESSAGES * LARGE);
 
+	/* Both peers, or one could fail on the other's departure before the skip is seen. */
+	skip_if_differs(NO_SQD);
 	for (int i = 0; !is_requester() && i < MESSAGES; i++)
 		post_receive(endpoint, i, slice(buffer, i * LARGE, LARGE));
 	peer_barrier();
