@@ -101,13 +101,16 @@ static long count_heap(void)
 
 struct census census_take(void)
 {
+	const char *fabric = getenv("VERBENA_FABRIC");
 	struct census census = { 0 };
 	long *counts = census.counts;
 
+	if (!fabric)
+		peer_fail("VERBENA_FABRIC must name a directory for this run alone");
 	counts[DESCRIPTORS] = count_entries("/proc/self/fd", NULL);
 	counts[THREADS] = count_entries("/proc/self/task", NULL);
 	counts[MAPPINGS] = count_mappings();
-	counts[FABRIC_FILES] = count_entries(getenv("VERBENA_FABRIC"), &counts[FABRIC_BYTES]);
+	counts[FABRIC_FILES] = count_entries(fabric, &counts[FABRIC_BYTES]);
 	counts[HEAP_BYTES] = count_heap();
 	return census;
 }

@@ -93,6 +93,15 @@ static enum copy classify(const struct iovec *here, const struct iovec *there)
 	return NO_COPY;
 }
 
+/* However busy the machine is, the victim gets the chance to take what it has been offered. */
+static void let_victim_poll(void)
+{
+	uint64_t beats = watched.other->beats;
+
+	for (int i = 0; i < 5000 && watched.other->beats < beats + 4 && !watched.round->lit; i++)
+		usleep(100);
+}
+
 /* True if the signal is due at this copy. */
 static bool begin_copy(enum copy copy)
 {
@@ -103,9 +112,8 @@ static bool begin_copy(enum copy copy)
 		return false;
 	if (watched.rank == plan->victim)
 		return copy == plan->aim && steps++ >= plan->step;
-	/* However busy the machine is, the victim gets time to take what it is offered. */
 	if (plan->aim == PEERS_HALF && copy != PEERS_HALF)
-		usleep(200);
+		let_victim_poll();
 	return false;
 }
 

@@ -114,16 +114,9 @@ bool party_winds_down(const struct party *party)
 	return party->round->resumed || party->plan->stage > TRAFFIC;
 }
 
-bool party_tried(const struct party *party, bool worked)
+void party_fail_call(const struct party *party)
 {
-	return worked || (!party_has_excuse(party) && party_must(party, false));
-}
-
-bool party_must(const struct party *party, bool worked)
-{
-	if (!worked)
-		party_fail(party, "not so: %s: %m; %s", party->me->call, verbena_last_error());
-	return true;
+	party_fail(party, "not so: %s: %m; %s", party->me->call, verbena_last_error());
 }
 
 bool party_await(const struct party *party, _Atomic bool *flag)

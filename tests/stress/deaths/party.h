@@ -97,9 +97,22 @@ bool party_has_excuse(const struct party *party);
 /* Is it time for the last requests? */
 bool party_winds_down(const struct party *party);
 
-/* Both give `worked`. If that is false, the first fails the run unless there is an excuse. */
-bool party_tried(const struct party *party, bool worked);
-bool party_must(const struct party *party, bool worked);
+_Noreturn void party_fail_call(const struct party *party);
+
+static inline bool party_must(const struct party *party, bool worked)
+{
+	if (!worked)
+		party_fail_call(party);
+	return true;
+}
+
+/* Gives `worked`, and fails the run if that is false without an excuse. */
+static inline bool party_tried(const struct party *party, bool worked)
+{
+	if (!worked && !party_has_excuse(party))
+		party_fail_call(party);
+	return worked;
+}
 
 /* These take an expression that is true if its call worked. */
 #define TRY(party, worked) (party_step(party, #worked), party_tried(party, worked))
