@@ -32,7 +32,7 @@ HARMLESS = re.compile("|".join("""
     sysconf clock_(gettime|nanosleep) (nano|u)?sleep sched_yield exit raise prctl waitpid
     sig(action|addset|delset|fillset|isemptyset|ismember|orset) sem_(init|post|wait)
     pthread_(mutex_[a-z]+|cond_[a-z]+|once|self|setcancelstate|sigmask|testcancel|detach|join)
-    pthread_key_delete
+    pthread_(key_delete|setcanceltype) sched_getcpu
     __pthread_[a-z_]+ posix_spawn_file_actions_(init|destroy) dl(addr|close|error|info|sym)
     dl_iterate_phdr f?close closedir unlinkat fstat(fs)? lseek shutdown get(sock|peer)name
     getsockopt epoll_p?wait eventfd_(read|write) timerfd_settime

@@ -188,6 +188,7 @@ const struct weakness weaknesses[] = {
 	LIBC(posix_spawn_file_actions_addopen, NULL, ENOMEM),
 	DIRECT(membarrier, NULL, ENOMEM),
 	/* Early in a boot, there is too little entropy. */
+	LIBC(getrandom, NULL, EAGAIN),
 	DIRECT(getrandom, NULL, EAGAIN),
 	{ 0 },
 };

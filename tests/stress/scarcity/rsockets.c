@@ -118,6 +118,7 @@ static void receive_all(int fd, size_t size)
 void scenario_stream(void)
 {
 	static char window[MESSAGE_SIZE];
+	ssize_t count = 0;
 	int fd;
 
 	/* Loading the provider is the subject of another scenario. */
@@ -125,7 +126,6 @@ void scenario_stream(void)
 	begin_shortage();
 	fd = connect_stream();
 	memset(window, 0, sizeof(window));
-	meet();
 	if (rank) {
 		TALK(riomap(fd, window, sizeof(window), PROT_WRITE, 0, 0));
 		send_all(fd, 1);
@@ -133,7 +133,9 @@ void scenario_stream(void)
 		REQUIRE(!memcmp(window, pattern(4), sizeof(window)));
 		return;
 	}
-	AWAIT(polls(fd, POLLIN) && READY(rrecv(fd, window, 1, 0)));
+	AWAIT(polls(fd, POLLIN) && READY(count = rrecv(fd, window, 1, 0)));
+	if (!count)
+		give_up("the end of the stream", "the peer has gone");
 	REQUIRE(TALK((ssize_t)riowrite(fd, pattern(4), MESSAGE_SIZE, 0, MSG_NOSIGNAL)) ==
 		MESSAGE_SIZE);
 	send_all(fd, STREAM_SIZE);

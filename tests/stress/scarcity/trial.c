@@ -4,6 +4,7 @@
 #include <infiniband/verbena.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <rdma/rsocket.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -108,6 +109,8 @@ void step_begin(const char *text)
 {
 	board->doing[rank] = text;
 	shortage_catch_up();
+	/* A refusal that needs nothing, so that even a cause which repeats is seen to be new. */
+	repoll_create(-1);
 	snprintf(old_cause, sizeof(old_cause), "%s", verbena_last_error());
 	errno = 0;
 }
