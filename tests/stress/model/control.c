@@ -66,7 +66,8 @@ void control_check_events(struct end *end)
 static void have_stopped(struct end *end)
 {
 	zone_seal(&end->target);
-	end->now.stopped = end->mine->gone = true;
+	end->now.stopped = true;
+	end->mine->gone = true;
 }
 
 void control_stop(struct end *end)
@@ -129,7 +130,10 @@ static bool should_stop(struct end *end)
 	if (!end->lossy || !(end->theirs->gone || end->theirs->done))
 		return false;
 	end->now.waiting_since = end->now.waiting_since ?: peer_now_ms();
-	return end->mine->impatient = peer_now_ms() - end->now.waiting_since > REFUSAL_WAIT_MS;
+	if (peer_now_ms() - end->now.waiting_since < REFUSAL_WAIT_MS)
+		return false;
+	end->mine->impatient = true;
+	return true;
 }
 
 bool control_step(struct end *end, bool idle)

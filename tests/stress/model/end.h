@@ -102,7 +102,8 @@ struct worker {
 };
 
 #define worker_for_each_end(worker, end)                                                           \
-	for (struct end *end = (worker)->ends; end < (worker)->ends + (worker)->end_count; end++)
+	for (struct end * (end) = (worker)->ends; (end) < (worker)->ends + (worker)->end_count;    \
+	     (end)++)
 
 static inline const struct flow *outbound(const struct end *end)
 {

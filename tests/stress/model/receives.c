@@ -123,8 +123,10 @@ void receives_complete(struct end *end, const struct ibv_wc *wc)
 		  wc->status ? "a failed receive" : "a receive", in, index);
 	place_fill(zone, &place, BLANK);
 	release_key(&queue->keys[queue->retired++]);
-	if (wc->status)
-		queue->failed = end->mine->gone = true;
+	if (wc->status) {
+		queue->failed = true;
+		end->mine->gone = true;
+	}
 }
 
 void receives_abandon(struct end *end)

@@ -166,7 +166,8 @@ static void complete_in_error(struct end *end, const struct ibv_wc *wc)
 			 completion_explanation(wc));
 	if (!end->now.sends.failed)
 		end->mine->first_error = wc->status;
-	end->now.sends.failed = end->mine->gone = true;
+	end->now.sends.failed = true;
+	end->mine->gone = true;
 	end->worker->tally.flushes += wc->status == IBV_WC_WR_FLUSH_ERR;
 	end->worker->tally.refusals += wc->status == verdict_on(end, index);
 }

@@ -291,7 +291,7 @@ static void draw_receive(const struct draft *draft, struct step *step, enum trou
 	if (draft->script->terms[!draft->side].shares_receives)
 		return;
 	if (mistake == SHORT_RECEIVE)
-		size = ONE_IN(2) ? size - 1 : random_below(random, size);
+		size = ONE_IN(2) ? step->size - 1 : random_below(random, step->size);
 	else if (ONE_IN(2))
 		size += random_below(random, 256);
 	step->receive = draw_place(draft, !draft->side, size, false);
