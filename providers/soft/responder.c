@@ -347,11 +347,12 @@ enum soft_verdict soft_responder_fault(struct soft_qp *qp, uint32_t key, const v
 {
 	const struct soft_key *named = soft_keys_find(&qp->engine->keys, key);
 
-	soft_because(qp->engine, "the %u bytes at %p, in the region of rkey 0x%x, %s", length,
+	soft_because(qp->engine, "the %u bytes at %p, in the region of rkey 0x%x, %s%s", length,
 		     address, key,
 		     named && !(named->region.access & SOFT_KEY_PLAIN)
 			     ? "are not mapped, or are protected"
-			     : "were unmapped or protected after it was registered");
+			     : "were unmapped or protected after it was registered",
+		     errno == ENOMEM ? "; or the kernel had no memory for the copy" : "");
 	return refuse(qp, SOFT_ACCESS_ERROR, IBV_EVENT_QP_ACCESS_ERR);
 }
 
