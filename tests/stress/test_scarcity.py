@@ -113,11 +113,11 @@ def register(suite):
 
     suite.add("the injector reaches every fallible import", reach)
     for link in NETWORK:
-        suite.add(f"{link} calls", network, link, "calls", share(60, 4))
-        suite.add(f"{link} descriptors", network, link, "descriptors", share(30, 2))
+        suite.add(f"{link} calls", network, link, "calls", share(120, 8))
+        suite.add(f"{link} descriptors", network, link, "descriptors", share(40, 2))
     for scenario in LOCAL:
-        suite.add(f"{scenario} calls", local, [scenario], "calls", share(25))
-    suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(40),
+        suite.add(f"{scenario} calls", local, [scenario], "calls", share(40))
+    suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(80, 2),
               {"VERBENA_COPY": "ring"})
     suite.add("descriptors", local, LOCAL, "descriptors", share(20))
     for lack in ("blocks", "inodes"):

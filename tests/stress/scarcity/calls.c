@@ -68,10 +68,9 @@ static bool populates(const long *arguments)
 
 static bool passes_descriptors(const long *arguments)
 {
-	const struct msghdr *message = (const struct msghdr *)arguments[1];
+	const struct cmsghdr *first = CMSG_FIRSTHDR((const struct msghdr *)arguments[1]);
 
-	return message->msg_controllen && CMSG_FIRSTHDR(message)->cmsg_level == SOL_SOCKET &&
-	       CMSG_FIRSTHDR(message)->cmsg_type == SCM_RIGHTS;
+	return first && first->cmsg_level == SOL_SOCKET && first->cmsg_type == SCM_RIGHTS;
 }
 
 #define NEW_FILE ENOMEM, EMFILE, ENFILE
@@ -156,6 +155,7 @@ const struct weakness weaknesses[] = {
 	LIBC(ppoll, NULL, ENOMEM),
 
 	LIBC(socket, NULL, NEW_FILE, ENOBUFS),
+	DIRECT(socket, NULL, NEW_FILE, ENOBUFS),
 	LIBC(socketpair, NULL, NEW_FILE),
 	LIBC(accept4, NULL, NEW_FILE, ENOBUFS),
 	LIBC(bind, NULL, ENOMEM),

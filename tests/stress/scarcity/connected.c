@@ -92,7 +92,9 @@ static void add_target(struct end *end, FILE *file)
 					  .qp_type = IBV_QPT_XRC_RECV };
 
 	end->srq = OWN(ibv_create_srq_ex(end->context, &queue), ibv_destroy_srq);
-	again.qp_num = OWN(ibv_create_qp_ex(end->context, &target), ibv_destroy_qp)->qp_num;
+	end->qp = OWN(ibv_create_qp_ex(end->context, &target), ibv_destroy_qp);
+	REQUIRE(end->qp);
+	again.qp_num = end->qp->qp_num;
 	end->qp = OWN(ibv_open_qp(end->context, &again), ibv_destroy_qp);
 }
 

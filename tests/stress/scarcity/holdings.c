@@ -162,7 +162,7 @@ struct holdings holdings_now(void)
 		.pages = pages,
 		.descriptors = count_entries("/proc/self/fd"),
 		.threads = count_entries("/proc/self/task"),
-		.files = count_entries(getenv("VERBENA_FABRIC")),
+		.files = count_entries(getenv("VERBENA_FABRIC") ?: ""),
 	};
 
 	for (size_t i = 0; i < SLOTS; i++)
