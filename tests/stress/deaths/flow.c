@@ -371,7 +371,7 @@ static void complete_receive(struct flow *flow, const struct ibv_wc *wc)
 	memset(slot, BLANK, request.length);
 	flow->received++;
 	party->me->checked++;
-	if (!party->me->ending && !flow->failed)
+	if (flow->mr && !party->me->ending && !flow->failed)
 		post_receive(flow);
 }
 
