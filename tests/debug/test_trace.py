@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import behaviour_cases
 from harness import check, free_port
 
 LINE = re.compile(r"verbena\[(\d+)/(\d+)\] \d\d:\d\d:\d\d\.\d{6} (.*)")
@@ -225,6 +226,25 @@ def the_launcher_refuses_a_file_that_cannot_be_written(box):
         "cannot trace to .*/none/x: No such file", status=125)
 
 
+def the_extensions_work_while_traced(box):
+    """Each wrapper hands on its arguments and result, and writes a line."""
+    program, trace = box.tests / "extensions_test", box.dir / "trace"
+    cases = [case for source in behaviour_cases.PROGRAMS[program.name]
+             for case in behaviour_cases.one_case_of_each_test(program, source)]
+    result = box.run([program, "-x", 100, *cases], {"VERBENA_TRACE": str(trace)}, timeout=300)
+    result.expect(rf"PASSED +\] {len(cases)} test")
+    calls = set()
+    for line in trace.read_text().splitlines():
+        whole = LINE.fullmatch(line)
+        check(whole, f"a damaged line: {line}")
+        calls.add(whole[3].partition("(")[0])
+    missing = {f"ibv_{name}" for name in """
+        advise_mr alloc_dm alloc_parent_domain attach_mcast bind_mw create_comp_cntr create_srq_ex
+        open_qp reg_buf_mr rereg_mr wc_read_completion_ts wr_abort wr_atomic_write wr_flush
+        wr_set_inline_data_list wr_set_xrc_srqn""".split()} - calls
+    check(not missing, f"no line for {sorted(missing)}")
+
+
 def register(suite):
     for test in (each_call_has_its_line, every_export_is_traced, every_slot_is_traced,
                  empty_polls_are_folded, long_lists_are_cut,
@@ -235,3 +255,5 @@ def register(suite):
                  the_launcher_refuses_a_file_that_cannot_be_written):
         suite.add(test.__name__, test)
     suite.add("each_call_has_its_line under --check", each_call_has_its_line, "--check")
+    if suite.whole:
+        suite.test(the_extensions_work_while_traced)
