@@ -123,11 +123,14 @@ SOFT_UNWATCHED static void store_word(char *to, const char *from, size_t size)
 	}
 }
 
-SOFT_UNWATCHED static VB_NOINLINE void store_gathered(char *to, const struct iovec *parts,
-						      size_t length, size_t body)
+SOFT_UNWATCHED void soft_store_tail_last(char *to, const struct iovec *parts, size_t length)
 {
+	size_t tail = soft_tail_length((uintptr_t)to + length), body;
 	char word[8];
 
+	while (tail > length)
+		tail /= 2;
+	body = length - tail;
 	for (size_t at = 0; at < length; at += parts++->iov_len) {
 		size_t early = at < body ? vb_min(parts->iov_len, body - at) : 0;
 
@@ -136,19 +139,7 @@ SOFT_UNWATCHED static VB_NOINLINE void store_gathered(char *to, const struct iov
 			move(word + (at + early - body), (char *)parts->iov_base + early,
 			     parts->iov_len - early);
 	}
-	store_word(to + body, word, length - body);
-}
-
-SOFT_UNWATCHED void soft_store_tail_last(char *to, const struct iovec *parts, size_t length)
-{
-	size_t tail = soft_tail_length((uintptr_t)to + length);
-
-	while (tail > length)
-		tail /= 2;
-	if (parts->iov_len == tail && length == tail)
-		store_word(to, parts->iov_base, tail);
-	else
-		store_gathered(to, parts, length, length - tail);
+	store_word(to + body, word, tail);
 }
 
 void soft_load(const struct iovec *parts, int count, const char *from)

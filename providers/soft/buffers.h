@@ -91,4 +91,18 @@ void soft_buffers_split_tail(struct soft_buffers *buffers, uintptr_t end, struct
 void soft_store_tail_last(char *to, const struct iovec *parts, size_t length);
 void soft_load(const struct iovec *parts, int count, const char *from);
 
+VB_INLINE void soft_store(char *to, const void *from, size_t length)
+{
+#ifndef __SANITIZE_THREAD__
+	if (length == sizeof(uint64_t) && !((uintptr_t)to % sizeof(uint64_t))) {
+		uint64_t word;
+
+		memcpy(&word, from, sizeof(word));
+		__atomic_store_n((uint64_t *)to, word, __ATOMIC_RELEASE);
+		return;
+	}
+#endif
+	soft_store_tail_last(to, &(struct iovec){ (void *)from, length }, length);
+}
+
 #endif

@@ -89,10 +89,15 @@ void soft_cq_purge(struct soft_cq *cq, uint32_t qp_num);
 /* The same for the queue that has this `freed`. */
 void soft_cq_purge_queue(struct soft_cq *cq, const uint32_t *freed);
 
+VB_INLINE bool soft_cq_is_full(const struct soft_cq *cq)
+{
+	return cq->count == cq->mask || cq->overrun;
+}
+
 /* The place for the next completion, or NULL after an overrun. */
 VB_INLINE struct soft_completion *soft_cq_reserve(struct soft_cq *cq, struct soft_qp *qp)
 {
-	if (vb_unlikely(cq->count == cq->mask || cq->overrun))
+	if (vb_unlikely(soft_cq_is_full(cq)))
 		return soft_cq_overrun(cq, qp);
 	return &cq->entries[(cq->first + cq->count) & cq->mask];
 }

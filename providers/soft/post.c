@@ -4,6 +4,7 @@
 #include "providers/soft/encoder.h"
 #include "providers/soft/requester.h"
 
+static const char send_call[] = "ibv_post_send";
 const char soft_bind_call[] = "ibv_bind_mw";
 
 VB_INLINE int append(const char *call, struct soft_qp *qp, const struct ibv_send_wr *wr)
@@ -48,6 +49,7 @@ static VB_COLD int admit(const char *call, struct soft_qp *qp)
 	return !error && qp->state < IBV_QPS_RTS ? soft_refuse_state(call, qp) : error;
 }
 
+/* Needs the lock, and drops it. */
 VB_INLINE int post(const char *call, struct ibv_qp *ibv, struct ibv_send_wr *wr,
 		   struct ibv_send_wr **bad_wr)
 {
@@ -55,7 +57,6 @@ VB_INLINE int post(const char *call, struct ibv_qp *ibv, struct ibv_send_wr *wr,
 	struct soft_engine *engine = qp->engine;
 	int error = 0;
 
-	soft_lock(engine);
 	if (vb_unlikely(qp->state < IBV_QPS_RTS || qp->sq.builder)) {
 		error = admit(call, qp);
 		if (error)
@@ -75,9 +76,22 @@ unlock:
 	return error;
 }
 
+int soft_post_send_locked(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	return post(send_call, ibv, wr, bad_wr);
+}
+
 int soft_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	return post("ibv_post_send", ibv, wr, bad_wr);
+	soft_lock(soft_qp_of(ibv)->engine);
+	return post(send_call, ibv, wr, bad_wr);
+}
+
+struct soft_send *soft_post_admitted(struct soft_qp *qp, const struct ibv_send_wr *wr)
+{
+	soft_rewind(&qp->sq);
+	append(send_call, qp, wr);
+	return soft_send_at(&qp->sq, qp->sq.posted - 1);
 }
 
 int soft_post_bind(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
@@ -94,6 +108,7 @@ int soft_post_bind(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bi
 	if (!ibv || ibv->context != mw->context)
 		return vb_fail(EINVAL, "%s: qp %s", soft_bind_call,
 			       ibv ? "belongs to another context" : "is NULL");
+	soft_lock(soft_qp_of(ibv)->engine);
 	error = post(soft_bind_call, ibv, &wr, NULL);
 	if (!error)
 		mw->rkey = wr.bind_mw.rkey;

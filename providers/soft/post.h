@@ -13,4 +13,11 @@ int soft_post_bind(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bi
 /* Gives the QP its ibv_wr_*() functions. */
 void soft_offer_builders(struct ibv_qp_ex *ex);
 
+struct soft_qp;
+
+/* For a link that looks at requests first. It holds the lock, which this drops. */
+int soft_post_send_locked(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+/* Needs the lock. Gives an entry to a request that the link has found good, and room for. */
+struct soft_send *soft_post_admitted(struct soft_qp *qp, const struct ibv_send_wr *wr);
+
 #endif

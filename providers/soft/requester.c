@@ -6,23 +6,8 @@
 VB_INLINE const struct ibv_wc *complete(struct soft_qp *qp, const struct soft_send *send,
 					enum ibv_wc_status status)
 {
-	struct soft_send_queue *queue = &qp->sq;
-	struct soft_completion *entry = soft_cq_reserve(qp->send_cq, qp);
-
-	if (vb_unlikely(!entry))
-		return NULL;
-	entry->wc = (struct ibv_wc){
-		.wr_id = send->wr_id,
-		.status = status,
-		.opcode = send->wc_opcode,
-		.byte_len = status ? 0 : send->length,
-		.qp_num = qp->ibv.qp_num,
-	};
-	entry->freed = &queue->freed;
-	entry->frees = queue->completed - queue->reported;
-	queue->reported = queue->completed;
-	soft_cq_commit(qp->send_cq, status != IBV_WC_SUCCESS);
-	return &entry->wc;
+	return soft_requester_report(qp, send->wr_id, send->wc_opcode, status ? 0 : send->length,
+				     status);
 }
 
 static struct soft_tally *tally_of(const struct soft_qp *qp, const struct soft_send *send)

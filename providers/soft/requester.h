@@ -32,15 +32,57 @@ VB_INLINE void soft_requester_start(struct soft_qp *qp)
 		soft_requester_flush(qp);
 }
 
-/* May request `sent` go? */
-VB_INLINE bool soft_requester_has_work(const struct soft_qp *qp)
+/* The completion for all up to `completed`, or NULL after an overrun. */
+VB_INLINE const struct ibv_wc *soft_requester_report(struct soft_qp *qp, uint64_t wr_id,
+						     enum ibv_wc_opcode opcode, uint32_t length,
+						     enum ibv_wc_status status)
+{
+	struct soft_send_queue *queue = &qp->sq;
+	struct soft_completion *entry = soft_cq_reserve(qp->send_cq, qp);
+
+	if (vb_unlikely(!entry))
+		return NULL;
+	entry->wc = (struct ibv_wc){
+		.wr_id = wr_id,
+		.status = status,
+		.opcode = opcode,
+		.byte_len = length,
+		.qp_num = qp->ibv.qp_num,
+	};
+	entry->freed = &queue->freed;
+	entry->frees = queue->completed - queue->reported;
+	queue->reported = queue->completed;
+	soft_cq_commit(qp->send_cq, status != IBV_WC_SUCCESS);
+	return &entry->wc;
+}
+
+/* A request that has succeeded as it was posted passes through an empty queue, with no entry. */
+VB_INLINE void soft_requester_pass(struct soft_qp *qp, const struct ibv_send_wr *wr,
+				   enum ibv_wc_opcode opcode, uint32_t length)
+{
+	struct soft_send_queue *queue = &qp->sq;
+
+	queue->completed = queue->sent = ++queue->posted;
+	soft_amount_add(&qp->traffic->requests[opcode], length);
+	if ((wr->send_flags | queue->always) & IBV_SEND_SIGNALED)
+		soft_requester_report(qp, wr->wr_id, opcode, length, IBV_WC_SUCCESS);
+}
+
+/* In RTS, and without a gate. */
+VB_INLINE bool soft_requester_unhindered(const struct soft_qp *qp)
 {
 	const union {
 		uint32_t halves[2];
 		uint64_t gait;
 	} unhindered = { { IBV_QPS_RTS, false } };
 
-	if (vb_likely(qp->gait == unhindered.gait))
+	return qp->gait == unhindered.gait;
+}
+
+/* May request `sent` go? */
+VB_INLINE bool soft_requester_has_work(const struct soft_qp *qp)
+{
+	if (vb_likely(soft_requester_unhindered(qp)))
 		return qp->sq.sent != qp->sq.posted;
 	return (qp->state == IBV_QPS_RTS || qp->state == IBV_QPS_SQD) &&
 	       qp->sq.sent != qp->sq.drain_to;

@@ -42,21 +42,15 @@ VB_INLINE void local_wake(struct local_segment *segment, int bell)
 {
 	uint32_t seen;
 
-	/* Pairs with the fence in local_set_attention(): it sees our store, or we see it asleep. */
+	atomic_signal_fence(memory_order_seq_cst);
+	if (vb_likely(atomic_load_explicit(&segment->attention, memory_order_relaxed) &
+		      LOCAL_LOOKS_AGAIN))
+		return;
+	/* Pairs with the fence in local_attend(): it sees our store, or we see it asleep. */
 	vb_fence();
 	seen = atomic_load_explicit(&segment->attention, memory_order_relaxed);
 	if (vb_unlikely((seen & LOCAL_ATTENTION_MASK) == LOCAL_ASLEEP))
 		local_wake_from_sleep(segment, bell, seen);
-}
-
-/* The owner's, under its lock. Whoever sets ASLEEP must then look for work once more. */
-static inline void local_set_attention(struct local_segment *segment, enum local_attention state)
-{
-	uint32_t seen = atomic_load_explicit(&segment->attention, memory_order_relaxed);
-
-	atomic_store_explicit(&segment->attention, (seen | LOCAL_ATTENTION_MASK) + 1 + state,
-			      memory_order_relaxed);
-	vb_fence();
 }
 
 static inline enum local_attention local_attention(struct local_segment *segment)

@@ -1,5 +1,9 @@
 #include "providers/soft/local/credits.h"
 
+/* While a sender has plenty, receives are checked so many at a time. */
+#define BATCH 16
+#define PLENTY (4 * BATCH)
+
 static void publish(const struct local_qp *qp)
 {
 	const union local_credits offer = {
@@ -46,9 +50,9 @@ VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv)
 	return true;
 }
 
-void local_credits_offer(struct soft_qp *soft)
+VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 {
-	struct local_qp *qp = local_qp_of(soft);
+	struct soft_qp *soft = &qp->soft;
 	const struct soft_recv_queue *queue = &soft->own_rq;
 
 	/* All are checked again if a region has gone, or the receive that set the length has. */
@@ -70,4 +74,13 @@ void local_credits_offer(struct soft_qp *soft)
 	if ((int32_t)(qp->valid_from - queue->taken) < 0)
 		qp->valid_from = queue->taken;
 	publish(qp);
+}
+
+void local_credits_offer(struct soft_qp *soft)
+{
+	struct local_qp *qp = local_qp_of(soft);
+
+	if (soft->own_rq.posted - qp->offered_to >= BATCH ||
+	    (int32_t)(qp->offered_to - soft->own_rq.taken) < PLENTY)
+		local_credits_renew(qp);
 }

@@ -13,6 +13,8 @@
 
 /* The receiver's side. local_credits_offer() is the receives_posted op. */
 void local_credits_offer(struct soft_qp *soft);
+/* Offers all that there are, now. */
+void local_credits_renew(struct local_qp *qp);
 void local_credits_clear(struct local_qp *qp);
 
 VB_INLINE uint16_t local_epoch(struct local_segment *segment)
@@ -21,7 +23,7 @@ VB_INLINE uint16_t local_epoch(struct local_segment *segment)
 }
 
 enum local_credit {
-	/* No receive is posted for it yet. */
+	/* No receive is offered for it yet. */
 	LOCAL_CREDIT_NONE,
 	/* Only the receiver can tell. */
 	LOCAL_CREDIT_UNSURE,

@@ -10,6 +10,7 @@
 #include "providers/soft/capture/capture.h"
 #include "providers/soft/fault/fault.h"
 #include "providers/soft/local/credits.h"
+#include "providers/soft/local/express.h"
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/heap.h"
 #include "providers/soft/local/mail.h"
@@ -91,9 +92,14 @@ static int set_up_error;
 
 static void set_up(void)
 {
+	static struct vb_ops ops;
+
 	set_up_error = soft_engine_init(&local_node.engine, &base_ops);
 	soft_device_init(&local_node.device, &local_node.engine, &link_ops, SOFT_INFINIBAND,
 			 "soft0");
+	ops = soft_ops;
+	ops.data.post_send = local_post_send;
+	local_node.device.core.ops = &ops;
 	local_node.device.core.cm = &local_cm_ops;
 	capture_start();
 }

@@ -11,9 +11,6 @@
 
 #include "providers/soft/local/halves.h"
 
-/* The end of a write that is copied in halves, which follows both. */
-#define ENDING ((uint32_t)VB_CACHE_LINE)
-
 bool local_direct_call(struct local_peer *peer, bool write, const struct iovec *parts, int count,
 		       uint64_t remote, size_t length)
 {
@@ -68,32 +65,36 @@ static bool write_tail_last(struct local_peer *peer, struct soft_buffers *buffer
 static bool copy_most(const struct local_reach *reach, uint32_t offset, uint32_t *length,
 		      uint64_t *remote, struct soft_buffers *buffers)
 {
-	bool write = reach->access == IBV_ACCESS_REMOTE_WRITE;
 	struct iovec *part = &buffers->parts[0];
 	/* The kernel copies by the page, and no cache line should be both sides'. */
 	uint32_t done = (uint32_t)(((*remote + *length / 2 + 2048) & ~4095ULL) - *remote);
 	const struct iovec first = { part->iov_base, done };
-	const struct iovec second = { (char *)part->iov_base + done,
-				      *length - done - (write ? ENDING : 0) };
-	struct local_slot *offer = local_halves_offer(reach, offset + done, second);
+	const struct iovec second = { (char *)part->iov_base + done, *length - done };
+	bool write = reach->access == IBV_ACCESS_REMOTE_WRITE;
+	bool end = write && offset + *length == reach->length;
+	struct local_slot *offer = local_halves_offer(reach, offset + done, second, end);
 	enum local_half outcome;
 	bool copied;
 
 	if (!offer)
 		return true;
 	copied = local_direct_call(reach->peer, write, &first, 1, *remote, done);
-	outcome = local_halves_collect(reach, offer, second);
-	if (outcome == LOCAL_HALF_COPIED)
-		done += (uint32_t)second.iov_len;
+	outcome = local_halves_collect(reach, offer, second, copied);
+	if (outcome == LOCAL_HALF_UNENDED)
+		done = *length - LOCAL_ENDING;
+	else if (outcome == LOCAL_HALF_COPIED || outcome == LOCAL_HALF_ENDING)
+		done = *length;
+	/* An empty last piece then asks whether the end has landed. */
+	if (outcome == LOCAL_HALF_ENDING && end)
+		reach->qp->ring_only = true;
 	*part = (struct iovec){ (char *)part->iov_base + done, *length - done };
 	*remote += done;
 	*length -= done;
 	return copied && outcome != LOCAL_HALF_AWAITED;
 }
 
-static VB_NOINLINE bool copy_by_calls(const struct local_reach *reach, uint32_t offset,
-				      uint32_t length, uint64_t remote,
-				      struct soft_buffers *buffers)
+static bool copy_by_calls(const struct local_reach *reach, uint32_t offset, uint32_t length,
+			  uint64_t remote, struct soft_buffers *buffers)
 {
 	struct local_peer *peer = reach->peer;
 
@@ -102,68 +103,32 @@ static VB_NOINLINE bool copy_by_calls(const struct local_reach *reach, uint32_t 
 	if (length >= LOCAL_HALVES_FROM && buffers->count == 1 &&
 	    !copy_most(reach, offset, &length, &remote, buffers))
 		return false;
+	if (!length)
+		return true;
 	if (reach->access == IBV_ACCESS_REMOTE_WRITE)
 		return write_tail_last(peer, buffers, remote, length);
-	return !length ||
-	       local_direct_call(peer, false, buffers->parts, buffers->count, remote, length);
-}
-
-VB_INLINE bool terms_hold(const struct local_reach *reach)
-{
-	return atomic_load_explicit(&reach->peer->segment->generations[reach->terms->gate],
-				    memory_order_relaxed) == reach->terms->generation &&
-	       local_peer_alive(reach->peer);
-}
-
-/* With the mark set. */
-VB_INLINE bool copy_if_granted(const struct local_reach *reach, uint32_t offset, uint32_t length,
-			       struct soft_buffers *buffers)
-{
-	struct local_peer *peer = reach->peer;
-	const struct local_grant *grant = &peer->segment->grants[soft_key_index(reach->key)];
-	struct soft_region region;
-	char *mapped = NULL;
-	uint64_t at;
-
-	if (!reach->key || (reach->terms->rights & reach->access) != reach->access ||
-	    !terms_hold(reach) ||
-	    atomic_load_explicit(&grant->key, memory_order_acquire) != reach->key)
-		return false;
-	region = grant->region;
-	if (!soft_region_grants(&region, reach->terms->pd, reach->iova, reach->length,
-				reach->access))
-		return false;
-	at = reach->iova - region.iova + offset;
-	if (region.access & SOFT_KEY_SHARED)
-		mapped = local_view_at(&peer->heap, grant->heap_offset + at, length);
-	if (!mapped)
-		return copy_by_calls(reach, offset, length, region.address + at, buffers);
-
-	if (reach->access == IBV_ACCESS_REMOTE_WRITE)
-		soft_store_tail_last(mapped, buffers->parts, length);
-	else
-		soft_load(buffers->parts, buffers->count, mapped);
-	return true;
+	return local_direct_call(peer, false, buffers->parts, buffers->count, remote, length);
 }
 
 bool local_direct_copy(const struct local_reach *reach, uint32_t offset, uint32_t length,
 		       struct soft_buffers *buffers)
 {
-	_Atomic uint64_t *mark = &reach->peer->out.ring->copying;
-	bool copied;
+	bool write = reach->access == IBV_ACCESS_REMOTE_WRITE;
+	struct local_place place;
+	bool copied = local_direct_enter(reach, offset, length, &place);
 
-	atomic_store_explicit(
-		mark,
-		local_copying(reach->key, reach->peer_qp_num, (uint8_t)reach->terms->generation),
-		memory_order_relaxed);
-	/* Pairs with the fence in grants.c: we see a revocation, or it waits for our mark. */
-	vb_fence();
-	copied = copy_if_granted(reach, offset, length, buffers);
-	atomic_store_explicit(mark, 0, memory_order_release);
+	if (copied && !place.mapped)
+		copied = copy_by_calls(reach, offset, length, place.remote, buffers);
+	else if (copied && write)
+		soft_store_tail_last(place.mapped, buffers->parts, length);
+	else if (copied)
+		soft_load(buffers->parts, buffers->count, place.mapped);
+	local_direct_leave(reach);
 	/* A peer that has seen a write may end at once. */
-	if (reach->access == IBV_ACCESS_REMOTE_WRITE)
+	if (write)
 		return copied;
 	/* What was read is good only if its owner lives, and has not flushed the QP meanwhile. */
 	atomic_thread_fence(memory_order_acquire);
-	return copied && terms_hold(reach);
+	return copied && local_terms_hold(reach->peer, reach->terms) &&
+	       local_peer_alive(reach->peer);
 }

@@ -21,6 +21,60 @@ struct local_reach {
 	uint32_t access;
 };
 
+/* Where some of it is: in the peer's addresses, and in ours unless that is NULL. */
+struct local_place {
+	uint64_t remote;
+	char *mapped;
+};
+
+/* For a read or a write of a QP that is synced. */
+VB_INLINE struct local_reach local_reach_of(struct local_qp *qp, uint32_t key, uint64_t iova,
+					    uint32_t length, uint32_t access)
+{
+	return (struct local_reach){
+		qp, qp->soft.attr.dest_qp_num, &qp->terms, qp->peer, iova, key, length, access
+	};
+}
+
+/*
+ * Keeps the peer from revoking the range until local_direct_leave(), and finds `length` bytes at
+ * `offset` in it. False if the peer does not allow it now; leaving must still follow.
+ */
+VB_INLINE bool local_direct_enter(const struct local_reach *reach, uint32_t offset, uint32_t length,
+				  struct local_place *place)
+{
+	struct local_peer *peer = reach->peer;
+	const struct local_terms *terms = reach->terms;
+	const struct local_grant *grant = &peer->segment->grants[soft_key_index(reach->key)];
+	struct soft_region region;
+	uint64_t at;
+
+	atomic_store_explicit(
+		&peer->out.ring->copying,
+		local_copying(reach->key, reach->peer_qp_num, (uint8_t)terms->generation),
+		memory_order_relaxed);
+	/* Pairs with the fence in grants.c: we see a revocation, or it waits for our mark. */
+	vb_fence();
+	if (!reach->key || (terms->rights & reach->access) != reach->access ||
+	    !local_terms_hold(peer, terms) || !local_peer_alive(peer) ||
+	    atomic_load_explicit(&grant->key, memory_order_acquire) != reach->key)
+		return false;
+	region = grant->region;
+	if (!soft_region_grants(&region, terms->pd, reach->iova, reach->length, reach->access))
+		return false;
+	at = reach->iova - region.iova + offset;
+	place->remote = region.address + at;
+	place->mapped = (region.access & SOFT_KEY_SHARED)
+				? local_view_at(&peer->heap, grant->heap_offset + at, length)
+				: NULL;
+	return true;
+}
+
+VB_INLINE void local_direct_leave(const struct local_reach *reach)
+{
+	atomic_store_explicit(&reach->peer->out.ring->copying, 0, memory_order_release);
+}
+
 /* Finds out, once, whether the system allows the calls. */
 bool local_direct_probe(struct local_peer *peer) VB_COLD;
 

@@ -1,12 +1,9 @@
 #include "providers/soft/local/execute.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "providers/soft/local/bursts.h"
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/deliver.h"
 #include "providers/soft/local/numbers.h"
+#include "providers/soft/local/placing.h"
 #include "providers/soft/local/pull.h"
 #include "providers/soft/local/xrc.h"
 #include "providers/soft/target.h"
@@ -30,59 +27,19 @@ VB_INLINE uint8_t execute_send(struct local_peer *peer, const struct local_slot 
 	return soft_responder_receive(&call->qp->soft, &part);
 }
 
-/* Through the ring's descriptor, so that memory which is not there gives EFAULT, not a signal. */
-static bool move(const struct local_inbox *in, long call, const struct iovec *parts, int count,
-		 const uint8_t *shared)
-{
-	size_t length = 0;
-
-	for (int i = 0; i < count; i++)
-		length += parts[i].iov_len;
-	/* Not through libc, where these are cancellation points. */
-	return syscall(call, in->fd, parts, count, (long)(shared - (uint8_t *)in->ring), 0L) ==
-	       (long)length;
-}
-
-static bool store(const struct local_inbox *in, char *to, const uint8_t *from, uint32_t length,
-		  bool last)
-{
-	struct soft_buffers target;
-
-	/* The kernel copies a page at a time, too little to stream from another core's cache. */
-	for (uint32_t at = 0; at < length; at += VB_CACHE_LINE)
-		(void)*(const volatile uint8_t *)&from[at];
-	target.count = 1;
-	target.parts[0] = (struct iovec){ to, length };
-	if (last)
-		soft_buffers_split_tail(&target, (uintptr_t)to + length,
-					(struct iovec){ (void *)from, length });
-	if (SOFT_PARTS_LAND_IN_ORDER)
-		return move(in, SYS_preadv, target.parts, target.count, from);
-
-	for (int i = 0; i < target.count; from += target.parts[i++].iov_len) {
-		vb_fence();
-		if (!move(in, SYS_preadv, &target.parts[i], 1, from))
-			return false;
-	}
-	return true;
-}
-
 /* Between the region and the ring. False if a page is missing. */
 static bool carry(struct local_peer *peer, struct local_call *call, uint32_t key, char *address,
 		  uint8_t *data)
 {
 	const struct local_request *request = &call->request;
 	const struct iovec in_ring = { data, request->length };
-	const struct iovec in_region = { address, request->length };
 	bool write = request->actions & SOFT_WRITES;
 
 	if (!(soft_keys_find(&local_node.engine.keys, key)->region.access & SOFT_KEY_SHARED))
-		return write ? local_burst_store(peer, call, address, data) ||
-				       store(&peer->in, address, data, request->length,
-					     request->flags & LOCAL_LAST)
-			     : move(&peer->in, SYS_pwritev, &in_region, 1, data);
+		return write ? local_place_burst(peer, call, address, data)
+			     : local_fetch(&peer->in, data, address, request->length);
 	if (write)
-		soft_store_tail_last(address, &in_ring, request->length);
+		soft_store(address, data, request->length);
 	else
 		soft_load(&in_ring, 1, address);
 	return true;
@@ -162,6 +119,9 @@ static VB_COLD uint8_t state_terms(struct local_qp *qp, struct local_slot *slot,
 {
 	const struct soft_qp *soft = &qp->soft;
 
+	qp->has_creditor = !soft->srq;
+	if (qp->has_creditor && soft->type == IBV_QPT_RC)
+		local_credits_renew(qp);
 	slot->body.terms = (struct local_terms){
 		.gate = qp->gate,
 		.generation = atomic_load(&local_node.segment->generations[qp->gate]),
@@ -175,7 +135,7 @@ static VB_COLD uint8_t state_terms(struct local_qp *qp, struct local_slot *slot,
 
 VB_INLINE bool can_receive(const struct soft_qp *qp, const struct local_request *request)
 {
-	if (vb_likely(qp->hearing >= IBV_QPS_RTR && qp->hearing < IBV_QPS_ERR))
+	if (vb_likely(local_is_receiving(qp)))
 		return true;
 	/* Its sender may have seen it succeed, so it lands even now, until the QP is flushed. */
 	return (request->flags & LOCAL_EAGER) &&
@@ -230,10 +190,10 @@ VB_INLINE uint8_t execute_connected(struct local_peer *peer, struct local_slot *
 	if (vb_unlikely(verdict))
 		return local_refuse(call, verdict, soft->attr.min_rnr_timer);
 	soft->attr.rq_psn = request->psn + 1;
-	/* A send without a credit may mean that a deregistration has voided them. */
+	/* Its sender had no credit: they may be held back, or void after a deregistration. */
 	if (vb_unlikely(!(request->flags & LOCAL_EAGER)) && reliable && !soft->srq &&
-	    (request->actions & SOFT_SENDS) && qp->offered_epoch != local_epoch(local_node.segment))
-		local_credits_offer(soft);
+	    (request->actions & SOFT_TAKES_RECEIVE))
+		local_credits_renew(qp);
 	return SOFT_ACCEPTED;
 }
 

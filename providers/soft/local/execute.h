@@ -13,6 +13,11 @@ struct local_call {
 	uint32_t found;
 };
 
+VB_INLINE bool local_is_receiving(const struct soft_qp *qp)
+{
+	return qp->hearing >= IBV_QPS_RTR && qp->hearing < IBV_QPS_ERR;
+}
+
 static inline uint8_t local_damaged(struct local_peer *peer)
 {
 	local_peer_damaged(peer);

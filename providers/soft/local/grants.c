@@ -1,5 +1,6 @@
 #include "providers/soft/local/grants.h"
 
+#include "providers/soft/local/fence.h"
 #include "providers/soft/local/halves.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/pull.h"
@@ -35,7 +36,7 @@ static void grant(const struct soft_key *key)
 		grant->heap_offset =
 			block->offset + (key->region.address - (uintptr_t)block->start);
 	}
-	/* Pairs with the acquire in direct.c. */
+	/* Pairs with the acquire in direct.h. */
 	atomic_store_explicit(&grant->key, key->value, memory_order_release);
 }
 
@@ -106,7 +107,7 @@ static void await_copiers(struct soft_engine *engine, const struct soft_key *key
 	uint64_t delay = 10 * VB_MICROSECOND;
 	uint32_t at = 0;
 
-	/* Pairs with the fence in direct.c: we see its mark, or it sees what we revoked. */
+	/* Pairs with the fence in direct.h: we see its mark, or it sees what we revoked. */
 	vb_fence();
 	while (at < local_node.attached_count) {
 		struct local_peer *peer = local_node.attached[at++];
@@ -144,6 +145,7 @@ void local_grants_revoke(struct soft_engine *engine, const struct soft_key *key)
 		/* Voids all credits. Sends that have used one land while the key still holds. */
 		uint32_t epoch = atomic_fetch_add(&local_node.segment->epoch, 1) + 1;
 
+		local_fence_senders();
 		local_progress(true);
 		if (epoch % OLDEST_CREDIT == 0)
 			local_qps_renew_credits();

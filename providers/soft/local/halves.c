@@ -3,11 +3,14 @@
 #include <sched.h>
 
 #include "providers/soft/local/numbers.h"
+#include "providers/soft/local/placing.h"
 
 /* Several times what the largest half takes, so the peer has lost its core. */
 #define PATIENCE (400 * VB_MICROSECOND)
 /* The first offers to a sleeping peer only wake it. */
 #define TRIES 4
+/* About the time that the owner would need to store the end itself. */
+#define ENDING_SPINS 32
 
 static bool would_pay(const struct local_reach *reach)
 {
@@ -24,7 +27,7 @@ static bool would_pay(const struct local_reach *reach)
 }
 
 struct local_slot *local_halves_offer(const struct local_reach *reach, uint32_t offset,
-				      struct iovec here)
+				      struct iovec here, bool end)
 {
 	struct local_peer *peer = reach->peer;
 	uint32_t data_at;
@@ -47,7 +50,7 @@ struct local_slot *local_halves_offer(const struct local_reach *reach, uint32_t 
 		.generation = reach->terms->generation,
 		.state = LOCAL_HALF_OFFERED,
 	};
-	local_outbox_commit(&peer->out, slot, 0);
+	local_outbox_commit(&peer->out, slot, end ? LOCAL_LAST : 0);
 	peer->lending.position = peer->out.tail;
 	local_peer_wake(peer);
 	return slot;
@@ -60,39 +63,51 @@ static bool change(struct local_slot *slot, uint32_t *from, enum local_half to)
 					   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
-static uint32_t await_copy(struct local_slot *offer)
+static uint32_t state_of(const struct local_slot *slot)
 {
-	uint32_t state = LOCAL_HALF_TAKEN;
+	return __atomic_load_n(&slot->body.half.state, __ATOMIC_ACQUIRE);
+}
+
+static bool is_busy(uint32_t state)
+{
+	return state >= LOCAL_HALF_TAKEN && state <= LOCAL_HALF_ENDING;
+}
+
+static uint32_t await_copy(struct local_slot *offer, uint32_t state)
+{
 	uint64_t until = 0;
 
-	for (uint32_t spins = 1; state == LOCAL_HALF_TAKEN; spins++) {
+	for (uint32_t spins = 1; is_busy(state); spins++) {
 		if (spins % 64 == 0) {
 			uint64_t now = vb_now();
 
 			until = until ?: now + PATIENCE;
 			if (now > until && change(offer, &state, LOCAL_HALF_AWAITED))
-				return LOCAL_HALF_AWAITED;
+				return state == LOCAL_HALF_ENDING ? state : LOCAL_HALF_AWAITED;
 		}
 		vb_cpu_relax();
-		state = __atomic_load_n(&offer->body.half.state, __ATOMIC_ACQUIRE);
+		state = state_of(offer);
 	}
-	return state;
+	return state == LOCAL_HALF_COPIED || state == LOCAL_HALF_UNENDED ? state : LOCAL_HALF_LEFT;
 }
 
 enum local_half local_halves_collect(const struct local_reach *reach, struct local_slot *offer,
-				     struct iovec here)
+				     struct iovec here, bool landed)
 {
 	struct local_lending *lending = &reach->peer->lending;
-	uint32_t state = __atomic_load_n(&offer->body.half.state, __ATOMIC_ACQUIRE);
+	uint32_t state = LOCAL_HALF_TAKEN;
 
+	if (landed && reach->access == IBV_ACCESS_REMOTE_WRITE)
+		change(offer, &state, LOCAL_HALF_LAST);
+	else
+		state = state_of(offer);
 	if (state == LOCAL_HALF_OFFERED)
 		change(offer, &state, LOCAL_HALF_LEFT);
-	if (state == LOCAL_HALF_TAKEN)
-		state = await_copy(offer);
-	if (state == LOCAL_HALF_COPIED) {
+	state = await_copy(offer, state);
+	if (state != LOCAL_HALF_LEFT && state != LOCAL_HALF_AWAITED) {
 		lending->misses = 0;
 		lending->backoff.penalty = 0;
-		return LOCAL_HALF_COPIED;
+		return state;
 	}
 	if (++lending->misses % TRIES == 0)
 		local_backoff_punish(&lending->backoff);
@@ -116,10 +131,9 @@ bool local_halves_settle(struct local_peer *peer, bool gone)
 }
 
 /* Our end of the half, if the QP and the key allow it now; or NULL. */
-static void *find_half(const struct local_peer *peer, const struct local_request *request,
-		       const struct local_half_offer *half)
+static char *find_half(const struct local_peer *peer, const struct local_qp *qp,
+		       const struct local_request *request, const struct local_half_offer *half)
 {
-	const struct local_qp *qp = local_numbers_find(request->target);
 	const struct soft_key *key;
 
 	if (!qp || qp->peer != peer ||
@@ -130,26 +144,63 @@ static void *find_half(const struct local_peer *peer, const struct local_request
 	return key && !key->dying ? soft_region_at(&key->region, half->iova) : NULL;
 }
 
+/* True if the owner has stopped waiting. */
+static bool finish(struct local_slot *slot, enum local_half state)
+{
+	return __atomic_exchange_n(&slot->body.half.state, state, __ATOMIC_ACQ_REL) ==
+	       LOCAL_HALF_AWAITED;
+}
+
+/* Whoever is last stores the end, and we can do so more cheaply. It is waiting in `staging`. */
+static bool end_write(struct local_peer *peer, struct local_slot *slot, struct local_qp *qp,
+		      uint32_t key, char *end)
+{
+	bool owed_already = atomic_load_explicit(&local_node.debt, memory_order_relaxed) % 2;
+	uint32_t state = LOCAL_HALF_LAST;
+
+	for (int spin = 0; spin < ENDING_SPINS && state_of(slot) == LOCAL_HALF_TAKEN; spin++)
+		vb_cpu_relax();
+	if (!change(slot, &state, LOCAL_HALF_ENDING))
+		return finish(slot, LOCAL_HALF_UNENDED);
+	/* The program may exit as soon as it sees the end. */
+	local_node_set_debt(true);
+	if (local_place(&peer->in, end, peer->in.ring->staging, LOCAL_ENDING, true)) {
+		/* An owner that has stopped waiting is answered through the ring, which pays it. */
+		if (finish(slot, LOCAL_HALF_COPIED))
+			return true;
+		local_node_set_debt(owed_already);
+		return false;
+	}
+	/* One that has stopped waiting takes the write for placed, unless the QP fails. */
+	if (finish(slot, LOCAL_HALF_LEFT))
+		soft_responder_fault(&qp->soft, key, end, LOCAL_ENDING);
+	return true;
+}
+
 bool local_halves_take(struct local_peer *peer, struct local_slot *slot,
 		       const struct local_request *request)
 {
 	const struct local_half_offer half = slot->body.half;
+	struct local_qp *qp = local_numbers_find(request->target);
+	bool inward = request->access == IBV_ACCESS_REMOTE_WRITE;
+	uint32_t ending = inward && (request->flags & LOCAL_LAST) ? LOCAL_ENDING : 0;
 	uint32_t state = LOCAL_HALF_OFFERED;
-	struct iovec here;
-	bool copied;
+	struct iovec parts[2];
+	char *here;
 
 	atomic_signal_fence(memory_order_seq_cst);
 	/* On its core, we would only take turns with it. */
 	if (half.state != LOCAL_HALF_OFFERED || half.length > LOCAL_CHUNK ||
-	    request->cpu == (uint32_t)sched_getcpu())
+	    half.length < LOCAL_ENDING || request->cpu == (uint32_t)sched_getcpu())
 		return false;
-	here = (struct iovec){ find_half(peer, request, &half), half.length };
-	if (!here.iov_base || !local_direct_possible(peer) || !local_peer_alive(peer) ||
+	here = find_half(peer, qp, request, &half);
+	if (!here || !local_direct_possible(peer) || !local_peer_alive(peer) ||
 	    !change(slot, &state, LOCAL_HALF_TAKEN))
 		return false;
-	copied = local_direct_call(peer, request->access != IBV_ACCESS_REMOTE_WRITE, &here, 1,
-				   half.address, half.length);
-	return __atomic_exchange_n(&slot->body.half.state,
-				   copied ? LOCAL_HALF_COPIED : LOCAL_HALF_LEFT,
-				   __ATOMIC_ACQ_REL) == LOCAL_HALF_AWAITED;
+	parts[0] = (struct iovec){ here, half.length - ending };
+	parts[1] = (struct iovec){ peer->in.ring->staging, ending };
+	if (!local_direct_call(peer, !inward, parts, ending ? 2 : 1, half.address, half.length))
+		return finish(slot, LOCAL_HALF_LEFT);
+	return ending ? end_write(peer, slot, qp, half.key, here + parts[0].iov_len)
+		      : finish(slot, LOCAL_HALF_COPIED);
 }

@@ -25,6 +25,8 @@
 /* How long to wait for another request rather than sleep, and to work without a look at epoll. */
 #define SPIN (50 * VB_MICROSECOND)
 #define SHIFT VB_MILLISECOND
+/* After so many turns of work, sparing the wakers their fences is worth a timed sleep. */
+#define STREAM 8
 
 static struct {
 	pthread_t thread;
@@ -107,17 +109,18 @@ static bool spin_for_work(void)
 static bool work(uint64_t now)
 {
 	uint64_t until = now + SHIFT;
-	bool worked = false;
+	uint32_t turns = 0;
 
-	local_set_attention(local_node.segment, LOCAL_AWAKE);
+	local_attend(LOCAL_AWAKE);
 	do {
-		if (!local_progress(false) && !(worked && spin_for_work())) {
-			local_set_attention(local_node.segment, LOCAL_ASLEEP);
+		if (!local_progress(false) && !(turns && spin_for_work())) {
+			local_attend(LOCAL_ASLEEP);
 			if (!local_progress(false))
 				return true;
-			local_set_attention(local_node.segment, LOCAL_AWAKE);
+			local_attend(LOCAL_AWAKE);
 		}
-		worked = true;
+		if (++turns == STREAM)
+			local_attend(LOCAL_AWAKE | LOCAL_LOOKS_AGAIN);
 		breathe();
 	} while (vb_now() < until);
 	return false;
@@ -131,7 +134,7 @@ static int attend(uint64_t now, bool polling)
 
 	if (polling && polls() - local_node.polls_at_rest >= POLLS_AFTER_REST &&
 	    local_backoff_allows(&helper.trust)) {
-		local_set_attention(local_node.segment, LOCAL_POLLING);
+		local_attend(LOCAL_POLLING | LOCAL_LOOKS_AGAIN);
 		/* Mail, or a new peer's requests, may be what woke us. */
 		local_progress(false);
 		helper.nap_ms = 1;
@@ -140,7 +143,10 @@ static int attend(uint64_t now, bool polling)
 	if (!work(now))
 		return 0;
 	local_progress_audit();
-	return -1;
+	if (!local_node.owes_look)
+		return -1;
+	local_node.owes_look = false;
+	return 1;
 }
 
 static int until_timer(int timeout_ms)

@@ -34,7 +34,7 @@
 /* The most data in one request. */
 #define LOCAL_PIECE (32U * 1024)
 #define LOCAL_REASON 256
-/* So many writes, of at most so many bytes each, are stored together: see bursts.h. */
+/* So many writes, of at most so many bytes each, are stored together: see placing.h. */
 #define LOCAL_BURST_WRITES 64U
 #define LOCAL_BURST_WRITE 128U
 
@@ -75,6 +75,9 @@ enum local_attention {
 	/* As AWAKE, because a requester found that the program was not polling after all. */
 	LOCAL_PRODDED,
 	LOCAL_ATTENTION_MASK = 3,
+	/* Beside the state: it will look again a while after any change, so wakers need no fence.
+	 */
+	LOCAL_LOOKS_AGAIN = 4,
 };
 
 /* An RC QP's receives, by the low bits of their counters. */
@@ -82,7 +85,7 @@ union local_credits {
 	struct {
 		/* Those from here on are valid, and hold at least `length` bytes... */
 		uint16_t from;
-		/* ...up to here, which is also the end of all that are posted. */
+		/* ...up to here, which is also the end of all that have been checked. */
 		uint16_t to;
 		uint16_t length;
 		/* The segment's epoch when they were checked. */
@@ -111,6 +114,8 @@ struct local_segment {
 	_Atomic uint32_t epoch;
 	/* The process is ending, or leaving, of its own will. */
 	_Atomic uint32_t leaving;
+	/* See fence.h. */
+	uint32_t enrolled;
 	/* A futex, on which a thread of the program waits in the helper's place: see sleeper.h. */
 	_Atomic uint32_t sleeper;
 
@@ -235,10 +240,16 @@ struct local_pull_request {
 
 enum local_half {
 	LOCAL_HALF_OFFERED,
-	/* The peer is copying it; and the same once its owner has stopped waiting. */
+	/* The peer is copying it; and the same once the owner's half of a write has landed. */
 	LOCAL_HALF_TAKEN,
+	LOCAL_HALF_LAST,
+	/* The peer is storing the write's end, which it may only after LAST. */
+	LOCAL_HALF_ENDING,
+	/* Its owner has stopped waiting. */
 	LOCAL_HALF_AWAITED,
+	/* All of it has been copied, or all but a write's end. */
 	LOCAL_HALF_COPIED,
+	LOCAL_HALF_UNENDED,
 	/* Its owner has taken it back, or the peer has failed. */
 	LOCAL_HALF_LEFT,
 };
@@ -310,7 +321,7 @@ struct local_ring {
 
 	struct local_slot slots[LOCAL_SLOTS] VB_ALIGNED(2 * VB_CACHE_LINE);
 	uint8_t arena[LOCAL_ARENA] VB_ALIGNED(4096);
-	/* The responder's: the data of a burst, in one piece. */
+	/* The responder's: data on its way to a region, in one piece. */
 	uint8_t staging[LOCAL_BURST_WRITES * LOCAL_BURST_WRITE];
 	/* The responder's sentence on why the slot's request is fatal. */
 	char reasons[LOCAL_SLOTS][LOCAL_REASON];

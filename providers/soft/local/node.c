@@ -7,6 +7,7 @@
 
 #include "providers/soft/local/account.h"
 #include "providers/soft/local/attention.h"
+#include "providers/soft/local/fence.h"
 #include "providers/soft/local/grants.h"
 #include "providers/soft/local/helper.h"
 #include "providers/soft/local/mail.h"
@@ -23,6 +24,24 @@ void local_timer_start(struct soft_timer *timer, uint64_t deadline)
 {
 	if (soft_timer_start(&local_node.engine.timers, timer, deadline))
 		local_ring_bell(local_node.bell);
+}
+
+void local_attend(uint32_t state)
+{
+	_Atomic uint32_t *attention = &local_node.segment->attention;
+	uint32_t seen = atomic_load_explicit(attention, memory_order_relaxed);
+
+	atomic_store_explicit(attention,
+			      (seen | LOCAL_ATTENTION_MASK | LOCAL_LOOKS_AGAIN) + 1 + state,
+			      memory_order_relaxed);
+	vb_fence();
+	if (!(seen & ~state & LOCAL_LOOKS_AGAIN))
+		return;
+	/* A waker's store may be in its CPU still. Nearly all land in this time, and the rest soon.
+	 */
+	local_node.owes_look = true;
+	for (uint64_t until = vb_now() + VB_MICROSECOND; vb_now() < until;)
+		vb_cpu_relax();
 }
 
 /* A forked child has none of the mappings, and must leave the parent's socket in place. */
@@ -62,6 +81,8 @@ static bool acquire(const char **what)
 	node->segment = local_shared_create(sizeof(*node->segment), &node->segment_fd);
 	if (!node->segment)
 		return false;
+	node->enrolled = local_fence_enrol();
+	node->segment->enrolled = node->enrolled;
 	*what = "an event descriptor";
 	node->epoll = vb_fd_keep(epoll_create1(EPOLL_CLOEXEC));
 	if (node->epoll < 0)

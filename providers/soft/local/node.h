@@ -37,6 +37,10 @@ struct local_node {
 	/* The helper thread's id. */
 	uint32_t helper;
 	bool may_copy;
+	/* See fence.h. */
+	bool enrolled;
+	/* The helper is to look at the rings once more before it sleeps for good. */
+	bool owes_look;
 	struct local_fabric fabric;
 	/* soft0. Its port names the fabric whether or not it is open. */
 	struct soft_device device;
@@ -60,6 +64,12 @@ VB_INLINE void local_node_set_debt(bool owing)
 	if (debt % 2 != owing)
 		atomic_store_explicit(&local_node.debt, debt + 1, memory_order_release);
 }
+
+/*
+ * Needs the lock. `state` is an enum local_attention, with LOCAL_LOOKS_AGAIN or not. Whoever sets
+ * ASLEEP must then look for work once more.
+ */
+void local_attend(uint32_t state);
 
 /* Runs timer->expire in the helper thread, under the lock. */
 void local_timer_start(struct soft_timer *timer, uint64_t deadline);

@@ -110,6 +110,7 @@ static void choose_ways(struct local_peer *peer, bool may_copy, int heap)
 	bool captured = capture_fd >= 0 || peer->capture_fd >= 0;
 
 	peer->copy = may_copy && !captured ? LOCAL_COPY_UNTRIED : LOCAL_COPY_FORBIDDEN;
+	peer->fences_us = local_node.enrolled && peer->segment->enrolled;
 	if (captured)
 		peer->serve = local_serve_captured;
 	else

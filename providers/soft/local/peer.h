@@ -28,6 +28,8 @@ struct local_inbox {
 	uint64_t group_place;
 	/* Bytes of sends fetched since a turn last ended for that. */
 	uint32_t pulled;
+	/* Our own ring's tail at the last turn. */
+	uint32_t our_tail;
 };
 
 /* See halves.h. */
@@ -68,6 +70,8 @@ struct local_peer {
 	/* Why it is as good as lost, or NULL. */
 	const char *doom;
 	bool damaged;
+	/* We are both enrolled: see fence.h. */
+	bool fences_us;
 	/* It is dropped for a shortage here, which it is told. */
 	bool starved;
 	bool cannot_pull;
@@ -119,6 +123,12 @@ void local_peers_forget(bool forked);
 VB_INLINE bool local_peer_alive(const struct local_peer *peer)
 {
 	return atomic_load_explicit(&peer->segment->life, memory_order_relaxed) == peer->helper;
+}
+
+VB_INLINE bool local_terms_hold(const struct local_peer *peer, const struct local_terms *terms)
+{
+	return atomic_load_explicit(&peer->segment->generations[terms->gate],
+				    memory_order_relaxed) == terms->generation;
 }
 
 VB_INLINE void local_peer_wake(struct local_peer *peer)

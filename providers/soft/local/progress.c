@@ -165,7 +165,7 @@ void local_expect_sleep(struct soft_device *device VB_UNUSED)
 	node->polls_at_rest = atomic_load_explicit(&node->polls, memory_order_relaxed);
 	if (!node->segment || local_attention(node->segment) != LOCAL_POLLING)
 		return;
-	local_set_attention(node->segment, LOCAL_ASLEEP);
+	local_attend(LOCAL_ASLEEP);
 	/* One pass may leave work over. */
 	if (local_progress(false))
 		local_wake(node->segment, node->bell);

@@ -4,6 +4,7 @@
 
 #include "providers/soft/local/credits.h"
 #include "providers/soft/local/datagram.h"
+#include "providers/soft/local/fence.h"
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/progress.h"
@@ -102,10 +103,13 @@ static void stop_sending(struct local_qp *qp)
 	soft_timer_cancel(&qp->timer);
 }
 
-static void end_generation(const struct local_qp *qp)
+static void end_generation(struct local_qp *qp)
 {
-	/* Pairs with the fence before a requester's second look: we then see its request. */
+	/* Pairs with local_requests_are_safe(): it sees this, or we then see its request. */
 	atomic_fetch_add(&local_node.segment->generations[qp->gate], 1);
+	if (qp->has_creditor)
+		local_fence_senders();
+	qp->has_creditor = false;
 }
 
 static void clear_way(struct local_qp *qp)
@@ -222,7 +226,7 @@ void local_qps_renew_credits(void)
 		vb_list_for_each(soft, &context->objects[SOFT_QP], object.node) {
 			if (soft->type != IBV_QPT_RC || soft->inherited)
 				continue;
-			local_credits_offer(soft);
+			local_credits_renew(local_qp_of(soft));
 			end_generation(local_qp_of(soft));
 		}
 	}

@@ -41,6 +41,9 @@ struct local_qp {
 	/* One-sided requests in quick succession, and when the last one ended. */
 	uint8_t streak;
 	uint64_t streak_at;
+	/* The last short write to mapped memory, and where that was here. Only for prefetching. */
+	uint64_t last_written;
+	const void *last_written_at;
 	/* On a peer's list, if there is more to send. */
 	struct vb_list waiting;
 
@@ -53,6 +56,8 @@ struct local_qp {
 	uint16_t offered_length;
 	uint32_t shortest_at;
 	uint16_t offered_epoch;
+	/* A sender has been told of this generation, and may use the credits. */
+	bool has_creditor;
 	/* A datagram has waited in vain for a receive, and the queue's `freed` at that time. */
 	bool neglected;
 	uint32_t neglected_at;

@@ -8,6 +8,7 @@
 #include "providers/soft/local/datagram.h"
 #include "providers/soft/local/direct.h"
 #include "providers/soft/local/pull.h"
+#include "providers/soft/local/requests.h"
 #include "providers/soft/local/xrc.h"
 #include "providers/soft/requester.h"
 
@@ -37,39 +38,15 @@ struct pass {
 	bool eager;
 };
 
-VB_INLINE void await(struct local_qp *qp, struct local_shadow *shadow)
-{
-	shadow->qp = qp;
-	qp->in_flight++;
-	qp->peer->out.awaited++;
-}
-
-/* Field by field: a structure built first would stall on its way from the stack to the slot. */
 VB_INLINE struct local_shadow *commit(struct local_qp *qp, struct local_slot *slot, bool xrc,
 				      uint16_t actions, uint8_t flags, uint32_t length,
 				      uint32_t data_at)
 {
-	const struct soft_qp *soft = &qp->soft;
-	struct local_outbox *out = &qp->peer->out;
-	uint32_t psn = soft->attr.sq_psn;
-	struct local_shadow *shadow;
+	struct local_shadow *shadow =
+		local_request_commit(qp, slot, xrc ? LOCAL_XRC : (uint8_t)qp->soft.type, actions,
+				     flags, length, data_at);
 
-	slot->request.kind = xrc ? LOCAL_XRC : (uint8_t)soft->type;
-	slot->request.actions = actions;
-	slot->request.target = qp->target;
-	slot->request.source = qp->source;
-	slot->request.psn = psn;
-	slot->request.length = (uint16_t)length;
-	slot->request.data_at = data_at;
-	shadow = local_outbox_commit(out, slot, flags);
-
-	shadow->counter = soft->sq.sent;
-	shadow->offset = soft->sq.offset;
-	shadow->psn = psn;
-	shadow->data_at = data_at;
-	shadow->length = (uint16_t)length;
-	shadow->actions = (uint8_t)actions;
-	qp->last_position = out->tail;
+	local_request_remember(qp, shadow, actions, length, data_at);
 	return shadow;
 }
 
@@ -81,24 +58,9 @@ static enum step put_sync(struct local_qp *qp)
 
 	if (!slot)
 		return RING_FULL;
-	await(qp, commit(qp, slot, false, 0, LOCAL_NOTIFY, 0, data_at));
+	local_request_await(qp, commit(qp, slot, false, 0, LOCAL_NOTIFY, 0, data_at));
 	qp->syncing = true;
 	return GO_ON;
-}
-
-VB_INLINE bool terms_hold(const struct local_qp *qp)
-{
-	return atomic_load_explicit(&qp->peer->segment->generations[qp->terms.gate],
-				    memory_order_relaxed) == qp->terms.generation;
-}
-
-VB_INLINE void move_on(struct local_qp *qp, struct soft_send *send, bool done)
-{
-	send->done = done;
-	qp->soft.sq.sent++;
-	qp->soft.sq.offset = 0;
-	qp->ring_only = false;
-	qp->in_ring = false;
 }
 
 /*
@@ -176,11 +138,11 @@ VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint16_
 	soft->attr.sq_psn++;
 	pass->eager |= eager;
 	if (awaited) {
-		await(qp, shadow);
+		local_request_await(qp, shadow);
 		qp->fetches += !!(actions & SOFT_FETCHES);
 	}
 	if (vb_likely(last)) {
-		move_on(qp, send, !awaited);
+		local_request_move_on(qp, send, !awaited);
 	} else {
 		soft->sq.offset += length;
 		qp->in_ring = true;
@@ -205,10 +167,10 @@ static VB_NOINLINE enum step put_pull(struct pass *pass, struct soft_send *send)
 		return RING_FULL;
 	local_pull_describe(qp, send, length, &slot->body);
 	slot->request.immediate = send->immediate;
-	await(qp, commit(qp, slot, false, send->actions, flags, 0, data_at));
+	local_request_await(qp, commit(qp, slot, false, send->actions, flags, 0, data_at));
 	soft->attr.sq_psn++;
 	if (last)
-		move_on(qp, send, false);
+		local_request_move_on(qp, send, false);
 	else
 		soft->sq.offset += length;
 	return GO_ON;
@@ -255,17 +217,9 @@ VB_INLINE enum step copy_directly(struct pass *pass, struct soft_send *send, boo
 	struct local_qp *qp = pass->qp;
 	struct soft_send_queue *queue = &qp->soft.sq;
 	uint32_t length = vb_min(send->length - queue->offset, LOCAL_CHUNK);
-	const struct local_reach reach = {
-		.qp = qp,
-		.peer_qp_num = qp->soft.attr.dest_qp_num,
-		.terms = &qp->terms,
-		.peer = pass->peer,
-		.iova = send->remote.address,
-		.key = send->remote.key,
-		.length = send->length,
-		.access = (send->actions & SOFT_WRITES) ? IBV_ACCESS_REMOTE_WRITE
-							: IBV_ACCESS_REMOTE_READ,
-	};
+	const struct local_reach reach = local_reach_of(
+		qp, send->remote.key, send->remote.address, send->length,
+		(send->actions & SOFT_WRITES) ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ);
 	struct soft_buffers buffers;
 	enum ibv_wc_status status;
 
@@ -284,8 +238,8 @@ VB_INLINE enum step copy_directly(struct pass *pass, struct soft_send *send, boo
 	if (!mapped && queue->posted - queue->freed > 1 && send->length < BULK)
 		qp->streak_at = vb_now();
 	/* Immediate data follows as a last, empty piece. */
-	if (queue->offset == send->length && !(send->actions & SOFT_IMMEDIATE))
-		move_on(qp, send, true);
+	if (queue->offset == send->length && !(send->actions & SOFT_IMMEDIATE) && !qp->ring_only)
+		local_request_move_on(qp, send, true);
 	return GO_ON;
 }
 
@@ -300,7 +254,7 @@ static enum step step_local(struct local_qp *qp, struct soft_send *send)
 	status = soft_requester_do_local(soft, send);
 	if (status)
 		return fail_locally(soft, status);
-	move_on(qp, send, true);
+	local_request_move_on(qp, send, true);
 	soft_requester_retire(soft);
 	return GO_ON;
 }
@@ -362,7 +316,7 @@ VB_INLINE enum step step(struct pass *pass)
 	struct soft_qp *soft = &qp->soft;
 	struct soft_send *send = soft_send_at(&soft->sq, soft->sq.sent);
 
-	if (vb_unlikely(!qp->synced || !terms_hold(qp))) {
+	if (vb_unlikely(!qp->synced || !local_terms_hold(pass->peer, &qp->terms))) {
 		/* It has no terms, since no one process speaks for its target. */
 		if (soft->addressed)
 			return step_xrc(pass, send);
@@ -379,30 +333,6 @@ VB_INLINE enum step step(struct pass *pass)
 	return step_one_sided(pass, send);
 }
 
-/* The other end changed as we sent, so only its answers can say what became of the requests. */
-static VB_COLD void doubt_eager(struct local_qp *qp, uint32_t first)
-{
-	struct local_outbox *out = &qp->peer->out;
-	struct local_request nop = { .kind = LOCAL_NOP };
-	struct local_slot *slot;
-
-	for (uint32_t position = first; position != out->tail; position++) {
-		struct local_shadow *shadow = local_shadow_at(out, position);
-
-		if (!(shadow->flags & LOCAL_EAGER))
-			continue;
-		soft_send_at(&qp->soft.sq, shadow->counter)->done = false;
-		await(qp, shadow);
-	}
-	slot = local_outbox_claim(out, 0, &nop.data_at);
-	if (slot) {
-		slot->request = nop;
-		local_outbox_commit(out, slot, LOCAL_NOTIFY);
-	}
-	local_peer_wake(qp->peer);
-	local_peer_check_life(qp->peer);
-}
-
 VB_INLINE enum step run_pass(struct pass *pass)
 {
 	struct local_qp *qp = pass->qp;
@@ -416,11 +346,9 @@ VB_INLINE enum step run_pass(struct pass *pass)
 		outcome = step(pass);
 
 	if (peer->out.tail != first) {
-		/* After this fence, whoever ends a generation or an epoch will see the requests. */
 		local_peer_wake(peer);
-		if (pass->eager && vb_unlikely(!terms_hold(qp) || !local_peer_alive(peer) ||
-					       epoch != local_epoch(peer->segment)))
-			doubt_eager(qp, first);
+		if (pass->eager && vb_unlikely(!local_requests_are_safe(qp, epoch)))
+			local_requests_doubt(qp, first);
 	}
 	soft_requester_retire(&qp->soft);
 	return outcome;
@@ -462,7 +390,7 @@ static VB_COLD void transmit_nowhere(struct local_qp *qp)
 			return;
 		}
 		local_log_loss(soft, soft->ibv.qp_num, soft->attr.dest_qp_num);
-		move_on(qp, send, true);
+		local_request_move_on(qp, send, true);
 		soft_requester_retire(soft);
 	}
 }

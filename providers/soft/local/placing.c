@@ -1,4 +1,4 @@
-#include "providers/soft/local/bursts.h"
+#include "providers/soft/local/placing.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,6 +17,47 @@ struct burst {
 	uint32_t ends[LOCAL_BURST_WRITES];
 	struct iovec parts[MOST_PARTS];
 };
+
+static bool move(const struct local_inbox *in, long call, const struct iovec *parts, int count,
+		 const uint8_t *shared)
+{
+	size_t length = 0;
+
+	for (int i = 0; i < count; i++)
+		length += parts[i].iov_len;
+	/* Not through libc, where these are cancellation points. */
+	return syscall(call, in->fd, parts, count, (long)(shared - (uint8_t *)in->ring), 0L) ==
+	       (long)length;
+}
+
+bool local_place(const struct local_inbox *in, char *to, const uint8_t *from, uint32_t length,
+		 bool last)
+{
+	struct soft_buffers target;
+
+	/* The kernel copies a page at a time, too little to stream from another core's cache. */
+	for (uint32_t at = 0; at < length; at += VB_CACHE_LINE)
+		(void)*(const volatile uint8_t *)&from[at];
+	target.count = 1;
+	target.parts[0] = (struct iovec){ to, length };
+	if (last)
+		soft_buffers_split_tail(&target, (uintptr_t)to + length,
+					(struct iovec){ (void *)from, length });
+	if (SOFT_PARTS_LAND_IN_ORDER)
+		return move(in, SYS_preadv, target.parts, target.count, from);
+
+	for (int i = 0; i < target.count; from += target.parts[i++].iov_len) {
+		vb_fence();
+		if (!move(in, SYS_preadv, &target.parts[i], 1, from))
+			return false;
+	}
+	return true;
+}
+
+bool local_fetch(const struct local_inbox *in, uint8_t *to, char *from, uint32_t length)
+{
+	return move(in, SYS_pwritev, &(struct iovec){ from, length }, 1, to);
+}
 
 static void add(struct burst *burst, char *to, const uint8_t *from, uint32_t length)
 {
@@ -73,7 +114,7 @@ static bool add_next(struct burst *burst, const struct local_inbox *in,
 	return true;
 }
 
-bool local_burst_store(struct local_peer *peer, struct local_call *call, char *to,
+bool local_place_burst(struct local_peer *peer, struct local_call *call, char *to,
 		       const uint8_t *from)
 {
 	struct local_inbox *in = &peer->in;
@@ -86,7 +127,8 @@ bool local_burst_store(struct local_peer *peer, struct local_call *call, char *t
 	if (!SOFT_PARTS_LAND_IN_ORDER || !is_small_write(&call->request) ||
 	    !local_inbox_peek_ahead(in, 1) || soft->target || soft->tallied ||
 	    peer->serve != local_serve)
-		return false;
+		return local_place(in, to, from, call->request.length,
+				   call->request.flags & LOCAL_LAST);
 	burst.staging = in->ring->staging;
 	burst.writes = 0;
 	burst.count = 0;
@@ -96,7 +138,7 @@ bool local_burst_store(struct local_peer *peer, struct local_call *call, char *t
 
 	bytes = syscall(SYS_preadv, in->fd, burst.parts, burst.count,
 			(long)offsetof(struct local_ring, staging), 0L);
-	/* One that has met a missing page is met again alone, and refused then. */
+	/* One that has met a missing page is met again as the first, and refused then. */
 	while (stored < burst.writes && (long)burst.ends[stored] <= bytes)
 		stored++;
 	if (!stored)
