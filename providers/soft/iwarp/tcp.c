@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "common/descriptor.h"
+#include "common/shortage.h"
 #include "providers/soft/capture/capture.h"
 #include "providers/soft/iwarp/core/fpdu.h"
 
@@ -246,7 +247,7 @@ enum iwarp_progress iwarp_tcp_receive(int fd, struct iwarp_arrival *arrival, boo
 		}
 		got = transfer(SYS_recvfrom, fd, arrival->bytes + arrival->size,
 			       wanted - arrival->size);
-		if (got < 0 && (errno == EAGAIN || errno == EINTR))
+		if (got < 0 && (errno == EINTR || vb_is_shortage(errno)))
 			return IWARP_FRAME_AWAITED;
 		if (got <= 0) {
 			arrival->error = got ? errno : 0;
