@@ -67,15 +67,15 @@ VB_INLINE bool soft_arrival_of_whole(struct soft_qp *qp, const struct soft_part 
 	const struct soft_recv *recv;
 	const struct soft_key *key;
 
-	if (qp->landing_held || qp->tallied || queue->taken == queue->posted ||
-	    soft_cq_is_full(qp->recv_cq))
+	if (vb_unlikely(qp->landing_held || qp->tallied || queue->taken == queue->posted ||
+			soft_cq_is_full(qp->recv_cq)))
 		return false;
 	recv = soft_recv_at(queue, queue->taken);
-	if (!recv->sge_count || part->length - 1 >= recv->sge->length)
+	if (vb_unlikely(!recv->sge_count || part->length - 1 >= recv->sge->length))
 		return false;
 	key = soft_keys_check(&qp->engine->keys, recv->sge->lkey, queue->pd, recv->sge->addr,
 			      recv->sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
-	if (!key)
+	if (vb_unlikely(!key))
 		return false;
 	queue->taken++;
 	if (vb_likely(part->length <= 32))

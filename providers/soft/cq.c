@@ -305,6 +305,20 @@ int soft_cq_report_overrun(const struct soft_cq *cq, const char *call)
 		       call, cq->ibv.handle, cq->mask);
 }
 
+VB_INLINE void hand_over(struct soft_cq *cq, struct ibv_wc *wc, uint32_t count)
+{
+	const struct soft_completion *entries = cq->entries;
+	uint32_t at = cq->first, mask = cq->mask;
+
+	soft_cq_consume(cq, count);
+	do {
+		const struct soft_completion *entry = &entries[at++ & mask];
+
+		*wc++ = entry->wc;
+		*entry->freed += entry->frees;
+	} while (--count);
+}
+
 int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 {
 	struct soft_cq *cq = soft_cq_of(ibv);
@@ -322,18 +336,10 @@ int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 
 	taken = vb_min(cq->count, (uint32_t)wanted);
 	result = (int)taken;
-	if (taken) {
-		for (uint32_t i = 0; i < taken; i++) {
-			const struct soft_completion *entry =
-				&cq->entries[(cq->first + i) & cq->mask];
-
-			wc[i] = entry->wc;
-			*entry->freed += entry->frees;
-		}
-		soft_cq_consume(cq, taken);
-	} else if (vb_unlikely(cq->overrun) && !cq->count) {
+	if (taken)
+		hand_over(cq, wc, taken);
+	else if (vb_unlikely(cq->overrun) && !cq->count)
 		result = -soft_cq_report_overrun(cq, "ibv_poll_cq");
-	}
 	soft_unlock(engine);
 	return result;
 }

@@ -11,6 +11,9 @@
 
 #include "providers/soft/local/halves.h"
 
+/* What we copy, more than the peer, while the offer is on its way. */
+#define HEAD_START (2 * 1024)
+
 bool local_direct_call(struct local_peer *peer, bool write, const struct iovec *parts, int count,
 		       uint64_t remote, size_t length)
 {
@@ -67,7 +70,7 @@ static bool copy_most(const struct local_reach *reach, uint32_t offset, uint32_t
 {
 	struct iovec *part = &buffers->parts[0];
 	/* The kernel copies by the page, and no cache line should be both sides'. */
-	uint32_t done = (uint32_t)(((*remote + *length / 2 + 2048) & ~4095ULL) - *remote);
+	uint32_t done = (uint32_t)(((*remote + *length / 2 + HEAD_START) & ~4095ULL) - *remote);
 	const struct iovec first = { part->iov_base, done };
 	const struct iovec second = { (char *)part->iov_base + done, *length - done };
 	bool write = reach->access == IBV_ACCESS_REMOTE_WRITE;

@@ -55,12 +55,13 @@ VB_INLINE bool local_direct_enter(const struct local_reach *reach, uint32_t offs
 		memory_order_relaxed);
 	/* Pairs with the fence in grants.c: we see a revocation, or it waits for our mark. */
 	vb_fence();
-	if (!reach->key || (terms->rights & reach->access) != reach->access ||
-	    !local_terms_hold(peer, terms) || !local_peer_alive(peer) ||
-	    atomic_load_explicit(&grant->key, memory_order_acquire) != reach->key)
+	if (vb_unlikely(!reach->key || (terms->rights & reach->access) != reach->access ||
+			!local_terms_hold(peer, terms) || !local_peer_alive(peer) ||
+			atomic_load_explicit(&grant->key, memory_order_acquire) != reach->key))
 		return false;
 	region = grant->region;
-	if (!soft_region_grants(&region, terms->pd, reach->iova, reach->length, reach->access))
+	if (vb_unlikely(!soft_region_grants(&region, terms->pd, reach->iova, reach->length,
+					    reach->access)))
 		return false;
 	at = reach->iova - region.iova + offset;
 	place->remote = region.address + at;

@@ -10,7 +10,7 @@
 /* The first offers to a sleeping peer only wake it. */
 #define TRIES 4
 /* About the time that the owner would need to store the end itself. */
-#define ENDING_SPINS 32
+#define ENDING_SPINS 96
 
 static bool would_pay(const struct local_reach *reach)
 {

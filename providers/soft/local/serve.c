@@ -276,14 +276,16 @@ VB_INLINE uint8_t take_plain_send(const struct local_inbox *in, const struct loc
 	uint8_t flags = request->flags;
 	struct soft_qp *soft;
 
-	if (request->kind != LOCAL_RC || (part.actions & ~SOFT_IMMEDIATE) != SOFT_SENDS ||
-	    (flags & (whole | LOCAL_PULL)) != whole || !qp)
+	if (vb_unlikely(request->kind != LOCAL_RC ||
+			(part.actions & ~SOFT_IMMEDIATE) != SOFT_SENDS ||
+			(flags & (whole | LOCAL_PULL)) != whole || !qp))
 		return 0;
 	soft = &qp->soft;
-	if (soft->type != IBV_QPT_RC || !local_is_receiving(soft) || !soft->contacted ||
-	    (source & SOFT_24_BITS) != qp->listens_to || target >> 24 != soft->attr.path_mtu ||
-	    ((request->psn ^ soft->attr.rq_psn) & SOFT_24_BITS) ||
-	    !((flags & LOCAL_EAGER) || soft->srq))
+	if (vb_unlikely(soft->type != IBV_QPT_RC || !local_is_receiving(soft) || !soft->contacted ||
+			(source & SOFT_24_BITS) != qp->listens_to ||
+			target >> 24 != soft->attr.path_mtu ||
+			((request->psn ^ soft->attr.rq_psn) & SOFT_24_BITS) ||
+			!((flags & LOCAL_EAGER) || soft->srq)))
 		return 0;
 
 	part.length = request->length;
@@ -291,8 +293,8 @@ VB_INLINE uint8_t take_plain_send(const struct local_inbox *in, const struct loc
 	if (vb_unlikely(!(flags & LOCAL_INLINE) || part.length > LOCAL_INLINE_SEND)) {
 		uint32_t data_at = request->data_at;
 
-		if ((flags & LOCAL_INLINE) || part.length > LOCAL_EAGER_MAX ||
-		    data_at > LOCAL_ARENA - part.length)
+		if (vb_unlikely((flags & LOCAL_INLINE) || part.length > LOCAL_EAGER_MAX ||
+				data_at > LOCAL_ARENA - part.length))
 			return 0;
 		part.data = &in->ring->arena[data_at];
 	}
@@ -300,7 +302,7 @@ VB_INLINE uint8_t take_plain_send(const struct local_inbox *in, const struct loc
 	part.service_level = source >> 24;
 	part.source_qp = source & SOFT_24_BITS;
 	part.immediate = request->immediate;
-	if (!soft_arrival_of_whole(soft, &part))
+	if (vb_unlikely(!soft_arrival_of_whole(soft, &part)))
 		return 0;
 	soft->attr.rq_psn++;
 	return flags;
@@ -328,7 +330,7 @@ bool local_serve(struct local_peer *peer, const struct local_goal *goal)
 		if (vb_unlikely(peer->damaged))
 			break;
 		flags = in->holding ? 0 : take_plain_send(in, slot);
-		if (!flags)
+		if (vb_unlikely(!flags))
 			return serve_any(peer, goal, first, all_flags & LOCAL_NOTIFY);
 		in->head++;
 		all_flags |= flags;
