@@ -172,7 +172,7 @@ static struct vb_fork_watcher fork_watcher = {
 	.in_child = in_child,
 };
 
-int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base)
+void soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base)
 {
 	vb_watch_forks(&fork_watcher);
 	soft_lock_init(&engine->lock);
@@ -189,5 +189,4 @@ int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *bas
 	pthread_mutex_lock(&engines_lock);
 	vb_list_append(&engines, &engine->node);
 	pthread_mutex_unlock(&engines_lock);
-	return 0;
 }

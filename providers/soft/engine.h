@@ -74,7 +74,7 @@ struct soft_engine {
 extern const struct vb_ops soft_ops;
 
 /* Once, on zeroed memory that lasts as long as the process. */
-int soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base);
+void soft_engine_init(struct soft_engine *engine, const struct soft_base_ops *base);
 
 /* Flushes the failing QPs. */
 void soft_engine_settle(struct soft_engine *engine) VB_COLD;

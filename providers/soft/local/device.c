@@ -88,13 +88,11 @@ static const struct soft_link_ops link_ops = {
 	.xrc = &local_xrc_ops,
 };
 
-static int set_up_error;
-
 static void set_up(void)
 {
 	static struct vb_ops ops;
 
-	set_up_error = soft_engine_init(&local_node.engine, &base_ops);
+	soft_engine_init(&local_node.engine, &base_ops);
 	soft_device_init(&local_node.device, &local_node.engine, &link_ops, SOFT_INFINIBAND,
 			 "soft0");
 	ops = soft_ops;
@@ -112,8 +110,6 @@ int local_engine_prepare(const char *call, struct soft_engine **prepared)
 	int error = 0;
 
 	pthread_once(&once, set_up);
-	if (set_up_error)
-		return vb_fail(set_up_error, "%s: out of memory", call);
 
 	/* While a context is open, the process stays in its fabric. */
 	cancel_state = soft_lifecycle_begin(engine);

@@ -76,7 +76,8 @@ void rig_open(struct rig_end *end)
 	static struct soft_device device;
 
 	if (!device.engine) {
-		CHECK(!net_crc_load("rig") && !soft_engine_init(&engine, NULL));
+		CHECK(!net_crc_load("rig"));
+		soft_engine_init(&engine, NULL);
 		/* An iWARP device's keys are random, and a run could not be repeated. */
 		soft_device_init(&device, &engine, &link_ops, SOFT_INFINIBAND, "rig");
 		device.opcodes = IWARP_OPCODES;

@@ -176,7 +176,8 @@ static void open_host(struct rig_host *host, uint8_t number)
 {
 	static bool begun;
 
-	CHECK(begun || !soft_engine_init(&engine, NULL));
+	if (!begun)
+		soft_engine_init(&engine, NULL);
 	begun = true;
 	soft_device_init(&host->device, &engine, &link_ops, SOFT_ROCE, "rig");
 	host->device.port = (struct soft_port){
