@@ -14,7 +14,8 @@ static void into_fresh_memory(enum ibv_wr_opcode opcode, size_t size)
 	transfer_use(transfer, fresh, mr);
 	transfer_post_receive(transfer);
 	transfer_start(transfer);
-	transfer_finish(transfer);
+	transfer_await(transfer, size);
+	expect_pattern(transfer->buffer->bytes, size, PATTERN(1));
 	if (fresh)
 		destroy(mr);
 	free(fresh);
