@@ -15,6 +15,7 @@ static void into_fresh_memory(enum ibv_wr_opcode opcode, size_t size)
 	transfer_post_receive(transfer);
 	transfer_start(transfer);
 	transfer_await(transfer, size);
+	peer_barrier();
 	expect_pattern(transfer->buffer->bytes, size, PATTERN(1));
 	if (fresh)
 		destroy(mr);
