@@ -63,6 +63,13 @@ static bool selects(int fd)
 	return CALL(rselect(fd + 1, &set, NULL, NULL, &(struct timeval){ .tv_usec = 1000 }));
 }
 
+/* A thread gets a descriptor when it first sleeps, which must not be left to chance. */
+static void doze(int fd)
+{
+	for (int i = 0; i < 4; i++)
+		polls(fd, POLLPRI);
+}
+
 static int connect_stream(void)
 {
 	int fd = open_socket(SOCK_STREAM), size = RING_SIZE, one = 1, accepted = -1;
@@ -125,6 +132,7 @@ void scenario_stream(void)
 	open_device();
 	begin_shortage();
 	fd = connect_stream();
+	doze(fd);
 	memset(window, 0, sizeof(window));
 	if (rank) {
 		TALK(riomap(fd, window, sizeof(window), PROT_WRITE, 0, 0));
@@ -171,15 +179,31 @@ static void deliver(int fd, int sender, struct sockaddr_in *address, uint8_t num
 	meet();
 }
 
+/* Processes that call each other at once keep a socket more, which would pass for a leak. */
+static void introduce(void)
+{
+	struct end end = open_end();
+	struct ibv_ah_attr path;
+
+	add_cq(&end, false);
+	add_memory(&end, MESSAGE_SIZE);
+	add_qp(&end, IBV_QPT_UD);
+	trade_cards(&end);
+	bring_up(&end);
+	path = path_to(&end.peer);
+	deliver_unreliably(&end, OWN(ibv_create_ah(end.pd, &path), ibv_destroy_ah), QKEY, 1);
+}
+
 void scenario_rsocket_datagrams(void)
 {
 	struct sockaddr_in address;
 	int fd;
 
-	open_device();
+	introduce();
 	begin_shortage();
 	fd = open_socket(SOCK_DGRAM);
 	address = bind_server(fd, false);
+	doze(fd);
 	for (uint8_t number = 0; number < 4; number++)
 		deliver(fd, number % 2, &address, number);
 }
