@@ -1,5 +1,5 @@
 /*
- * The exports of libmlx5.so.1 that direct.c does not implement. To implement one, delete its line
+ * The exports of libmlx5.so.1 that direct/ does not implement. To implement one, delete its line
  * here and define it there. libmlx5.map stays as it is.
  */
 #include <string.h>
