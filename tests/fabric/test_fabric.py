@@ -306,13 +306,21 @@ def bad_command_lines(box):
             message, "^Try 'verbena fabric --help'", status=2)
 
 
+def a_lack_of_memory_is_no_problem_of_the_subnet(box):
+    env = {"LD_PRELOAD": str(box.tests / "no_memory_for_text.so"),
+           "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+    box.run([box.bin / "verbena", "fabric", "-d", "soft0"], env).expect(
+        r"\Averbena: out of memory\n\Z", status=3)
+
+
 def register(suite):
     ibsim.prepare()
     for test in (a_large_fat_tree_with_planted_faults, before_there_is_a_manager,
                  a_standby_and_then_a_silent_node, a_duplicate_guid, on_a_partitioned_or_busy_host,
                  hostile_descriptions_in_text, hostile_descriptions_in_json,
                  hostile_descriptions_in_graphviz, graphviz_takes_any_shape,
-                 says_why_it_cannot_look, bad_command_lines):
+                 says_why_it_cannot_look, bad_command_lines,
+                 a_lack_of_memory_is_no_problem_of_the_subnet):
         suite.add(test.__name__, test)
     for group in ("shapes", "faults"):
         suite.cmocka("subnet_sim", group, name=f"model {group}")

@@ -4,10 +4,17 @@
 
 #include "utils/tool/tool.h"
 
+static int status_without_memory = EXIT_FAILURE;
+
+void tool_set_status_without_memory(int status)
+{
+	status_without_memory = status;
+}
+
 void tool_exit_without_memory(void)
 {
 	tool_complain("out of memory");
-	exit(EXIT_FAILURE);
+	exit(status_without_memory);
 }
 
 static void *require(void *memory)

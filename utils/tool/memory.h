@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+/* For a tool whose status 1, the default, is an answer and not a failure. */
+void tool_set_status_without_memory(int status);
 _Noreturn void tool_exit_without_memory(void);
 
 /* Like calloc() and reallocarray(). */

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "utils/tool/memory.h"
+
 struct discovery *discovery_start(const struct query_settings *settings, bool with_counters)
 {
-	struct discovery *discovery = subnet_allocate(1, sizeof(*discovery));
+	struct discovery *discovery = tool_allocate(1, sizeof(*discovery));
 
 	discovery->queries.settings = *settings;
 	discovery->queries.owner = discovery;

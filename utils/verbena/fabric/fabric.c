@@ -3,11 +3,18 @@
 
 #include "common/clock.h"
 #include "common/words.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/fabric/channel.h"
 #include "utils/verbena/fabric/report.h"
-#include "utils/verbena/fabric/status.h"
+
+/* How it exits, besides EXIT_USAGE. */
+enum {
+	FABRIC_SOUND = 0,
+	FABRIC_FAULTY = 1,
+	FABRIC_UNSEEN = 3
+};
 
 static const char usage[] = "Usage: verbena fabric [OPTIONS]\n"
 			    "\n"
@@ -128,6 +135,7 @@ int command_fabric(int argc, char **argv)
 	struct channel channel;
 	int status = FABRIC_UNSEEN;
 
+	tool_set_status_without_memory(FABRIC_UNSEEN);
 	if (!parse_options(&options, argc, argv)) {
 		fputs("Try 'verbena fabric --help'.\n", stderr);
 		return EXIT_USAGE;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/compiler.h"
+#include "utils/tool/memory.h"
 #include "utils/verbena/fabric/discovery.h"
 
 static bool take_manager(VB_UNUSED void *owner, const struct query *query, const uint8_t *data)
@@ -85,7 +86,7 @@ static bool is_routable(const struct port *port)
 /* A port that is not active may still hold the LID that it had on another subnet. */
 static void find_shared_lids(struct subnet *subnet)
 {
-	struct port **holders = subnet_allocate(LAST_UNICAST_LID + 1, sizeof(*holders));
+	struct port **holders = tool_allocate(LAST_UNICAST_LID + 1, sizeof(*holders));
 
 	subnet_each_port(subnet, port) {
 		struct port **holder = &holders[port->info.lid];

@@ -6,6 +6,7 @@
 
 #include "common/compiler.h"
 #include "common/escape.h"
+#include "utils/tool/memory.h"
 #include "utils/verbena/fabric/picture.h"
 
 #define ROW 28.0
@@ -23,7 +24,7 @@ static size_t place_of(const struct picture *picture, const struct shape *shape)
 
 static void find_leaves(struct picture *picture)
 {
-	size_t *adapters = subnet_allocate(picture->shape_count, sizeof(*adapters)), most = 0;
+	size_t *adapters = tool_allocate(picture->shape_count, sizeof(*adapters)), most = 0;
 
 	for (size_t i = 0; i < picture->stroke_count; i++) {
 		const struct stroke *stroke = &picture->strokes[i];
@@ -77,8 +78,8 @@ static unsigned int assign_levels(struct picture *picture)
 /* Each leaf is level with the middle of what hangs from it. Returns the height. */
 static double stack_leaves(struct picture *picture)
 {
-	size_t *rows = subnet_allocate(picture->shape_count, sizeof(*rows));
-	double *next = subnet_allocate(picture->shape_count, sizeof(*next)), height = 0;
+	size_t *rows = tool_allocate(picture->shape_count, sizeof(*rows));
+	double *next = tool_allocate(picture->shape_count, sizeof(*next)), height = 0;
 
 	for (size_t i = 0; i < picture->shape_count; i++) {
 		if (picture->shapes[i].home)
@@ -116,7 +117,7 @@ static int compare_heights(const void *first, const void *second)
 /* Evenly, in the order of each one's uppermost neighbour below, which keeps pods together. */
 static void spread(struct picture *picture, unsigned int level, double height)
 {
-	struct shape **column = subnet_allocate(picture->shape_count, sizeof(*column));
+	struct shape **column = tool_allocate(picture->shape_count, sizeof(*column));
 	size_t count = 0;
 	double step;
 

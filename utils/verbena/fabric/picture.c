@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 
 /* With more adapters than this, they share shapes. */
@@ -54,7 +55,7 @@ static struct tag *tag_for(const struct sketch *sketch, const struct problem *pr
 	port = port_leads_link(port) ? port : port->peer;
 	figure = &sketch->figures[port->node->index];
 	if (!figure->links)
-		figure->links = subnet_allocate(port->node->info.ports + 1, sizeof(struct tag));
+		figure->links = tool_allocate(port->node->info.ports + 1, sizeof(struct tag));
 	return &figure->links[port->number];
 }
 
@@ -239,14 +240,14 @@ void picture_draw(struct picture *picture, const struct fabric_report *report)
 {
 	const struct subnet *subnet = report->subnet;
 	const struct sketch sketch = { picture, subnet,
-				       subnet_allocate(subnet->count, sizeof(struct figure)) };
+				       tool_allocate(subnet->count, sizeof(struct figure)) };
 	struct census census;
 	size_t adapters = 0;
 
 	fabric_count_links(subnet, &census);
 	*picture = (struct picture){
-		.shapes = subnet_allocate(2 * subnet->count, sizeof(struct shape)),
-		.strokes = subnet_allocate(census.links + subnet->count, sizeof(struct stroke)),
+		.shapes = tool_allocate(2 * subnet->count, sizeof(struct shape)),
+		.strokes = tool_allocate(census.links + subnet->count, sizeof(struct stroke)),
 		.usual = census.rates[0].rate,
 	};
 	tag_problems(&sketch, report->problems);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 
 /* "leaf01[3]" */
@@ -22,7 +23,7 @@ static struct problem *add(struct problems *problems, enum problem_kind kind,
 {
 	if (!(problems->count & (problems->count - 1)))
 		problems->list =
-			subnet_resize(problems->list, 2 * problems->count, sizeof(struct problem));
+			tool_resize(problems->list, 2 * problems->count, sizeof(struct problem));
 	problems->list[problems->count] =
 		(struct problem){ kind, port ? port->node : NULL, port, text };
 	return &problems->list[problems->count++];
@@ -118,7 +119,7 @@ static void check_guids(struct problems *problems, const struct subnet *subnet)
 
 	subnet_each_port(subnet, port)
 		count += !port->number || port->guid;
-	claims = subnet_allocate(count + subnet->count, sizeof(*claims));
+	claims = tool_allocate(count + subnet->count, sizeof(*claims));
 	count = 0;
 	subnet_each_port(subnet, port) {
 		if (!port->number)

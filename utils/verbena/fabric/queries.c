@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "common/compiler.h"
+#include "utils/tool/memory.h"
 
 #define PERMISSIVE_LID 0xffff
 
@@ -25,7 +26,7 @@ struct query_entry {
 
 static void push(struct query_list *list, struct query query)
 {
-	struct query_entry *entry = subnet_allocate(1, sizeof(*entry));
+	struct query_entry *entry = tool_allocate(1, sizeof(*entry));
 
 	entry->query = query;
 	*(list->last ? &list->last->next : &list->first) = entry;

@@ -4,27 +4,8 @@
 #include <string.h>
 
 #include "common/random.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
-#include "utils/verbena/fabric/status.h"
-
-static void *require(void *memory)
-{
-	if (!memory) {
-		tool_complain("out of memory");
-		exit(FABRIC_UNSEEN);
-	}
-	return memory;
-}
-
-void *subnet_resize(void *array, size_t count, size_t size)
-{
-	return require(reallocarray(array, count ?: 1, size));
-}
-
-void *subnet_allocate(size_t count, size_t size)
-{
-	return require(calloc(count ?: 1, size));
-}
 
 static size_t bucket_of(uint64_t guid)
 {
@@ -35,7 +16,7 @@ struct node *subnet_add(struct subnet *subnet, const struct node_info *info, str
 {
 	struct node **bucket = &subnet->buckets[bucket_of(info->guid)];
 	struct node *node =
-		subnet_allocate(1, sizeof(*node) + (info->ports + 1) * sizeof(struct port));
+		tool_allocate(1, sizeof(*node) + (info->ports + 1) * sizeof(struct port));
 
 	node->info = *info;
 	node->index = subnet->count;
@@ -48,7 +29,7 @@ struct node *subnet_add(struct subnet *subnet, const struct node_info *info, str
 	node->next_in_bucket = *bucket;
 	*bucket = node;
 	if (!(subnet->count & (subnet->count - 1)))
-		subnet->nodes = subnet_resize(subnet->nodes, 2 * subnet->count, sizeof(node));
+		subnet->nodes = tool_resize(subnet->nodes, 2 * subnet->count, sizeof(node));
 	subnet->nodes[subnet->count++] = node;
 	return node;
 }
@@ -71,8 +52,8 @@ static bool carries_routes(const struct subnet *subnet, const struct port *port)
 
 void subnet_shorten_routes(struct subnet *subnet)
 {
-	struct node **queue = subnet_allocate(subnet->count, sizeof(*queue));
-	bool *seen = subnet_allocate(subnet->count, sizeof(*seen));
+	struct node **queue = tool_allocate(subnet->count, sizeof(*queue));
+	bool *seen = tool_allocate(subnet->count, sizeof(*seen));
 	size_t length = 1;
 
 	queue[0] = subnet->origin->node;

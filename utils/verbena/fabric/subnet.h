@@ -103,10 +103,6 @@ struct subnet {
 	     each++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Like reallocarray() and calloc(), but they exit when memory runs out. */
-void *subnet_resize(void *array, size_t count, size_t size);
-void *subnet_allocate(size_t count, size_t size);
-
 struct node *subnet_add(struct subnet *subnet, const struct node_info *info, struct port *via);
 /* The next node with that GUID after `previous`, which is NULL at first. */
 struct node *subnet_find(const struct subnet *subnet, uint64_t guid, const struct node *previous);
