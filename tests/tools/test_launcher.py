@@ -58,6 +58,15 @@ def test_says_when_soft0_stands_in_for_an_adapter(box):
     check(launch(box, "true", env=env).expect().output == "", "no adapter gave a notice")
 
 
+def test_an_empty_sysfs_path_is_sys(box):
+    if box.run(["unshare", "-Urm", "true"]).status:
+        raise Skip("only a user namespace can stand in for an adapter's files")
+    script = """mount -t tmpfs none /sys/class; mkdir -p /sys/class/infiniband/alien0
+                SYSFS_PATH= exec "$@" """
+    box.run(["unshare", "-Urm", "sh", "-ec", script, "sh", box.bin / "verbena", "run", "true"],
+            UNSET).expect("^verbena: using soft0, ")
+
+
 def test_needs_no_privilege(box):
     result = launch(box, "--local", "sh", "-c", "id -u; /usr/bin/ibv_devinfo")
     result.expect(r"\A[1-9]\d*$", "soft0", "PORT_ACTIVE")

@@ -16,10 +16,11 @@
 #include "utils/tool/tool.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/sysfs.h"
 
 static bool kernel_has_devices(void)
 {
-	char *pattern = tool_format("%s/class/infiniband/*", getenv("SYSFS_PATH") ?: "/sys");
+	char *pattern = tool_format("%s/class/infiniband/*", sysfs_root());
 	glob_t found;
 	bool any = !glob(pattern, GLOB_NOSORT, NULL, &found);
 

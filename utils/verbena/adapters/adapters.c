@@ -14,6 +14,7 @@
 #include "utils/verbena/doctor/calls.h"
 #include "utils/verbena/doctor/machine.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/sysfs.h"
 
 struct search {
 	/* First, so that it is what the caller frees. */
@@ -149,7 +150,7 @@ struct adapters *adapters_find(const char *libraries, struct trial *trial)
 	struct search *search = tool_allocate(1, sizeof(*search));
 
 	search->libraries = libraries;
-	search->machine.sysfs = machine_sysfs();
+	search->machine.sysfs = sysfs_root();
 	if (trial_run(trial, look, search, sizeof(*search)))
 		return &search->found;
 	free(search);

@@ -15,6 +15,7 @@
 #include "utils/verbena/doctor/calls.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/sysfs.h"
 
 #define MOST_LISTED 1024
 
@@ -30,11 +31,6 @@ struct listing {
 static int by_version(const void *a, const void *b)
 {
 	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-const char *machine_sysfs(void)
-{
-	return *(getenv("SYSFS_PATH") ?: "") ? getenv("SYSFS_PATH") : "/sys";
 }
 
 void machine_glob(const struct machine *machine, glob_t *found, const char *pattern)
@@ -160,7 +156,7 @@ void machine_survey(struct machine *machine)
 {
 	glob_t found;
 
-	machine->sysfs = machine_sysfs();
+	machine->sysfs = sysfs_root();
 	machine->container = !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
 			     getenv("container") || getenv("KUBERNETES_SERVICE_HOST");
 	machine->asked = vb_word_of_variable("VERBENA_DEVICES").length;

@@ -67,9 +67,6 @@ void machine_free(struct machine *machine);
 
 bool machine_has(const struct machine *machine, enum device_kind kind);
 
-/* The root of sysfs. */
-const char *machine_sysfs(void);
-
 /* Of a folder in sysfs, in natural order. The caller calls globfree(). */
 void machine_glob(const struct machine *machine, glob_t *found, const char *pattern);
 

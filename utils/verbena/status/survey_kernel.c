@@ -9,6 +9,7 @@
 #include "common/line_file.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/status/survey.h"
+#include "utils/verbena/sysfs.h"
 
 typedef void visitor(void *argument, const char *path, const char *name);
 
@@ -126,12 +127,12 @@ static void add_device(void *argument, const char *path, const char *name)
 
 void survey_kernel(struct survey *survey)
 {
-	const char *root = getenv("SYSFS_PATH");
+	const char *root = sysfs_root();
 
-	each_entry(root && *root ? root : "/sys", "class/infiniband", add_device, survey);
+	each_entry(root, "class/infiniband", add_device, survey);
 	for (size_t i = 0; i < survey->kernel_count; i++) {
 		/* Another tree's devices are not this kernel's. */
-		if (root && *root && strcmp(root, "/sys") != 0)
+		if (strcmp(root, "/sys") != 0)
 			survey->kernel[i].owners_error = ENODEV;
 		else
 			survey_owners(&survey->kernel[i]);
