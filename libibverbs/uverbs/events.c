@@ -66,8 +66,7 @@ static void log_event(struct ibv_context *context, enum ibv_event_type type, con
 	else if (type == IBV_EVENT_CQ_ERR)
 		vb_log(VB_LOG_WARN,
 		       "%s, CQ 0x%x: CQ error, which nearly always means that it overran; create "
-		       "it "
-		       "larger or poll it sooner",
+		       "it larger or poll it sooner",
 		       context->device->name, number);
 	else
 		vb_log(bad ? VB_LOG_WARN : VB_LOG_DEBUG, "%s, %s 0x%x: %s", context->device->name,

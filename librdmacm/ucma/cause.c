@@ -26,8 +26,7 @@ const char *ucma_address_cause(int error)
 	switch (error) {
 	case ENODEV:
 		return "the route to that address leaves by an interface that is on no RDMA "
-		       "device; "
-		       "compare `ip route get` with `rdma link`";
+		       "device; compare `ip route get` with `rdma link`";
 	case ENETUNREACH:
 	case EHOSTUNREACH:
 	case EADDRNOTAVAIL:
@@ -76,8 +75,8 @@ static const char *known_cause(const struct ucma_endpoint *endpoint, enum rdma_c
 		return ucma_is_iwarp(endpoint)
 			       ? "the peer did not finish the TCP or MPA handshake in time"
 			       : "the peer did not answer: it has no RDMA device there, its "
-				 "program "
-				 "is stuck, or packets are lost (RoCE v2 needs UDP port 4791)";
+				 "program is stuck, or packets are lost (RoCE v2 needs UDP port "
+				 "4791)";
 	case RDMA_CM_EVENT_DISCONNECTED:
 		if (status == -ETIMEDOUT)
 			return "the peer did not answer the disconnect";
@@ -86,8 +85,7 @@ static const char *known_cause(const struct ucma_endpoint *endpoint, enum rdma_c
 		return DEVICE_REMOVED;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		return "the hardware address of the id's interface has changed, as when a bond "
-		       "fails "
-		       "over; connect again";
+		       "fails over; connect again";
 	default:
 		return NULL;
 	}

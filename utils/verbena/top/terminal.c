@@ -147,8 +147,7 @@ static char read_more(void)
 	return byte;
 }
 
-/* After ESC (ECMA-48, 5.4). One that we do not know is read whole, so that no part acts as a key.
- */
+/* After ESC (ECMA-48, 5.4). An unknown one is read whole, so that no part acts as a key. */
 static int read_sequence(void)
 {
 	char byte = read_more(), first;

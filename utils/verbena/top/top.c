@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/words.h"
 #include "utils/tool/options.h"
+#include "utils/tool/tool.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/top/frame.h"
 #include "utils/verbena/top/terminal.h"
@@ -159,8 +160,7 @@ static bool run_on_terminal(struct top *top)
 {
 	/* One write for a frame, so that it does not flicker. */
 	static char buffer[1 << 16];
-	const char *no_colour = getenv("NO_COLOR");
-	struct screen screen = { .terminal = true, .colour = !no_colour || !*no_colour };
+	struct screen screen = { .terminal = true, .colour = tool_may_colour() };
 
 	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
 	if (!terminal_open())
