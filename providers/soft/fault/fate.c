@@ -84,8 +84,7 @@ static struct fault_fate judge_reliable(const struct fault_qp *qp, const struct 
 	uint64_t due = vb_max(now, ticket->posted_at + device->spec.delay);
 	uint32_t losses = spoiled_tries(qp, ticket, VB_FAULT_LOSS);
 	uint32_t disorders = befalls(qp, ticket, VB_FAULT_REORDER, 0);
-	/* IBA 9.7.6.1.1: a NAK for a sequence error uses up a retry. TCP only sorts the segments.
-	 */
+	/* IBA 9.7.6.1.1: a NAK for a sequence error uses up a retry. TCP only sorts segments. */
 	uint32_t retries = losses + (soft->device->protocol == SOFT_IWARP ? 0 : disorders);
 	struct fault_fate fate;
 

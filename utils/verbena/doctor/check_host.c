@@ -30,8 +30,7 @@ static void check_providers(struct findings *findings, const struct machine *mac
 		size_t used = strlen(names);
 
 		if (sscanf(line, "%*s debug: provider %31s is", name) == 1) {
-			/* They are loaded once for the software devices, and once for the kernel's.
-			 */
+			/* They load once for the software devices, and once for the kernel's. */
 			if (!strstr(names, name))
 				snprintf(names + used, sizeof(names) - used, "%s%s",
 					 used ? ", " : "", name);
