@@ -37,7 +37,7 @@ if(VERBENA_WERROR)
 endif()
 if(VERBENA_SANITIZE)
   add_compile_options(-fsanitize=${VERBENA_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g1 -O1)
+                      -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${VERBENA_SANITIZE})
 endif()
 
