@@ -1,6 +1,9 @@
 /* The local link's quicker ways: bursts, pulled sends, and a sleeper in the helper's place. */
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "process.h"
 
@@ -84,12 +87,12 @@ static uint64_t helper_sleeps(void)
 	return sum;
 }
 
-static bool is_asleep(int rank)
+static bool is_asleep(pid_t thread)
 {
 	char path[64], call[32] = "";
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", peer_pid(rank));
+	snprintf(path, sizeof(path), "/proc/%d/stat", thread);
 	file = fopen(path, "r");
 	assert_non_null(file);
 	assert_int_equal(fscanf(file, "%*d %*s %31s", call), 1);
@@ -117,7 +120,7 @@ PEER_TEST(a_sleeping_thread_is_woken_without_the_helper, 2)
 
 		if (is_requester()) {
 			peer_wait(RESPONDER);
-			peer_await(is_asleep(RESPONDER));
+			peer_await(is_asleep(peer_pid(RESPONDER)));
 			perform(endpoint, IBV_WR_SEND, .local = whole(buffer));
 			continue;
 		}
@@ -130,4 +133,89 @@ PEER_TEST(a_sleeping_thread_is_woken_without_the_helper, 2)
 	}
 	if (!is_requester())
 		assert_in_range(helper_sleeps() - before, 0, ROUNDS / 2);
+}
+
+struct waiter {
+	struct ibv_comp_channel *channel;
+	pthread_t thread;
+	_Atomic pid_t id;
+	_Atomic bool has_event;
+};
+
+static void *await_event(void *argument)
+{
+	struct waiter *waiter = argument;
+	struct ibv_cq *cq;
+	void *unused;
+
+	waiter->id = gettid();
+	if (!ibv_get_cq_event(waiter->channel, &cq, &unused)) {
+		ibv_ack_cq_events(cq, 1);
+		waiter->has_event = true;
+	}
+	return NULL;
+}
+
+static void start_waiter(struct waiter *waiter)
+{
+	expect_ok(pthread_create(&waiter->thread, NULL, await_event, waiter));
+	peer_await(waiter->id && is_asleep(waiter->id));
+	/* The helper has then gone to sleep too. */
+	peer_sleep_ms(20);
+	peer_await(is_asleep(waiter->id));
+}
+
+/* As at the end of many a program. On an adapter, the thread then waits until it is cancelled. */
+static void strand(struct waiter *waiter)
+{
+	waiter->channel = ibv_create_comp_channel(device()->context);
+	assert_non_null(waiter->channel);
+	start_waiter(waiter);
+	expect_ok(ibv_destroy_comp_channel(waiter->channel));
+}
+
+static void expect_still_waiting(struct waiter *waiter)
+{
+	void *result;
+
+	expect_ok(pthread_cancel(waiter->thread));
+	expect_ok(pthread_join(waiter->thread, &result));
+	assert_ptr_equal(result, PTHREAD_CANCELED);
+}
+
+PEER_TEST(a_sleeper_without_a_channel_loses_no_request, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC());
+	struct buffer *word = new_buffer(sizeof(uint64_t));
+	struct remote remote = trade_remote(peer_rank() ^ 1, remote_of(word->mr));
+	struct waiter stranded = { 0 };
+
+	require_plain_build();
+	trade_messages(endpoint, peer_rank() ^ 1, SMALL);
+	if (!is_requester())
+		strand(&stranded);
+	peer_barrier();
+	if (is_requester())
+		perform(endpoint, IBV_WR_ATOMIC_FETCH_AND_ADD, .local = whole(word),
+			.remote = remote);
+	peer_barrier();
+	if (!is_requester())
+		expect_still_waiting(&stranded);
+}
+
+PEER_TEST(a_sleeper_without_a_channel_takes_no_wake_up_from_the_next, 1)
+{
+	struct waiter stranded = { 0 }, next = { .channel = new_channel() };
+	struct endpoint *endpoint = new_endpoint(RC(.channel = next.channel));
+
+	require_plain_build();
+	connect_to_itself(endpoint);
+	post_receive(endpoint, 1, whole(new_buffer(SMALL)));
+	arm(endpoint->recv_cq);
+	strand(&stranded);
+	start_waiter(&next);
+	move_to(endpoint, IBV_QPS_ERR);
+	peer_await(next.has_event);
+	expect_ok(pthread_join(next.thread, NULL));
+	expect_still_waiting(&stranded);
 }

@@ -2,6 +2,7 @@
 #ifndef VB_SOFT_LOCAL_ATTENTION_H
 #define VB_SOFT_LOCAL_ATTENTION_H
 
+#include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,10 +16,10 @@ static inline void local_ring_bell(int bell)
 	vb_event_fd_post(bell);
 }
 
-/* True if a thread was waiting. */
+/* True if a thread was waiting. One whose channel has gone may be there beside its successor. */
 static inline bool local_futex_wake(_Atomic uint32_t *word)
 {
-	return syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0) > 0;
+	return syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0) > 0;
 }
 
 /* `seen` is the segment's attention. */

@@ -29,15 +29,17 @@ static bool step_down(uint32_t sleep)
 /* No bell has rung for what woke the sleeper, and one pass may leave some of it over. */
 static void serve_all(void)
 {
-	if (local_progress(false) && local_progress(false))
+	if (!local_progress(false))
+		return;
+	if (local_progress(false))
 		local_wake(local_node.segment, local_node.bell);
 }
 
 static void cancelled(void *sleep)
 {
 	soft_lock(&local_node.engine);
-	if (step_down((uint32_t)(uintptr_t)sleep))
-		serve_all();
+	step_down((uint32_t)(uintptr_t)sleep);
+	serve_all();
 	soft_unlock(&local_node.engine);
 }
 
@@ -52,6 +54,22 @@ static int sleep_on(_Atomic uint32_t *word, uint32_t value, uint32_t sleep)
 	error = syscall(SYS_futex, word, FUTEX_WAIT, value, NULL, NULL, 0) ? errno : 0;
 	pthread_setcanceltype(type, NULL);
 	pthread_cleanup_pop(false);
+	return error;
+}
+
+/* A waker may have counted on this thread. Then it waits as read() on a closed descriptor does. */
+static VB_COLD int outlive_channel(uint32_t sleep, int error)
+{
+	_Atomic uint32_t never = 0;
+
+	serve_all();
+	if (error == EINTR)
+		return error;
+	soft_unlock(&local_node.engine);
+	do
+		error = sleep_on(&never, 0, sleep);
+	while (!error);
+	soft_lock(&local_node.engine);
 	return error;
 }
 
@@ -74,8 +92,7 @@ int local_sleeper_wait(struct soft_channel *channel, bool *woken_for_it)
 	soft_lock(engine);
 
 	if (!step_down(sleep))
-		return vb_fail(EBADF,
-			       "ibv_get_cq_event: the channel was destroyed during the call");
+		return outlive_channel(sleep, error);
 	channel->has_taker = error != EINTR;
 	serve_all();
 	*woken_for_it = error != EINTR && !channel->has_taker;
