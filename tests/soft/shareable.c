@@ -1,6 +1,9 @@
 /* Memory from ibv_alloc_buf(), which peers map. */
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "process.h"
 
@@ -16,6 +19,8 @@ static struct shared new_shared(size_t size)
 {
 	struct shared shared;
 
+	/* Some tests count pages. */
+	expect_ok(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
 	shared.bytes = ibv_alloc_buf(device()->pd, size, &shared.buf);
 	assert_non_null(shared.bytes);
 	shared.mr = ibv_reg_mr(device()->pd, shared.bytes, size, FULL_ACCESS);
@@ -145,9 +150,30 @@ PEER_TEST(a_file_size_limit_leaves_ordinary_memory, 2)
 	destroy_shared(&shared);
 }
 
-PEER_TEST(freed_pages_are_given_back, 1)
+static size_t heap_bytes;
+
+/* The heap is the one file that is far larger than any memory. */
+static void weigh_heap(int fd)
+{
+	struct stat status;
+
+	expect_ok(fstat(fd, &status));
+	if (status.st_size >= 1 << 30)
+		heap_bytes = (size_t)status.st_blocks * 512;
+}
+
+static size_t committed_in_heap(void)
+{
+	heap_bytes = SIZE_MAX;
+	each_descriptor(SHARED_MEMORY, weigh_heap);
+	assert_int_not_equal(heap_bytes, SIZE_MAX);
+	return heap_bytes;
+}
+
+static void freed_pages_are_given_back(bool locked)
 {
 	struct shared kept = new_shared(1);
+	size_t before = committed_in_heap();
 
 	for (int round = 0; round < 3; round++) {
 		struct shared shared = new_shared(SIZE);
@@ -155,7 +181,103 @@ PEER_TEST(freed_pages_are_given_back, 1)
 		for (size_t at = 0; at < SIZE; at += 4096)
 			assert_int_equal(load_word(shared.bytes + at), 0);
 		fill_blank(shared.bytes, SIZE);
+		assert_true(committed_in_heap() >= SIZE);
+		if (locked)
+			expect_ok(mlock(shared.bytes, 4096));
 		destroy_shared(&shared);
+		assert_int_equal(committed_in_heap(), before);
 	}
 	destroy_shared(&kept);
+}
+PEER_CASE(freed_pages_are_given_back, plain, 1, false);
+PEER_CASE(freed_pages_are_given_back, after_mlock, 1, true);
+
+/* As mlockall() would, which the limit on locked memory forbids. A view starts as one page. */
+static void lock_view(const struct mapped *mapping, void *count)
+{
+	if (mapping->size != page_size())
+		return;
+	expect_ok(mlock(mapping->start, mapping->size));
+	++*(int *)count;
+}
+
+PEER_TEST(a_peer_that_locks_its_memory_commits_none_of_ours, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC());
+	struct shared shared = new_shared(SIZE);
+	struct buffer *data = new_pattern_buffer(8, PATTERN(1));
+	struct remote remote = trade_remote(peer_rank() ^ 1, remote_of(shared.mr));
+
+	trade_messages(endpoint, peer_rank() ^ 1, SMALL);
+	if (is_requester()) {
+		int views = 0;
+
+		each_mapping(SHARED_MEMORY, lock_view, &views);
+		assert_int_equal(views, 1);
+		for (int i = 0; i < 3; i++)
+			perform(endpoint, IBV_WR_RDMA_WRITE, .local = whole(data),
+				.remote = remote_at(remote, MIB));
+	}
+	peer_barrier();
+	if (!is_requester())
+		assert_in_range(committed_in_heap(), 1, MIB / 2);
+	destroy_shared(&shared);
+}
+
+static void write_to_each_other(struct endpoint *endpoint, struct ibv_mr *mr, uint64_t pattern)
+{
+	struct buffer *data = new_pattern_buffer(SMALL, pattern);
+	struct remote remote = trade_remote(peer_rank() ^ 1, remote_of(mr));
+
+	for (int i = 0; i < 3; i++)
+		perform(endpoint, IBV_WR_RDMA_WRITE, .local = whole(data), .remote = remote);
+	peer_barrier();
+	expect_pattern(mr->addr, SMALL, pattern);
+}
+
+PEER_TEST(a_region_moves_to_ordinary_memory_and_back, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC());
+	struct shared shared = new_shared(4096);
+
+	write_to_each_other(endpoint, shared.mr, PATTERN(1));
+	expect_ok(ibv_rereg_mr(shared.mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, new_pages(4096),
+			       4096, 0));
+	write_to_each_other(endpoint, shared.mr, PATTERN(2));
+	expect_pattern(shared.bytes, SMALL, PATTERN(1));
+	expect_ok(ibv_rereg_mr(shared.mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, shared.bytes, 4096,
+			       0));
+	write_to_each_other(endpoint, shared.mr, PATTERN(3));
+	destroy_shared(&shared);
+}
+
+static void close_descriptor(int fd)
+{
+	expect_ok(close(fd));
+}
+
+PEER_TEST(a_buffer_outlives_its_context_and_its_descriptor, 2)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_context *context = ibv_open_device(list[0]);
+	struct ibv_pd *pd = ibv_alloc_pd(context);
+	struct shared shared;
+	int fillers[64];
+
+	/* So that nothing takes the heap's number afterwards. */
+	for (size_t i = 0; i < 64; i++)
+		fillers[i] = dup(STDERR_FILENO);
+	shared.bytes = ibv_alloc_buf(pd, 4096, &shared.buf);
+	assert_non_null(shared.bytes);
+	expect_ok(ibv_dealloc_pd(pd));
+	expect_ok(ibv_close_device(context));
+	ibv_free_device_list(list);
+	for (size_t i = 0; i < 64; i++)
+		close_descriptor(fillers[i]);
+	assert_int_equal(each_descriptor(SHARED_MEMORY, close_descriptor), 1);
+
+	shared.mr = ibv_reg_mr(device()->pd, shared.bytes, 4096, FULL_ACCESS);
+	assert_non_null(shared.mr);
+	write_to_each_other(connect_pair(RC()), shared.mr, PATTERN(1));
+	destroy_shared(&shared);
 }

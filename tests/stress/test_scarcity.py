@@ -40,7 +40,8 @@ HARMLESS = re.compile("|".join("""
 # These can fail, but only print or name things, and the libraries do not look at their results.
 UNHEEDED = {"stderr", "fprintf", "dprintf", "fputc", "fputs", "fwrite", "backtrace",
             "pthread_setname_np"}
-HARMLESS_DIRECT = {"SYS_close", "SYS_futex", "SYS_gettid", "SYS_msync", "SYS_set_robust_list"}
+HARMLESS_DIRECT = {"SYS_close", "SYS_futex", "SYS_gettid", "SYS_msync", "SYS_munlock",
+                   "SYS_set_robust_list"}
 LIBRARY_SOURCES = ("common", "libibverbs", "librdmacm", "libibumad", "providers")
 
 

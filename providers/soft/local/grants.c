@@ -45,6 +45,8 @@ void local_grants_publish(struct soft_engine *engine VB_UNUSED, struct soft_key 
 	struct local_heap_block *block =
 		(key->region.access & SOFT_KEY_PLAIN) ? block_of(key) : NULL;
 
+	/* A region that is registered again may have left the heap. */
+	key->region.access &= ~(uint32_t)SOFT_KEY_SHARED;
 	if (block) {
 		key->region.access |= SOFT_KEY_SHARED;
 		block->keys++;

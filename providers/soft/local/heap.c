@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "providers/soft/local/shared_memory.h"
 
@@ -13,6 +15,8 @@
 /* A block has a power of two of the file to itself. Only its own pages are ever committed. */
 static struct {
 	int fd;
+	dev_t device;
+	ino_t inode;
 	uint64_t top;
 	/* The blocks in use, and the same as a tree by address. */
 	struct vb_list used;
@@ -41,13 +45,29 @@ static int compare(const void *one, const void *other)
 	return (uintptr_t)a->start - (uintptr_t)b->start < b->size ? 0 : 1;
 }
 
+/* Blocks outlive contexts, so a daemon may have closed the file, and its number be another's. */
+static bool has_file(void)
+{
+	struct stat status;
+
+	if (fstat(heap.fd, &status))
+		return errno != EBADF;
+	return status.st_dev == heap.device && status.st_ino == heap.inode;
+}
+
 int local_heap_file(void)
 {
+	struct stat status;
+
 	if (heap.fd >= 0)
-		return heap.fd;
+		return has_file() ? heap.fd : -1;
 	heap.fd = local_shared_file(LOCAL_HEAP_SIZE);
-	if (heap.fd >= 0)
-		vb_fd_mark(heap.fd);
+	if (heap.fd < 0 || fstat(heap.fd, &status)) {
+		vb_fd_close(&heap.fd);
+		return -1;
+	}
+	heap.device = status.st_dev;
+	heap.inode = status.st_ino;
 	heap.top = 0;
 	for (int order = 0; order < ORDERS; order++)
 		vb_list_init(&heap.spare[order]);
@@ -69,7 +89,7 @@ void local_heap_close(void)
 		vb_list_for_each_safe(block, next, &heap.spare[order], node)
 			free(block);
 	}
-	if (vb_fd_is_marked(heap.fd))
+	if (has_file())
 		close(heap.fd);
 	heap.fd = -1;
 }
@@ -94,16 +114,14 @@ void *local_heap_take(size_t size)
 {
 	struct local_heap_block *block, **entry;
 
-	/* A daemon may have closed the file, and its number be another's. */
-	if (size > LOCAL_HEAP_SIZE || !vb_fd_is_marked(local_heap_file()))
+	if (size > LOCAL_HEAP_SIZE || local_heap_file() < 0)
 		return NULL;
 	size = VB_ALIGN_UP(size, page_size());
 	block = find_spare(order_of(size));
 	if (!block)
 		return NULL;
-	/* Private memory first, since only that is refused when the machine could never supply it.
-	 */
 	block->size = size;
+	/* Private memory first: only that is refused when the machine could never supply it. */
 	block->start = mmap(NULL, size, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (block->start == MAP_FAILED)
 		return NULL;
@@ -141,6 +159,8 @@ static void retire(struct local_heap_block *block)
 void local_heap_give_back(struct local_heap_block *block)
 {
 	retire(block);
+	/* Locked pages cannot be removed. A sanitizer's munlock() does nothing. */
+	syscall(SYS_munlock, block->start, block->size);
 	/* Unless its pages have gone, the next owner would not find zeros. */
 	if (madvise(block->start, block->size, MADV_REMOVE))
 		free(block);
@@ -178,7 +198,7 @@ void local_heap_before_fork(void)
 		void *copy =
 			mmap(NULL, block->size, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-		if (copy != MAP_FAILED && !(vb_fd_is_marked(heap.fd) && copy_contents(block, copy)))
+		if (copy != MAP_FAILED && !(has_file() && copy_contents(block, copy)))
 			memcpy(copy, block->start, block->size);
 		block->snapshot = copy;
 	}
@@ -188,9 +208,11 @@ void local_heap_before_fork(void)
 /* Without a snapshot it may see the parent's later stores, but the parent never sees its own. */
 static void make_private(const struct local_heap_block *block)
 {
-	if (block->snapshot == MAP_FAILED ||
+	if (block->snapshot != MAP_FAILED &&
 	    mremap(block->snapshot, block->size, block->size, MREMAP_MAYMOVE | MREMAP_FIXED,
-		   block->start) == MAP_FAILED)
+		   block->start) != MAP_FAILED)
+		return;
+	if (has_file())
 		(void)mmap(block->start, block->size, READ_WRITE, MAP_PRIVATE | MAP_FIXED, heap.fd,
 			   (off_t)block->offset);
 }
@@ -236,6 +258,8 @@ char *local_view_widen(struct local_view *view, uint64_t offset, uint32_t length
 	if (!view->start || offset >= LOCAL_HEAP_SIZE || length > LOCAL_HEAP_SIZE - offset)
 		return NULL;
 	size = (size_t)1 << order_of((size_t)offset + vb_max(length, 1U));
+	/* After mlockall(), growing would commit every page of the peer's, used or not. */
+	syscall(SYS_munlock, view->start, view->size);
 	wider = mremap(view->start, view->size, size, MREMAP_MAYMOVE);
 	if (wider == MAP_FAILED)
 		return NULL;

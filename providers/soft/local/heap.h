@@ -22,7 +22,7 @@ struct local_heap_block {
 	struct vb_list node;
 };
 
-/* The file, which is made at need; or -1. */
+/* The file, which is made at need; or -1, also if the program has closed it. */
 int local_heap_file(void);
 /* Closes it, unless a block is still in use. */
 void local_heap_close(void);
