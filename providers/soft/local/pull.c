@@ -47,7 +47,7 @@ void local_pull_pin(struct local_qp *qp)
 {
 	struct local_peer *peer = qp->peer;
 
-	/* Pairs with the fence in direct.c: we see its mark, or it sees the generation's end. */
+	/* Pairs with the fence in direct.h: we see its mark, or it sees the generation's end. */
 	vb_fence();
 	if (!qp->in_flight || !is_copying_for(peer, qp))
 		return;

@@ -6,6 +6,9 @@ void local_requests_doubt(struct local_qp *qp, uint32_t first)
 	struct local_request nop = { .kind = LOCAL_NOP };
 	struct local_slot *slot;
 
+	/* Offering a half frees slots. That copy began under the terms, so these have landed. */
+	if (first - out->reaped > out->tail - out->reaped)
+		first = out->reaped;
 	for (uint32_t position = first; position != out->tail; position++) {
 		struct local_shadow *shadow = local_shadow_at(out, position);
 
