@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/escape.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/adapters/adapters.h"
 #include "utils/verbena/commands.h"
@@ -78,6 +79,7 @@ int command_adapters(int argc, char **argv)
 		fputs("Try 'verbena adapters --help'.\n", stderr);
 		return EXIT_USAGE;
 	}
+	tool_set_status_without_memory(EXIT_UNKNOWN);
 	/* Under `verbena run`, /sys would show the software devices as the kernel's. */
 	if (!environment_shed_preloads(argv))
 		return EXIT_UNKNOWN;
