@@ -88,8 +88,10 @@ EVERY_END(requested, client, CLIENT);
 
 PEER_TEST(qp_for_a_dead_caller_takes_receives, 2)
 {
-	struct rdma_cm_id *id = meet(RDMA_PS_TCP);
+	struct rdma_cm_id *id;
 
+	only_in_software("refuses a QP once the caller has withdrawn");
+	id = meet(RDMA_PS_TCP);
 	if (is_server())
 		id = take_request(id->channel);
 	else

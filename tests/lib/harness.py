@@ -192,6 +192,17 @@ class Process:
                 continue
         return pids
 
+    def await_rest(self, patience: float = 2) -> None:
+        """Returns once all its threads have slept through two looks, or after `patience`."""
+        deadline, looks = time.monotonic() + patience, 0
+        while looks < 2 and time.monotonic() < deadline and not self.ended(0.004):
+            try:
+                states = {stat.read_text().rpartition(")")[2].split()[0] for pid in self.members()
+                          for stat in Path(f"/proc/{pid}/task").glob("*/stat")}
+            except OSError:
+                states = set()
+            looks = looks + 1 if states == {"S"} else 0
+
     def cpu_seconds(self) -> float:
         """The processor time that the program has used. It must not have been waited for."""
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
@@ -360,6 +371,10 @@ class Sandbox:
             port = tcp_port
             listener.wait_until(lambda: tcp_listening(port), f"a listener on {port}", timeout)
         while True:
+            # A client with several connections must not meet the server half way through
+            # starting: the server would count those that got through against the next try.
+            if tcp_port is None:
+                listener.await_rest()
             caller = self.start(client, env)
             # With nothing to look for, sleep throughout and leave the cores to a benchmark.
             while not caller.ended(0.02 if connected else max(deadline - time.monotonic(), 0)):

@@ -20,7 +20,8 @@ class Target(disks.Disk):
         self.host, self.daemon = site.host, None
         root = unpacked.packages(*machines.TGT)
         self.env = {"PATH": f"{self.host.bin}:{root}/usr/sbin:/usr/bin:/bin",
-                    "LD_LIBRARY_PATH": f"{root}/usr/lib/x86_64-linux-gnu", "VERBENA_LOG": "warn"}
+                    "LD_LIBRARY_PATH": f"{root}/usr/lib/x86_64-linux-gnu", "VERBENA_LOG": "warn",
+                    "MALLOC_PERTURB_": "165"}  # so that a use after free shows every time
 
     def start(self):
         self.daemon = self.host.start(["env", *loader.logging(self.host, "tgt"), "bash", "-euc",
