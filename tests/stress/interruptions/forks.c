@@ -66,6 +66,9 @@ PEER_TEST(the_child_works_after_a_fork_in_the_first_calls, 1)
 
 PEER_TEST(both_work_after_a_fork_at_any_moment, 2)
 {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+	peer_skip("GCC 12's sanitizers can leave their allocator locked in a forked child");
+#endif
 	childs_work = use_libraries;
 	start_at_random(fork_a_child, 3 * options.divisor);
 	errand(0);

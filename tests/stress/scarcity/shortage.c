@@ -52,9 +52,11 @@ const struct shortage *shortage_planned(void)
 static void tally(const struct weakness *weakness, site_t site)
 {
 	uint64_t key = (uint64_t)(weakness - weaknesses + 1) << 32 | site;
+	/* GCC 12 reads an atomic plainly when it is a subscript. */
+	int rank = atomic_load(&armed_rank);
 
 	for (size_t i = 0; i < MAX_PLACES; i++) {
-		struct tally *each = &shared->tallies[armed_rank][(site + i) % MAX_PLACES];
+		struct tally *each = &shared->tallies[rank][(site + i) % MAX_PLACES];
 		uint64_t found = 0;
 
 		if (atomic_compare_exchange_strong(&each->key, &found, key) || found == key) {
