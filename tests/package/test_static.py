@@ -82,7 +82,9 @@ def drives_an_adapter(box):
 def exports_the_public_names(box, name):
     exported = {symbol.partition("@")[0] for symbol, _ in
                 symbols(box, "--dynamic", archive(box, name).with_suffix(".so"))}
-    wanted = {f"verbena.{each}" if each.startswith("vb_") else each for each in exported}
+    # Other archives call the core's private exports. librdmacm's serve only the sockets preload.
+    wanted = {f"verbena.{each}" if each.startswith("vb_") else each for each in exported
+              if name == "ibverbs" or not each.startswith("vb_")}
     found = {symbol for symbol, _ in symbols(box, "--extern-only", archive(box, name))}
     check(len(found) > 10 and found == wanted, f"lib{name}.a differs in {found ^ wanted}")
 
