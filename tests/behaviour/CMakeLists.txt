@@ -2,10 +2,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # tests/soft builds on this too.
 add_library(behaviour_support STATIC
-  ../lib/peer.c support/batch.c support/device.c support/differences.c support/endpoint.c
+  support/batch.c support/device.c support/differences.c support/endpoint.c
   support/events.c support/hosts.c support/main.c support/manager.c support/memory.c
   support/paging.c support/traffic.c support/window.c support/work.c support/xrc.c)
-target_link_libraries(behaviour_support PUBLIC ibverbs cmocka Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(behaviour_support PUBLIC ibverbs peer ${CMAKE_DL_LIBS})
 add_dependencies(behaviour_support soft_provider rdmacm)
 
 add_executable(behaviour_test
@@ -21,6 +21,5 @@ file(GLOB extensions CONFIGURE_DEPENDS extensions/*.c)
 add_executable(extensions_test ${extensions})
 target_link_libraries(extensions_test PRIVATE behaviour_support)
 
-add_executable(planted_test planted.c ../lib/peer.c)
-target_compile_definitions(planted_test PRIVATE PEER_WAIT_MS=200)
-target_link_libraries(planted_test PRIVATE cmocka Threads::Threads)
+add_executable(planted_test planted.c)
+target_link_libraries(planted_test PRIVATE impatient_peer)

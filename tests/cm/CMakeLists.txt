@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(cm_support STATIC ../lib/peer.c ../behaviour/support/hosts.c main.c support.c)
-target_link_libraries(cm_support PUBLIC rdmacm cmocka Threads::Threads)
+add_library(cm_support STATIC ../behaviour/support/hosts.c main.c support.c)
+target_link_libraries(cm_support PUBLIC rdmacm peer)
 
 add_executable(cm_test
   binding.c connecting.c own_qp.c disconnecting.c deaths.c datagrams.c synchronous.c channels.c

@@ -23,7 +23,8 @@ sys.path.append(str(SOURCE / "tests/abi"))
 import headers
 
 DIVISOR = 20
-SUPPORT = [SOURCE / "tests/lib/peer.c", *sorted(behaviour_cases.FOLDER.glob("support/*.c"))]
+SUPPORT = [*sorted(SOURCE.glob("tests/lib/peer/*.c")),
+           *sorted(behaviour_cases.FOLDER.glob("support/*.c"))]
 EXTENSIONS = sorted(behaviour_cases.FOLDER.glob("extensions/*.c"))
 PROGRAMS = {"behaviour_test": behaviour_cases.SOURCES, "extensions_test": EXTENSIONS}
 VERBS_NAME = re.compile(r"\b(?:ibv|IBV)_\w+")

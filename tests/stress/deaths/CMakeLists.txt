@@ -1,7 +1,7 @@
 add_executable(stress_deaths
   census.c connection.c flow.c fuse.c main.c party.c plan.c residents.c stream.c
-  ../../lib/peer.c ../../behaviour/support/hosts.c)
-target_link_libraries(stress_deaths PRIVATE rdmacm ibverbs cmocka Threads::Threads ${CMAKE_DL_LIBS})
+  ../../behaviour/support/hosts.c)
+target_link_libraries(stress_deaths PRIVATE rdmacm ibverbs peer ${CMAKE_DL_LIBS})
 # The provider's calls of syscall() must reach fuse.c.
 set_target_properties(stress_deaths PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(stress_deaths soft_provider)
