@@ -173,6 +173,16 @@ static bool has_hole(uintptr_t start, size_t length)
 	return syscall(SYS_msync, start, length, MS_ASYNC) && errno == ENOMEM;
 }
 
+bool vb_range_is_mapped(uintptr_t start, size_t length)
+{
+	uintptr_t offset = start % (uintptr_t)getpagesize();
+	int saved_errno = errno;
+	bool mapped = !has_hole(start - offset, length + offset);
+
+	errno = saved_errno;
+	return mapped;
+}
+
 static void walk_by_msync(struct walk *walk)
 {
 	uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);

@@ -29,6 +29,9 @@ enum vb_range_fault vb_range_check(uintptr_t start, size_t length, bool write, u
  */
 enum vb_range_fault vb_range_populate(uintptr_t start, size_t length, bool write, uintptr_t *where);
 
+/* Only looks for holes, with one system call. Keeps errno. */
+bool vb_range_is_mapped(uintptr_t start, size_t length);
+
 /* Completes a sentence that starts with the address. */
 const char *vb_range_fault_text(enum vb_range_fault fault);
 

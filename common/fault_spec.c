@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
-#define LONGEST_WAIT (3600 * VB_NS_PER_SECOND)
+#include "common/clock.h"
+
+#define LONGEST_WAIT (3600 * VB_SECOND)
 
 enum {
 	DELAY = VB_FAULT_KINDS,

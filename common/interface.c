@@ -9,6 +9,7 @@
 
 #include "common/compiler.h"
 #include "common/descriptor.h"
+#include "common/ip_address.h"
 
 /* IPv6, UDP, the BTH, the longest extension headers and the ICRC, as Linux reckons them. */
 #define ROCE_HEADERS 96
@@ -74,7 +75,7 @@ static void add_address(struct request *request, uint16_t type, const struct in6
 
 static void take_address(struct in6_addr *to, const struct rtattr *attribute)
 {
-	*to = (struct in6_addr){ .s6_addr = { [10] = 0xff, [11] = 0xff } };
+	*to = vb_ip_mapped((struct in_addr){ 0 });
 	take(to->s6_addr + 12, 4, attribute);
 	take(to, sizeof(*to), attribute);
 }

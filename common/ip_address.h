@@ -3,6 +3,7 @@
 #define VB_COMMON_IP_ADDRESS_H
 
 #include <arpa/inet.h>
+#include <stdbool.h>
 #include <string.h>
 
 static inline struct in6_addr vb_ip_mapped(struct in_addr ipv4)
@@ -16,6 +17,14 @@ static inline struct in6_addr vb_ip_mapped(struct in_addr ipv4)
 static inline struct in_addr vb_ip_unmapped(const struct in6_addr *mapped)
 {
 	return (struct in_addr){ mapped->s6_addr32[3] };
+}
+
+/* `address` may have any alignment, as in a GID. */
+static inline bool vb_ip_is_ipv4(const void *address)
+{
+	const struct in6_addr prefix = vb_ip_mapped((struct in_addr){ 0 });
+
+	return !memcmp(address, &prefix, sizeof(prefix) - sizeof(struct in_addr));
 }
 
 struct vb_ip_name {

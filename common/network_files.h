@@ -10,7 +10,4 @@ size_t vb_network_files(const struct vb_file **files);
 /* As vb_file_read(), for a file that tells of the interface, and without the newline. */
 int vb_network_file_read(const struct vb_file *file, char *text);
 
-/* As sysfs writes 64 bits of an address. Returns the end, as stpcpy() would. */
-char *vb_put_groups(char *to, uint64_t value);
-
 #endif

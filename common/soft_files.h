@@ -86,4 +86,7 @@ int vb_file_read(const struct vb_file *file, char text[VB_FILE_TEXT_MAX]);
 /* Writes `number` in at least `digits` digits, as stpcpy() would. snprintf() may allocate. */
 char *vb_put_number(char *to, unsigned int number, unsigned int base, int digits);
 
+/* As sysfs writes 64 bits of an address. Returns the end, as stpcpy() would. */
+char *vb_put_groups(char *to, uint64_t value);
+
 #endif

@@ -61,8 +61,6 @@ bool vb_word_count(const char *what, struct vb_span word, uint64_t min, uint64_t
 bool vb_word_probability(const char *what, struct vb_span word, double *value,
 			 struct vb_refusal *why);
 
-#define VB_NS_PER_SECOND UINT64_C(1000000000)
-
 /*
  * 2ms, 1.5 s and so on, with ns, us, ms, s, m or h, in nanoseconds. A bare number counts
  * `bare_unit` nanoseconds; if that is 0, only 0 may be bare.

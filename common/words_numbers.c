@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "common/words.h"
 
 static bool take_character(struct vb_span *word, char c)
@@ -137,11 +138,11 @@ static const struct unit {
 	uint64_t ns;
 	const char *choice;
 } units[] = {
-	{ 3600 * VB_NS_PER_SECOND, "h|hour|hours" },
-	{ 60 * VB_NS_PER_SECOND, "m|min|mins|minute|minutes" },
-	{ VB_NS_PER_SECOND, "s|sec|secs|second|seconds" },
-	{ 1000000, "ms|msec|msecs|millisecond|milliseconds" },
-	{ 1000, "us|usec|usecs|\xc2\xb5s|\xce\xbcs|microsecond|microseconds" },
+	{ 3600 * VB_SECOND, "h|hour|hours" },
+	{ 60 * VB_SECOND, "m|min|mins|minute|minutes" },
+	{ VB_SECOND, "s|sec|secs|second|seconds" },
+	{ VB_MILLISECOND, "ms|msec|msecs|millisecond|milliseconds" },
+	{ VB_MICROSECOND, "us|usec|usecs|\xc2\xb5s|\xce\xbcs|microsecond|microseconds" },
 	{ 1, "ns|nsec|nsecs|nanosecond|nanoseconds" },
 };
 

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "libibverbs/core.h"
 
 /* For RoCE v2 over IPv4, the IP header fills the second half of the space for a GRH. */
@@ -10,8 +11,7 @@ struct ipv4_header {
 	uint8_t version_and_length;
 	uint8_t type_of_service;
 	uint8_t unused[10];
-	uint8_t source[4];
-	uint8_t destination[4];
+	struct in_addr source, destination;
 };
 _Static_assert(sizeof(struct ipv4_header) * 2 == sizeof(struct ibv_grh), "bytes 20 to 39");
 
@@ -77,11 +77,12 @@ static bool checksum_holds(const struct ipv4_header *header)
 	return sum % 0xffff == 0;
 }
 
-static union ibv_gid mapped_gid(const uint8_t address[static 4])
+static union ibv_gid mapped_gid(struct in_addr address)
 {
-	union ibv_gid gid = { .raw = { [10] = 0xff, [11] = 0xff } };
+	struct in6_addr mapped = vb_ip_mapped(address);
+	union ibv_gid gid;
 
-	memcpy(gid.raw + 12, address, 4);
+	memcpy(&gid, &mapped, sizeof(gid));
 	return gid;
 }
 

@@ -1,6 +1,7 @@
 /* From a RoCE destination to its Ethernet address. */
 #include <string.h>
 
+#include "common/ip_address.h"
 #include "libibverbs/core.h"
 #include "libibverbs/uverbs/neighbour.h"
 
@@ -27,7 +28,7 @@ static bool derive_mac(const struct ibv_gid_entry *source, const union ibv_gid *
 {
 	const uint8_t *raw = gid->raw;
 
-	if (vb_gid_is_ipv4(gid) && raw[12] >> 4 == 0xe) {
+	if (vb_ip_is_ipv4(gid) && raw[12] >> 4 == 0xe) {
 		/* RFC 1112, 6.4. */
 		memcpy(mac, (uint8_t[]){ 1, 0, 0x5e, raw[13] & 0x7f, raw[14], raw[15] },
 		       ETHERNET_LL_SIZE);
@@ -37,8 +38,7 @@ static bool derive_mac(const struct ibv_gid_entry *source, const union ibv_gid *
 		       ETHERNET_LL_SIZE);
 	} else if (source->gid_type == IBV_GID_TYPE_ROCE_V1 &&
 		   IN6_IS_ADDR_LINKLOCAL((const struct in6_addr *)gid)) {
-		/* A port's default GID, which IPv6 need not know, is its MAC as a modified EUI-64.
-		 */
+		/* A port's default GID, which IPv6 need not know, has its MAC as an EUI-64. */
 		memcpy(mac, (uint8_t[]){ raw[8] ^ 2, raw[9], raw[10], raw[13], raw[14], raw[15] },
 		       ETHERNET_LL_SIZE);
 	} else {
@@ -60,10 +60,10 @@ static int resolve(struct ibv_context *context, const struct ibv_ah_attr *attr,
 		return error;
 	if (IN6_IS_ADDR_UNSPECIFIED((const struct in6_addr *)destination))
 		return vb_fail(EINVAL, CALL ": grh.dgid is not set");
-	if (vb_gid_is_ipv4(destination) != vb_gid_is_ipv4(&source.gid))
+	if (vb_ip_is_ipv4(destination) != vb_ip_is_ipv4(&source.gid))
 		return vb_fail(EINVAL,
 			       CALL ": grh.dgid is IPv%d, and the GID at grh.sgid_index %u is not",
-			       vb_gid_is_ipv4(destination) ? 4 : 6, attr->grh.sgid_index);
+			       vb_ip_is_ipv4(destination) ? 4 : 6, attr->grh.sgid_index);
 	return vb_next_hop_mac(CALL, &source, destination, address->mac);
 }
 

@@ -42,8 +42,7 @@ static int32_t owed_of(uint32_t events, uint32_t acked)
 /* Returns how many acknowledgements are still owed at `deadline`. */
 static int32_t sleep_until_paid(uint32_t *counter, uint32_t events, uint64_t deadline)
 {
-	const struct timespec until = { (time_t)(deadline / VB_SECOND),
-					(long)(deadline % VB_SECOND) };
+	const struct timespec until = vb_timespec(deadline);
 	uint32_t acked;
 
 	atomic_fetch_add(&waiting_destroys, 1);

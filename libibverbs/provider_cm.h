@@ -26,6 +26,7 @@
 #include <string.h>
 
 #include "common/compiler.h"
+#include "common/ip_address.h"
 
 /* The status of a REJECTED event: the reasons of InfiniBand's REJ message. */
 enum vb_cm_reject_reason {
@@ -235,16 +236,14 @@ static inline void vb_cm_set_port(union vb_cm_address *address, uint16_t port)
 /* The host part in one form: IPv4 as ::ffff:a.b.c.d. */
 static inline struct in6_addr vb_cm_host(const union vb_cm_address *address)
 {
-	struct in6_addr mapped = { .s6_addr = { [10] = 0xff, [11] = 0xff } };
+	struct in6_addr gid;
 
 	if (address->any.sa_family == AF_INET6)
 		return address->ipv6.sin6_addr;
-	if (address->any.sa_family == AF_IB)
-		memcpy(&mapped, &address->ib.sib_addr, sizeof(mapped));
-	else
-		memcpy(&mapped.s6_addr[12], &address->ipv4.sin_addr,
-		       sizeof(address->ipv4.sin_addr));
-	return mapped;
+	if (address->any.sa_family != AF_IB)
+		return vb_ip_mapped(address->ipv4.sin_addr);
+	memcpy(&gid, &address->ib.sib_addr, sizeof(gid));
+	return gid;
 }
 
 static inline bool vb_cm_is_ipv4(const union vb_cm_address *address)
@@ -274,8 +273,7 @@ struct vb_cm_name {
 	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
 };
 
-/* "192.0.2.1:80", or "[::1]:80" also for a GID. Use `vb_cm_name(address).text` within one
- * expression. */
+/* "192.0.2.1:80", or "[::1]:80" also for a GID. Use its `text` within one expression. */
 static inline struct vb_cm_name vb_cm_name(const union vb_cm_address *address)
 {
 	bool ipv6 = address->any.sa_family == AF_INET6 || address->any.sa_family == AF_IB;

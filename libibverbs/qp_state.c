@@ -190,8 +190,8 @@ static int check_values(const char *call, const struct ibv_qp_attr *attr, int ma
 		FIELD(IBV_QP_DEST_QPN, dest_qp_num, 0, VB_24_BITS),
 		FIELD(IBV_QP_MIN_RNR_TIMER, min_rnr_timer, 0, 31),
 		FIELD(IBV_QP_TIMEOUT, timeout, 0, 31),
-		FIELD(IBV_QP_RETRY_CNT, retry_cnt, 0, 7),
-		FIELD(IBV_QP_RNR_RETRY, rnr_retry, 0, 7),
+		FIELD(IBV_QP_RETRY_CNT, retry_cnt, 0, VB_MAX_RETRIES),
+		FIELD(IBV_QP_RNR_RETRY, rnr_retry, 0, VB_MAX_RETRIES),
 		FIELD(IBV_QP_ALT_PATH, alt_timeout, 0, 31),
 	};
 #undef FIELD

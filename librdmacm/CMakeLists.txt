@@ -1,6 +1,6 @@
 verbena_library(rdmacm SOVERSION 1 ABI_VERSION 1.5 REQUIRES libibverbs SOURCES
-  address.c addrinfo.c bind.c channel_fd.c connect.c deliver.c device.c endpoint.c event.c id.c
-  lookup.c multicast.c option.c qp.c qp_state.c queue.c resolve.c sleep.c
+  address.c addrinfo.c bind.c channel_fd.c connect.c deliver.c device.c ep.c event.c id.c
+  lookup.c multicast.c option.c qp.c qp_state.c queue.c resolve.c
   rsocket/address.c rsocket/connection.c rsocket/embed.c rsocket/epoll_items.c
   rsocket/epoll_table.c rsocket/epoll_wait.c rsocket/memory.c rsocket/open.c rsocket/options.c
   rsocket/poll.c rsocket/poll_call.c rsocket/ready.c rsocket/select.c rsocket/table.c

@@ -1,10 +1,10 @@
 #include "librdmacm/addrinfo.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <rdma/rdma_verbs.h>
 #include <stdlib.h>
 
+#include "common/span.h"
 #include "libibverbs/explain.h"
 
 #define KNOWN_FLAGS (RAI_PASSIVE | RAI_NUMERICHOST | RAI_NOROUTE | RAI_FAMILY | RAI_SA | RAI_DNS)
@@ -15,19 +15,12 @@ _Static_assert(EAI_NONAME < 0, "getaddrinfo's codes can be told from errno value
 /* False if it does not fit. */
 static bool copy_trimmed(char *to, size_t size, const char *from)
 {
-	size_t length;
+	struct vb_span word = vb_span_trimmed(from ?: "", strlen(from ?: ""));
 
-	if (!from)
-		return true;
-	while (isspace((unsigned char)*from))
-		from++;
-	length = strlen(from);
-	while (length && isspace((unsigned char)from[length - 1]))
-		length--;
-	if (length >= size)
+	if ((size_t)word.length >= size)
 		return false;
-	memcpy(to, from, length);
-	to[length] = '\0';
+	memcpy(to, word.start, (size_t)word.length);
+	to[word.length] = '\0';
 	return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/descriptor.h"
 #include "common/event_fd.h"
-#include "librdmacm/sleep.h"
+#include "common/sleep.h"
 
 static bool is_epoll(const struct cm_channel_fd *fd)
 {
@@ -92,7 +92,7 @@ int cm_channel_fd_take(struct cm_channel_fd *fd)
 
 			if (flags < 0)
 				return errno;
-			error = flags & O_NONBLOCK ? EAGAIN : cm_sleep_on(fd->shown);
+			error = flags & O_NONBLOCK ? EAGAIN : vb_sleep_on(fd->shown, VB_NEVER);
 		}
 		if (error)
 			break;

@@ -2,10 +2,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "common/thread.h"
 #include "libibverbs/trace/trace.h"
 #include "librdmacm/addrinfo.h"
 #include "librdmacm/id.h"
-#include "librdmacm/thread.h"
 
 struct cm_lookup {
 	struct cm_id *id;
@@ -86,7 +86,7 @@ static int start_lookup(struct cm_id *id, const char *node, const char *service,
 	error = errno_of(cm_query_init(&lookup->query, node, service, hints, &why));
 	if (!error) {
 		cm_lookup_free(id);
-		error = cm_thread_start(&lookup->thread, look_up, lookup);
+		error = vb_thread_start(&lookup->thread, look_up, lookup);
 		if (error)
 			error = vb_cm_fail(&why, error, "cannot start a thread: %s",
 					   strerror(error));

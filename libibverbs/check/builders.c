@@ -72,7 +72,6 @@ static void note_sges(struct ibv_qp_ex *ex, const struct ibv_sge *list, size_t c
 	batch->sge_count += count;
 }
 
-#define UNPACK(...) __VA_ARGS__
 #define BUILDER(name, opcode, parameters, arguments)                                               \
 	static void name(UNPACK parameters)                                                        \
 	{                                                                                          \

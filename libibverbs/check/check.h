@@ -67,8 +67,7 @@ struct check_cq {
 	uint64_t owed;
 	/* Its capacity; or no limit, if overruns were asked for or have been warned of. */
 	uint64_t room;
-	/* Armings less events read. Arming twice for one event leaves it too high, never too low.
-	 */
+	/* Armings less events read. Arming twice for one event leaves it too high. */
 	atomic_long armings;
 };
 
@@ -144,11 +143,13 @@ struct check_qp {
 	bool has_run;
 	/* It has a completion counter. */
 	bool is_counted;
-	/* The thread that is posting, so that records are in the device's order. It owns `batch`.
-	 */
+	/* The thread whose turn it is to post, which keeps records in order. It owns `batch`. */
 	_Atomic uintptr_t poster;
 	struct check_batch batch;
 };
+
+/* For macros that take a list in parentheses. */
+#define UNPACK(...) __VA_ARGS__
 
 #define check_below(context) vb_below(VB_LEVEL_CHECK, context)
 #define check_shadow_of(object) (vb_side_of(object)->state[VB_LEVEL_CHECK])

@@ -30,8 +30,7 @@ static const struct {
 	[CHECK_MR_IN_USE] = { "mr-in-use", "first poll the completions, destroy the QP, or move it "
 					   "to IBV_QPS_ERR" },
 	[CHECK_UNSIGNALLED] = { "unsignalled", "set IBV_SEND_SIGNALED at least once in every "
-					       "max_send_wr requests, "
-					       "and poll that completion" },
+					       "max_send_wr requests, and poll that completion" },
 	[CHECK_SMALL_CQ] = { "small-cq",
 			     "give the CQ room for every receive and signalled send that can be "
 			     "outstanding on its QPs at once" },
@@ -150,6 +149,16 @@ static bool learn(struct place *new)
 	return is_first;
 }
 
+/* Names the place if it is. */
+static bool is_news(struct place *place)
+{
+	if (place->kind != CHECK_LEAK)
+		return !is_known(place->kind, place->site) && learn(place);
+	/* Leaks come grouped, and one call such as rdma_create_ep() makes several kinds. */
+	learn(place);
+	return true;
+}
+
 static void add_line(char *text, size_t size, const char *label, const char *value)
 {
 	char shown[VB_SENTENCE_MAX];
@@ -198,8 +207,7 @@ void check_report(enum check_kind kind, struct vb_site site, const struct vb_sit
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	check_findings_lock();
 	occurrences[kind]++;
-	/* Leaks come grouped, and one call such as rdma_create_ep() makes several kinds. */
-	if (kind == CHECK_LEAK ? (learn(&place), true) : !is_known(kind, site) && learn(&place)) {
+	if (is_news(&place)) {
 		findings[kind]++;
 		va_start(args, format);
 		vb_sentence_vformat(sentence, format, args);

@@ -1,8 +1,6 @@
 /* The objects that can only be leaked. */
 #include "libibverbs/check/check.h"
 
-#define UNPACK(...) __VA_ARGS__
-
 /* The op's last parameter is `made`. */
 #define MAKER(group, op, kind, ending, owner, parameters, arguments)                               \
 	static int group##_##op(UNPACK parameters)                                                 \

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/address_space.h"
 #include "libibverbs/check/sum.h"
 
 /*
@@ -80,7 +81,7 @@ VB_INLINE bool sum_piece(const struct check_piece *piece, uint64_t *sum)
 
 	region->sums += is_young;
 	if (vb_unlikely(is_young || piece->length >= LEAST_PROBED) &&
-	    !check_is_mapped(bytes, piece->length))
+	    !vb_range_is_mapped((uintptr_t)bytes, piece->length))
 		return false;
 	*sum = check_sum(bytes, piece->length);
 	return true;

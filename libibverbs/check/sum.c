@@ -1,10 +1,6 @@
 #include "libibverbs/check/sum.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "common/compiler.h"
 
@@ -37,17 +33,6 @@ UNSANITISED static uint64_t sum_blocks(const lanes *at, size_t blocks)
 	for (size_t i = 0; i < VB_ARRAY_SIZE(words); i++)
 		sum = mix(sum, words[i]);
 	return sum;
-}
-
-bool check_is_mapped(const char *bytes, size_t length)
-{
-	size_t skip = (uintptr_t)bytes % (size_t)getpagesize();
-	int saved_errno = errno;
-	/* Not msync(), which is a cancellation point. */
-	bool mapped = !syscall(SYS_msync, bytes - skip, length + skip, MS_ASYNC) || errno != ENOMEM;
-
-	errno = saved_errno;
-	return mapped;
 }
 
 UNSANITISED uint64_t check_sum(const char *bytes, size_t length)

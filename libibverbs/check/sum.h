@@ -2,11 +2,9 @@
 #ifndef VB_LIBIBVERBS_CHECK_SUM_H
 #define VB_LIBIBVERBS_CHECK_SUM_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-bool check_is_mapped(const char *bytes, size_t length);
 uint64_t check_sum(const char *bytes, size_t length);
 
 #endif

@@ -254,7 +254,7 @@ int vb_layers_open(struct vb_context *context, const struct vb_ops *provider)
 
 	context->ops = provider;
 	for (int level = 0; !error && level < VB_LEVELS; level++) {
-		if (all_layers[level] && all_layers[level]->wanted())
+		if (all_layers[level]->wanted())
 			error = add_layer(&context->verbs.context, level);
 	}
 	return error;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "common/ip_address.h"
 #include "common/line_file.h"
 #include "libibverbs/sentence.h"
 
@@ -146,13 +147,6 @@ static struct gid_text gid_text(const union ibv_gid *gid)
 	return name;
 }
 
-static bool is_ipv4(const union ibv_gid *gid)
-{
-	static const uint8_t mapped[12] = { [10] = 0xff, [11] = 0xff };
-
-	return !memcmp(gid->raw, mapped, sizeof(mapped));
-}
-
 /* The entries that could be meant: sgid_index has 8 bits. */
 static const char *list_gids(char *list, struct ibv_context *context, uint8_t port, int length)
 {
@@ -185,11 +179,11 @@ static bool blame_route(const char *call, struct ibv_context *context, int error
 				list_gids(list, context, address->port_num, port->gid_tbl_len));
 	if (port->link_layer != IBV_LINK_LAYER_ETHERNET)
 		return false;
-	if (is_ipv4(&source.gid) != is_ipv4(&route->dgid))
+	if (vb_ip_is_ipv4(&source.gid) != vb_ip_is_ipv4(&route->dgid))
 		return vb_blame("%s: %sgrh.dgid %s is %s, and the GID at sgid_index %u is not; on "
 				"port %u, %s",
 				call, prefix, gid_text(&route->dgid).text,
-				is_ipv4(&route->dgid) ? "IPv4" : "IPv6", route->sgid_index,
+				vb_ip_is_ipv4(&route->dgid) ? "IPv4" : "IPv6", route->sgid_index,
 				address->port_num,
 				list_gids(list, context, address->port_num, port->gid_tbl_len));
 	if (error == ENETUNREACH || error == EHOSTUNREACH || error == ETIMEDOUT ||

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/ip_address.h"
 #include "libibverbs/explain.h"
 #include "libibverbs/uverbs/netlink.h"
 
@@ -39,7 +40,7 @@ static struct ip_address address_of_gid(const union ibv_gid *gid)
 {
 	struct ip_address address = { AF_INET6, sizeof(struct in6_addr), { 0 } };
 
-	if (vb_gid_is_ipv4(gid))
+	if (vb_ip_is_ipv4(gid))
 		address = (struct ip_address){ AF_INET, sizeof(struct in_addr), { 0 } };
 	memcpy(address.bytes, gid->raw + sizeof(*gid) - address.size, address.size);
 	return address;

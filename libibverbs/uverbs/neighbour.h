@@ -3,8 +3,6 @@
 #define VB_LIBIBVERBS_UVERBS_NEIGHBOUR_H
 
 #include <infiniband/verbs.h>
-#include <netinet/in.h>
-#include <stdbool.h>
 
 #define VB_NO_VLAN 0xffff
 
@@ -12,11 +10,6 @@ struct vb_ethernet_address {
 	uint8_t mac[ETHERNET_LL_SIZE];
 	uint16_t vlan;
 };
-
-static inline bool vb_gid_is_ipv4(const union ibv_gid *gid)
-{
-	return IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)gid);
-}
 
 /* The interface's own address. */
 int vb_interface_address(const char *call, int interface, struct vb_ethernet_address *address);

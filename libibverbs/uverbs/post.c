@@ -1,4 +1,4 @@
-/* Posting through the kernel. A message has all its requests, and then all their SGEs. */
+/* Posting through the kernel. A message has its requests, then their SGEs; a doorbell, neither. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,5 +133,46 @@ int vb_uverbs_post_empty_receive(struct ibv_qp *qp, uint64_t wr_id)
 					    &message.start.envelope, sizeof(message), &position);
 
 	return vb_explained(vb_call("ibv_post_recv", "QP", qp->qp_num).text, qp->context, error,
+			    NULL);
+}
+
+_Static_assert(sizeof(((struct vb_uverbs_doorbell *)0)->message) ==
+		       sizeof(struct ib_uverbs_cmd_hdr) + sizeof(struct ib_uverbs_post_send),
+	       "a whole POST_SEND command");
+
+void vb_uverbs_doorbell_init(struct vb_uverbs_doorbell *doorbell, struct vb_uverbs_qp *qp)
+{
+	*doorbell = (struct vb_uverbs_doorbell){
+		.message = { .header = { .command = IB_USER_VERBS_CMD_POST_SEND,
+					 .in_words = sizeof(doorbell->message) / 4,
+					 .out_words = sizeof(doorbell->response) / 4 },
+			     .response = (uintptr_t)&doorbell->response,
+			     .qp_handle = qp->ibv.handle,
+			     .wqe_size = sizeof(struct ib_uverbs_send_wr) },
+		.fd = qp->ibv.context->cmd_fd,
+		.qp = qp,
+	};
+}
+
+int vb_uverbs_doorbell_failed(struct vb_uverbs_doorbell *doorbell)
+{
+	const struct ibv_qp *qp = &doorbell->qp->ibv;
+	struct ib_uverbs_post_send_resp response = { 0 };
+	int error = errno;
+
+	if (error == EACCES || error == EBADF) {
+		__atomic_store_n(&doorbell->fd, -1, __ATOMIC_RELAXED);
+		error = vb_run(qp->context, .number = IB_USER_VERBS_CMD_POST_SEND,
+			       .request = &doorbell->message.qp_handle,
+			       .request_size =
+				       sizeof(struct ib_uverbs_post_send) - sizeof(uint64_t),
+			       .response = &response, .response_size = sizeof(response));
+	}
+	if (!error)
+		return 0;
+	if (error == EINVAL || error == ENOTCONN)
+		return vb_fail(error, "ibv_post_send(QP 0x%x): the QP is not ready to send (RTS)",
+			       qp->qp_num);
+	return vb_explained(vb_call("ibv_post_send", "QP", qp->qp_num).text, qp->context, error,
 			    NULL);
 }

@@ -228,8 +228,7 @@ static int get_option(struct rs_socket *sock, int level, int name, void *room, s
 		return give(room, size, field, sock->options.path_count * size_of(PATHS));
 	if (option->kind != TIMEOUT)
 		return give(room, size, field, size_of(option->kind));
-	time.tv_sec = (time_t)(*(const uint64_t *)field / VB_SECOND);
-	time.tv_usec = (suseconds_t)(*(const uint64_t *)field % VB_SECOND / VB_MICROSECOND);
+	time = vb_timeval(*(const uint64_t *)field);
 	return give(room, size, &time, sizeof(time));
 }
 

@@ -116,8 +116,7 @@ static int ask_kernel(struct poller *poller, uint64_t time, const sigset_t *mask
 {
 	int ready = 0, error = 0;
 
-	poller->timeout.tv_sec = (time_t)(time / VB_SECOND);
-	poller->timeout.tv_nsec = (long)(time % VB_SECOND);
+	poller->timeout = vb_timespec(time);
 	pthread_setcancelstate(poller->call->cancel_state, NULL);
 	if (ppoll(poller->kernel, poller->kernel_count, time == VB_NEVER ? NULL : &poller->timeout,
 		  mask) < 0)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "common/thread.h"
+
 void rs_poll_call_init(struct rs_poll_call *call, const char *name, uint64_t time)
 {
 	call->name = name;
@@ -25,15 +27,8 @@ void rs_poll_call_end(struct rs_poll_call *call)
 
 const sigset_t *rs_poll_call_hold_signals(struct rs_poll_call *call)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS };
-	sigset_t held;
-
-	if (call->holds_signals)
-		return &call->program_mask;
-	sigfillset(&held);
-	for (size_t i = 0; i < VB_ARRAY_SIZE(faults); i++)
-		sigdelset(&held, faults[i]);
-	pthread_sigmask(SIG_BLOCK, &held, &call->program_mask);
+	if (!call->holds_signals)
+		vb_block_signals(&call->program_mask);
 	call->holds_signals = true;
 	return &call->program_mask;
 }

@@ -131,11 +131,7 @@ int rselect(int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfds, stru
 	rs_poll_call_init(&call, __func__, time_of(timeout));
 	selection.end = bits_to_read(nfds);
 	ready = run(&call, &selection);
-	if (call.deadline != VB_NEVER && timeout) {
-		uint64_t left = rs_poll_call_left(&call);
-
-		timeout->tv_sec = (time_t)(left / VB_SECOND);
-		timeout->tv_usec = (suseconds_t)(left % VB_SECOND / VB_MICROSECOND);
-	}
+	if (call.deadline != VB_NEVER && timeout)
+		*timeout = vb_timeval(rs_poll_call_left(&call));
 	return rs_poll_call_result(&call, ready);
 }

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "librdmacm/sleep.h"
+#include "common/sleep.h"
 
 /*
  * Two ends that both sleep stay slow, unless a spin outlasts the other's waking. So a thread spins
@@ -16,7 +16,7 @@
 static __thread struct {
 	uint64_t slept_at;
 	bool busy;
-	struct cm_handlers handlers;
+	struct vb_handlers handlers;
 } habit;
 
 static uint64_t spin_time(uint64_t now)
@@ -73,12 +73,11 @@ static int sleep_until(const struct sleeper *sleeper, uint64_t deadline)
 	uint64_t now;
 
 	if (deadline == VB_NEVER)
-		return cm_sleep_often(watched[0].fd, watched[1].fd, &habit.handlers);
+		return vb_sleep_often(watched[0].fd, watched[1].fd, &habit.handlers);
 	now = vb_now();
 	if (now >= deadline)
 		return EAGAIN;
-	limit.tv_sec = (time_t)((deadline - now) / VB_SECOND);
-	limit.tv_nsec = (long)((deadline - now) % VB_SECOND);
+	limit = vb_timespec(deadline - now);
 	if (ppoll(watched, VB_ARRAY_SIZE(watched), &limit, NULL) < 0)
 		return errno;
 	return watched[0].revents & POLLNVAL ? EBADF : 0;

@@ -61,11 +61,17 @@ static inline bool ucma_is_iwarp(const struct ucma_endpoint *endpoint)
 
 /* file.c */
 
+#define UCMA_LONGEST_REQUEST sizeof(struct rdma_ucm_accept)
+
 /* Returns 0 or the kernel's errno. The request holds the address of any response. */
 int ucma_command(struct ucma_file *file, uint32_t command, const void *request, size_t request_size,
 		 size_t response_size);
 #define ucma_send(file, command, request, response_size)                                           \
-	ucma_command(file, RDMA_USER_CM_CMD_##command, &(request), sizeof(request), response_size)
+	({                                                                                         \
+		_Static_assert(sizeof(request) <= UCMA_LONGEST_REQUEST, "it fits the message");    \
+		ucma_command(file, RDMA_USER_CM_CMD_##command, &(request), sizeof(request),        \
+			     response_size);                                                       \
+	})
 
 /* Waits until no event that has been read is still being delivered. */
 void ucma_file_settle(struct ucma_file *file);

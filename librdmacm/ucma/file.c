@@ -1,5 +1,4 @@
 /* An open file of the kernel's connection manager, and the one way to give it a command. */
-#include <assert.h>
 #include <stdlib.h>
 
 #include "common/descriptor.h"
@@ -105,10 +104,9 @@ int ucma_command(struct ucma_file *file, uint32_t command, const void *request, 
 {
 	struct {
 		struct rdma_ucm_cmd_hdr header;
-		char body[sizeof(struct rdma_ucm_accept)];
+		char body[UCMA_LONGEST_REQUEST];
 	} message;
 
-	assert(request_size <= sizeof(message.body));
 	message.header = (struct rdma_ucm_cmd_hdr){ command, request_size, response_size };
 	memcpy(message.body, request, request_size);
 	return write(file->fd, &message, sizeof(message.header) + request_size) < 0 ? errno : 0;

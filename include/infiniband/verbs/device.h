@@ -51,8 +51,8 @@ struct ibv_device {
 
 /*
  * A NULL-terminated array; `num_devices` may be NULL. Once the array is freed, only the devices
- * that are open stay valid. Providers are always loaded at run time, so RDMA_STATIC_PROVIDERS has
- * no effect.
+ * that are open stay valid. RDMA_STATIC_PROVIDERS has no effect: the static library has every
+ * provider built in.
  */
 struct ibv_device **ibv_get_device_list(int *num_devices);
 void ibv_free_device_list(struct ibv_device **list);

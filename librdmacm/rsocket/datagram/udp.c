@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "libibverbs/ranges.h"
 #include "librdmacm/rsocket/datagram/datagram.h"
 
 /* So that a flood cannot keep a call from returning. */
@@ -75,7 +76,7 @@ static void keep(struct ds_socket *ds, const struct ds_address *source, const ui
 static void learn_qp_num(struct ds_peer *peer, uint32_t qp_num, uint64_t now)
 {
 	peer->qp_num = qp_num;
-	peer->qp_num_expires = qp_num > 1 && qp_num < 0xffffff ? now + DS_BELIEF : 0;
+	peer->qp_num_expires = qp_num > 1 && qp_num < VB_24_BITS ? now + DS_BELIEF : 0;
 }
 
 static void take(struct ds_socket *ds, const struct ds_address *source, uint8_t *packet,

@@ -3,10 +3,12 @@
 #include <linux/types.h>
 #include <string.h>
 
+#include "common/ip_address.h"
+#include "libibverbs/ranges.h"
+
 #define TAG 0x55555555
 #define OP_DATA 0
 #define OP_ANSWER 7
-#define QP_NUM_MAX 0xffffff
 
 /* The sender's address follows. */
 struct udp_start {
@@ -87,7 +89,7 @@ size_t ds_read_udp_header(const uint8_t *packet, size_t size, struct ds_udp_head
 	    (start.op != OP_DATA && start.op != OP_ANSWER))
 		return 0;
 	header->has_data = start.op == OP_DATA;
-	header->qp_num = ntohl(start.qp_num) & QP_NUM_MAX;
+	header->qp_num = ntohl(start.qp_num) & VB_24_BITS;
 	return start.size;
 }
 
@@ -114,7 +116,7 @@ size_t ds_read_ud_header(const uint8_t *packet, size_t size, struct ds_address *
 	    start.size != ud_size(start.ip_version) || start.size > size)
 		return 0;
 	host = host_size(start.ip_version);
-	*source = (struct ds_address){ .host.s6_addr = { [10] = 0xff, [11] = 0xff },
+	*source = (struct ds_address){ .host = vb_ip_mapped((struct in_addr){ 0 }),
 				       .port = start.port };
 	memcpy(source->host.s6_addr + sizeof(source->host) - host, packet + start.size - host,
 	       host);

@@ -1,6 +1,7 @@
 /* Binding, and the active side's steps to a connection. */
 #include <infiniband/verbena.h>
 
+#include "libibverbs/ranges.h"
 #include "librdmacm/rsocket/address.h"
 #include "librdmacm/rsocket/stream/stream.h"
 
@@ -147,8 +148,8 @@ static int request(struct rs_stream *stream)
 	struct rdma_conn_param conn = { .private_data = data,
 					.private_data_len = prefix + sizeof(struct rs_hello),
 					.flow_control = 1,
-					.retry_count = RS_MOST_RETRIES,
-					.rnr_retry_count = RS_MOST_RETRIES };
+					.retry_count = VB_MAX_RETRIES,
+					.rnr_retry_count = VB_MAX_RETRIES };
 	struct rs_hello hello;
 	int error = rs_queues_open(stream);
 

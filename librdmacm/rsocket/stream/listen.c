@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "libibverbs/ranges.h"
 #include "librdmacm/rsocket/stream/stream.h"
 
 #define MOST_BACKLOG 4096U
@@ -67,7 +68,7 @@ static int answer(struct rs_stream *stream, const struct rs_cm_event *event)
 	/* The only read is the one with which an iWARP adapter may open the connection. */
 	conn.responder_resources = vb_min(conn.responder_resources, 1);
 	conn.initiator_depth = 0;
-	conn.rnr_retry_count = RS_MOST_RETRIES;
+	conn.rnr_retry_count = VB_MAX_RETRIES;
 	return rdma_accept(stream->id, &conn) ? errno : 0;
 }
 

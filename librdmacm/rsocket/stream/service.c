@@ -7,10 +7,10 @@
 
 #include "common/descriptor.h"
 #include "common/event_fd.h"
+#include "common/thread.h"
 #include "libibverbs/forking.h"
 #include "libibverbs/trace/trace.h"
 #include "librdmacm/rsocket/stream/stream.h"
-#include "librdmacm/thread.h"
 
 #define CALL "rsockets' thread"
 /* After a failure that may pass, such as lack of memory. */
@@ -141,7 +141,7 @@ static struct vb_fork_watcher fork_watcher = { .in_child = in_child };
 static int start_thread(void)
 {
 	pthread_t thread;
-	int error = cm_thread_start(&thread, serve, NULL);
+	int error = vb_thread_start(&thread, serve, NULL);
 
 	if (!error)
 		pthread_detach(thread);

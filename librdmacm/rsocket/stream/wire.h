@@ -59,9 +59,6 @@ _Static_assert(sizeof(struct rs_piece) == 16, "the wire's layout");
 _Static_assert(sizeof(struct rs_mapping) == 24, "the wire's layout");
 
 #define RS_PIECES 2
-/* For a receiver that is not ready, this many means no limit. */
-#define RS_MOST_RETRIES 7
-
 /* Up to 128 a code is the count, and above that it counts in 256s. */
 static inline unsigned rs_mapping_count(uint8_t code)
 {

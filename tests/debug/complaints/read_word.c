@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/clock.h"
 #include "common/words.h"
 
 static bool print_list(struct vb_span list)
@@ -35,7 +36,7 @@ static bool print(const char *kind, struct vb_span word, struct vb_refusal *why)
 	if (!strcmp(kind, "probability"))
 		return vb_word_probability("it", word, &share, why) && printf("%.17g", share);
 	if (!strcmp(kind, "duration"))
-		return vb_word_duration("it", word, 0, 0, 7200 * VB_NS_PER_SECOND, &number, why) &&
+		return vb_word_duration("it", word, 0, 0, 7200 * VB_SECOND, &number, why) &&
 		       printf("%" PRIu64, number);
 	return print_list(word);
 }

@@ -3,14 +3,13 @@
  * handlers of both kinds, the signals that restart are held off during the call and end it through
  * a signalfd. Their handlers run as it returns.
  */
-#include "librdmacm/sleep.h"
+#include "common/sleep.h"
 
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/signalfd.h>
 
-#include "common/clock.h"
 #include "common/compiler.h"
 #include "common/descriptor.h"
 
@@ -23,7 +22,7 @@ static bool is_fault(int number)
 	return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL;
 }
 
-static void sort_handlers(struct cm_handlers *handlers)
+static void sort_handlers(struct vb_handlers *handlers)
 {
 	sigset_t blocked;
 
@@ -49,10 +48,23 @@ static void close_signals(void *fd)
 	vb_fd_close(fd);
 }
 
-/* Sets `held_off` if a signal that was taken to restart has ended the wait. */
-static int wait_for(int fd, int other, const struct cm_handlers *handlers,
-		    const struct timespec *limit, bool *held_off)
+/* ppoll(), but closes the last descriptor afterwards, even if the thread is cancelled. */
+static int watch(struct pollfd *watched, nfds_t count, const struct timespec *limit,
+		 const sigset_t *mask)
 {
+	int error;
+
+	pthread_cleanup_push(close_signals, &watched[count - 1].fd);
+	error = ppoll(watched, count, limit, mask) < 0 ? errno : 0;
+	pthread_cleanup_pop(1);
+	return error;
+}
+
+/* Sets `held_off` if a signal that was taken to restart has ended the wait. */
+static int wait_for(int fd, int other, const struct vb_handlers *handlers, uint64_t most,
+		    bool *held_off)
+{
+	const struct timespec limit = vb_timespec(most);
 	struct pollfd watched[] = { { fd, POLLIN, 0 }, { other, POLLIN, 0 }, { -1, POLLIN, 0 } };
 	sigset_t mask;
 	int error;
@@ -62,25 +74,21 @@ static int wait_for(int fd, int other, const struct cm_handlers *handlers,
 		pthread_sigmask(SIG_BLOCK, NULL, &mask);
 		sigorset(&mask, &mask, &handlers->restarting);
 	}
-	pthread_cleanup_push(close_signals, &watched[2].fd);
-	error = ppoll(watched, VB_ARRAY_SIZE(watched), limit, watched[2].fd < 0 ? NULL : &mask) < 0
-			? errno
-			: 0;
-	pthread_cleanup_pop(1);
+	error = watch(watched, VB_ARRAY_SIZE(watched), most == VB_NEVER ? NULL : &limit,
+		      watched[2].fd < 0 ? NULL : &mask);
 	*held_off = watched[2].revents;
 	return watched[0].revents & POLLNVAL ? EBADF : error;
 }
 
-int cm_sleep_often(int fd, int other, struct cm_handlers *handlers)
+static int sleep_within(int fd, int other, struct vb_handlers *handlers, uint64_t most)
 {
-	static const struct timespec briefly = { .tv_nsec = MEMORY };
 	bool remembered = vb_now() < handlers->known_until, held_off;
-	struct cm_handlers before;
+	struct vb_handlers before;
 	int error;
 
 	if (!remembered)
 		sort_handlers(handlers);
-	error = wait_for(fd, other, handlers, remembered ? &briefly : NULL, &held_off);
+	error = wait_for(fd, other, handlers, remembered ? vb_min(most, MEMORY) : most, &held_off);
 	if (error != EINTR && !held_off)
 		return error;
 
@@ -92,9 +100,14 @@ int cm_sleep_often(int fd, int other, struct cm_handlers *handlers)
 	return before.interrupts || handlers->interrupts ? error : 0;
 }
 
-int cm_sleep_on(int fd)
+int vb_sleep_often(int fd, int other, struct vb_handlers *handlers)
 {
-	struct cm_handlers handlers = { .known_until = 0 };
+	return sleep_within(fd, other, handlers, VB_NEVER);
+}
 
-	return cm_sleep_often(fd, -1, &handlers);
+int vb_sleep_on(int fd, uint64_t most)
+{
+	struct vb_handlers handlers = { .known_until = 0 };
+
+	return sleep_within(fd, -1, &handlers, most);
 }

@@ -1,4 +1,4 @@
-/* The socket-like calls, which take a synchronous id through several steps at once. */
+/* rdma_create_ep() and its kin, which take a synchronous id through several steps at once. */
 #include <stdlib.h>
 
 #include "librdmacm/id.h"

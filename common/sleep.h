@@ -1,19 +1,21 @@
-/* Waiting for a descriptor that cannot be read, such as an epoll instance. */
-#ifndef VB_LIBRDMACM_SLEEP_H
-#define VB_LIBRDMACM_SLEEP_H
+/* Waiting for a descriptor without reading it. */
+#ifndef VB_COMMON_SLEEP_H
+#define VB_COMMON_SLEEP_H
 
 #include <signal.h>
 #include <stdbool.h>
-#include <stdint.h>
+
+#include "common/clock.h"
 
 /*
  * Sleeps until `fd` may be readable, and treats signals as a blocking read() does: it gives EINTR
- * only after a handler that lacks SA_RESTART. Returns 0 or an errno. A cancellation point.
+ * only after a handler that lacks SA_RESTART. Returns 0 or an errno. A cancellation point. It ends,
+ * with 0, after at most `most` nanoseconds, which may be VB_NEVER.
  */
-int cm_sleep_on(int fd);
+int vb_sleep_on(int fd, uint64_t most);
 
 /* The handlers that can run in a thread. Finding them takes a system call for each signal. */
-struct cm_handlers {
+struct vb_handlers {
 	sigset_t restarting;
 	bool interrupts;
 	/* Zero at first. */
@@ -21,6 +23,6 @@ struct cm_handlers {
 };
 
 /* The same for either of two descriptors, in a thread that sleeps often. It may end early. */
-int cm_sleep_often(int fd, int other, struct cm_handlers *handlers);
+int vb_sleep_often(int fd, int other, struct vb_handlers *handlers);
 
 #endif
