@@ -159,6 +159,30 @@ static int create_srq(struct ibv_context *context, struct ibv_srq_init_attr_ex *
 	return settle(error, *srq, context, side);
 }
 
+/* The sides of WQs are kept first, so that a search passes no others. */
+static void file_wq_side(struct vb_side *side, const struct ibv_wq *wq)
+{
+	lock_sides();
+	side->wq = wq;
+	vb_list_remove(&side->in_stack);
+	vb_list_append(vb_stack_of(wq->context)->sides.next, &side->in_stack);
+	unlock_sides();
+}
+
+struct vb_side *vb_find_wq_side(const pthread_cond_t *cond)
+{
+	const struct ibv_wq *wq = vb_container_of(cond, struct ibv_wq, cond);
+	struct vb_side *side;
+
+	lock_sides();
+	vb_list_for_each(side, &vb_stack_of(wq->context)->sides, in_stack) {
+		if (side->wq == wq)
+			break;
+	}
+	unlock_sides();
+	return side;
+}
+
 static int create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr, struct ibv_wq **wq)
 {
 	struct vb_side *side = new_side(context, true);
@@ -170,6 +194,7 @@ static int create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr,
 	error = provider_of(context)->wq.create(context, attr, wq);
 	if (settle(error, *wq, context, side))
 		return error;
+	file_wq_side(side, *wq);
 	for_each_layer(layer, context)
 	{
 		side->below[level].wq_post_recv = (*wq)->post_recv;

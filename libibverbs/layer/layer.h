@@ -54,6 +54,8 @@ struct vb_side {
 	/* Each layer's own. */
 	void *state[VB_LEVELS];
 	struct vb_list in_stack;
+	/* Set only beside a WQ. */
+	const struct ibv_wq *wq;
 	/* VB_LEVELS of them for an extended QP, an extended CQ or a WQ, and otherwise none. */
 	union vb_object_table {
 		struct ibv_qp_ex qp_ex;
@@ -78,12 +80,21 @@ static inline struct vb_stack *vb_stack_of(struct ibv_context *context)
 }
 
 /* Nothing waits on an object's `cond` (see events.c), so that is where its side is noted. */
+static inline struct vb_side *vb_side_noted_in(const pthread_cond_t *cond)
+{
+	struct vb_side *side;
+
+	memcpy(&side, cond, sizeof(void *));
+	return side;
+}
+
+/* The program's inline ibv_create_wq() wipes the note, so the side of a WQ is searched for. */
+struct vb_side *vb_find_wq_side(const pthread_cond_t *cond);
+
 #define vb_side_of(object)                                                                         \
-	({                                                                                         \
-		struct vb_side *side_;                                                             \
-		memcpy(&side_, &(object)->cond, sizeof(void *));                                   \
-		side_;                                                                             \
-	})
+	(__builtin_types_compatible_p(__typeof__(*(object)), struct ibv_wq)                        \
+		 ? vb_find_wq_side(&(object)->cond)                                                \
+		 : vb_side_noted_in(&(object)->cond))
 
 static inline const struct vb_ops *vb_below(enum vb_level level, struct ibv_context *context)
 {

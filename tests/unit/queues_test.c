@@ -315,6 +315,59 @@ TEST(rate_limit_is_touched_only_for_callers_that_know_it)
 	assert_int_equal(attr.rate_limit, 8);
 }
 
+static int post_to_wq(struct ibv_wq *wq, struct ibv_recv_wr *wr,
+		      struct ibv_recv_wr **bad_wr VB_UNUSED)
+{
+	*(uint64_t *)wq->wq_context = wr->wr_id;
+	return 0;
+}
+
+static int create_wq(struct ibv_context *context VB_UNUSED, struct ibv_wq_init_attr *attr VB_UNUSED,
+		     struct ibv_wq **wq)
+{
+	*wq = test_calloc(1, sizeof(**wq));
+	(*wq)->post_recv = post_to_wq;
+	return 0;
+}
+
+static int destroy_wq(struct ibv_wq *wq)
+{
+	test_free(wq);
+	return 0;
+}
+
+/* The inline ibv_create_wq() initialises fields after the layers have seen the WQ. */
+TEST(work_queues_are_posted_to_through_a_layer)
+{
+	struct ibv_wq_init_attr attr = { .wq_type = IBV_WQT_RQ, .max_wr = 4, .max_sge = 1 };
+	struct ibv_recv_wr wr = { 0 }, *bad_wr;
+	struct ibv_context *context;
+	struct ibv_wq *wqs[2];
+	uint64_t posted[2];
+
+	the.device->ops.wq = (struct vb_wq_ops){ .create = create_wq, .destroy = destroy_wq };
+	setenv("VERBENA_CHECK", "on", 1);
+	context = ibv_open_device(the.context->device);
+	unsetenv("VERBENA_CHECK");
+	attr.pd = ibv_alloc_pd(context);
+	attr.cq = ibv_create_cq(context, 8, NULL, NULL, 0);
+	for (int i = 0; i < 2; i++) {
+		attr.wq_context = &posted[i];
+		wqs[i] = ibv_create_wq(context, &attr);
+		assert_non_null(wqs[i]);
+		assert_true(wqs[i]->post_recv != post_to_wq);
+	}
+	for (int i = 0; i < 2; i++) {
+		wr.wr_id++;
+		assert_int_equal(ibv_post_wq_recv(wqs[i], &wr, &bad_wr), 0);
+		assert_int_equal(posted[i], wr.wr_id);
+		assert_int_equal(ibv_destroy_wq(wqs[i]), 0);
+	}
+	assert_int_equal(ibv_destroy_cq(attr.cq), 0);
+	assert_int_equal(ibv_dealloc_pd(attr.pd), 0);
+	assert_int_equal(ibv_close_device(context), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -333,6 +386,7 @@ int main(void)
 		WITH_DEVICE(the_public_state_follows_modify_and_query),
 		WITH_DEVICE(sequence_numbers_are_cut_to_24_bits),
 		WITH_DEVICE(rate_limit_is_touched_only_for_callers_that_know_it),
+		WITH_DEVICE(work_queues_are_posted_to_through_a_layer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
