@@ -4,8 +4,8 @@
  */
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 
+#include "common/sleep.h"
 #include "libibverbs/check/check.h"
 #include "libibverbs/check/hooks.h"
 
@@ -41,41 +41,37 @@ static bool is_unarmed(struct ibv_comp_channel *channel, uint32_t *handle)
 	return has_cq && !is_armed;
 }
 
-/* Every signal interrupts poll(), but only these would have interrupted the provider's read(). */
-static bool a_handler_interrupts(void)
+/* Gives ETIMEDOUT if no event comes. Signals act as they would on the provider's read(). */
+static int await_event(int fd)
 {
-	struct sigaction action;
+	uint64_t now, deadline = vb_now() + GRACE_MS * VB_MILLISECOND;
+	struct pollfd event = { .fd = fd, .events = POLLIN };
 
-	for (int number = 1; number < NSIG; number++) {
-		/* These come from the thread's own faults, never during a wait. */
-		if (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL)
-			continue;
-		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_DFL &&
-		    action.sa_handler != SIG_IGN && !(action.sa_flags & SA_RESTART))
-			return true;
+	while ((now = vb_now()) < deadline) {
+		int error = vb_sleep_on(fd, deadline - now);
+
+		if (error || poll(&event, 1, 0) > 0)
+			return error;
 	}
-	return false;
+	return ETIMEDOUT;
 }
 
 static int watch_channel(struct ibv_comp_channel *channel)
 {
-	struct pollfd event = { .fd = channel->fd, .events = POLLIN };
 	uint32_t handle = 0;
-	int ready;
+	int error;
 
 	if (!is_unarmed(channel, &handle) || (fcntl(channel->fd, F_GETFL) & O_NONBLOCK))
 		return 0;
-	ready = poll(&event, 1, GRACE_MS);
-	if (ready < 0 && errno == EINTR && a_handler_interrupts())
-		return EINTR;
-	if (!ready && is_unarmed(channel, &handle))
+	error = await_event(channel->fd);
+	if (error == ETIMEDOUT && is_unarmed(channel, &handle))
 		check_report(
 			CHECK_UNARMED, vb_site_by_unwinding(), NULL,
 			"ibv_get_cq_event(fd %d): asleep for %d s, and no completion can wake it: "
 			"CQ 0x%x is not armed%s",
 			channel->fd, GRACE_MS / 1000, handle,
 			channel->refcnt > 1 ? ", nor is any other of the channel" : "");
-	return 0;
+	return error == EINTR ? EINTR : 0;
 }
 
 static int get_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)

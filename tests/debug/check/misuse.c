@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <rdma/rdma_verbs.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -570,12 +571,29 @@ static void await_release(const char *name)
 		poll(NULL, 0, 10);
 }
 
-static void *arm_late(void *unused)
+static void on_signal(int number)
 {
+	(void)number;
+}
+
+static void handle(int number, int flags)
+{
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = flags };
+
+	need(!sigaction(number, &action, NULL));
+}
+
+/* A signal that restarts must neither end the wait nor hide it, whatever other handlers do. */
+static void *arm_late(void *sleeper)
+{
+	for (int i = 0; wrong && i < 10; i++) {
+		poll(NULL, 0, 20);
+		need(!pthread_kill(*(pthread_t *)sleeper, SIGUSR2));
+	}
 	await_release("unarmed-cq");
 	need(!ibv_req_notify_cq(cq, 0));
 	write_from(piece(0, 8), IBV_SEND_SIGNALED);
-	return unused;
+	return NULL;
 }
 
 static void one_event(void)
@@ -593,14 +611,16 @@ static void one_event(void)
 static void unarmed(void)
 {
 	struct ibv_cq *woken;
-	pthread_t thread;
+	pthread_t thread, self = pthread_self();
 	void *unused;
 
+	handle(SIGUSR1, 0);
+	handle(SIGUSR2, SA_RESTART);
 	usual();
 	one_event();
 	if (!wrong)
 		need(!ibv_req_notify_cq(cq, 0));
-	need(!pthread_create(&thread, NULL, arm_late, NULL));
+	need(!pthread_create(&thread, NULL, arm_late, &self));
 	need(!ibv_get_cq_event(channel, &woken, &unused)); /* site: sleep */
 	need(!pthread_join(thread, NULL));
 	ibv_ack_cq_events(cq, 2);
