@@ -183,7 +183,7 @@ static inline int verbena_cm_wait(struct ibv_cq *cq, struct ibv_comp_channel *ch
 			ibv_ack_cq_events(woken, 1);
 		}
 	}
-	return found > 0 ? found : rdma_seterrno(found);
+	return found > 0 ? found : rdma_seterrno(-found);
 }
 
 /* These wait for one completion, and return 1 or -1. The CQ and its channel must not be shared. */

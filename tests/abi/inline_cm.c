@@ -200,8 +200,8 @@ static void check_wait(int (*wait)(struct rdma_cm_id *, struct ibv_wc *))
 		assert_int_equal(wait(&id, &wc), 1);
 	}
 
-	EXPECT(-2, poll_cq, &fake.cq, 1, &wc);
-	assert_int_equal(wait(&id, &wc), -1);
+	EXPECT(-EOVERFLOW, poll_cq, &fake.cq, 1, &wc);
+	assert_fails(wait(&id, &wc), EOVERFLOW);
 
 	expect_steps("p", &wc);
 	EXPECT(EIO, req_notify_cq, &fake.cq, 0);
