@@ -1,5 +1,4 @@
-/* Names for the numbers in a MAD's header. They are spelt as in rdma-core, since logs are parsed.
- */
+/* Names for the numbers in a MAD's header, spelt as in rdma-core since logs are parsed. */
 #include <infiniband/umad_cm.h>
 #include <infiniband/umad_sa.h>
 #include <infiniband/umad_sm.h>

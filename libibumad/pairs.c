@@ -153,8 +153,7 @@ static int find_pair(const struct survey *survey, const char *name, int port, bo
 		     struct umad_ca_pair *found)
 {
 	*found = (struct umad_ca_pair){ 0 };
-	/* As on rdma-core: where there is no InfiniBand at all, the tools go on with empty names.
-	 */
+	/* As on rdma-core: with no InfiniBand at all, the tools go on with empty names. */
 	if (!survey->pair_count)
 		return 0;
 	for (size_t i = 0; i < survey->pair_count; i++)

@@ -1,5 +1,4 @@
-/* An open port is a descriptor of /dev/infiniband/umadN, and the library keeps nothing beside it.
- */
+/* An open port is a descriptor of /dev/infiniband/umadN. The library keeps nothing beside it. */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>

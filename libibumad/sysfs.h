@@ -23,8 +23,7 @@ struct mad_folder mad_folder(const char *format, ...) VB_PRINTF(1, 2);
 
 bool mad_is_software(const char *device);
 
-/* Calls `visit` with each name, the kernel's first and in its order, until that returns an error.
- */
+/* Calls `visit` with each name, the kernel's first and in its order, until it gives an error. */
 int mad_list(const struct mad_folder *folder, int (*visit)(const char *name, void *context),
 	     void *context);
 

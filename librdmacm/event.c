@@ -35,8 +35,7 @@ static int claim_request(const char *call, struct rdma_event_channel *channel,
 
 	cm_lock(listener, call);
 	synchronous = listener->synchronous;
-	/* The endpoint that took it has gone if that rdma_listen() then failed in another back end.
-	 */
+	/* The endpoint that took it is gone if rdma_listen() then failed in another back end. */
 	for (unsigned i = 0; listener->state == CM_LISTENING && i < listener->endpoint_count; i++) {
 		struct vb_cm_endpoint *endpoint = listener->endpoints[i];
 

@@ -8,8 +8,7 @@
 struct cm_group {
 	struct vb_list in_id;
 	union vb_cm_address address;
-	/* Unique in the id, so that the event of a group that was left is not taken for another's.
-	 */
+	/* Unique in the id, so that the event of a group since left is not taken for another's. */
 	uint64_t tag;
 	void *context;
 	bool send_only, attached;

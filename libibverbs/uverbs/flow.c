@@ -15,8 +15,7 @@ static size_t put_spec(char *to, const struct vb_flow_spec *spec)
 	char *first = to + sizeof(header);
 	uint32_t number;
 
-	/* The kernel has only the longer form of IPv4 filter, and takes the shorter as its start.
-	 */
+	/* The kernel has only the longer IPv4 filter, and takes the shorter as its start. */
 	if ((spec->type & ~IBV_FLOW_SPEC_INNER) == IBV_FLOW_SPEC_IPV4_EXT)
 		header.type = IBV_FLOW_SPEC_IPV4 | (spec->type & IBV_FLOW_SPEC_INNER);
 	if (spec->type == IBV_FLOW_SPEC_ACTION_TAG || spec->type == IBV_FLOW_SPEC_ACTION_COUNT) {

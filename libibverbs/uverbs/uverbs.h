@@ -68,8 +68,7 @@ struct vb_driver {
 
 	/* Of the provider's context, which starts with a struct vb_uverbs_context; or 0. */
 	size_t context_size;
-	/* Both are optional. start() calls vb_uverbs_get_context(); stop() undoes the rest of it.
-	 */
+	/* Both are optional. start() calls vb_uverbs_get_context(); stop() undoes the rest. */
 	int (*start)(struct vb_uverbs_context *context);
 	void (*stop)(struct vb_uverbs_context *context);
 };

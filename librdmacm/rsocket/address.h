@@ -13,8 +13,7 @@ int rs_check_address_room(struct rs_socket *sock, const void *room, const sockle
 /* Cuts the address to the room, and stores its whole length. */
 void rs_write_address(const union vb_cm_address *address, void *room, socklen_t *length);
 
-/* An AF_INET6 socket shows IPv4 as ::ffff:a.b.c.d, and rdma_cm does not. Others stay as they are.
- */
+/* An AF_INET6 socket shows IPv4 as ::ffff:a.b.c.d; rdma_cm does not. Others stay as they are. */
 union vb_cm_address rs_mapped_address(const union vb_cm_address *address);
 union vb_cm_address rs_unmapped_address(const union vb_cm_address *address);
 

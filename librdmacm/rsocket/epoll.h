@@ -73,8 +73,7 @@ void rs_epoll_put(struct rs_epoll *epoll);
 
 void rs_epoll_heat(struct rs_epoll_item *item);
 void rs_epoll_cool(struct rs_epoll_item *item);
-/* Rings the bell if someone would otherwise miss a hot socket or the close, and stills it if not.
- */
+/* Rings the bell if someone could miss a hot socket or the close, and otherwise stills it. */
 void rs_epoll_set_bell(struct rs_epoll *epoll);
 void rs_epoll_remove_all(struct rs_epoll *epoll);
 

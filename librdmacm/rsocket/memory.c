@@ -10,8 +10,7 @@ int rs_memory_open(struct rs_memory *memory, struct ibv_pd *pd, size_t size, int
 	memory->bytes = ibv_alloc_buf(pd, size, &memory->buf);
 	if (!memory->bytes)
 		return errno;
-	/* A child has no use for the pages, and copying on write would part them from the device.
-	 */
+	/* A child has no use for the pages, and copy-on-write would part them from the device. */
 	madvise(memory->bytes, size, MADV_DONTFORK);
 	memory->mr = ibv_reg_buf_mr(pd, memory->buf, memory->bytes, size, access);
 	if (memory->mr)

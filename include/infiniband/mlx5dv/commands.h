@@ -1,5 +1,4 @@
-/* Fields of firmware commands, by a program's own struct mlx5_ifc_NAME_bits: a byte for each bit.
- */
+/* Fields of firmware commands, by a program's own struct mlx5_ifc_NAME_bits: a byte per bit. */
 #ifndef VERBENA_MLX5DV_COMMANDS_H
 #define VERBENA_MLX5DV_COMMANDS_H
 

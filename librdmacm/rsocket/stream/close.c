@@ -56,8 +56,7 @@ static bool has_parted(struct rs_socket *sock, void *unused VB_UNUSED)
 		return true;
 	if (stream->farewell_sent != RS_LEAVING || stream->out.completed != stream->out.posted)
 		return false;
-	/* On iWARP a completion says only that TCP has the bytes, so the peer's close is awaited.
-	 */
+	/* On iWARP a completion says only that TCP has the bytes, so await the peer's close. */
 	if (stream->iwarp && !stream->disconnecting)
 		rdma_disconnect(stream->id);
 	stream->disconnecting = true;

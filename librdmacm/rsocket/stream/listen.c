@@ -141,8 +141,7 @@ void rs_accepting_event(struct rs_stream *stream, const struct rs_cm_event *even
 {
 	struct rs_stream *parent = stream->parent;
 	const char *call = stream->sock.call;
-	/* If the RTU is lost, the kernel's first news of a caller that has sent and left is this.
-	 */
+	/* If the RTU is lost, this is the kernel's first news of a caller that sent and left. */
 	bool left = event->type == RDMA_CM_EVENT_DISCONNECTED;
 	bool queued = left || event->type == RDMA_CM_EVENT_ESTABLISHED;
 

@@ -1,5 +1,4 @@
-/* Completions: the peer's messages, each of which is checked, and the answers that they call for.
- */
+/* Completions: the peer's messages, each one checked, and the answers that they call for. */
 #include <byteswap.h>
 #include <infiniband/verbena.h>
 

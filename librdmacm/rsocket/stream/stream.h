@@ -55,8 +55,7 @@ struct rs_sender {
 	uint32_t filled, filled_at_signal, freed;
 	uint16_t posted, posted_at_signal, completed;
 	uint16_t messages, credit_limit;
-	/* What is left of the piece in use, the one after it, and the former's place in the table.
-	 */
+	/* The rest of the piece in use, the one after it, and the former's place in the table. */
 	struct rs_piece piece, waiting;
 	unsigned entry;
 	bool shut;
