@@ -10,9 +10,9 @@
 #include <sys/timerfd.h>
 
 #include "common/descriptor.h"
+#include "common/thread.h"
 #include "providers/soft/cq.h"
 #include "providers/soft/idle.h"
-#include "providers/soft/thread.h"
 
 #define BATCH 64
 /* A program is polling while it leaves no longer gap, and is trusted after so many polls. */
@@ -78,10 +78,9 @@ static void program_alarm(uint64_t at)
 {
 	struct itimerspec setting = { 0 };
 
-	if (at != VB_NEVER) {
-		setting.it_value.tv_sec = (time_t)(at / VB_SECOND);
-		setting.it_value.tv_nsec = (long)(at % VB_SECOND) ?: 1;
-	}
+	/* A time of zero would disarm it. */
+	if (at != VB_NEVER)
+		setting.it_value = vb_timespec(at ?: 1);
 	timerfd_settime(pump.alarm, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
@@ -299,7 +298,7 @@ static int start(void)
 	if (pump.alarm < 0 || epoll_ctl(pump.epoll, EPOLL_CTL_ADD, pump.alarm, &alarm))
 		error = errno;
 	else
-		error = soft_thread_start(&pump.thread, run);
+		error = vb_thread_start(&pump.thread, run, NULL);
 	if (error)
 		close_descriptors();
 	else

@@ -193,7 +193,7 @@ int terminal_wait(uint64_t deadline)
 {
 	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 	uint64_t now = vb_now(), left = deadline - vb_min(now, deadline);
-	struct timespec timeout = { (time_t)(left / VB_SECOND), (long)(left % VB_SECOND) };
+	struct timespec timeout = vb_timespec(left);
 
 	if (ppoll(&input, 1, deadline == VB_NEVER ? NULL : &timeout, &while_waiting) > 0)
 		return read_key();
