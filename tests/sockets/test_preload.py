@@ -29,7 +29,8 @@ def same_as_tcp(box, *names, address="127.0.0.1", link="local"):
 
 def corners(box):
     program = box.tests / "sockets_corners"
-    expected = box.run([program, "tcp"]).expect("a shell reads", "all is closed")
+    expected = box.run([program, "tcp"]).expect("allocate 0 times", "a shell reads",
+                                                "all is closed")
     seen = box.run(under(box, program, "rdma", log="off")).expect()
     check(seen.output == expected.output, f"{expected}\n{seen}")
 

@@ -5,7 +5,7 @@
 
 #include "common/descriptor.h"
 #include "common/ip_address.h"
-#include "utils/sockets/library.h"
+#include "utils/sockets/kernel.h"
 
 void address_unmap(union address *address)
 {

@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "utils/sockets/library.h"
+#include "utils/sockets/kernel.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/table.h"
 #include "utils/sockets/transfer.h"

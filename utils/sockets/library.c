@@ -1,11 +1,9 @@
 #include "utils/sockets/library.h"
 
 #include <dlfcn.h>
-#include <poll.h>
 #include <pthread.h>
 
 #include "common/words.h"
-#include "utils/preload/wrap.h"
 
 struct library library;
 
@@ -41,37 +39,4 @@ bool library_load(void)
 
 	pthread_once(&once, load);
 	return loaded;
-}
-
-long kernel_call(long number, const long arguments[static 6])
-{
-	static void *_Atomic next;
-	long (*call)(long, ...) = atomic_load_explicit(&next, memory_order_relaxed)
-					  ?: wrap_find(&next, "syscall", NULL);
-
-	return call(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-		    arguments[5]);
-}
-
-short kernel_events(int fd, short events)
-{
-	struct pollfd asked = { fd, events, 0 };
-	struct timespec now = { 0, 0 };
-
-	KERNEL(ppoll, (long)&asked, 1, (long)&now);
-	return asked.revents;
-}
-
-int kernel_option(int fd, int name)
-{
-	int value = -1;
-	socklen_t size = sizeof(value);
-
-	getsockopt(fd, SOL_SOCKET, name, &value, &size);
-	return value;
-}
-
-void kernel_set_option(int fd, int name, int value)
-{
-	KERNEL(setsockopt, fd, SOL_SOCKET, name, (long)&value, sizeof(value));
 }

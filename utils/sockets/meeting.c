@@ -8,6 +8,7 @@
 
 #include "common/descriptor.h"
 #include "utils/sockets/handover.h"
+#include "utils/sockets/kernel.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/transfer.h"

@@ -6,6 +6,7 @@
 #include "common/descriptor.h"
 #include "utils/sockets/dense.h"
 #include "utils/sockets/handover.h"
+#include "utils/sockets/kernel.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/meeting.h"
 #include "utils/sockets/table.h"

@@ -1,10 +1,9 @@
 #include "utils/sockets/table.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "utils/sockets/library.h"
+#include "utils/sockets/kernel.h"
 
 struct slot table_slots[TABLE_DESCRIPTORS];
 /* Zeros are an unlocked mutex and a fresh condition in glibc. */
@@ -16,24 +15,6 @@ static pid_t owner;
 __attribute__((constructor)) static void take_ownership(void)
 {
 	owner = getpid();
-}
-
-void guard_enter(struct guard *guard)
-{
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &guard->mask);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
-}
-
-void guard_leave(const struct guard *guard)
-{
-	int error = errno;
-
-	pthread_setcancelstate(guard->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
-	errno = error;
 }
 
 struct connection *table_lock(int fd)

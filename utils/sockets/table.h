@@ -5,9 +5,8 @@
 #ifndef VB_UTILS_SOCKETS_TABLE_H
 #define VB_UTILS_SOCKETS_TABLE_H
 
-#include <signal.h>
-
 #include "utils/sockets/connection.h"
+#include "utils/sockets/guard.h"
 
 #define TABLE_DESCRIPTORS 65536
 #define TABLE_CONNECTIONS 1024
@@ -57,16 +56,6 @@ extern atomic_int table_used;
 #define table_for_each(item)                                                                       \
 	for (struct connection * (item) = table_connections;                                       \
 	     (item) < table_connections + table_used; (item)++)
-
-/* Locks are taken only inside a guard, which holds off signals and cancellation. */
-struct guard {
-	sigset_t mask;
-	int cancel_state;
-};
-
-void guard_enter(struct guard *guard);
-/* Keeps errno. */
-void guard_leave(const struct guard *guard);
 
 /* Both return the connection locked, or NULL. */
 struct connection *table_lock(int fd);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "utils/sockets/kernel.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/meeting.h"
 #include "utils/sockets/table.h"

@@ -1,15 +1,14 @@
 #include "utils/sockets/wait.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #include "utils/preload/wrap.h"
 #include "utils/sockets/dense.h"
-#include "utils/sockets/library.h"
+#include "utils/sockets/kernel.h"
+#include "utils/sockets/scratch.h"
 #include "utils/sockets/transfer.h"
 
-/* A spin must outlast the peer's waking, or both ends go on sleeping. It pays only in a dialogue.
- */
+/* In a dialogue, a spin must outlast the peer's waking, or both ends go on sleeping. */
 #define SHORT_SPIN (20 * VB_MICROSECOND)
 #define LONG_SPIN (150 * VB_MICROSECOND)
 #define SHORT_SLEEP (500 * VB_MICROSECOND)
@@ -155,9 +154,13 @@ static int arm_and_sleep(const struct wait *wait, struct round *round)
 	result = sleep_in_kernel(wait, round->dense,
 				 dense_pack(round->dense, round->asked, round->length + 1),
 				 deadline);
+	if (result < 0) {
+		waker_end_sleep(false);
+		return -1;
+	}
 	dense_unpack(round->dense, round->asked, round->length + 1);
-	waker_end_sleep(result > 0 && round->asked[round->length].revents);
-	return result < 0 ? -1 : gather(round);
+	waker_end_sleep(round->asked[round->length].revents);
+	return gather(round);
 }
 
 static int run(const struct wait *wait, struct round *round)
@@ -192,18 +195,16 @@ int wait_round(const struct wait *wait, struct pollfd *fds, nfds_t count)
 		.fds = fds, .asked = asked, .dense = dense, .owners = owners, .count = count
 	};
 	nfds_t room = 2 * count + 1;
-	int result;
 
 	if (count <= FEW)
 		return run(wait, &round);
-	round.owners = malloc(count * sizeof(owners[0]) + 2 * room * sizeof(asked[0]));
+	round.owners = scratch_take(SCRATCH_ROUND,
+				    count * sizeof(owners[0]) + 2 * room * sizeof(asked[0]));
 	if (!round.owners)
 		return -1;
 	round.asked = (struct pollfd *)(round.owners + count);
 	round.dense = round.asked + room;
-	result = run(wait, &round);
-	free(round.owners);
-	return result;
+	return run(wait, &round);
 }
 
 int wait_for(const struct wait *wait, struct pollfd *fds, nfds_t count)

@@ -1,11 +1,11 @@
 #include "utils/sockets/waker.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 
 #include "common/descriptor.h"
-#include "utils/sockets/library.h"
+#include "utils/sockets/kernel.h"
 
 enum {
 	LOOKING,
@@ -32,7 +32,8 @@ static void give_up(void *waker)
 	((struct waker *)waker)->taken = false;
 }
 
-static void make_key(void)
+/* At load: see scratch.c. */
+__attribute__((constructor)) static void make_key(void)
 {
 	pthread_key_create(&key, give_up);
 }
@@ -45,8 +46,9 @@ static struct waker *take(void)
 	for (waker = wakers; waker; waker = waker->next)
 		if (!atomic_exchange(&waker->taken, true))
 			return waker;
-	waker = malloc(sizeof(*waker));
-	if (!waker)
+	waker = mmap(NULL, sizeof(*waker), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		     0);
+	if (waker == MAP_FAILED)
 		return NULL;
 	*waker = (struct waker){ wakers, 1ULL << made++ % 64, true, LOOKING, -1 };
 	while (!atomic_compare_exchange_weak(&wakers, &waker->next, waker))
@@ -56,10 +58,7 @@ static struct waker *take(void)
 
 void waker_reset(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
 	if (!own) {
-		pthread_once(&once, make_key);
 		own = take();
 		pthread_setspecific(key, own);
 	}

@@ -6,6 +6,7 @@
 
 #include "utils/preload/wrap.h"
 #include "utils/sockets/handover.h"
+#include "utils/sockets/kernel.h"
 #include "utils/sockets/library.h"
 #include "utils/sockets/table.h"
 

@@ -2,8 +2,8 @@
  * The program's epoll instance is the kernel's, less our connections. Each of those remembers the
  * one instance that it is in, and joins the kernel's list when it is released.
  */
-#include <stdlib.h>
 
+#include "utils/sockets/scratch.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/transfer.h"
 #include "utils/sockets/wait.h"
@@ -207,22 +207,20 @@ static int harvest(const struct pollfd *fds, nfds_t count, struct epoll_event *e
 
 static int take_round(const struct wait *wait, int epoll, struct epoll_event *events, int room)
 {
-	struct pollfd few[64], *fds = few;
+	struct pollfd few[64], *fds;
 	nfds_t count;
 	int result;
 
 	waker_reset();
 	waker_subscribe(&table_slots[epoll].sleepers);
 	count = (nfds_t)table_slots[epoll].members + 1;
-	if (count > VB_ARRAY_SIZE(few) && !(fds = malloc(count * sizeof(*fds))))
+	fds = count <= VB_ARRAY_SIZE(few) ? few
+					  : scratch_take(SCRATCH_ENTRIES, count * sizeof(*fds));
+	if (!fds)
 		return -1;
 	count = list_members(epoll, fds, count);
 	result = wait_round(wait, fds, count);
-	if (result > 0)
-		result = harvest(fds, count, events, room);
-	if (fds != few)
-		free(fds);
-	return result;
+	return result > 0 ? harvest(fds, count, events, room) : result;
 }
 
 static int wait_with_members(int epoll, struct epoll_event *events, int room, uint64_t deadline,

@@ -1,11 +1,11 @@
 /* poll() and select(). A set without any of our connections goes straight to the C library. */
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/select.h>
 #include <unistd.h>
 
 #include "common/select_sets.h"
 #include "utils/sockets/meeting.h"
+#include "utils/sockets/scratch.h"
 #include "utils/sockets/wait.h"
 #include "utils/sockets/wrap.h"
 
@@ -101,21 +101,21 @@ static void write_answers(unsigned long *const *sets, const struct pollfd *fds, 
 	}
 }
 
-static int select_until(int limit, unsigned long *const *sets, uint64_t deadline,
-			const sigset_t *mask)
+static int wait_for_sets(const struct wait *wait, int limit, unsigned long *const *sets)
 {
 	struct pollfd few[64], *fds = few;
 	nfds_t count = 0;
 	int result;
 
-	limit = useful_limit(limit);
-	if (limit > (int)VB_ARRAY_SIZE(few) && !(fds = malloc((size_t)limit * sizeof(*fds))))
+	if (limit > (int)VB_ARRAY_SIZE(few))
+		fds = scratch_take(SCRATCH_ENTRIES, (size_t)limit * sizeof(*fds));
+	if (!fds)
 		return -1;
 	for (int fd = 0; fd < limit; fd++) {
 		fds[count] = (struct pollfd){ fd, vb_select_events(sets, fd), 0 };
 		count += fds[count].events != 0;
 	}
-	while ((result = poll_until(fds, count, deadline, mask)) > 0) {
+	while ((result = wait_for(wait, fds, count)) > 0) {
 		result = vb_select_count(fds, count);
 		if (result < 0)
 			errno = EBADF;
@@ -124,9 +124,21 @@ static int select_until(int limit, unsigned long *const *sets, uint64_t deadline
 	}
 	if (result >= 0)
 		write_answers(sets, fds, count);
-	if (fds != few)
-		free(fds);
 	return result;
+}
+
+static int select_until(int limit, unsigned long *const *sets, uint64_t deadline,
+			const sigset_t *mask)
+{
+	struct wait wait = { .deadline = deadline, .mask = mask };
+	int before = errno, ready;
+
+	guard_enter(&wait.guard);
+	ready = wait_for_sets(&wait, useful_limit(limit), sets);
+	guard_leave(&wait.guard);
+	if (ready >= 0)
+		errno = before;
+	return ready;
 }
 
 WRAP(int, select, int limit, fd_set *reading, fd_set *writing, fd_set *urgent,

@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -29,6 +31,26 @@ static int client, server;
 static sigjmp_buf jump;
 /* Unknown to the compiler, which therefore calls the _chk variants. */
 static volatile size_t one = 1;
+
+/* The calls of the allocator that this thread makes while `counting`. */
+static __thread bool counting;
+static __thread int allocations;
+
+/* A sanitizer has replaced them itself. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define COUNTED(type, name, parameters, arguments)                                                 \
+	type __libc_##name parameters;                                                             \
+	type name parameters                                                                       \
+	{                                                                                          \
+		allocations += counting;                                                           \
+		return __libc_##name arguments;                                                    \
+	}
+
+COUNTED(void *, malloc, (size_t size), (size))
+COUNTED(void *, calloc, (size_t count, size_t size), (count, size))
+COUNTED(void *, realloc, (void *old, size_t size), (old, size))
+COUNTED(void, free, (void *old), (old))
+#endif
 
 static uint64_t tcp_bytes(int fd)
 {
@@ -117,6 +139,62 @@ static void signals(void)
 	}
 	REQUIRE(is_on_rdma() == rdma);
 	puts("signals restart, interrupt and jump");
+}
+
+#define LONG_LIST 100
+
+static void poll_long_list(size_t count, int timeout, int expected)
+{
+	static struct pollfd lists[2][10 * LONG_LIST];
+	struct pollfd *fds = lists[count > LONG_LIST];
+
+	for (size_t i = 0; i < count; i++)
+		fds[i] = (struct pollfd){ i ? -1 : server, POLLIN, 0 };
+	REQUIRE(poll(fds, count, timeout) == expected);
+}
+
+static void poll_longer_list(int number)
+{
+	(void)number;
+	poll_long_list((size_t)10 * LONG_LIST, 0, 0);
+}
+
+static void *call_as_a_handler_may(void *epoll)
+{
+	static char bytes[50000];
+	struct epoll_event event;
+	fd_set readable;
+
+	counting = true;
+	REQUIRE(write(client, bytes, sizeof(bytes)) == sizeof(bytes));
+	poll_long_list(LONG_LIST, -1, 1);
+	FD_ZERO(&readable);
+	FD_SET(server, &readable);
+	REQUIRE(select(FD_SETSIZE, &readable, NULL, NULL, NULL) == 1);
+	REQUIRE(epoll_wait(*(int *)epoll, &event, 1, -1) == 1);
+	REQUIRE(recv(server, bytes, sizeof(bytes), MSG_WAITALL) == sizeof(bytes));
+	poll_long_list(LONG_LIST, 1, 0);
+	REQUIRE(!shutdown(client, SHUT_WR) && !read(server, bytes, 1));
+	REQUIRE(!close(client) && !close(server));
+	counting = false;
+	printf("a handler's calls allocate %d times\n", allocations);
+	return NULL;
+}
+
+/* A handler may have interrupted the allocator, or a wait. The thread has made no call before. */
+static void handlers(void)
+{
+	struct epoll_event interest = { .events = EPOLLIN };
+	int epoll = epoll_create1(0);
+	pthread_t thread;
+
+	connect_pair();
+	alarm_with(poll_longer_list, 0, 10000);
+	poll_long_list(LONG_LIST, -1, -1);
+	alarm(0);
+	REQUIRE(!epoll_ctl(epoll, EPOLL_CTL_ADD, server, &interest));
+	REQUIRE(!pthread_create(&thread, NULL, call_as_a_handler_may, &epoll));
+	REQUIRE(!pthread_join(thread, NULL) && !close(epoll));
 }
 
 static void *read_for_ever(void *unused)
@@ -217,6 +295,7 @@ int main(int argc, char **argv)
 {
 	REQUIRE(argc == 2);
 	rdma = !strcmp(argv[1], "rdma");
+	handlers();
 	signals();
 	cancellation();
 	stdio();
