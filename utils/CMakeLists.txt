@@ -3,8 +3,9 @@ target_link_libraries(tool PUBLIC common)
 
 file(RELATIVE_PATH bin_to_man ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_MANDIR})
 add_executable(verbena
-  verbena/environment.c verbena/libraries.c verbena/main.c verbena/probe.c
-  verbena/faults.c verbena/run.c verbena/run_options.c verbena/variables.c verbena/verdict.c)
+  verbena/calls.c verbena/environment.c verbena/faults.c verbena/libraries.c verbena/main.c
+  verbena/probe.c verbena/run.c verbena/run_options.c verbena/sysfs.c verbena/trial.c
+  verbena/variables.c verbena/verdict.c)
 foreach(name measures report report_json report_prometheus report_text status survey
              survey_kernel survey_network survey_owners survey_soft)
   target_sources(verbena PRIVATE verbena/status/${name}.c)

@@ -47,7 +47,7 @@ It is left out if VFIO holds it.
 # EXIT STATUS
 
 0 if every adapter is driven, or there is none. 1 if one is not, 2 for a bad
-command line, and 3 if they cannot be listed.
+command line, and 3 if they cannot be listed or the list cannot be printed.
 
 # ERRORS
 

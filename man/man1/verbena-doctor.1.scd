@@ -127,7 +127,8 @@ peer, paths
 
 # EXIT STATUS
 
-0 if there is no problem, 1 if there is one, and 2 for a bad command line.
+0 if there is no problem, 1 if there is one, and 2 for a bad command line. 3 if
+it runs out of memory or cannot print the report.
 
 # ERRORS
 

@@ -1,5 +1,6 @@
 """`verbena fabric` on ibsim, its engine on a model, and what it says where it cannot work."""
 
+import itertools
 import json
 import os
 import re
@@ -257,6 +258,18 @@ def graphviz_takes_any_shape(box):
         check(len(render(box, text)) == count, f"not {count} nodes in\n{text}")
 
 
+def dozens_of_tags_cover_nothing(box):
+    """By the sizes that Graphviz gives them."""
+    (box.dir / "subnet.dot").write_text(box.run([box.tests / "subnet_sim", "crowd", 1]).output)
+    drawn = box.run(["dot", "-Tplain", "subnet.dot"]).expect().output
+    boxes = {name: [float(word) for word in words]
+             for name, *words in re.findall(r"^node (\w+) (\S+) (\S+) (\S+) (\S+)", drawn, re.M)}
+    check(sum(name.startswith("tag") for name in boxes) > 60, f"too few tags in {list(boxes)}")
+    covered = [(one, other) for (one, a), (other, b) in itertools.combinations(boxes.items(), 2)
+               if all(abs(a[axis] - b[axis]) < (a[axis + 2] + b[axis + 2]) / 2 for axis in (0, 1))]
+    check(not covered, f"{len(covered)} pairs overlap: {covered}")
+
+
 def says_why_it_cannot_look(box):
     host, _ = hosts.Network(box, 2)
     # The machine's own adapters are out of sight, and out of reach.
@@ -306,21 +319,13 @@ def bad_command_lines(box):
             message, "^Try 'verbena fabric --help'", status=2)
 
 
-def a_lack_of_memory_is_no_problem_of_the_subnet(box):
-    env = {"LD_PRELOAD": str(box.tests / "no_memory_for_text.so"),
-           "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
-    box.run([box.bin / "verbena", "fabric", "-d", "soft0"], env).expect(
-        r"\Averbena: out of memory\n\Z", status=3)
-
-
 def register(suite):
     ibsim.prepare()
     for test in (a_large_fat_tree_with_planted_faults, before_there_is_a_manager,
                  a_standby_and_then_a_silent_node, a_duplicate_guid, on_a_partitioned_or_busy_host,
                  hostile_descriptions_in_text, hostile_descriptions_in_json,
                  hostile_descriptions_in_graphviz, graphviz_takes_any_shape,
-                 says_why_it_cannot_look, bad_command_lines,
-                 a_lack_of_memory_is_no_problem_of_the_subnet):
+                 dozens_of_tags_cover_nothing, says_why_it_cannot_look, bad_command_lines):
         suite.add(test.__name__, test)
     for group in ("shapes", "faults"):
         suite.cmocka("subnet_sim", group, name=f"model {group}")

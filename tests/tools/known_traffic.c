@@ -140,7 +140,6 @@ PEER_TEST(reopened, 1)
 	write_to_self(3);
 }
 
-/* Each rank writes 1 + rank times; makes the file "ready"; and writes once more after "go". */
 /* More QPs at once than a ledger has accounts. */
 PEER_TEST(crowd, 1)
 {
@@ -148,6 +147,7 @@ PEER_TEST(crowd, 1)
 		write_to_self(1);
 }
 
+/* Each rank writes 1 + rank times; makes the file "ready"; and writes once more after "go". */
 PEER_TEST(lingering, 2)
 {
 	write_to_self(1 + (unsigned)peer_rank());

@@ -1,5 +1,4 @@
-/* A user's program: prints the named files of the first device, or "-", as the library reads them.
- */
+/* Prints the named files of the first device, or "-", as the library reads them. */
 #include <infiniband/verbs.h>
 #include <stdio.h>
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-from harness import SOURCE, Skip, check
+from harness import SOURCE, Skip, check, fixed_addresses
 from support import cases, check_same
 from test_launcher import UNSET, launch, move, variables
 
@@ -206,11 +206,9 @@ def test_at_awkward_moments(box, sanitizer):
     program = box.dir / "program"
     subprocess.run(["cc", "-D_GNU_SOURCE", f"-fsanitize={sanitizer}", "-pthread", "-o", program,
                     SOURCE / "tests/tools/awkward_moments.c"], check=True)
-    # gcc 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR.
-    fixed = ["setarch", "-R"] if box.run(["setarch", "-R", "true"]).status == 0 else []
     # A sanitizer's own allocator may be locked in the child of a threaded process.
     children = 20 if sanitizer == "undefined" else 0
-    box.run(box.launched(*fixed, program, children)).expect(
+    box.run(box.launched(*fixed_addresses(), program, children)).expect(
         "^early: 1 ENOENT$", f"^handler: {from_verbs(box)[DEVICE + '/node_guid']}$",
         "^threads: 800$", f"^children: {children}$")
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import SOURCE, Skip, check, is_sanitized
+from harness import SOURCE, Skip, check, fixed_addresses, is_sanitized
 from support import cases
 
 UNSET = {"VERBENA_DEVICES": None}
@@ -232,9 +232,7 @@ def test_no_preload(box):
 @cases("address,undefined", "thread")
 def test_runs_a_sanitized_program(box, sanitizers):
     program = compile_program(box, f"-fsanitize={sanitizers}")
-    # gcc 12's sanitizers cannot place their shadow memory under a recent kernel's ASLR.
-    fixed = ["setarch", "-R"] if box.run(["setarch", "-R", "true"]).status == 0 else []
-    expect_ours(launch(box, *fixed, program), box.build)
+    expect_ours(launch(box, *fixed_addresses(), program), box.build)
 
 
 def test_valgrind_finds_no_fault_of_ours(box):

@@ -8,8 +8,8 @@ from support import cases, tool
 PINGPONGS = tuple(f"ibv_{kind}_pingpong" for kind in ("rc", "uc", "ud", "srq", "xsrq"))
 WITH_OPTIONS = ("ibv_devinfo", "ibv_asyncwatch", *PINGPONGS, "rping", "ucmatose", "udaddy", "mckey",
                 "rdma_server", "rdma_client")
-TOOLS = ("verbena", "verbena run", "verbena status", "verbena top", "verbena fabric", "ibv_devices",
-         *WITH_OPTIONS)
+TOOLS = ("verbena", "verbena run", "verbena status", "verbena top", "verbena fabric",
+         "verbena doctor", "verbena adapters", "ibv_devices", *WITH_OPTIONS)
 
 
 @cases(*TOOLS)
@@ -35,6 +35,21 @@ def test_full_disk_is_an_error(box, command):
     name, *words = command.split()
     result = box.run(["sh", "-c", '"$@" --help >/dev/full', "sh", box.bin / name, *words])
     result.expect("cannot write to standard output", status=1)
+
+
+@cases(("run --local true", 125), ("doctor", 3), ("adapters", 3), ("fabric -d soft0", 3),
+       ("status", 1))
+def test_a_lack_of_memory_is_no_answer(box, line, status):
+    env = {"LD_PRELOAD": str(box.tests / "no_memory_for_text.so"),
+           "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+    box.run([box.bin / "verbena", *line.split()], env).expect(r"\Averbena: out of memory\n\Z",
+                                                              status=status)
+
+
+@cases("doctor", "adapters")
+def test_a_lost_report_is_no_answer(box, command):
+    result = box.run(["sh", "-c", '"$@" >/dev/full', "sh", box.bin / "verbena", command])
+    result.expect("cannot write to standard output", status=3)
 
 
 @cases(*WITH_OPTIONS)

@@ -33,6 +33,7 @@ struct endpoint {
 	for (struct lane * (each) = (endpoint)->lanes;                                             \
 	     (each) != (endpoint)->lanes + (endpoint)->open_lanes; (each)++)
 
+/* Destroys an object unless it is NULL. Is it gone? */
 #define RELEASE(verb, object, message) (!(object) || tool_check(verb(object), message))
 
 /* Leaves the QPs in INIT. */

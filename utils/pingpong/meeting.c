@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
+#include "common/descriptor.h"
 #include "utils/tool/tool.h"
 
 /* Each 'x' is a hexadecimal digit. Terminators are sent too. */
@@ -19,22 +19,12 @@ static const char plain_form[] = "xxxx:xxxxxx:xxxxxx:" GID_FORM;
 /* LID, receiving QP, sending QP, PSN, SRQ and GID. */
 static const char xrc_form[] = "xxxx:xxxxxx:xxxxxx:xxxxxx:xxxxxx:" GID_FORM;
 
-/* Closes a socket that failed, keeping errno. */
-static int abandon(int fd)
-{
-	int error = errno;
-
-	close(fd);
-	errno = error;
-	return -1;
-}
-
 static int connect_to(const struct addrinfo *server)
 {
 	int fd = socket(server->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd >= 0 && connect(fd, server->ai_addr, server->ai_addrlen))
-		return abandon(fd);
+		vb_fd_close(&fd);
 	return fd;
 }
 
@@ -71,12 +61,11 @@ static int listen_at(const struct sockaddr *address, socklen_t length, int backl
 
 	if (fd < 0)
 		return -1;
-	if (address->sa_family == AF_INET6 &&
-	    setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off)))
-		return abandon(fd);
-	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
+	if ((address->sa_family == AF_INET6 &&
+	     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off))) ||
+	    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    bind(fd, address, length) || listen(fd, backlog))
-		return abandon(fd);
+		vb_fd_close(&fd);
 	return fd;
 }
 

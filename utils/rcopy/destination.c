@@ -110,8 +110,7 @@ static int fail_unnamed(struct destination *destination)
 	return fail(destination);
 }
 
-/* A file with no name leaves nothing behind if we are killed, but not every file system has them.
- */
+/* A nameless file leaves nothing behind if we are killed, but not every file system has them. */
 static int create(struct destination *destination, mode_t mode)
 {
 	if (!access(OWN_DESCRIPTORS, X_OK))

@@ -1,6 +1,7 @@
 #include "utils/tool/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "utils/tool/tool.h"
 
@@ -29,7 +30,12 @@ void *tool_allocate(size_t count, size_t size)
 	return require(calloc(count ?: 1, size));
 }
 
-void *tool_resize(void *array, size_t count, size_t size)
+void *tool_grow(void *array, size_t count, size_t size)
 {
-	return require(reallocarray(array, count ?: 1, size));
+	/* The room is the count rounded up to a power of two. */
+	char *grown =
+		count & (count - 1) ? array : require(reallocarray(array, 2 * count ?: 1, size));
+
+	memset(grown + count * size, 0, size);
+	return grown;
 }

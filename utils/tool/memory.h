@@ -8,8 +8,12 @@
 void tool_set_status_without_memory(int status);
 _Noreturn void tool_exit_without_memory(void);
 
-/* Like calloc() and reallocarray(). */
+/* Like calloc(). */
 void *tool_allocate(size_t count, size_t size);
-void *tool_resize(void *array, size_t count, size_t size);
+
+/* Adds a zeroed element to an array that starts as NULL, counts it, and gives its address. */
+#define tool_push(array, count)                                                                    \
+	((array) = tool_grow(array, count, sizeof(*(array))), &(array)[(count)++])
+void *tool_grow(void *array, size_t count, size_t size);
 
 #endif

@@ -66,18 +66,37 @@ bool tool_may_colour(void)
 	       strcmp(getenv("TERM") ?: "dumb", "dumb");
 }
 
+char *tool_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		tool_exit_without_memory();
+	return text;
+}
+
 char *tool_format(const char *format, ...)
 {
 	va_list args;
 	char *text;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	text = tool_vformat(format, args);
 	va_end(args);
-	if (length < 0)
-		tool_exit_without_memory();
 	return text;
+}
+
+void tool_append(char **text, const char *format, ...)
+{
+	char *before = *text, *more;
+	va_list args;
+
+	va_start(args, format);
+	more = tool_vformat(format, args);
+	va_end(args);
+	*text = tool_format("%s%s", before ?: "", more);
+	free(more);
+	free(before);
 }
 
 bool tool_parse_number(const char *option, const char *text, long long min, long long max,
@@ -86,5 +105,14 @@ bool tool_parse_number(const char *option, const char *text, long long min, long
 	struct vb_refusal why;
 
 	return vb_word_integer(option, vb_word(text), min, max, value, &why) ||
+	       tool_complain("%s", why.text);
+}
+
+bool tool_parse_duration(const char *option, const char *text, uint64_t unit, uint64_t min,
+			 uint64_t max, uint64_t *value)
+{
+	struct vb_refusal why;
+
+	return vb_word_duration(option, vb_word(text), unit, min, max, value, &why) ||
 	       tool_complain("%s", why.text);
 }

@@ -2,8 +2,10 @@
 #ifndef VB_UTILS_TOOL_H
 #define VB_UTILS_TOOL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "common/compiler.h"
 
@@ -19,8 +21,11 @@ int tool_finish(int status);
 /* Whether stdout is a terminal, and its user takes colours. */
 bool tool_may_colour(void);
 
-/* Like asprintf(), but exits when memory runs out. */
+/* Like asprintf(), but these exit when memory runs out. */
 char *tool_format(const char *format, ...) VB_PRINTF(1, 2);
+char *tool_vformat(const char *format, va_list args) VB_PRINTF(1, 0);
+/* Adds to a text that came from one of these, or is NULL. */
+void tool_append(char **text, const char *format, ...) VB_PRINTF(2, 3);
 
 /* Reads the value of `option`, decimal or 0x hexadecimal, or complains with what is allowed. */
 bool tool_parse_number(const char *option, const char *text, long long min, long long max,
@@ -35,5 +40,9 @@ bool tool_parse_number(const char *option, const char *text, long long min, long
 			*(variable) = parsed_;                                                     \
 		valid_;                                                                            \
 	})
+
+/* The same for a time, in nanoseconds. A bare number counts `unit`s. */
+bool tool_parse_duration(const char *option, const char *text, uint64_t unit, uint64_t min,
+			 uint64_t max, uint64_t *value);
 
 #endif

@@ -3,6 +3,8 @@
 #define VB_UTILS_VERBENA_COMMANDS_H
 
 #define EXIT_USAGE 2
+/* For a command whose statuses 0 and 1 are answers: it has none, or could not print it. */
+#define EXIT_UNKNOWN 3
 
 int command_adapters(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -6,7 +6,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <glob.h>
 #include <infiniband/verbena.h>
 #include <infiniband/verbs.h>
 #include <stdlib.h>
@@ -20,12 +19,12 @@
 
 static bool kernel_has_devices(void)
 {
-	char *pattern = tool_format("%s/class/infiniband/*", sysfs_root());
 	glob_t found;
-	bool any = !glob(pattern, GLOB_NOSORT, NULL, &found);
+	bool any;
 
+	sysfs_glob(&found, "class/infiniband/*");
+	any = found.gl_pathc;
 	globfree(&found);
-	free(pattern);
 	return any;
 }
 

@@ -15,6 +15,7 @@
 #include "common/settings.h"
 #include "common/soft_requests.h"
 #include "common/words.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/environment.h"
@@ -222,6 +223,7 @@ int command_run(int argc, char **argv)
 {
 	static struct run_options options;
 
+	tool_set_status_without_memory(EXIT_LAUNCHER);
 	if (!run_options_parse(&options, argc, argv)) {
 		fputs("Try 'verbena run --help'.\n", stderr);
 		return EXIT_LAUNCHER;

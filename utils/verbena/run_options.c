@@ -1,6 +1,5 @@
 #include "utils/verbena/run_options.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,12 +19,8 @@ static const char notes[] =
 
 static void add_device(struct run_options *options, const char *kind, struct vb_span interface)
 {
-	char *before = options->devices;
-
-	options->devices =
-		tool_format("%s%s%s%s%.*s", before ?: "", before ? "," : "", kind,
-			    interface.length ? ":" : "", interface.length, interface.start);
-	free(before);
+	tool_append(&options->devices, "%s%s%s%.*s", options->devices ? "," : "", kind,
+		    interface.length ? ":" : "", interface.length, interface.start);
 }
 
 /* The value may be a list. */
@@ -62,10 +57,8 @@ static bool add_iwarp(void *options, const char *value)
 static bool add_faults(void *data, const char *value)
 {
 	struct run_options *options = data;
-	char *before = options->faults;
 
-	options->faults = tool_format("%s%s%s", before ?: "", before ? "," : "", value);
-	free(before);
+	tool_append(&options->faults, "%s%s", options->faults ? "," : "", value);
 	return true;
 }
 

@@ -2,14 +2,19 @@
 #ifndef VB_UTILS_VERBENA_SYSFS_H
 #define VB_UTILS_VERBENA_SYSFS_H
 
-#include <stdlib.h>
+#include <glob.h>
+#include <stdbool.h>
 
-/* As for the library, an empty SYSFS_PATH is an unset one. */
-static inline const char *sysfs_root(void)
-{
-	const char *chosen = getenv("SYSFS_PATH");
+#include "common/compiler.h"
 
-	return chosen && *chosen ? chosen : "/sys";
-}
+/* /sys, or SYSFS_PATH. The next two take paths under it. */
+const char *sysfs_root(void);
+
+/* Finds whole paths, in natural order. The caller calls globfree(). */
+void sysfs_glob(glob_t *found, const char *format, ...) VB_PRINTF(2, 3);
+bool sysfs_exists(const char *format, ...) VB_PRINTF(1, 2);
+
+/* The leading number of a file, or -1. `folder` is a whole path. */
+double sysfs_number(const char *folder, const char *file);
 
 #endif

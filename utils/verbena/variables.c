@@ -1,5 +1,6 @@
 #include "utils/verbena/variables.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "common/soft_requests.h"

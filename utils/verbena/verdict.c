@@ -13,7 +13,7 @@
 
 #include "common/verdict.h"
 #include "common/words.h"
-#include "utils/tool/options.h"
+#include "utils/tool/tool.h"
 #include "utils/verbena/environment.h"
 
 static const int relayed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };

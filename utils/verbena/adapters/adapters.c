@@ -11,15 +11,13 @@
 #include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/adapters/modules.h"
-#include "utils/verbena/doctor/calls.h"
-#include "utils/verbena/doctor/machine.h"
+#include "utils/verbena/calls.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/sysfs.h"
 
 struct search {
 	/* First, so that it is what the caller frees. */
 	struct adapters found;
-	struct machine machine;
 	const char *libraries;
 	bool overflowed;
 	/* The real path in sysfs of each one's hardware, or NULL. */
@@ -50,7 +48,7 @@ static void add(struct search *search, const struct adapter *adapter, char *plac
 static void add_device(void *data, const char *device, const char *driver, const char *reason)
 {
 	struct search *search = data;
-	char *folder = tool_format("%s/class/infiniband/%s/device", search->machine.sysfs, device);
+	char *folder = tool_format("%s/class/infiniband/%s/device", sysfs_root(), device);
 	struct adapter adapter = { .driven = driver };
 
 	snprintf(adapter.name, sizeof(adapter.name), "%s", device);
@@ -94,7 +92,7 @@ static bool add_if_dormant(struct search *search, const struct module_alias *ali
 	read_driver(adapter.driver, sizeof(adapter.driver), folder);
 	module = modules_find(aliases, modalias, adapter.driver);
 	/* What VFIO holds belongs to a guest or to a driver in user space. */
-	if ((!module && !adapters_class_is_fabric(machine_number(folder, "class"))) ||
+	if ((!module && !adapters_class_is_fabric(sysfs_number(folder, "class"))) ||
 	    strstr(adapter.driver, "vfio"))
 		return true;
 	if (CALL(vb_uverbs_foresee, module, modalias, &driver))
@@ -123,7 +121,7 @@ static bool add_dormant(struct search *search)
 	glob_t found;
 
 	/* They come in this order, so a module is preferred to a guess from a PCI class. */
-	machine_glob(&search->machine, &found, "bus/{auxiliary,pci,platform}/devices/*");
+	sysfs_glob(&found, "bus/{auxiliary,pci,platform}/devices/*");
 	for (size_t i = 0; sound && i < found.gl_pathc; i++)
 		sound = add_if_dormant(search, aliases, found.gl_pathv[i]);
 	globfree(&found);
@@ -136,8 +134,8 @@ static bool look(void *data)
 	struct search *search = data;
 	bool sound;
 
-	if (!machine_exists(&search->machine, "class"))
-		return trial_fail("sysfs is not mounted on %s", search->machine.sysfs);
+	if (!sysfs_exists("class"))
+		return trial_fail("sysfs is not mounted on %s", sysfs_root());
 	calls_load(search->libraries, LIBRARIES_CORE);
 	sound = CALL(vb_uverbs_survey, add_device, search) ? calls_fail() : add_dormant(search);
 	for (unsigned int i = 0; i < search->found.count; i++)
@@ -150,7 +148,6 @@ struct adapters *adapters_find(const char *libraries, struct trial *trial)
 	struct search *search = tool_allocate(1, sizeof(*search));
 
 	search->libraries = libraries;
-	search->machine.sysfs = sysfs_root();
 	if (trial_run(trial, look, search, sizeof(*search)))
 		return &search->found;
 	free(search);

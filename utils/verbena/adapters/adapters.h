@@ -2,7 +2,7 @@
 #ifndef VB_UTILS_VERBENA_ADAPTERS_ADAPTERS_H
 #define VB_UTILS_VERBENA_ADAPTERS_ADAPTERS_H
 
-#include "utils/verbena/doctor/trial.h"
+#include "utils/verbena/trial.h"
 
 #define ADAPTERS_MOST 1024
 
@@ -23,8 +23,7 @@ struct adapters {
 	struct adapter each[ADAPTERS_MOST];
 };
 
-/* Asks the libraries in that directory. Gives NULL, and `trial` says why; or the caller frees it.
- */
+/* Asks the libraries in that directory. The caller frees it. If it is NULL, `trial` says why. */
 struct adapters *adapters_find(const char *libraries, struct trial *trial);
 
 /* Is this, the content of a PCI function's file `class`, an InfiniBand or fabric controller's? */

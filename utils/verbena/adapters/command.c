@@ -1,9 +1,6 @@
 /* `verbena adapters`. The package verbena-system goes by its exit status. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/escape.h"
@@ -13,8 +10,6 @@
 #include "utils/verbena/commands.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
-
-#define EXIT_UNKNOWN 3
 
 static const char usage[] =
 	"Usage: verbena adapters [OPTIONS]\n"
@@ -75,16 +70,16 @@ int command_adapters(int argc, char **argv)
 	char *libraries;
 	int status;
 
+	tool_set_status_without_memory(EXIT_UNKNOWN);
 	if (!tool_parse_command(&command, 0, argc, argv)) {
 		fputs("Try 'verbena adapters --help'.\n", stderr);
 		return EXIT_USAGE;
 	}
-	tool_set_status_without_memory(EXIT_UNKNOWN);
 	/* Under `verbena run`, /sys would show the software devices as the kernel's. */
 	if (!environment_shed_preloads(argv))
 		return EXIT_UNKNOWN;
 	libraries = libraries_directory();
 	status = libraries ? report(libraries, only_undriven) : EXIT_UNKNOWN;
 	free(libraries);
-	return tool_finish(status);
+	return tool_finish(0) ? EXIT_UNKNOWN : status;
 }

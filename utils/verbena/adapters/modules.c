@@ -41,14 +41,13 @@ static char *read_rdma_modules(void)
 	size_t size;
 
 	while (file && getline(&line, &size, file) > 0) {
-		char *needs = strchr(line, ':'), *before = names, *name;
+		char *needs = strchr(line, ':'), *name;
 
 		if (!needs || !(strstr(needs, "/ib_core.ko") || strstr(needs, "/ib_uverbs.ko")))
 			continue;
 		*needs = '\0';
 		name = basename(line);
-		names = tool_format("%s%.*s ", before, (int)strcspn(name, "."), name);
-		free(before);
+		tool_append(&names, "%.*s ", (int)strcspn(name, "."), name);
 	}
 	for (char *dash = names; (dash = strchr(dash, '-'));)
 		*dash = '_';

@@ -1,5 +1,4 @@
-/* Which kernel module makes an RDMA device of some hardware, by the running kernel's own indexes.
- */
+/* Which kernel module makes an RDMA device of some hardware, by the running kernel's indexes. */
 #ifndef VB_UTILS_VERBENA_ADAPTERS_MODULES_H
 #define VB_UTILS_VERBENA_ADAPTERS_MODULES_H
 

@@ -8,10 +8,11 @@
 
 #include "utils/tool/tool.h"
 #include "utils/verbena/adapters/adapters.h"
-#include "utils/verbena/doctor/calls.h"
+#include "utils/verbena/calls.h"
 #include "utils/verbena/doctor/checks.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/sysfs.h"
 
 #define KIB 1024ULL
 #define MIB (1024 * KIB)
@@ -53,7 +54,7 @@ static void check_providers(struct findings *findings, const struct machine *mac
 
 static void tell_of_no_kernel_device(struct findings *findings, const struct machine *machine)
 {
-	const char *why = machine_exists(machine, "class/infiniband")
+	const char *why = sysfs_exists("class/infiniband")
 				  ? "the kernel has no RDMA device in this network namespace"
 				  : "the kernel has no RDMA driver loaded";
 
@@ -102,11 +103,10 @@ void check_library(struct findings *findings, const struct machine *machine)
 		return;
 	}
 	check_providers(findings, machine);
-	if (machine->refused) {
+	if (machine->refused)
 		tell_of_refusal(findings, machine);
-	} else if (!machine->kernel_count) {
+	else if (!machine->kernel_count)
 		tell_of_no_kernel_device(findings, machine);
-	}
 	if (fault && *fault && !machine->refused) {
 		finding_add(findings, VERDICT_WARNING, "faults",
 			    "VERBENA_FAULT makes the software devices misbehave: %s", fault);
@@ -116,33 +116,30 @@ void check_library(struct findings *findings, const struct machine *machine)
 
 /* These adapters' network drivers load by themselves, and make no RDMA device. */
 static void check_rdma_driver(struct findings *findings, const struct machine *machine,
-			      const char *family)
+			      const char *family, const char *module)
 {
-	char *pattern = tool_format("bus/pci/drivers/%s_core/*:*", family);
 	glob_t found;
 
-	machine_glob(machine, &found, pattern);
-	if (found.gl_pathc && !machine_exists(machine, "module/%s_ib", family)) {
+	sysfs_glob(&found, "bus/pci/drivers/%s_core/*:*", family);
+	if (found.gl_pathc && !sysfs_exists("module/%s", module)) {
 		finding_add(findings, VERDICT_PROBLEM, "modules",
-			    "the adapter at %s has no RDMA device, as %s_ib is not loaded",
-			    basename(found.gl_pathv[0]), family);
-		finding_fix(findings, machine->container ? "on the host" : NULL, "%smodprobe %s_ib",
-			    shell_sudo(), family);
+			    "the adapter at %s has no RDMA device, as %s is not loaded",
+			    basename(found.gl_pathv[0]), module);
+		fix_module(findings, machine, module);
 	}
 	globfree(&found);
-	free(pattern);
 }
 
-static void check_unbound(struct findings *findings, const struct machine *machine)
+static void check_unbound(struct findings *findings)
 {
 	glob_t found;
 
-	machine_glob(machine, &found, "bus/pci/devices/*");
+	sysfs_glob(&found, "bus/pci/devices/*");
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *address = basename(found.gl_pathv[i]);
 
-		if (!adapters_class_is_fabric(machine_number(found.gl_pathv[i], "class")) ||
-		    machine_exists(machine, "bus/pci/devices/%s/driver", address))
+		if (!adapters_class_is_fabric(sysfs_number(found.gl_pathv[i], "class")) ||
+		    sysfs_exists("bus/pci/devices/%s/driver", address))
 			continue;
 		finding_add(findings, VERDICT_WARNING, "modules", "the adapter at %s has no driver",
 			    address);
@@ -168,16 +165,15 @@ static void check_cm(struct findings *findings, const struct machine *machine)
 
 	if (trial_run(&trial, ask_for_cm, &libraries, sizeof(libraries))) {
 		finding_add(findings, VERDICT_OK, "rdma_cm", "%s", node);
-	} else if (!machine_exists(machine, "class/misc/rdma_cm")) {
+	} else if (!sysfs_exists("class/misc/rdma_cm")) {
 		finding_add(findings, VERDICT_WARNING, "rdma_cm",
 			    "programs that connect by address will fail: rdma_ucm is not loaded");
-		finding_fix(findings, machine->container ? "on the host" : NULL,
-			    "%smodprobe rdma_ucm", shell_sudo());
+		fix_module(findings, machine, "rdma_ucm");
 	} else if (access(node, R_OK | W_OK)) {
 		finding_add(findings, VERDICT_WARNING, "rdma_cm",
 			    "programs that connect by address will fail: %s: %s", node,
 			    strerror(errno));
-		fix_node(findings, machine, "misc", "rdma_cm");
+		fix_node(findings, "misc", "rdma_cm");
 	} else {
 		/* With no usable device it fails too, and the devices' findings say why. */
 		finding_add(findings, VERDICT_NOTE, "rdma_cm", "%s", trial.why);
@@ -186,28 +182,11 @@ static void check_cm(struct findings *findings, const struct machine *machine)
 
 void check_modules(struct findings *findings, const struct machine *machine)
 {
-	check_rdma_driver(findings, machine, "mlx4");
-	check_rdma_driver(findings, machine, "mlx5");
-	check_unbound(findings, machine);
+	check_rdma_driver(findings, machine, "mlx4", "mlx4_ib");
+	check_rdma_driver(findings, machine, "mlx5", "mlx5_ib");
+	check_unbound(findings);
 	if (machine_has(machine, DEVICE_KERNEL))
 		check_cm(findings, machine);
-}
-
-void fix_memlock(struct findings *findings, const struct machine *machine)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_max == RLIM_INFINITY)
-		finding_fix(findings, "in this shell", "ulimit -l unlimited");
-	else
-		finding_fix(findings, "in this shell", "%sprlimit --pid $$ --memlock=unlimited",
-			    shell_sudo());
-	if (machine->container)
-		finding_fix(findings, "for a container", "docker run --ulimit memlock=-1 ...");
-	else
-		finding_fix(findings, "for later logins; a service needs LimitMEMLOCK=infinity",
-			    "echo '* - memlock unlimited' | %stee -a /etc/security/limits.conf",
-			    shell_sudo());
 }
 
 void check_memlock(struct findings *findings, const struct machine *machine)

@@ -10,6 +10,7 @@
 #include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
+#include "utils/verbena/sysfs.h"
 
 struct way {
 	struct in6_addr peer;
@@ -110,20 +111,18 @@ static bool find_route(struct findings *findings, struct way *way)
 }
 
 /* An IPoIB interface's 20-byte address ends with its port's GUID (RFC 4391, section 9.1.1). */
-static bool is_ipoib_of(const struct machine *machine, const struct way *way,
-			const struct ibv_gid_entry *entry)
+static bool is_ipoib_of(const struct way *way, const struct ibv_gid_entry *entry)
 {
 	char address[64], guid[3 * 8 + 1];
 
 	for (size_t i = 0; i < 8; i++)
 		sprintf(guid + 3 * i, ":%02x", entry->gid.raw[8 + i]);
-	return !vb_read_line(address, sizeof(address), "%s/class/net/%s/address", machine->sysfs,
+	return !vb_read_line(address, sizeof(address), "%s/class/net/%s/address", sysfs_root(),
 			     way->interface.name) &&
 	       strlen(address) == 3 * 20 - 1 && !strcmp(address + 3 * 12 - 1, guid);
 }
 
-static const struct ibv_gid_entry *find_gid(const struct machine *machine, const struct way *way,
-					    const struct port *port)
+static const struct ibv_gid_entry *find_gid(const struct way *way, const struct port *port)
 {
 	const struct ibv_gid_entry *best = NULL;
 
@@ -133,7 +132,7 @@ static const struct ibv_gid_entry *find_gid(const struct machine *machine, const
 		bool fits = port_is_ethernet(port)
 				    ? interface == way->interface.index &&
 					      !memcmp(&entry->gid, &way->route.source, 16)
-				    : is_ipoib_of(machine, way, entry);
+				    : is_ipoib_of(way, entry);
 
 		if (fits && (!best || entry->gid_type > best->gid_type))
 			best = entry;
@@ -175,10 +174,10 @@ static void suggest_test(struct findings *findings, const struct device *device,
 	free(how);
 }
 
-static void try_port(struct findings *findings, const struct machine *machine,
-		     const struct way *way, const struct device *device, const struct port *port)
+static void try_port(struct findings *findings, const struct way *way, const struct device *device,
+		     const struct port *port)
 {
-	const struct ibv_gid_entry *gid = find_gid(machine, way, port);
+	const struct ibv_gid_entry *gid = find_gid(way, port);
 
 	if (device->kind == DEVICE_LOCAL && way->route.local) {
 		finding_add(findings, VERDICT_OK, "device", "%s, port %u, GID index 0",
@@ -212,7 +211,7 @@ void check_peer(struct findings *findings, const struct machine *machine)
 			const struct port *port = &device->ports[i];
 
 			if (device_is_open(device) && port_is_active(port))
-				try_port(findings, machine, &way, device, port);
+				try_port(findings, &way, device, port);
 			if (port->interface.index == way.interface.index)
 				unready = device;
 		}

@@ -1,9 +1,7 @@
 /* A port's state, addresses and MTU, and whether data crosses it. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "common/ip_address.h"
+#include "utils/tool/device.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
 #include "utils/verbena/doctor/loopback.h"
@@ -125,8 +123,8 @@ static bool check_gids(struct findings *findings, const struct port *port)
 
 static void check_mtu(struct findings *findings, const struct port *port)
 {
-	unsigned int active = 128U << vb_min((int)port->attr.active_mtu, IBV_MTU_4096);
-	unsigned int most = 128U << vb_min((int)port->attr.max_mtu, IBV_MTU_4096);
+	unsigned int active = tool_mtu_bytes(vb_min((int)port->attr.active_mtu, IBV_MTU_4096));
+	unsigned int most = tool_mtu_bytes(vb_min((int)port->attr.max_mtu, IBV_MTU_4096));
 
 	if (active >= most) {
 		finding_add(findings, VERDICT_OK, "mtu", "%u bytes", active);

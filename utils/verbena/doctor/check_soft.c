@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -15,41 +14,17 @@
 #include "providers/soft/local/files.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
+#include "utils/verbena/sysfs.h"
 
-#define FOR_THE_JOB "the same for every process of a job"
-
-/* Why no file can be made there, or NULL. */
-static const char *trouble_with_disk(const char *path)
-{
-	struct statvfs disk;
-
-	if (statvfs(path, &disk))
-		return NULL;
-	if (disk.f_flag & ST_RDONLY)
-		return "is on a read-only file system";
-	if (disk.f_blocks && !(geteuid() ? disk.f_bavail : disk.f_bfree))
-		return "is on a file system that is full";
-	return disk.f_files && !disk.f_ffree ? "is on a file system that has no inode left" : NULL;
-}
-
-void fix_fabric(struct findings *findings, const char *remark)
-{
-	const char *chosen = getenv("TMPDIR");
-	const char *temporary = chosen && *chosen ? chosen : "/tmp";
-	bool usable = !access(temporary, W_OK) && !trouble_with_disk(temporary);
-
-	finding_fix(findings, remark, "export VERBENA_FABRIC=\"$(mktemp -d%s)\"",
-		    usable ? "" : " -p /dev/shm");
-}
-
-static bool is_unusable(struct findings *findings, const char *path, const char *why)
+/* These three give false, for check_directory() to end with. */
+static bool tell_of_unusable(struct findings *findings, const char *path, const char *why)
 {
 	finding_add(findings, VERDICT_PROBLEM, "fabric", "%s %s", path, why);
-	fix_fabric(findings, FOR_THE_JOB);
+	fix_fabric(findings, "the same for every process of a job");
 	return false;
 }
 
-static bool is_missing(struct findings *findings, const char *path)
+static bool tell_of_missing(struct findings *findings, const char *path)
 {
 	char *copy = tool_format("%s", path), *parent = dirname(copy);
 	bool orphan = access(parent, F_OK);
@@ -57,7 +32,7 @@ static bool is_missing(struct findings *findings, const char *path)
 				orphan ? "does not exist"
 				       : trouble_with_disk(parent) ?: "is not this user's to write");
 
-	is_unusable(findings, path, why);
+	tell_of_unusable(findings, path, why);
 	/* A directory called ~ is a trap for whoever removes it. */
 	if (!strncmp(path, "~/", 2))
 		finding_fix(findings, "or this, since only a shell expands ~",
@@ -84,7 +59,8 @@ static bool has_other_uses(const char *path, const struct stat *status)
 	return (status->st_mode & S_ISVTX) || (files && !fabric);
 }
 
-static bool is_not_private(struct findings *findings, const char *path, const struct stat *status)
+static bool tell_of_not_private(struct findings *findings, const char *path,
+				const struct stat *status)
 {
 	finding_add(findings, VERDICT_PROBLEM, "fabric", "%s has mode %04o, not 0700", path,
 		    status->st_mode & ALLPERMS);
@@ -104,16 +80,16 @@ static bool check_directory(struct findings *findings, const char *path, bool fo
 	struct stat status;
 
 	if (follow ? stat(path, &status) : lstat(path, &status))
-		return errno == ENOENT ? is_missing(findings, path)
-				       : is_unusable(findings, path, "cannot be reached");
+		return errno == ENOENT ? tell_of_missing(findings, path)
+				       : tell_of_unusable(findings, path, "cannot be reached");
 	if (!S_ISDIR(status.st_mode))
-		return is_unusable(findings, path, "is not a directory");
+		return tell_of_unusable(findings, path, "is not a directory");
 	if (status.st_uid != geteuid())
-		return is_unusable(findings, path, "belongs to another user");
+		return tell_of_unusable(findings, path, "belongs to another user");
 	if (trouble)
-		return is_unusable(findings, path, trouble);
+		return tell_of_unusable(findings, path, trouble);
 	if ((status.st_mode & ACCESSPERMS) != S_IRWXU)
-		return is_not_private(findings, path, &status);
+		return tell_of_not_private(findings, path, &status);
 	finding_add(findings, VERDICT_OK, "fabric", "%s", path);
 	return true;
 }
@@ -147,7 +123,7 @@ static bool copy_with_parent(void *data)
 void check_copy(struct findings *findings, const struct machine *machine)
 {
 	static const char cost[] = "large messages between processes are copied twice";
-	int scope = (int)machine_number("/proc/sys/kernel/yama", "ptrace_scope");
+	int scope = (int)sysfs_number("/proc/sys/kernel/yama", "ptrace_scope");
 	uint64_t word = 1;
 	struct iovec there = { &word, sizeof(word) };
 	struct trial trial;

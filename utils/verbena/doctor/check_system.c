@@ -5,14 +5,6 @@
 #include "utils/verbena/adapters/adapters.h"
 #include "utils/verbena/doctor/checks.h"
 
-void fix_system(struct findings *findings)
-{
-	if (vb_system_package_is_installed())
-		finding_fix(findings,
-			    "or with dnf; programs then use rdma-core, if it is installed",
-			    "%sapt remove verbena-system", shell_sudo());
-}
-
 /* One that has a device is that device's own finding. */
 void check_system(struct findings *findings, const struct machine *machine)
 {

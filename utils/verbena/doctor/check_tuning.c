@@ -8,18 +8,19 @@
 #include "common/line_file.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/doctor/checks.h"
+#include "utils/verbena/sysfs.h"
 
 #define GOVERNORS "devices/system/cpu/cpu*/cpufreq/scaling_governor"
 #define WANTED_RMEM (4 << 20)
 #define MOST_CPUS 8192
 
-void check_governor(struct findings *findings, const struct machine *machine)
+void check_governor(struct findings *findings)
 {
 	char governor[32], slow[sizeof(governor)];
 	size_t slow_count = 0;
 	glob_t found;
 
-	machine_glob(machine, &found, GOVERNORS);
+	sysfs_glob(&found, GOVERNORS);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		if (!vb_read_line(governor, sizeof(governor), "%s", found.gl_pathv[i]) &&
 		    strcmp(governor, "performance") && !slow_count++)
@@ -30,7 +31,7 @@ void check_governor(struct findings *findings, const struct machine *machine)
 			    "%zu of %zu CPUs slow down when idle (%s), which adds latency",
 			    slow_count, found.gl_pathc, slow);
 		finding_fix(findings, NULL, "echo performance | %stee %s/" GOVERNORS, shell_sudo(),
-			    shell_word(machine->sysfs).text);
+			    shell_word(sysfs_root()).text);
 	} else if (found.gl_pathc) {
 		finding_add(findings, VERDICT_OK, "governor", "performance");
 	}
@@ -60,12 +61,12 @@ void check_socket_buffers(struct findings *findings)
 
 static void check_pcie(struct findings *findings, const char *folder)
 {
-	double speed = machine_number(folder, "current_link_speed");
-	double most_speed = machine_number(folder, "max_link_speed");
-	double width = machine_number(folder, "current_link_width");
-	double most_width = machine_number(folder, "max_link_width");
-	double slot_speed = machine_number(folder, "../max_link_speed");
-	double slot_width = machine_number(folder, "../max_link_width");
+	double speed = sysfs_number(folder, "current_link_speed");
+	double most_speed = sysfs_number(folder, "max_link_speed");
+	double width = sysfs_number(folder, "current_link_width");
+	double most_width = sysfs_number(folder, "max_link_width");
+	double slot_speed = sysfs_number(folder, "../max_link_speed");
+	double slot_width = sysfs_number(folder, "../max_link_width");
 	bool slot_limits = slot_speed > 0 && slot_width > 0 &&
 			   (slot_speed < most_speed || slot_width < most_width);
 
@@ -111,7 +112,7 @@ static int count_far_cpus(const char *near)
 
 static void check_numa(struct findings *findings, const char *folder)
 {
-	int node = (int)machine_number(folder, "numa_node"), far;
+	int node = (int)sysfs_number(folder, "numa_node"), far;
 	char near[4096];
 
 	if (node < 0 || vb_read_line(near, sizeof(near), "%s/local_cpulist", folder) || !*near)
@@ -128,15 +129,14 @@ static void check_numa(struct findings *findings, const char *folder)
 	finding_fix(findings, NULL, "numactl --cpunodebind=%d --preferred=%d PROGRAM", node, node);
 }
 
-void check_placement(struct findings *findings, const struct machine *machine,
-		     const struct device *device)
+void check_placement(struct findings *findings, const struct device *device)
 {
 	char *link, *folder;
 
 	if (device->kind == DEVICE_KERNEL)
-		link = tool_format("%s/class/infiniband/%s/device", machine->sysfs, device->name);
+		link = tool_format("%s/class/infiniband/%s/device", sysfs_root(), device->name);
 	else if (device->ports[0].interface.index)
-		link = tool_format("%s/class/net/%s/device", machine->sysfs,
+		link = tool_format("%s/class/net/%s/device", sysfs_root(),
 				   device->ports[0].interface.name);
 	else
 		return;

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/settings.h"
 #include "common/words.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/options.h"
 #include "utils/verbena/commands.h"
 #include "utils/verbena/doctor/checks.h"
@@ -30,8 +31,8 @@ static const char usage[] =
 	"problem. With a PEER, names the device and GID index that reach that address.\n";
 
 static const char notes[] =
-	"The exit status is 1 if there is a problem, and 2 for a bad command line.\n"
-	"Warnings and tuning leave it 0.\n";
+	"The exit status is 1 if there is a problem, 2 for a bad command line, and 3 if\n"
+	"there is no report. Warnings and tuning leave it 0.\n";
 
 static bool take_peer(struct doctor_options *options, const char *text)
 {
@@ -58,11 +59,7 @@ static bool take_device(void *data, const char *text)
 
 static bool take_timeout(void *data, const char *text)
 {
-	struct vb_refusal why;
-
-	return vb_word_duration("--timeout", vb_word(text), VB_SECOND, VB_SECOND, 3600 * VB_SECOND,
-				data, &why) ||
-	       tool_complain("%s", why.text);
+	return tool_parse_duration("--timeout", text, VB_SECOND, VB_SECOND, 3600 * VB_SECOND, data);
 }
 
 static bool parse_options(struct doctor_options *options, int argc, char **argv)
@@ -109,13 +106,13 @@ static void examine(struct findings *findings, const struct machine *machine)
 	}
 	if (machine_has(machine, DEVICE_ROCE))
 		check_socket_buffers(findings);
-	check_governor(findings, machine);
+	check_governor(findings);
 
 	for (const struct device *device = machine->devices; device; device = device->next) {
 		findings->subject = device->name;
 		check_access(findings, machine, device);
 		check_ports(findings, machine, device);
-		check_placement(findings, machine, device);
+		check_placement(findings, device);
 	}
 	findings->subject = "peer";
 	if (findings->peer)
@@ -156,6 +153,7 @@ int command_doctor(int argc, char **argv)
 	struct machine machine = { 0 };
 	int status;
 
+	tool_set_status_without_memory(EXIT_UNKNOWN);
 	if (!parse_options(&options, argc, argv)) {
 		fputs("Try 'verbena doctor --help'.\n", stderr);
 		free(options.device);
@@ -163,7 +161,7 @@ int command_doctor(int argc, char **argv)
 	}
 	/* Under `verbena run`, /sys would show the software devices as the kernel's. */
 	if (!environment_shed_preloads(argv))
-		return EXIT_FAILURE;
+		return EXIT_UNKNOWN;
 	variables_check_choice("VERBENA_CHECK", vb_check_modes);
 	variables_check_choice("VERBENA_LOG", vb_log_levels);
 	for (size_t i = 0; i < VB_ARRAY_SIZE(watchers); i++)
@@ -173,5 +171,5 @@ int command_doctor(int argc, char **argv)
 	status = machine.libraries ? consult(&options, &machine) : EXIT_FAILURE;
 	machine_free(&machine);
 	free(options.device);
-	return tool_finish(status);
+	return tool_finish(0) ? EXIT_UNKNOWN : status;
 }

@@ -1,20 +1,10 @@
 #include "utils/verbena/doctor/findings.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
-
-VB_PRINTF(1, 0) static char *format_list(const char *format, va_list args)
-{
-	char *text;
-
-	if (vasprintf(&text, format, args) < 0)
-		tool_exit_without_memory();
-	return text;
-}
 
 void finding_add(struct findings *findings, enum verdict verdict, const char *check,
 		 const char *format, ...)
@@ -23,7 +13,7 @@ void finding_add(struct findings *findings, enum verdict verdict, const char *ch
 	va_list args;
 
 	va_start(args, format);
-	finding->text = format_list(format, args);
+	finding->text = tool_vformat(format, args);
 	va_end(args);
 	finding->subject = tool_format("%s", findings->subject);
 	finding->check = check;
@@ -39,7 +29,7 @@ void finding_fix(struct findings *findings, const char *remark, const char *form
 	va_list args;
 
 	va_start(args, format);
-	fix->command = format_list(format, args);
+	fix->command = tool_vformat(format, args);
 	va_end(args);
 	fix->remark = remark ? tool_format("%s", remark) : NULL;
 	while (*end)

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/random.h"
-#include "utils/verbena/doctor/calls.h"
+#include "utils/verbena/calls.h"
 #include "utils/verbena/libraries.h"
 
 static const struct operation {

@@ -6,7 +6,7 @@
 #include "common/ip_address.h"
 #include "common/soft_requests.h"
 #include "utils/tool/tool.h"
-#include "utils/verbena/doctor/calls.h"
+#include "utils/verbena/calls.h"
 #include "utils/verbena/doctor/loopback.h"
 #include "utils/verbena/environment.h"
 
@@ -83,17 +83,14 @@ bool loopback_connect_by_hand(const struct loopback *loopback, struct loopback_p
 /* rdma_cm gives an address to the first device on its interface. The names stay as they were. */
 static void hide_rivals(const struct device *device)
 {
-	char *wanted = tool_format("%s", ""), *before;
+	char *wanted = NULL;
 	struct vb_soft_request request;
 
 	for (unsigned int index = 0; vb_soft_network_request(index, &request); index++) {
-		if (request.roce || device->kind != DEVICE_IWARP)
-			continue;
-		before = wanted;
-		wanted = tool_format("%siwarp:%s,", before, request.interface);
-		free(before);
+		if (!request.roce && device->kind == DEVICE_IWARP)
+			tool_append(&wanted, "iwarp:%s,", request.interface);
 	}
-	environment_set("VERBENA_DEVICES", wanted);
+	environment_set("VERBENA_DEVICES", wanted ?: "");
 	free(wanted);
 }
 

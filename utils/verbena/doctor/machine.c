@@ -1,18 +1,15 @@
 /* Devices come from the library's list, and from sysfs, which has those that it leaves out. */
 #include "utils/verbena/doctor/machine.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "common/line_file.h"
 #include "common/soft_requests.h"
 #include "common/words.h"
 #include "utils/tool/memory.h"
-#include "utils/tool/tool.h"
-#include "utils/verbena/doctor/calls.h"
+#include "utils/verbena/calls.h"
 #include "utils/verbena/environment.h"
 #include "utils/verbena/libraries.h"
 #include "utils/verbena/sysfs.h"
@@ -27,47 +24,6 @@ struct listing {
 		bool iwarp;
 	} devices[MOST_LISTED];
 };
-
-static int by_version(const void *a, const void *b)
-{
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-void machine_glob(const struct machine *machine, glob_t *found, const char *pattern)
-{
-	char *whole = tool_format("%s/%s", machine->sysfs, pattern);
-
-	*found = (glob_t){ 0 };
-	if (!glob(whole, GLOB_NOSORT | GLOB_BRACE, NULL, found))
-		qsort(found->gl_pathv, found->gl_pathc, sizeof(char *), by_version);
-	free(whole);
-}
-
-bool machine_exists(const struct machine *machine, const char *format, ...)
-{
-	char relative[PATH_MAX], *path;
-	va_list args;
-	bool exists;
-
-	va_start(args, format);
-	vsnprintf(relative, sizeof(relative), format, args);
-	va_end(args);
-	path = tool_format("%s/%s", machine->sysfs, relative);
-	exists = !access(path, F_OK);
-	free(path);
-	return exists;
-}
-
-double machine_number(const char *folder, const char *file)
-{
-	char line[64], *end;
-	double number;
-
-	if (vb_read_line(line, sizeof(line), "%s/%s", folder, file))
-		return -1;
-	number = strtod(line, &end);
-	return end != line && number >= 0 && number <= INT_MAX ? number : -1;
-}
 
 bool machine_has(const struct machine *machine, enum device_kind kind)
 {
@@ -156,7 +112,6 @@ void machine_survey(struct machine *machine)
 {
 	glob_t found;
 
-	machine->sysfs = sysfs_root();
 	machine->container = !access("/.dockerenv", F_OK) || !access("/run/.containerenv", F_OK) ||
 			     getenv("container") || getenv("KUBERNETES_SERVICE_HOST");
 	machine->asked = vb_word_of_variable("VERBENA_DEVICES").length;
@@ -164,7 +119,7 @@ void machine_survey(struct machine *machine)
 		environment_set("VERBENA_DEVICES", "local");
 	add_listed(machine);
 
-	machine_glob(machine, &found, "class/infiniband/*");
+	sysfs_glob(&found, "class/infiniband/*");
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		add_device(machine, basename(found.gl_pathv[i]));
 	machine->kernel_count = found.gl_pathc ?: machine_has(machine, DEVICE_KERNEL);

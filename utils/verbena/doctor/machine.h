@@ -2,11 +2,10 @@
 #ifndef VB_UTILS_VERBENA_DOCTOR_MACHINE_H
 #define VB_UTILS_VERBENA_DOCTOR_MACHINE_H
 
-#include <glob.h>
 #include <infiniband/verbs.h>
 
 #include "common/interface.h"
-#include "utils/verbena/doctor/trial.h"
+#include "utils/verbena/trial.h"
 
 #define MACHINE_PORTS 8
 /* An address vector's sgid_index has 8 bits. */
@@ -45,9 +44,8 @@ struct device {
 };
 
 struct machine {
-	/* The directory of our libraries, and the root of sysfs. */
+	/* The directory of our libraries. */
 	char *libraries;
-	const char *sysfs;
 	bool container;
 	/* VERBENA_DEVICES is set; otherwise soft0 is examined with the kernel's devices. */
 	bool asked;
@@ -67,16 +65,7 @@ void machine_free(struct machine *machine);
 
 bool machine_has(const struct machine *machine, enum device_kind kind);
 
-/* Of a folder in sysfs, in natural order. The caller calls globfree(). */
-void machine_glob(const struct machine *machine, glob_t *found, const char *pattern);
-
-/* Does the path in sysfs exist? */
-bool machine_exists(const struct machine *machine, const char *format, ...) VB_PRINTF(2, 3);
-
-/* The leading number of a file, or -1. */
-double machine_number(const char *folder, const char *file);
-
-/* The parts of the survey that fill in ports. */
+/* The step of the survey that fills in a device's ports. */
 void ports_survey(const struct machine *machine, struct device *device);
 
 static inline bool device_is_open(const struct device *device)

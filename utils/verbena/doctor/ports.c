@@ -5,9 +5,10 @@
 
 #include "common/line_file.h"
 #include "utils/tool/tool.h"
-#include "utils/verbena/doctor/calls.h"
+#include "utils/verbena/calls.h"
 #include "utils/verbena/doctor/machine.h"
 #include "utils/verbena/libraries.h"
+#include "utils/verbena/sysfs.h"
 
 struct query {
 	const char *libraries, *device;
@@ -51,13 +52,13 @@ static bool query_ports(void *data)
 static bool read_port(const char *device, struct port *port, uint8_t number)
 {
 	char *folder = tool_format("%s/ports/%u", device, number);
-	int state = (int)machine_number(folder, "state");
+	int state = (int)sysfs_number(folder, "state");
 	char layer[32];
 
 	port->number = number;
 	port->attr.state = vb_max(state, 0);
-	port->attr.phys_state = vb_max((int)machine_number(folder, "phys_state"), 0);
-	port->attr.lid = vb_max((int)machine_number(folder, "lid"), 0);
+	port->attr.phys_state = vb_max((int)sysfs_number(folder, "phys_state"), 0);
+	port->attr.lid = vb_max((int)sysfs_number(folder, "lid"), 0);
 	if (!vb_read_line(layer, sizeof(layer), "%s/link_layer", folder) &&
 	    !strcmp(layer, "Ethernet"))
 		port->attr.link_layer = IBV_LINK_LAYER_ETHERNET;
@@ -65,11 +66,11 @@ static bool read_port(const char *device, struct port *port, uint8_t number)
 	return state >= 0;
 }
 
-static void read_ports(const struct machine *machine, struct device *device)
+static void read_ports(struct device *device)
 {
-	char *folder = tool_format("%s/class/infiniband/%s", machine->sysfs, device->name);
+	char *folder = tool_format("%s/class/infiniband/%s", sysfs_root(), device->name);
 
-	device->iwarp |= (int)machine_number(folder, "node_type") == IBV_NODE_RNIC;
+	device->iwarp |= (int)sysfs_number(folder, "node_type") == IBV_NODE_RNIC;
 	while (device->port_count < MACHINE_PORTS &&
 	       read_port(folder, &device->ports[device->port_count], device->port_count + 1))
 		device->port_count++;
@@ -91,28 +92,24 @@ static bool find_by_mac(struct port *port)
 }
 
 /* An interface that is down leaves its port no GID to name it by. */
-static bool find_in_sysfs(const struct machine *machine, const struct device *device,
-			  struct port *port)
+static bool find_in_sysfs(const struct device *device, struct port *port)
 {
-	char name[IF_NAMESIZE + 1], *pattern;
+	char name[IF_NAMESIZE + 1];
 	bool found = false;
 	glob_t all;
 
-	if (!vb_read_line(name, sizeof(name), "%s/class/infiniband/%s/parent", machine->sysfs,
+	if (!vb_read_line(name, sizeof(name), "%s/class/infiniband/%s/parent", sysfs_root(),
 			  device->name))
 		return !vb_interface_find(name, 0, &port->interface);
-	pattern = tool_format("class/infiniband/%s/device/net/*", device->name);
-	machine_glob(machine, &all, pattern);
+	sysfs_glob(&all, "class/infiniband/%s/device/net/*", device->name);
 	for (size_t i = 0; !found && i < all.gl_pathc; i++)
-		found = (int)machine_number(all.gl_pathv[i], "dev_port") == port->number - 1 &&
+		found = (int)sysfs_number(all.gl_pathv[i], "dev_port") == port->number - 1 &&
 			!vb_interface_find(basename(all.gl_pathv[i]), 0, &port->interface);
 	globfree(&all);
-	free(pattern);
 	return found;
 }
 
-static bool find_interface(const struct machine *machine, const struct device *device,
-			   struct port *port)
+static bool find_interface(const struct device *device, struct port *port)
 {
 	const struct ibv_gid_entry *gid = port_best_gid(port);
 
@@ -120,7 +117,7 @@ static bool find_interface(const struct machine *machine, const struct device *d
 		return !vb_interface_find(device->requested, 0, &port->interface);
 	if (gid && gid->ndev_ifindex)
 		return !vb_interface_find(NULL, gid->ndev_ifindex, &port->interface);
-	return find_in_sysfs(machine, device, port) || (gid && device->iwarp && find_by_mac(port));
+	return find_in_sysfs(device, port) || (gid && device->iwarp && find_by_mac(port));
 }
 
 void ports_survey(const struct machine *machine, struct device *device)
@@ -131,12 +128,12 @@ void ports_survey(const struct machine *machine, struct device *device)
 		memcpy(device->ports, query.ports, sizeof(query.ports));
 		device->port_count = query.port_count;
 	} else if (device->kind == DEVICE_KERNEL) {
-		read_ports(machine, device);
+		read_ports(device);
 	}
 	for (unsigned int i = 0; i < device->port_count; i++) {
 		struct port *port = &device->ports[i];
 
-		if (port_is_ethernet(port) && !find_interface(machine, device, port))
+		if (port_is_ethernet(port) && !find_interface(device, port))
 			port->interface = (struct vb_interface){ 0 };
 	}
 }

@@ -14,8 +14,7 @@ struct channel {
 	int id, subnet_agent, performance_agent;
 };
 
-/* `device` may be NULL. Of the ports that fit, it takes an active one before one that is only up.
- */
+/* `device` may be NULL. Of the ports that fit, an active one wins over one that is only up. */
 bool channel_open(struct channel *channel, const char *device, int port);
 void channel_close(struct channel *channel);
 

@@ -1,5 +1,6 @@
 /* `verbena fabric`: discovers an InfiniBand subnet, and says what is wrong with it. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
 #include "common/words.h"
@@ -8,13 +9,6 @@
 #include "utils/verbena/commands.h"
 #include "utils/verbena/fabric/channel.h"
 #include "utils/verbena/fabric/report.h"
-
-/* How it exits, besides EXIT_USAGE. */
-enum {
-	FABRIC_SOUND = 0,
-	FABRIC_FAULTY = 1,
-	FABRIC_UNSEEN = 3
-};
 
 static const char usage[] = "Usage: verbena fabric [OPTIONS]\n"
 			    "\n"
@@ -35,11 +29,8 @@ struct options {
 
 static bool parse_timeout(void *timeout, const char *text)
 {
-	struct vb_refusal why;
-
-	return vb_word_duration("--timeout", vb_word(text), VB_MILLISECOND, VB_MILLISECOND,
-				60 * VB_SECOND, timeout, &why) ||
-	       tool_complain("%s", why.text);
+	return tool_parse_duration("--timeout", text, VB_MILLISECOND, VB_MILLISECOND,
+				   60 * VB_SECOND, timeout);
 }
 
 static bool parse_key(void *key, const char *text)
@@ -109,7 +100,7 @@ static int print_report(const struct options *options, const struct channel *cha
 		tool_complain("%s port %d does not answer for itself; if the subnet has a "
 			      "management key, give --m-key",
 			      channel->device, channel->port);
-		return FABRIC_UNSEEN;
+		return EXIT_UNKNOWN;
 	}
 	problems_find(&problems, &discovery->subnet);
 	if (options->json)
@@ -118,10 +109,9 @@ static int print_report(const struct options *options, const struct channel *cha
 		fabric_print_dot(&report);
 	else
 		fabric_print_text(&report);
-	status = problems.count ? FABRIC_FAULTY : FABRIC_SOUND;
+	status = problems.count ? EXIT_FAILURE : EXIT_SUCCESS;
 	problems_free(&problems);
-	/* A report that was lost must not pass for one with problems. */
-	return tool_finish(0) ? FABRIC_UNSEEN : status;
+	return tool_finish(0) ? EXIT_UNKNOWN : status;
 }
 
 int command_fabric(int argc, char **argv)
@@ -133,15 +123,15 @@ int command_fabric(int argc, char **argv)
 	};
 	struct discovery *discovery;
 	struct channel channel;
-	int status = FABRIC_UNSEEN;
+	int status = EXIT_UNKNOWN;
 
-	tool_set_status_without_memory(FABRIC_UNSEEN);
+	tool_set_status_without_memory(EXIT_UNKNOWN);
 	if (!parse_options(&options, argc, argv)) {
 		fputs("Try 'verbena fabric --help'.\n", stderr);
 		return EXIT_USAGE;
 	}
 	if (!channel_open(&channel, options.device, options.port))
-		return FABRIC_UNSEEN;
+		return EXIT_UNKNOWN;
 	discovery = discovery_start(&options.settings, !options.no_counters);
 	if (channel_run(&channel, discovery))
 		status = print_report(&options, &channel, discovery);

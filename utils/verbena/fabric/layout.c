@@ -13,6 +13,9 @@
 #define LETTER 7.0
 #define PADDING 20.0
 #define LEAST_GAP 230.0
+/* A gap that has no room for its tags grows by this much, at most so often. */
+#define WIDENING 1.5
+#define MOST_WIDENINGS 5
 
 /* A spine with a management host or two on it is still no leaf. */
 #define LEAF_SHARE 4
@@ -164,16 +167,79 @@ static double align(struct picture *picture, unsigned int level, double left)
 	return left + width;
 }
 
+/* The gap that a stroke starts in, by the level of the column to its left. */
+static unsigned int gap_of(const struct stroke *stroke)
+{
+	unsigned int a = stroke->ends[0]->level, b = stroke->ends[1]->level;
+
+	return a == b ? a + 1 : vb_max(a, b);
+}
+
+/* Within a column it bows out to the left; otherwise it is straight. */
+static void trace(struct stroke *stroke, double stretch)
+{
+	bool rising = stroke->ends[0]->level < stroke->ends[1]->level;
+	const struct shape *left = stroke->ends[rising], *right = stroke->ends[!rising];
+	struct point *curve = stroke->curve;
+
+	curve[0] = curve[1] = (struct point){ left->middle.x + left->width / 2, left->middle.y };
+	curve[3] = curve[2] = (struct point){ right->middle.x - right->width / 2, right->middle.y };
+	if (left->level == right->level) {
+		double span = right->middle.y - left->middle.y, loop = left == right ? 16 : 0;
+		double bow = stretch * vb_min(40 + vb_max(span, -span) / 4, 200.0);
+
+		curve[0].x = curve[3].x;
+		curve[1] = (struct point){ curve[0].x - bow, curve[0].y - loop };
+		curve[2] = (struct point){ curve[3].x - bow, curve[3].y + loop };
+	}
+}
+
+struct gap {
+	/* How many times its usual width it has. */
+	double stretch;
+	bool crowded;
+};
+
+static void place_across(struct picture *picture, unsigned int top, double height,
+			 const struct gap *gaps)
+{
+	/* Steep lines are hard to follow. */
+	double between_switches = vb_max(LEAST_GAP, vb_min(height / 2, 4 * LEAST_GAP)), left = 0;
+
+	for (unsigned int level = top + 1; level--;)
+		left = align(picture, level, left) +
+		       gaps[level].stretch * (level > 1 ? between_switches : LEAST_GAP);
+	for (size_t i = 0; i < picture->stroke_count; i++)
+		trace(&picture->strokes[i], gaps[gap_of(&picture->strokes[i])].stretch);
+	picture_place_tags(picture);
+}
+
+/* Was any crowded? */
+static bool widen(const struct picture *picture, struct gap *gaps, unsigned int count)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < picture->stroke_count; i++)
+		gaps[gap_of(&picture->strokes[i])].crowded |= picture->strokes[i].crowded;
+	for (struct gap *gap = gaps; gap < gaps + count; gap++) {
+		any |= gap->crowded;
+		*gap = (struct gap){ .stretch = gap->stretch * (gap->crowded ? WIDENING : 1) };
+	}
+	return any;
+}
+
 void picture_lay_out(struct picture *picture)
 {
-	unsigned int top = assign_levels(picture);
-	double height = stack_leaves(picture), left = 0;
+	unsigned int top = assign_levels(picture), gap_count = top + 2, widenings = 0;
+	struct gap *gaps = tool_allocate(gap_count, sizeof(*gaps));
+	double height = stack_leaves(picture);
 
 	for (unsigned int level = 2; level <= top; level++)
 		spread(picture, level, height);
-	/* Steep lines are hard to follow. */
-	for (unsigned int level = top + 1; level--;)
-		left = align(picture, level, left) +
-		       (level > 1 ? vb_max(LEAST_GAP, vb_min(height / 2, 4 * LEAST_GAP))
-				  : LEAST_GAP);
+	for (unsigned int i = 0; i < gap_count; i++)
+		gaps[i].stretch = 1;
+	do
+		place_across(picture, top, height, gaps);
+	while (widenings++ < MOST_WIDENINGS && widen(picture, gaps, gap_count));
+	free(gaps);
 }

@@ -29,19 +29,8 @@ struct figure {
 
 struct sketch {
 	struct picture *picture;
-	const struct subnet *subnet;
 	struct figure *figures;
 };
-
-/* Frees `text` and `more`. */
-static char *joined(char *text, const char *joint, char *more)
-{
-	char *whole = tool_format("%s%s%s", text ?: "", text ? joint : "", more);
-
-	free(text);
-	free(more);
-	return whole;
-}
 
 static struct tag *tag_for(const struct sketch *sketch, const struct problem *problem)
 {
@@ -72,11 +61,10 @@ static void tag_problems(const struct sketch *sketch, const struct problems *pro
 			vb_max(tag->look, (enum look)(problem->kind == PROBLEM_SLOW ? LOOK_SLOW
 										    : LOOK_FAULTY));
 		if (++tag->count <= MOST_NAMED)
-			tag->text = joined(
-				tag->text, ", ",
-				tool_format("#%zu %s", i + 1, problem_kind_name(problem->kind)));
+			tool_append(&tag->text, "%s#%zu %s", tag->text ? ", " : "", i + 1,
+				    problem_kind_name(problem->kind));
 		else if (tag->count == MOST_NAMED + 1)
-			tag->text = joined(tag->text, ", ", tool_format("..."));
+			tool_append(&tag->text, ", ...");
 	}
 }
 
@@ -130,16 +118,15 @@ static void draw_node(const struct sketch *sketch, struct node *node)
 	figure->shape = shape;
 	shape->node = node;
 	if (node->info.type == NODE_ROUTER)
-		shape->label = joined(shape->label, " ", tool_format("(router)"));
+		tool_append(&shape->label, " (router)");
 	node_each_port(node, port) {
 		if (port_manager_state(port) && shape->look != LOOK_MANAGER) {
-			shape->label = joined(shape->label, " ",
-					      tool_format("(%s SM)", port_manager_state(port)));
+			tool_append(&shape->label, " (%s SM)", port_manager_state(port));
 			shape->look = LOOK_MANAGER;
 		}
 	}
 	if (figure->own.count) {
-		shape->label = joined(shape->label, "  ", figure->own.text);
+		tool_append(&shape->label, "  %s", figure->own.text);
 		shape->look = LOOK_FAULTY;
 	}
 }
@@ -163,8 +150,9 @@ static void hang(const struct sketch *sketch, const struct node *from, struct sh
 		 size_t links)
 {
 	shape->home = shape_of(sketch, from);
-	add_stroke(sketch->picture,
-		   (struct stroke){ { shape->home, shape }, shape->look, links, NULL });
+	add_stroke(sketch->picture, (struct stroke){ .ends = { shape->home, shape },
+						     .look = shape->look,
+						     .links = links });
 }
 
 static void draw_shared(const struct sketch *sketch, struct node *node)
@@ -212,8 +200,7 @@ static void draw_link(const struct sketch *sketch, const struct port *port)
 		}
 	}
 	if (!same_rate(link_rate(port), sketch->picture->usual))
-		stroke.tag = joined(stroke.tag, ": ",
-				    tool_format("%s", rate_brief(link_rate(port)).text));
+		tool_append(&stroke.tag, "%s%s", tag ? ": " : "", rate_brief(link_rate(port)).text);
 	add_stroke(sketch->picture, stroke);
 }
 
@@ -227,7 +214,7 @@ static void draw_neighbours(const struct sketch *sketch, struct node *node)
 		find_home(sketch, node);
 	if (beyond->count)
 		hang(sketch, node,
-		     add_shape(sketch->picture, joined(tool_format("unknown"), "  ", beyond->text),
+		     add_shape(sketch->picture, tool_format("unknown  %s", beyond->text),
 			       LOOK_UNKNOWN),
 		     beyond->count);
 	node_each_port(node, port) {
@@ -239,7 +226,7 @@ static void draw_neighbours(const struct sketch *sketch, struct node *node)
 void picture_draw(struct picture *picture, const struct fabric_report *report)
 {
 	const struct subnet *subnet = report->subnet;
-	const struct sketch sketch = { picture, subnet,
+	const struct sketch sketch = { picture,
 				       tool_allocate(subnet->count, sizeof(struct figure)) };
 	struct census census;
 	size_t adapters = 0;
@@ -262,9 +249,12 @@ void picture_draw(struct picture *picture, const struct fabric_report *report)
 		if (sketch.figures[at].shape)
 			draw_neighbours(&sketch, subnet->nodes[at]);
 	}
-	/* The tags' texts now belong to the picture. */
-	for (size_t at = 0; at < subnet->count; at++)
+	for (size_t at = 0; at < subnet->count; at++) {
+		free(sketch.figures[at].own.text);
+		free(sketch.figures[at].beyond.text);
+		/* Their texts now belong to the strokes. */
 		free(sketch.figures[at].links);
+	}
 	free(sketch.figures);
 }
 

@@ -45,6 +45,11 @@ struct stroke {
 	size_t links;
 	/* May be NULL. */
 	char *tag;
+
+	/* Set by picture_lay_out(): a Bézier curve, and a point on it. */
+	struct point curve[4], tag_middle;
+	/* Its tag found no free place, and covers something. */
+	bool crowded;
 };
 
 struct picture {
@@ -58,6 +63,8 @@ struct picture {
 void picture_draw(struct picture *picture, const struct fabric_report *report);
 /* Puts each level in a column, the top of the tree at the left. */
 void picture_lay_out(struct picture *picture);
+/* A step of that: puts each tag on its curve, clear of the shapes and the other tags. */
+void picture_place_tags(struct picture *picture);
 void picture_free(struct picture *picture);
 
 #endif

@@ -80,44 +80,11 @@ static void print_shape(const struct picture *picture, const struct shape *shape
 	puts("];");
 }
 
-/* A Bézier curve's four points. Within a column it bows out to the left; otherwise it is straight.
- */
-static void trace(const struct stroke *stroke, struct point curve[4])
-{
-	bool rising = stroke->ends[0]->level < stroke->ends[1]->level;
-	const struct shape *left = stroke->ends[rising], *right = stroke->ends[!rising];
-
-	curve[0] = curve[1] = (struct point){ left->middle.x + left->width / 2, left->middle.y };
-	curve[3] = curve[2] = (struct point){ right->middle.x - right->width / 2, right->middle.y };
-	if (left->level == right->level) {
-		double span = right->middle.y - left->middle.y, loop = left == right ? 16 : 0;
-		double bow = vb_min(40 + vb_max(span, -span) / 4, 200.0);
-
-		curve[0].x = curve[3].x;
-		curve[1] = (struct point){ curve[0].x - bow, curve[0].y - loop };
-		curve[2] = (struct point){ curve[3].x - bow, curve[3].y + loop };
-	}
-}
-
-static struct point along(const struct point curve[4], double t)
-{
-	const double weights[] = { (1 - t) * (1 - t) * (1 - t), 3 * t * (1 - t) * (1 - t),
-				   3 * t * t * (1 - t), t * t * t };
-	struct point point = { 0 };
-
-	for (int i = 0; i < 4; i++) {
-		point.x += weights[i] * curve[i].x;
-		point.y += weights[i] * curve[i].y;
-	}
-	return point;
-}
-
 static void print_stroke(const struct picture *picture, const struct stroke *stroke)
 {
 	double weight = 0.6 + 0.3 * (double)vb_min(stroke->links, (size_t)8);
-	struct point curve[4];
+	const struct point *curve = stroke->curve;
 
-	trace(stroke, curve);
 	printf("\tn%td -- n%td [pos=\"", stroke->ends[0] - picture->shapes,
 	       stroke->ends[1] - picture->shapes);
 	for (int i = 0; i < 4; i++)
@@ -127,17 +94,10 @@ static void print_stroke(const struct picture *picture, const struct stroke *str
 	       plural(stroke->links), stroke->look == LOOK_UNKNOWN ? ", style=dashed" : "");
 }
 
-/* Tags take turns at places along their strokes, so that two on one trunk can both be read. */
 static void print_tag(const struct stroke *stroke, size_t number)
 {
-	static const double turns[] = { 0.5, 0.62, 0.38 };
-	bool hanging = stroke->ends[1]->home;
-	struct point curve[4];
-
-	trace(stroke, curve);
 	printf("\ttag%zu", number);
-	print_box(stroke->tag, stroke->look,
-		  along(curve, hanging ? 0.62 : turns[number % VB_ARRAY_SIZE(turns)]));
+	print_box(stroke->tag, stroke->look, stroke->tag_middle);
 	puts(", fontsize=9, height=0.2, width=0.2, margin=\"0.06,0.02\"];");
 }
 

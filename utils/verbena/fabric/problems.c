@@ -21,22 +21,10 @@ const char *problem_kind_name(enum problem_kind kind)
 static struct problem *add(struct problems *problems, enum problem_kind kind,
 			   const struct port *port, char *text)
 {
-	if (!(problems->count & (problems->count - 1)))
-		problems->list =
-			tool_resize(problems->list, 2 * problems->count, sizeof(struct problem));
-	problems->list[problems->count] =
-		(struct problem){ kind, port ? port->node : NULL, port, text };
-	return &problems->list[problems->count++];
-}
+	struct problem *problem = tool_push(problems->list, problems->count);
 
-/* Takes over `more`. */
-static void extend(struct problem *problem, char *more)
-{
-	char *whole = tool_format("%s%s", problem->text, more);
-
-	free(problem->text);
-	free(more);
-	problem->text = whole;
+	*problem = (struct problem){ kind, port ? port->node : NULL, port, text };
+	return problem;
 }
 
 static bool is_master(const struct port *port)
@@ -208,7 +196,7 @@ static void check_answers(struct problems *problems, struct node *node, const ch
 				  failure_text(outcome_of(first)), attribute, first->number));
 	problem->node = node;
 	if (count > 1)
-		extend(problem, tool_format(" and %u more", count - 1));
+		tool_append(&problem->text, " and %u more", count - 1);
 }
 
 static void check_silence(struct problems *problems, struct node *node)
@@ -267,10 +255,10 @@ static void check_rate(struct problems *problems, const struct port *port)
 	near = rate_in(port->info.enabled, best);
 	far = rate_in(port->peer->info.enabled, best);
 	if (!near && !far)
-		extend(problem, tool_format(", which neither end has enabled"));
+		tool_append(&problem->text, ", which neither end has enabled");
 	else if (!near || !far)
-		extend(problem, tool_format(", which " PORT " has not enabled",
-					    OF(near ? port->peer : port)));
+		tool_append(&problem->text, ", which " PORT " has not enabled",
+			    OF(near ? port->peer : port));
 }
 
 static int compare_slow_links(const void *first, const void *second)
@@ -320,12 +308,12 @@ static void check_counters(struct problems *problems, const struct port *port)
 		if (!problem) {
 			problem = add(problems, PROBLEM_ERRORS, port, tool_format(PORT, OF(port)));
 			if (port->peer)
-				extend(problem, tool_format(" (to " PORT ")", OF(port->peer)));
+				tool_append(&problem->text, " (to " PORT ")", OF(port->peer));
 			else if (port->info.state == PORT_DOWN)
-				extend(problem, tool_format(" (down)"));
+				tool_append(&problem->text, " (down)");
 		}
-		extend(problem, tool_format("%s %s %u%s", joint, counter_name(i), port->counters[i],
-					    port->counters[i] == counter_limit(i) ? "+" : ""));
+		tool_append(&problem->text, "%s %s %u%s", joint, counter_name(i), port->counters[i],
+			    port->counters[i] == counter_limit(i) ? "+" : "");
 	}
 }
 

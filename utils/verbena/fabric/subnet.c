@@ -28,9 +28,7 @@ struct node *subnet_add(struct subnet *subnet, const struct node_info *info, str
 	}
 	node->next_in_bucket = *bucket;
 	*bucket = node;
-	if (!(subnet->count & (subnet->count - 1)))
-		subnet->nodes = tool_resize(subnet->nodes, 2 * subnet->count, sizeof(node));
-	subnet->nodes[subnet->count++] = node;
+	*tool_push(subnet->nodes, subnet->count) = node;
 	return node;
 }
 

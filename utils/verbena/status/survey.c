@@ -2,22 +2,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "common/escape.h"
 #include "common/soft_requests.h"
 #include "libibverbs/provider.h"
 #include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
-
-void *survey_grow(void *array, size_t count, size_t size)
-{
-	/* The room is the count rounded up to a power of two. */
-	char *grown = count & (count - 1) ? array : tool_resize(array, 2 * count, size);
-
-	memset(grown + count * size, 0, size);
-	return grown;
-}
 
 void survey_format_address(char *text, const uint8_t *bytes, size_t size)
 {
@@ -29,7 +18,7 @@ struct survey_qp *survey_add_qp(struct survey_process *process, uint32_t number,
 				uint8_t type, uint8_t state)
 {
 	static const char *const management[] = { "SMI", "GSI" };
-	struct survey_qp *qp = survey_append(process->qps, process->qp_count);
+	struct survey_qp *qp = tool_push(process->qps, process->qp_count);
 
 	qp->number = number;
 	qp->peer = peer;
@@ -74,12 +63,7 @@ bool survey_choose_fabric(const char *fabric)
 
 bool survey_complain(const struct survey *survey)
 {
-	char line[4 * PATH_MAX];
-
-	if (!survey->problem)
-		return true;
-	vb_escape_line(line, sizeof(line), survey->problem, SIZE_MAX);
-	return tool_complain("%s", line);
+	return !survey->problem || tool_complain("%s", survey->problem);
 }
 
 static void free_use(struct survey_use *use)

@@ -128,9 +128,4 @@ struct survey_qp *survey_add_qp(struct survey_process *process, uint32_t number,
 /* As sysfs writes GUIDs and GIDs. */
 void survey_format_address(char *text, const uint8_t *bytes, size_t size);
 
-/* Appends a zeroed element to an array and gives its address. Exits when memory runs out. */
-#define survey_append(array, count)                                                                \
-	((array) = survey_grow(array, count, sizeof(*(array))), &(array)[(count)++])
-void *survey_grow(void *array, size_t count, size_t size);
-
 #endif

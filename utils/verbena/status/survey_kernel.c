@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/line_file.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/status/survey.h"
 #include "utils/verbena/sysfs.h"
@@ -79,7 +80,7 @@ static void add_counter(void *argument, const char *path, const char *name)
 	if (!strcmp(name, "lifespan") || vb_read_line(text, sizeof(text), "%s", path) ||
 	    !parse(text, 10, &value))
 		return;
-	counter = survey_append(counters->all, counters->count);
+	counter = tool_push(counters->all, counters->count);
 	snprintf(counter->name, sizeof(counter->name), "%s", name);
 	counter->value = value;
 }
@@ -93,7 +94,7 @@ static void add_port(void *argument, const char *path, const char *name)
 
 	if (!parse(name, 10, &value))
 		return;
-	port = survey_append(device->ports, device->port_count);
+	port = tool_push(device->ports, device->port_count);
 	port->number = (uint32_t)value;
 	read_state(port->state, path, "state");
 	read_state(port->physical_state, path, "phys_state");
@@ -119,7 +120,7 @@ static void add_device(void *argument, const char *path, const char *name)
 		if (!strcmp(name, survey->network[i].device.name))
 			return;
 	}
-	device = survey_append(survey->kernel, survey->kernel_count);
+	device = tool_push(survey->kernel, survey->kernel_count);
 	snprintf(device->name, sizeof(device->name), "%s", name);
 	read_word(device->guid, path, "node_guid");
 	each_entry(path, "ports", add_port, device);

@@ -6,13 +6,14 @@
 
 #include "common/interface.h"
 #include "common/soft_requests.h"
+#include "utils/tool/memory.h"
 #include "utils/verbena/status/survey.h"
 
 /* An interface of another network namespace leaves the device without a port. */
 static void describe(struct survey_network *network, const struct vb_interface *interface)
 {
 	struct survey_device *device = &network->device;
-	struct survey_port *port = survey_append(device->ports, device->port_count);
+	struct survey_port *port = tool_push(device->ports, device->port_count);
 	__be64 guid = vb_interface_guid(interface);
 	struct vb_addresses addresses = { 0 };
 	struct in6_addr gid = IN6ADDR_ANY_INIT;
@@ -39,7 +40,7 @@ static struct survey_network *add(struct survey *survey, bool roce, const char *
 		if (survey->network[i].roce == roce && !strcmp(survey->network[i].interface, name))
 			return &survey->network[i];
 	}
-	network = survey_append(survey->network, survey->network_count);
+	network = tool_push(survey->network, survey->network_count);
 	network->roce = roce;
 	snprintf(network->interface, sizeof(network->interface), "%s", name);
 	if (here)

@@ -6,6 +6,7 @@
 
 #include "common/descriptor.h"
 #include "libibverbs/uverbs/resources.h"
+#include "utils/tool/memory.h"
 #include "utils/tool/tool.h"
 #include "utils/verbena/status/survey.h"
 
@@ -50,7 +51,7 @@ static struct survey_process *find_owner(struct survey_use *use, uint32_t pid, c
 		if (process->pid == pid && (pid || !strcmp(process->name, name)))
 			return process;
 	}
-	process = survey_append(use->processes, use->process_count);
+	process = tool_push(use->processes, use->process_count);
 	process->pid = pid;
 	process->id = use->process_count;
 	if (pid)

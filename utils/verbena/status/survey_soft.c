@@ -41,7 +41,7 @@ static bool query_device(struct survey_device *soft, void *library, struct ibv_d
 	LOOK_UP(library, ibv_close_device)(context);
 	if (error)
 		return false;
-	port = survey_append(soft->ports, soft->port_count);
+	port = tool_push(soft->ports, soft->port_count);
 	*port = (struct survey_port){ .number = 1, .lid = attr.lid, .link_layer = "InfiniBand" };
 	snprintf(port->state, sizeof(port->state), "%s",
 		 attr.state == IBV_PORT_ACTIVE ? "ACTIVE" : "DOWN");
@@ -182,7 +182,7 @@ static void add_account(struct survey *survey, struct survey_use *use, const cha
 			uint32_t number, struct local_account *account, int claim)
 {
 	struct survey_process *process =
-		claim == F_UNLCK ? NULL : survey_append(use->processes, use->process_count);
+		claim == F_UNLCK ? NULL : tool_push(use->processes, use->process_count);
 
 	if (process)
 		process->counted = claim == LOCAL_COUNTED_LOCK && local_account_is_valid(account);

@@ -11,7 +11,7 @@
 static struct row *add_row(struct sample *sample, enum view view, const struct survey_entry *entry,
 			   const struct soft_traffic *traffic)
 {
-	struct row *row = survey_append(sample->rows[view].all, sample->rows[view].count);
+	struct row *row = tool_push(sample->rows[view].all, sample->rows[view].count);
 
 	row->entry = *entry;
 	if (entry->soft && traffic)

@@ -67,14 +67,11 @@ static bool parse_options(struct top *top, int argc, char **argv)
 		.usage = usage, .notes = notes, .options = table, .in_order = true
 	};
 	int view_index = VIEW_PROCESSES, order_index = ORDER_BYTES;
-	struct vb_refusal why;
 
-	if (!tool_parse_command(&command, 0, argc, argv))
-		return false;
-	if (!vb_word_duration("--interval", vb_word(interval), VB_SECOND, LEAST_INTERVAL,
-			      MOST_INTERVAL, &top->interval, &why))
-		return tool_complain("%s", why.text);
-	if (!choose("--view", view, frame_views, &view_index) ||
+	if (!tool_parse_command(&command, 0, argc, argv) ||
+	    !tool_parse_duration("--interval", interval, VB_SECOND, LEAST_INTERVAL, MOST_INTERVAL,
+				 &top->interval) ||
+	    !choose("--view", view, frame_views, &view_index) ||
 	    !choose("--sort", order, frame_orders, &order_index))
 		return false;
 	top->frame = (struct frame){ .view = view_index, .order = order_index };

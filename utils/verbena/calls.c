@@ -1,4 +1,4 @@
-#include "utils/verbena/doctor/calls.h"
+#include "utils/verbena/calls.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* Our libraries, for a trial's work. `verbena` is not linked to them; see probe.c. */
-#ifndef VB_UTILS_VERBENA_DOCTOR_CALLS_H
-#define VB_UTILS_VERBENA_DOCTOR_CALLS_H
+#ifndef VB_UTILS_VERBENA_CALLS_H
+#define VB_UTILS_VERBENA_CALLS_H
 
 #include <infiniband/verbena.h>
 #include <rdma/rdma_cma.h>
 
-#include "utils/verbena/doctor/trial.h"
+#include "utils/verbena/trial.h"
 
 #define CALLS_CM "librdmacm.so.1"
 

@@ -1,9 +1,9 @@
 /*
  * Whatever enters a library or a driver runs in a process of its own, so that a crash or a hang
- * there is one more finding.
+ * there is only reported.
  */
-#ifndef VB_UTILS_VERBENA_DOCTOR_TRIAL_H
-#define VB_UTILS_VERBENA_DOCTOR_TRIAL_H
+#ifndef VB_UTILS_VERBENA_TRIAL_H
+#define VB_UTILS_VERBENA_TRIAL_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "utils/verbena/doctor/trial.h"
+#include "utils/verbena/trial.h"
 
 #include <errno.h>
 #include <signal.h>
