@@ -51,6 +51,8 @@ install(FILES ${staged}/VerbenaConfig.cmake ${staged}/VerbenaConfigVersion.cmake
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT devel FILES_MATCHING PATTERN *.h)
 
 install(FILES LICENSE TYPE DOC COMPONENT runtime)
-install(FILES README.md TYPE DOC COMPONENT manual)
+install(FILES README.md CONTRIBUTING.md TYPE DOC COMPONENT manual)
 install(DIRECTORY docs examples TYPE DOC COMPONENT manual
         FILES_MATCHING REGEX "([.](md|svg|c|h)|/Makefile)$")
+configure_file(cmake/name_manual_pages.cmake.in ${staged}/name_manual_pages.cmake @ONLY)
+install(SCRIPT ${staged}/name_manual_pages.cmake COMPONENT manual)

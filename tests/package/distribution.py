@@ -42,16 +42,16 @@ def version(box):
     return box.run([box.bin / "verbena", "--version"]).expect().output.split()[-1]
 
 
-def places(name, prefix, system_lib):
-    """Where a package may have a file of a plain installation."""
+def place_of(name, prefix, system_lib):
+    """Where a package has a file of a plain installation."""
     name = re.sub(r"^lib64/", "lib/", name)
     if name.startswith("share/man/"):
-        return [f"/usr/{name}verbena.gz"]
+        return f"/usr/{name}verbena.gz"
     if name.startswith(("share/doc/", "share/bash-completion/")):
-        return [f"/usr/{name}", f"/usr/{name}.gz"]
+        return f"/usr/{name}"
     if name.startswith(("lib/udev/", "lib/systemd/")):
-        return [system_lib + name.removeprefix("lib")]
-    return [f"/{name}" if name.startswith("etc/") else f"{prefix}/{name}"]
+        return system_lib + name.removeprefix("lib")
+    return f"/{name}" if name.startswith("etc/") else f"{prefix}/{name}"
 
 
 def check_each_file_has_one_package(box, contents, prefix, system_lib):
@@ -60,10 +60,10 @@ def check_each_file_has_one_package(box, contents, prefix, system_lib):
     check("bin/rping" in names, f"cmake --install put down only {names}")
     faults = []
     for name in sorted(names):
-        wanted = places(name, prefix, system_lib)
-        owners = [package for package, files in contents.items() if files.intersection(wanted)]
+        wanted = place_of(name, prefix, system_lib)
+        owners = [package for package, files in contents.items() if wanted in files]
         if len(owners) != 1:
-            faults.append(f"{name}: {wanted[0]} is in {', '.join(owners) or 'no package'}")
+            faults.append(f"{name}: {wanted} is in {', '.join(owners) or 'no package'}")
     check(not faults, "give each install() a component that scripts/package-stage knows:\n"
           + "\n".join(faults))
     soft = [package for package, files in contents.items()
