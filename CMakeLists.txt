@@ -24,7 +24,7 @@ include(cmake/Install.cmake)
 if(VERBENA_TESTS)
   foreach(part tests/lib tests/abi tests/unit tests/behaviour tests/cm tests/soft tests/tools
                tests/kernel tests/model tests/wire tests/debug tests/fabric tests/sockets
-               tests/storage tests/stress tests/valgrind tests/coverage tests/fuzz bench)
+               tests/stress tests/valgrind tests/coverage tests/fuzz bench)
     add_subdirectory(${part})
   endforeach()
 endif()

@@ -54,7 +54,7 @@ PACKAGES='
     source   header   rdma/rdma_cma.h              librdmacm-dev      rdma-core-devel
     source   header   infiniband/verbs.h           libibverbs-dev     rdma-core-devel
     source   program  make                         make               make
-    valgrind program   /usr/bin/valgrind      valgrind            valgrind
+    valgrind program  /usr/bin/valgrind            valgrind           valgrind
     gcov     program  gcov                         gcc                gcc
     cross    program  aarch64-linux-gnu-gcc        gcc-aarch64-linux-gnu gcc-aarch64-linux-gnu
     cross    file     /usr/aarch64-linux-gnu/include/stdio.h libc6-dev-arm64-cross sysroot-aarch64-glibc

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import support
 from harness import check
+from soft_counters import counted
 
 SOURCES = Path(__file__).resolve().parent / "mpi"
 PROGRAMS = {
@@ -82,7 +83,7 @@ def launch(box, stack, ranks, *parts):
 
 def over_verbs(box, stack, ranks, part):
     """One part to a job, so that one part's surplus cannot hide another's detour."""
-    with support.counted(box) as growth:
+    with counted(box) as growth:
         crossed, result = launch(box, stack, ranks, part)
     carried = growth["requests_bytes"]
     check(carried >= crossed, f"{crossed} bytes passed between ranks, but soft0 carried {carried}")

@@ -5,6 +5,7 @@ import shutil
 import harness
 import support
 from harness import SOURCE, check
+from soft_counters import counted
 
 PORT = 7471
 
@@ -33,7 +34,7 @@ def client(box, programs, text, port=PORT):
 
 def exchange(box, programs, text):
     server = start_server(box, programs)
-    with support.counted(box) as growth:
+    with counted(box) as growth:
         answer = client(box, programs, text).expect()
         server.wait().expect(rf"\Alistening\nread {len(text)} bytes\n\Z")
     check(answer.output == f"{text.upper()}\n", str(answer))

@@ -12,6 +12,7 @@ import signal
 import harness
 import support
 from harness import check
+from soft_counters import counted
 
 BLOCK = 64 << 10
 BLOCKS = 32
@@ -37,7 +38,7 @@ def finish(process):
 def transfer(box, verb, server_options, client_options):
     """Returns both results, the server's first, once soft0 has counted every block."""
     port = harness.free_port()
-    with support.counted(box, **{f"{verb}_bytes": SIZE, f"{verb}_operations": BLOCKS}):
+    with counted(box, **{f"{verb}_bytes": SIZE, f"{verb}_operations": BLOCKS}):
         server = start(box, port, "--rw=read", *server_options)
         try:
             server.wait_for_output("waiting for connection")

@@ -5,6 +5,7 @@ import re
 import harness
 import support
 from harness import check
+from soft_counters import counted
 
 ROUNDS = 5
 UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
@@ -16,7 +17,7 @@ def pingpong(box, bindir, provider, endpoint, largest, large_kind, options=()):
     both = support.command(box, f"{bindir}/fi_pingpong", "-p", provider, "-e", endpoint, "-c",
                            "-I", ROUNDS, *options)
     least = {"send_operations": 2 * ROUNDS, f"{large_kind}_bytes": 2 * ROUNDS * largest}
-    with support.counted(box, **least) as growth:
+    with counted(box, **least) as growth:
         sides = box.pair([*both, "-B", port], [*both, "-P", port, support.LOOPBACK], tcp_port=port)
     for side in sides:
         rows = re.findall(rf"^([\d.]+)([km]?) +{ROUNDS} +={ROUNDS} ", side.output, re.M)

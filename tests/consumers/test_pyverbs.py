@@ -8,6 +8,7 @@ from pathlib import Path
 import harness
 import support
 from harness import SOURCE, check
+from soft_counters import counted
 
 LEAST_PASSES = 125
 VENDOR_FILES = ("test_mlx5", "test_efa")
@@ -28,7 +29,7 @@ def run_all(box, fetched, env):
     # The cache and the checkout may be closed to the user that tests run as.
     copy = shutil.copytree(fetched.stdout.strip(), box.dir / "pyverbs", symlinks=True)
     driver = shutil.copy(SOURCE / "tests/lib/pyverbs_driver.py", copy)
-    with support.counted(box, **{f"{kind}_operations": 1 for kind in OPERATIONS}):
+    with counted(box, **{f"{kind}_operations": 1 for kind in OPERATIONS}):
         result = support.run(box, "python3", driver, copy, "soft0", 0, env=env, timeout=300)
     cases = list(harness.cmocka_cases(result.output))
     result.expect(rf"^{len(cases)} test\(s\) run")

@@ -5,6 +5,7 @@ import re
 import harness
 import support
 from harness import check
+from soft_counters import counted
 
 # Only the send tests stop after so many messages. The others take qperf's least time, a second.
 MESSAGES = 100
@@ -25,7 +26,7 @@ def qperf(box, test, options=()):
               *options, *([] if test.startswith("ver_") else ["-m", size])]
     if test.endswith("c_bw") or test == "ud_bw":
         client += ["-n", MESSAGES]
-    with support.counted(box) as growth:
+    with counted(box) as growth:
         _, result = box.pair(server, [*client, test, "quit"], tcp_port=port)
     counts = re.findall(r"^ +(?:loc_|rem_)?recv_msgs += +([\d,]+) *$", result.output, re.M)
     received = sum(int(count.replace(",", "")) for count in counts)

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import behaviour_cases
 import harness
+from behaviour_cases import PROGRAMS
 from harness import SOURCE, check
 
 sys.path.append(str(SOURCE / "tests/abi"))
@@ -25,8 +26,7 @@ import headers
 DIVISOR = 20
 SUPPORT = [*sorted(SOURCE.glob("tests/lib/peer/*.c")),
            *sorted(behaviour_cases.FOLDER.glob("support/*.c"))]
-EXTENSIONS = sorted(behaviour_cases.FOLDER.glob("extensions/*.c"))
-PROGRAMS = {"behaviour_test": behaviour_cases.SOURCES, "extensions_test": EXTENSIONS}
+EXTENSIONS = PROGRAMS["extensions_test"]
 VERBS_NAME = re.compile(r"\b(?:ibv|IBV)_\w+")
 
 

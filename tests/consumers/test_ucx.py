@@ -9,6 +9,7 @@ import re
 import harness
 import support
 from harness import check
+from soft_counters import counted
 
 COUNT = 40
 MIB = 1 << 20
@@ -43,7 +44,7 @@ def check_quiet(*sides):
 def perftest(box, bindir, test, size, kind, directions, options=()):
     operations = directions * COUNT
     least = {f"{kind}_operations": operations, f"{kind}_bytes": operations * size}
-    with support.counted(box, **least) as growth:
+    with counted(box, **least) as growth:
         server, client = perftest_pair(box, bindir, ["-t", test, "-s", size, *options])
     client.expect(rf"^ *{COUNT},[\d.,]+$")
     check_quiet(server, client)
@@ -56,7 +57,7 @@ def io_demo(box, bindir, size, kind, options=()):
     port = harness.free_port()
     both = support.command(box, f"{bindir}/io_demo", "-q", "-p", port, "-d", f"{size}:{size}",
                            *options)
-    with support.counted(box, **{f"{kind}_bytes": COUNT * size}):
+    with counted(box, **{f"{kind}_bytes": COUNT * size}):
         server = box.start(both, env)
         server.wait_for_output("started listener")
         check(not harness.tcp_listening(port), "io_demo listens on TCP, not through rdma_cm")

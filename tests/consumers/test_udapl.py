@@ -1,6 +1,7 @@
 """uDAPL's dtest, with each provider: they connect through rdma_cm, by datagrams and by TCP."""
 
 import support
+from soft_counters import counted
 
 TCP_PORT = 15828  # where dtest's server always hands out its options
 PROVIDERS = {"cma": f'libdaplofa.so.2 dapl.2.0 "{support.LOOPBACK} 0"',
@@ -19,7 +20,7 @@ def dtest(box, provider, *options):
 
 def each_operation(box, provider):
     """dtest prints what it was written and what it read, but does not judge them."""
-    with support.counted(box, send_operations=200, write_operations=200, read_operations=2):
+    with counted(box, send_operations=200, write_operations=200, read_operations=2):
         server, client = dtest(box, provider, "-b", 64, "-B", 100)
     for side, me, peer in ((server, "server", "client"), (client, "client", "server")):
         # Nothing makes it wait for the peer to replace what it wrote there.
@@ -29,7 +30,7 @@ def each_operation(box, provider):
 
 def checked_writes(box, provider):
     size, rounds = 65536, 20
-    with support.counted(box, write_bytes=2 * rounds * size):
+    with counted(box, write_bytes=2 * rounds * size):
         for side in dtest(box, provider, "-W", "-D", "-b", size, "-B", rounds):
             side.expect("PINGPONG with DATA CHECK", rf"\({rounds} x {size}\)")
 

@@ -10,10 +10,6 @@ from harness import check
 FIGURES = r" *\d+\.\d\ds *\d+\.\d\d +\d+\.\d\d$"
 
 
-def udp_bound(port):
-    return f":{port:04X} " in Path("/proc/self/net/udp").read_text()
-
-
 def stream(box, server, client, address, options, total):
     """rstream or riostream; each side must show one trial that moved `total`, as they write it.
 
@@ -41,7 +37,7 @@ def udpong(box, server, client, address, options, count):
     port = harness.free_port()
     words = ["-p", port, "-C", count, *options.split()]
     listener = box.start([*server, "-b", address, *words])
-    listener.wait_until(lambda: udp_bound(port), f"a socket on {port}")
+    listener.wait_until(lambda: harness.udp_bound(port), f"a socket on {port}")
     result = box.run([*client, "-s", address, *words]).expect(rf"^custom +\d+ +\S+ +\S+ {FIGURES}")
     check(not listener.ended(), f"the server ended\n{listener.kill()}")
     arrived = result.output.splitlines()[-1].split()[2]

@@ -1,28 +1,16 @@
 """Datagram rsockets: the cases in datagram/, and the distribution's udpong."""
 
-import json
-import re
-from pathlib import Path
-
 import harness
 import hosts
 import loader
 from harness import check
+from soft_counters import counters
 
 PORT = 7174
 
 
 def await_udp_port(server, port, pid="self"):
-    def bound():
-        tables = "".join(Path(f"/proc/{pid}/net/{name}").read_text() for name in ("udp", "udp6"))
-        return re.search(rf"^ *\d+: \w+:{port:04X} ", tables, re.M)
-
-    server.wait_until(bound, f"a socket on UDP port {port}")
-
-
-def sends(box):
-    status = json.loads(box.run([box.bin / "verbena", "status", "--json"]).expect().output)
-    return status["devices"][0]["traffic"]["send"]["operations"]
+    server.wait_until(lambda: harness.udp_bound(port, pid), f"a socket on UDP port {port}")
 
 
 def udpong(box, address, *options):
@@ -36,7 +24,7 @@ def udpong(box, address, *options):
     result.expect(r"^custom +\S+ +\S+ +\S+ +[\d.]+s")
     check(not server.ended(), f"the server ended\n{server.kill()}")
     loader.check(box, "ours", 2, box.lib, "soft")
-    check(sends(box) > 100, "its datagrams did not go by UD")
+    check(counters(box)["send_operations"] > 100, "its datagrams did not go by UD")
 
 
 def between_hosts(box, ipv6):

@@ -6,7 +6,8 @@ import random
 import hosts
 import unpacked
 from harness import check
-from preload.launch import MOVED, soft0_bytes, under
+from preload.launch import MOVED, under
+from soft_counters import counters
 
 PACKAGES = ("iperf3", "libiperf0", "libsctp1", "redis-tools", "libjemalloc2", "liblzf1",
             "libatomic1")
@@ -27,7 +28,7 @@ def add_programs(host, root):
 
 
 def check_carrier(host, total):
-    on_tcp, on_rdma = host.counters("lo").tx_bytes, soft0_bytes(host)
+    on_tcp, on_rdma = host.counters("lo").tx_bytes, counters(host)["write_bytes"]
     check(on_rdma > total / 2 and on_tcp < on_rdma / 4,
           f"of {total} bytes, soft0 carried {on_rdma} and TCP {on_tcp}")
 
@@ -116,7 +117,7 @@ def redis_with_mixed_ends(box, root, preloaded_server):
     redis = Redis(host := host_with_programs(box, root), root, preloaded_server)
     command = ["redis-benchmark", "-p", PORT, "-q", "-c", 5, "-n", 2000, "incr", "count"]
     host.run(command if preloaded_server else under(host, *command)).expect()
-    check(soft0_bytes(host) == 0, "soft0 carried data")
+    check(counters(host)["write_bytes"] == 0, "soft0 carried data")
     check(redis.ask("get", "count") == "2000", "increments were lost or repeated")
 
 

@@ -5,18 +5,16 @@ import os
 import re
 import signal
 import struct
-import sys
 from pathlib import Path
 
 import harness
 import hosts
 import stream_tools
 from harness import check
+from soft_counters import counted
 from stream_tools import Inbox, make_file, scripted, tool
 
-sys.path.append(str(harness.SOURCE / "tests/consumers"))
-from support import LOOPBACK, counted
-
+LOOPBACK = "127.0.0.1"
 OPEN, CLOSE, WRITE, REPLY = 1, 2, 3, 0x80
 MIB = 1 << 20
 

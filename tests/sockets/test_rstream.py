@@ -1,16 +1,14 @@
 """Our rstream on soft0: with itself, with the distribution's, and with a peer that is wrong."""
 
 import re
-import sys
 
 import harness
 import stream_tools
 from harness import check
+from soft_counters import counted
 from stream_tools import FIGURES, scripted, tool
 
-sys.path.append(str(harness.SOURCE / "tests/consumers"))
-from support import LOOPBACK, counted
-
+LOOPBACK = "127.0.0.1"
 PATTERN = bytes(range(256)) * 4
 
 

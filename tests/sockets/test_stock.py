@@ -5,10 +5,10 @@ import sys
 
 import harness
 import stream_tools
+from soft_counters import counted
 
-sys.path += [str(harness.SOURCE / "tests" / name) for name in ("stock", "consumers")]
+sys.path.append(str(harness.SOURCE / "tests/stock"))
 import tools
-from support import counted
 from tools import LOOPBACK
 
 MODES = {"blocking": "-T b", "non-blocking": "-T n", "async": "-T a", "sleeping": "-T a -T b"}

@@ -2,12 +2,10 @@
 #include "exercise.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-int rank, ranks;
 uint64_t crossed;
 
 static const struct part {
@@ -21,17 +19,9 @@ static const struct part {
 	{ 0 },
 };
 
-void fail(const char *format, ...)
+void abort_job(void)
 {
-	va_list arguments;
-
-	fprintf(stderr, "rank %d: ", rank);
-	va_start(arguments, format);
-	vfprintf(stderr, format, arguments);
-	va_end(arguments);
-	fputc('\n', stderr);
 	MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-	exit(EXIT_FAILURE);
 }
 
 static void run_part(const char *name)

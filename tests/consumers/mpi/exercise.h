@@ -5,8 +5,6 @@
 
 #include "pattern.h"
 
-extern int rank, ranks;
-
 /*
  * Bytes that had to pass between this rank and another, whatever the algorithm. Only one of the
  * two counts them, so the device must have carried at least the sum over all ranks.

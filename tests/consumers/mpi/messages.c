@@ -5,8 +5,7 @@
 
 enum {
 	LARGEST = 64 << 20,
-	/* Libraries change protocol below this, so sizes there also miss each power of two by one.
-	 */
+	/* Libraries change protocol below this, so sizes there also miss each power of two. */
 	THRESHOLDS_END = 256 << 10,
 	GUARD = 64,
 	FLOOD = 600,

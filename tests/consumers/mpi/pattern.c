@@ -1,8 +1,25 @@
 #include "pattern.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+int rank, ranks;
+
+void fail(const char *format, ...)
+{
+	va_list arguments;
+
+	fprintf(stderr, "rank %d: ", rank);
+	va_start(arguments, format);
+	vfprintf(stderr, format, arguments);
+	va_end(arguments);
+	fputc('\n', stderr);
+	abort_job();
+	exit(EXIT_FAILURE);
+}
 
 void *allocate(size_t length)
 {

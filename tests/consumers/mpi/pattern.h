@@ -4,7 +4,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Says which check failed on which rank, and ends the job. Each program has its own. */
+/* Each program sets these, and defines this. */
+extern int rank, ranks;
+void abort_job(void);
+
+/* Says which check failed on which rank, and ends the job. */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Word `index` of the data that `seed` names. */

@@ -1,7 +1,6 @@
 /* Usage: oshrun -n RANKS shmem. OpenSHMEM's puts, gets, atomics and collectives, checked. */
 #include <inttypes.h>
 #include <shmem.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,23 +12,14 @@ enum {
 	TICKETS = 4, /* for each rank */
 };
 
-static int rank, ranks;
 static uint64_t crossed; /* by this rank's puts and gets; the same on every rank */
 
 /* Static data is symmetric too, and is registered apart from the heap. */
 static long next_ticket, winner, flag;
 
-void fail(const char *format, ...)
+void abort_job(void)
 {
-	va_list arguments;
-
-	fprintf(stderr, "rank %d: ", rank);
-	va_start(arguments, format);
-	vfprintf(stderr, format, arguments);
-	va_end(arguments);
-	fputc('\n', stderr);
 	shmem_global_exit(EXIT_FAILURE);
-	exit(EXIT_FAILURE);
 }
 
 static void *allocate_symmetric(size_t length)

@@ -1,1 +1,0 @@
-verbena_test_folders()
