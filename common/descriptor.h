@@ -4,17 +4,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <unistd.h>
 
-/* Harmless on -1, which it leaves behind. Keeps errno. */
+/*
+ * Harmless on -1, which it leaves behind. Keeps errno, and is no cancellation point. It calls libc
+ * all the same, or TSan would take the number's reuse for a race.
+ */
 static inline void vb_fd_close(int *fd)
 {
-	int saved_errno = errno;
+	int saved_errno = errno, cancel_state;
 
-	if (*fd >= 0)
-		close(*fd);
+	if (*fd < 0)
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	close(*fd);
 	*fd = -1;
+	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 }
 
