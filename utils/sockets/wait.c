@@ -48,9 +48,7 @@ bool wait_is_valid(const struct timespec *timeout)
 
 struct timespec wait_time_left(uint64_t deadline)
 {
-	uint64_t left = deadline - vb_min(deadline, vb_now());
-
-	return (struct timespec){ (time_t)(left / VB_SECOND), (long)(left % VB_SECOND) };
+	return vb_timespec(deadline - vb_min(deadline, vb_now()));
 }
 
 static void look_at(struct round *round, nfds_t index, bool arm)

@@ -1,5 +1,4 @@
-/* The test plays the peer, with a UDP socket and a UD QP. The bytes are those seen from rdma-core.
- */
+/* The test plays the peer, with a UDP socket and a UD QP. The bytes are as rdma-core sends them. */
 #include <malloc.h>
 #include <rdma/rdma_verbs.h>
 #include <stdlib.h>

@@ -95,8 +95,7 @@ static int take_bytes(void *argument)
 	return 0;
 }
 
-/* Bytes come at seeded moments around the end of the spin, while another thread takes completions.
- */
+/* Bytes come at seeded moments near the end of the spin, while another thread takes completions. */
 static void relay(void (*pair)(const struct calls *, int *), bool epoll, uint32_t flags)
 {
 	struct game game = { .epfd = epoll ? repoll_create(0) : -1, .flags = flags };

@@ -97,8 +97,7 @@ static void run_batch(struct top *top)
 	struct screen screen = { 0 };
 
 	while (!is_finished(top) && !ferror(stdout)) {
-		uint64_t due = top->sample->taken_at + top->interval;
-		struct timespec until = { (time_t)(due / VB_SECOND), (long)(due % VB_SECOND) };
+		struct timespec until = vb_timespec(top->sample->taken_at + top->interval);
 
 		while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
 			continue;
