@@ -1,12 +1,6 @@
 /* The life of a QP. */
 #include "providers/hfi/hfi.h"
 
-#define UD_OPCODES (MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_IMM))
-#define UC_OPCODES (UD_OPCODES | MAPPED_OPCODE(RDMA_WRITE) | MAPPED_OPCODE(RDMA_WRITE_WITH_IMM))
-#define RC_OPCODES                                                                                 \
-	(UC_OPCODES | MAPPED_OPCODE(RDMA_READ) | MAPPED_OPCODE(ATOMIC_CMP_AND_SWP) |               \
-	 MAPPED_OPCODE(ATOMIC_FETCH_AND_ADD))
-
 /* 0 for a type that there is not. hfi1 has LOCAL_INV too, but POST_SEND cannot carry it. */
 static uint32_t opcodes_of(struct ibv_context *context, enum ibv_qp_type type)
 {
@@ -14,11 +8,12 @@ static uint32_t opcodes_of(struct ibv_context *context, enum ibv_qp_type type)
 
 	switch (type) {
 	case IBV_QPT_UD:
-		return UD_OPCODES;
+		return MAPPED_SENDS;
 	case IBV_QPT_UC:
-		return UC_OPCODES;
+		return MAPPED_SENDS | MAPPED_WRITES;
 	case IBV_QPT_RC:
-		return RC_OPCODES | (is_hfi1 ? MAPPED_OPCODE(SEND_WITH_INV) : 0);
+		return MAPPED_SENDS | MAPPED_WRITES | MAPPED_FETCHES |
+		       (is_hfi1 ? MAPPED_OPCODE(SEND_WITH_INV) : 0);
 	default:
 		return 0;
 	}
@@ -28,15 +23,6 @@ static void on_error(struct mapped_qp *qp, const struct ibv_wc *wc VB_UNUSED, bo
 {
 	/* Some may have been posted between the kernel's flush and this news of it. */
 	hfi_flush_receives(qp);
-}
-
-static void note_state(struct mapped_qp *qp, enum ibv_qp_state state)
-{
-	atomic_store(&qp->obstacles,
-		     (state < IBV_QPS_RTS ? MAPPED_CANNOT_SEND : 0) |
-			     (state == IBV_QPS_RESET || !qp->rq.ring.mapping ? MAPPED_CANNOT_RECEIVE
-									     : 0) |
-			     (state == IBV_QPS_ERR ? MAPPED_MAY_HAVE_FAILED : 0));
 }
 
 int hfi_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
@@ -76,7 +62,7 @@ int hfi_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 		mapped_qp_destroy(&qp->uverbs.ibv);
 		return error;
 	}
-	note_state(qp, IBV_QPS_RESET);
+	mapped_qp_note_state(qp, IBV_QPS_RESET);
 	*created = &qp->uverbs.ibv;
 	return 0;
 }
@@ -92,7 +78,7 @@ int hfi_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 	vb_spin_lock(&qp->rq.ring.lock);
 	error = vb_uverbs_modify_qp(&qp->uverbs, attr, mask, NULL);
 	if (!error)
-		note_state(qp, attr->qp_state);
+		mapped_qp_note_state(qp, attr->qp_state);
 	/* The kernel's reset leaves them for the next connection. */
 	if (!error && attr->qp_state == IBV_QPS_RESET)
 		hfi_withdraw_receives(&qp->rq.ring);

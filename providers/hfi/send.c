@@ -11,7 +11,6 @@
 #include "providers/mapped/refuse.h"
 
 #define CALL "ibv_post_send"
-#define LONGEST_MESSAGE (1ULL << 31)
 
 static uint64_t length_of(const struct ibv_send_wr *wr)
 {
@@ -81,7 +80,7 @@ static int explain_invalid(struct mapped_qp *qp, const struct ibv_send_wr *wr)
 				     "its max_rd_atomic is 0, which allows no read or atomic");
 	if (qp->sq.addressing && wr->wr.ud.ah->pd->handle != qp->uverbs.ibv.pd->handle)
 		return mapped_refuse_destination(CALL, qp, wr->wr.ud.ah);
-	if (length > LONGEST_MESSAGE)
+	if (length > MAPPED_MAX_MESSAGE)
 		return mapped_refuse_length(CALL, qp, length);
 	if (qp->sq.addressing)
 		return mapped_refuse(EINVAL, CALL, qp,
@@ -128,13 +127,13 @@ static int post_run(struct mapped_qp *qp, struct ibv_send_wr **at, struct ibv_se
 {
 	struct ibv_send_wr *first = *at, *wr = first;
 	size_t count = 0, sges = 0;
-	int error = 0;
+	int wrong = 0, error;
 
-	for (; wr && !(error = check(qp, wr)) && !has_inline_data(qp, wr); wr = wr->next, count++)
+	for (; wr && !(wrong = check(qp, wr)) && !has_inline_data(qp, wr); wr = wr->next, count++)
 		sges += (size_t)wr->num_sge;
 	*at = wr;
-	return (count ? submit(qp, first, count, sges, bad_wr) : 0)
-		       ?: (error ? refuse(error, wr, bad_wr) : 0);
+	error = count ? submit(qp, first, count, sges, bad_wr) : 0;
+	return !error && wrong ? refuse(wrong, wr, bad_wr) : error;
 }
 
 /* The requests before a refused one are posted all the same. */
@@ -142,11 +141,12 @@ static VB_COLD int post_slowly(struct mapped_qp *qp, struct ibv_send_wr *wr,
 			       struct ibv_send_wr **bad_wr)
 {
 	/* The kernel refuses this too, but then names the wrong request. */
-	if (wr && mapped_qp_has(qp, MAPPED_CANNOT_SEND) && !mapped_qp_has_reached(qp, IBV_QPS_RTS))
-		return refuse(mapped_refuse_sender(CALL, qp), wr, bad_wr);
-	for (;; wr = wr->next) {
-		int error = post_run(qp, &wr, bad_wr);
+	int error = wr && mapped_qp_has(qp, MAPPED_CANNOT_SEND) ? mapped_admit_sender(CALL, qp) : 0;
 
+	if (error)
+		return refuse(error, wr, bad_wr);
+	for (;; wr = wr->next) {
+		error = post_run(qp, &wr, bad_wr);
 		if (error || !wr)
 			return error;
 		error = hfi_inline_post(hfi_qp_of(&qp->uverbs.ibv), wr, length_of(wr));

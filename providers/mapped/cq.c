@@ -42,17 +42,23 @@ int mapped_cq_destroy(struct ibv_cq *ibv)
 	return 0;
 }
 
+void mapped_explain_failure(const struct ibv_wc *wc, const char *cause)
+{
+	char later[VB_SENTENCE_MAX];
+
+	vb_explain_wc(wc, cause);
+	snprintf(later, sizeof(later), "the request with wr_id 0x%" PRIx64 " failed with \"%s\"",
+		 wc->wr_id, ibv_wc_status_str(wc->status));
+	vb_explain_flush(wc->qp_num, later);
+}
+
 void mapped_cq_note_error(struct mapped_cq *cq, const struct ibv_wc *wc)
 {
 	char cause[VB_SENTENCE_MAX];
 	bool described = mapped_context_suspect(cq->uverbs.ibv.context, wc, cause);
 
-	if (wc->status == IBV_WC_WR_FLUSH_ERR)
-		return;
-	vb_explain_wc(wc, described ? cause : NULL);
-	snprintf(cause, sizeof(cause), "the request with wr_id 0x%" PRIx64 " failed with \"%s\"",
-		 wc->wr_id, ibv_wc_status_str(wc->status));
-	vb_explain_flush(wc->qp_num, cause);
+	if (wc->status != IBV_WC_WR_FLUSH_ERR)
+		mapped_explain_failure(wc, described ? cause : NULL);
 }
 
 #define READER(type, field)                                                                        \

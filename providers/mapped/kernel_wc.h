@@ -19,4 +19,9 @@ VB_INLINE unsigned int decode_flags(unsigned int flags)
 					      : flags;
 }
 
+VB_INLINE void decoder_note_error(struct mapped_cq *cq, const struct ibv_wc *wc)
+{
+	mapped_cq_note_error(cq, wc);
+}
+
 #endif

@@ -17,6 +17,17 @@
 #include "libibverbs/uverbs/uverbs.h"
 
 #define MAPPED_OPCODE(name) (1U << IBV_WR_##name)
+#define MAPPED_SENDS (MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_IMM))
+#define MAPPED_WRITES (MAPPED_OPCODE(RDMA_WRITE) | MAPPED_OPCODE(RDMA_WRITE_WITH_IMM))
+#define MAPPED_FETCHES                                                                             \
+	(MAPPED_OPCODE(RDMA_READ) | MAPPED_OPCODE(ATOMIC_CMP_AND_SWP) |                            \
+	 MAPPED_OPCODE(ATOMIC_FETCH_AND_ADD))
+#define MAPPED_WINDOWS                                                                             \
+	(MAPPED_OPCODE(BIND_MW) | MAPPED_OPCODE(LOCAL_INV) | MAPPED_OPCODE(SEND_WITH_INV))
+
+/* The send flags that any request may have. */
+#define MAPPED_COMMON_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
+#define MAPPED_MAX_MESSAGE (1ULL << 31)
 
 /* The device can write all over a ring, so its shape and our place in it are kept here. */
 struct mapped_ring {
@@ -90,6 +101,8 @@ enum mapped_obstacle {
 struct mapped_qp {
 	struct vb_uverbs_qp uverbs;
 	_Atomic uint32_t obstacles;
+	/* Its handle may already be another QP's. Only for those that no mapped_context lists. */
+	_Atomic bool leaving;
 	/* When it last gained MAPPED_MAY_HAVE_FAILED by a completion. */
 	_Atomic uint64_t error_time;
 	/*
@@ -145,6 +158,8 @@ int mapped_cq_create_offering(uint64_t wc_flags, struct ibv_context *context,
 int mapped_cq_destroy(struct ibv_cq *cq);
 /* Sets the functions of an extended CQ that need no decoder. */
 void mapped_cq_offer_readers(struct ibv_cq_ex *cq);
+/* Records `cause`, which may be NULL, for a completion that is no flush and for later flushes. */
+void mapped_explain_failure(const struct ibv_wc *wc, const char *cause) VB_COLD;
 /* Explains an error completion, and tells its QP. */
 void mapped_cq_note_error(struct mapped_cq *cq, const struct ibv_wc *wc) VB_COLD;
 
@@ -158,6 +173,8 @@ int mapped_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *at
 		     struct mapped_qp **created);
 /* Ends its creation, once its rings are mapped. Posts are held to these capacities. */
 int mapped_qp_start(struct mapped_qp *qp, const struct ibv_qp_cap *cap);
+/* Sets the obstacles for a state that the program has chosen. */
+void mapped_qp_note_state(struct mapped_qp *qp, enum ibv_qp_state state);
 int mapped_qp_destroy(struct ibv_qp *qp);
 /* Reports our capacities, for a driver that knows only the shape of the rings. */
 int mapped_qp_query(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,

@@ -2,7 +2,7 @@
 #ifndef VB_MAPPED_POLL_H
 #define VB_MAPPED_POLL_H
 
-#include "providers/mapped/objects.h"
+#include "providers/mapped/refuse.h"
 
 /* The decoder. It runs under the CQ's lock. */
 
@@ -14,6 +14,8 @@ VB_INLINE const struct ibv_wc *decode_completion(struct mapped_cq *cq, struct ma
 VB_INLINE unsigned int decode_flags(unsigned int flags);
 /* Gives the device back the slots of all that have been decoded. */
 VB_INLINE void decoder_release(struct mapped_ring *ring);
+/* Sees each error completion, with or without the lock. */
+VB_INLINE void decoder_note_error(struct mapped_cq *cq, const struct ibv_wc *wc);
 
 /* The fast paths call nothing, and so save few registers. For what is rare they end by a jump. */
 static VB_COLD int finish_slowly(struct mapped_cq *cq, struct ibv_wc *wc, int count)
@@ -21,7 +23,7 @@ static VB_COLD int finish_slowly(struct mapped_cq *cq, struct ibv_wc *wc, int co
 	for (int i = 0; i < count; i++) {
 		wc[i].wc_flags = decode_flags(wc[i].wc_flags);
 		if (wc[i].status)
-			mapped_cq_note_error(cq, &wc[i]);
+			decoder_note_error(cq, &wc[i]);
 	}
 	return count;
 }
@@ -79,8 +81,7 @@ VB_INLINE int poll_and_unlock(struct mapped_cq *cq, int wanted, struct ibv_wc *w
 static VB_COLD int poll_slowly(struct mapped_cq *cq, int wanted, struct ibv_wc *wc)
 {
 	if (wanted < 0)
-		return -vb_fail(EINVAL, "ibv_poll_cq(CQ %u): num_entries is %d, below 0",
-				cq->uverbs.ibv.handle, wanted);
+		return -mapped_refuse_poll(cq, wanted);
 	if (!wanted)
 		return 0;
 	vb_spin_wait(&cq->ring.lock);
@@ -98,7 +99,7 @@ VB_INLINE int mapped_poll_cq(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 
 static VB_COLD int stop_at_error(struct mapped_cq *cq)
 {
-	mapped_cq_note_error(cq, cq->current);
+	decoder_note_error(cq, cq->current);
 	return 0;
 }
 
@@ -127,8 +128,7 @@ VB_INLINE int start_locked(struct mapped_cq *cq)
 static VB_COLD int start_poll_slowly(struct mapped_cq *cq, const struct ibv_poll_cq_attr *attr)
 {
 	if (attr && attr->comp_mask)
-		return vb_fail(EINVAL, "ibv_start_poll(CQ %u): comp_mask is 0x%x; it must be 0",
-			       cq->uverbs.ibv.handle, attr->comp_mask);
+		return mapped_refuse_cursor(cq, attr->comp_mask);
 	vb_spin_wait(&cq->ring.lock);
 	return start_locked(cq);
 }

@@ -7,9 +7,7 @@
 /* A kernel may write the error completion first, and change the QP's state this much later. */
 #define STATE_LAG (100 * VB_MILLISECOND)
 
-#define INLINE_OPCODES                                                                             \
-	(MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_IMM) | MAPPED_OPCODE(SEND_WITH_INV) |       \
-	 MAPPED_OPCODE(RDMA_WRITE) | MAPPED_OPCODE(RDMA_WRITE_WITH_IMM))
+#define INLINE_OPCODES (MAPPED_SENDS | MAPPED_WRITES | MAPPED_OPCODE(SEND_WITH_INV))
 
 #define HONOURED_MASK                                                                              \
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
@@ -87,6 +85,19 @@ int mapped_qp_start(struct mapped_qp *qp, const struct ibv_qp_cap *cap)
 	qp->rq.depth = cap->max_recv_wr;
 	qp->rq.max_sge = cap->max_recv_sge;
 	return mapped_context_add(qp);
+}
+
+void mapped_qp_note_state(struct mapped_qp *qp, enum ibv_qp_state state)
+{
+	uint32_t obstacles = 0;
+
+	if (state < IBV_QPS_RTS)
+		obstacles |= MAPPED_CANNOT_SEND;
+	if (state == IBV_QPS_RESET || !qp->rq.ring.slots)
+		obstacles |= MAPPED_CANNOT_RECEIVE;
+	if (state == IBV_QPS_ERR)
+		obstacles |= MAPPED_MAY_HAVE_FAILED;
+	atomic_store(&qp->obstacles, obstacles);
 }
 
 int mapped_qp_destroy(struct ibv_qp *ibv)

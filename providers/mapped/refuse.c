@@ -54,10 +54,12 @@ int mapped_refuse_opcode(const char *call, const struct mapped_qp *qp, uint32_t 
 			     vb_qp_type_name(ibv->qp_type), ibv->context->device->name);
 }
 
-int mapped_refuse_sender(const char *call, const struct mapped_qp *qp)
+int mapped_admit_sender(const char *call, struct mapped_qp *qp)
 {
 	if (!qp->sq.opcodes)
 		return mapped_refuse(EINVAL, call, qp, "an XRC or DC target has no send queue");
+	if (mapped_qp_has_reached(qp, IBV_QPS_RTS))
+		return 0;
 	return mapped_refuse(EINVAL, call, qp, "it is in %s; move it to RTS first",
 			     vb_qp_state_name(qp->uverbs.ibv.state));
 }
@@ -163,4 +165,16 @@ int mapped_refuse_receiver(const struct mapped_qp *qp, struct ibv_recv_wr *wr,
 	if (!qp->rq.ring.slots)
 		return mapped_refuse(ENOMEM, call, qp, "it was created with a max_recv_wr of 0");
 	return mapped_refuse(EINVAL, call, qp, "it is in RESET; move it to INIT first");
+}
+
+int mapped_refuse_poll(const struct mapped_cq *cq, int wanted)
+{
+	return vb_fail(EINVAL, "ibv_poll_cq(CQ %u): num_entries is %d, below 0",
+		       cq->uverbs.ibv.handle, wanted);
+}
+
+int mapped_refuse_cursor(const struct mapped_cq *cq, uint32_t comp_mask)
+{
+	return vb_fail(EINVAL, "ibv_start_poll(CQ %u): comp_mask is 0x%x; it must be 0",
+		       cq->uverbs.ibv.handle, comp_mask);
 }

@@ -1,4 +1,4 @@
-/* Why a post is refused. Each of these explains, and returns the errno. */
+/* Why a post or a poll is refused. Each of these explains, and returns the errno. */
 #ifndef VB_MAPPED_REFUSE_H
 #define VB_MAPPED_REFUSE_H
 
@@ -16,8 +16,8 @@ int mapped_refuse(int error, const char *call, const struct mapped_qp *qp, const
 	VB_PRINTF(4, 5) VB_COLD;
 
 int mapped_refuse_opcode(const char *call, const struct mapped_qp *qp, uint32_t opcode) VB_COLD;
-/* For a QP that has MAPPED_CANNOT_SEND. */
-int mapped_refuse_sender(const char *call, const struct mapped_qp *qp) VB_COLD;
+/* For a QP that has MAPPED_CANNOT_SEND. Gives 0 if it has failed by itself, and would flush. */
+int mapped_admit_sender(const char *call, struct mapped_qp *qp) VB_COLD;
 int mapped_refuse_full(const char *call, const struct mapped_qp *qp) VB_COLD;
 int mapped_refuse_list(const char *call, const struct mapped_qp *qp, int64_t count) VB_COLD;
 int mapped_refuse_length(const char *call, const struct mapped_qp *qp, uint64_t length) VB_COLD;
@@ -37,5 +37,9 @@ int mapped_refuse_receive(const struct mapped_receive_queue *queue, bool srq,
 			  struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr) VB_COLD;
 int mapped_refuse_receiver(const struct mapped_qp *qp, struct ibv_recv_wr *wr,
 			   struct ibv_recv_wr **bad_wr) VB_COLD;
+
+/* For a negative number of entries. */
+int mapped_refuse_poll(const struct mapped_cq *cq, int wanted) VB_COLD;
+int mapped_refuse_cursor(const struct mapped_cq *cq, uint32_t comp_mask) VB_COLD;
 
 #endif

@@ -11,8 +11,6 @@
 #include "common/copy.h"
 #include "providers/mapped/refuse.h"
 
-#define MAPPED_MAX_MESSAGE (1ULL << 31)
-
 /* Only builders make a flush or an atomic write: see providers/builders.h. */
 #define MAPPED_LAST_CLASSIC_OPCODE IBV_WR_DRIVER1
 

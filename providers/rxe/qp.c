@@ -4,15 +4,6 @@
 
 #include "providers/rxe/rxe.h"
 
-#define UD_OPCODES (MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_IMM))
-#define UC_OPCODES                                                                                 \
-	(UD_OPCODES | MAPPED_OPCODE(RDMA_WRITE) | MAPPED_OPCODE(RDMA_WRITE_WITH_IMM) |             \
-	 MAPPED_OPCODE(BIND_MW))
-#define RC_OPCODES                                                                                 \
-	(UC_OPCODES | MAPPED_OPCODE(RDMA_READ) | MAPPED_OPCODE(ATOMIC_CMP_AND_SWP) |               \
-	 MAPPED_OPCODE(ATOMIC_FETCH_AND_ADD) | MAPPED_OPCODE(LOCAL_INV) |                          \
-	 MAPPED_OPCODE(SEND_WITH_INV))
-
 /* Bits of device_cap_flags_ex since Linux 6.2. */
 #define DEVICE_FLUSHES (3ULL << 38)
 #define DEVICE_WRITES_ATOMICALLY (1ULL << 40)
@@ -37,13 +28,13 @@ static int find_opcodes(struct ibv_context *context, const struct ibv_qp_init_at
 {
 	switch (attr->qp_type) {
 	case IBV_QPT_UD:
-		*opcodes = UD_OPCODES;
+		*opcodes = MAPPED_SENDS;
 		return 0;
 	case IBV_QPT_UC:
-		*opcodes = UC_OPCODES;
+		*opcodes = MAPPED_SENDS | MAPPED_WRITES | MAPPED_OPCODE(BIND_MW);
 		return 0;
 	case IBV_QPT_RC:
-		*opcodes = RC_OPCODES;
+		*opcodes = MAPPED_SENDS | MAPPED_WRITES | MAPPED_FETCHES | MAPPED_WINDOWS;
 		if (attr->send_ops_flags & (IBV_QP_EX_WITH_FLUSH | IBV_QP_EX_WITH_ATOMIC_WRITE))
 			return add_recent_opcodes(context, opcodes);
 		return 0;
@@ -110,19 +101,6 @@ static void on_error(struct mapped_qp *qp, const struct ibv_wc *wc, bool first)
 	rxe_flush_receives(qp);
 }
 
-static void note_state(struct mapped_qp *qp, enum ibv_qp_state state)
-{
-	uint32_t obstacles = 0;
-
-	if (state < IBV_QPS_RTS)
-		obstacles |= MAPPED_CANNOT_SEND;
-	if (state == IBV_QPS_RESET || !qp->rq.ring.mapping)
-		obstacles |= MAPPED_CANNOT_RECEIVE;
-	if (state == IBV_QPS_ERR)
-		obstacles |= MAPPED_MAY_HAVE_FAILED;
-	atomic_store(&qp->obstacles, obstacles);
-}
-
 int rxe_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 		  struct ibv_qp **created)
 {
@@ -147,7 +125,7 @@ int rxe_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 		mapped_qp_destroy(&qp->uverbs.ibv);
 		return error;
 	}
-	note_state(qp, IBV_QPS_RESET);
+	mapped_qp_note_state(qp, IBV_QPS_RESET);
 	vb_uverbs_doorbell_init(&rxe_qp_of(qp)->doorbell, &qp->uverbs);
 	rxe_offer_builders(&qp->uverbs.ex);
 	*created = &qp->uverbs.ibv;
@@ -161,7 +139,7 @@ static int change_state(struct mapped_qp *qp, const struct ibv_qp_attr *attr, in
 
 	if (error)
 		return error;
-	note_state(qp, attr->qp_state);
+	mapped_qp_note_state(qp, attr->qp_state);
 	/*
 	 * A reset rewinds the kernel's requester before it drops the sends, whose cleared slots
 	 * would then be sent as empty writes. A second reset finds the ring empty.

@@ -1,8 +1,7 @@
 /* The encoder of sends. The kernel's opcodes and flags have the values of ours. */
 #include "providers/mapped/builders.h"
+#include "providers/mapped/window.h"
 #include "providers/rxe/rxe.h"
-
-#define KEPT_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
 
 /* The member of rxe_send_wr.wr that Linux 6.2 added. */
 struct flush {
@@ -15,11 +14,7 @@ _Static_assert(sizeof(struct rxe_sge) == sizeof(struct ibv_sge), "an SGE is copi
 
 static VB_COLD int encoder_admit(const char *call, struct mapped_qp *qp)
 {
-	/* The kernel may have moved it from RTR to ERR, where sends are flushed. */
-	if (mapped_qp_has_reached(qp, IBV_QPS_ERR))
-		return 0;
-	return mapped_refuse(EINVAL, call, qp, "it is in %s; move it to RTS first",
-			     vb_qp_state_name(qp->uverbs.ibv.state));
+	return mapped_admit_sender(call, qp);
 }
 
 VB_INLINE bool encoder_entry(struct mapped_qp *qp, uint32_t position, void **entry)
@@ -82,12 +77,10 @@ VB_INLINE int encode_bind(const char *call, struct mapped_qp *qp, struct rxe_sen
 			  const struct ibv_send_wr *wr)
 {
 	const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
+	int error = mapped_check_bind(call, qp, wr->bind_mw.mw, info);
 
-	if (!wr->bind_mw.mw)
-		return mapped_refuse(EINVAL, call, qp, "the window to bind is NULL");
-	if (!info->mr && info->length)
-		return mapped_refuse(EINVAL, call, qp,
-				     "bind_info has a length, but its mr is NULL");
+	if (error)
+		return error;
 	wqe->wr.wr.mw.addr = info->addr;
 	wqe->wr.wr.mw.length = info->length;
 	wqe->wr.wr.mw.mr_lkey = info->mr ? info->mr->lkey : 0;
@@ -105,7 +98,7 @@ VB_INLINE int encode_operation(const char *call, struct mapped_qp *qp, void *ent
 
 	wqe->wr.wr_id = wr->wr_id;
 	wqe->wr.opcode = opcode;
-	wqe->wr.send_flags = wr->send_flags & KEPT_FLAGS;
+	wqe->wr.send_flags = wr->send_flags & MAPPED_COMMON_FLAGS;
 	wqe->wr.ex.imm_data = wr->imm_data;
 	/* The kernel's progress through the slot's last request. */
 	memset((char *)wqe + sizeof(wqe->wr), 0, sizeof(*wqe) - sizeof(wqe->wr));
@@ -183,17 +176,12 @@ int rxe_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr 
 	return mapped_post_send("ibv_post_send", qp, wr, bad_wr);
 }
 
-VB_COLD int rxe_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+static VB_COLD int post_bind(struct ibv_qp *qp, struct ibv_send_wr *wr)
 {
-	struct ibv_send_wr wr = {
-		.wr_id = bind->wr_id,
-		.opcode = IBV_WR_BIND_MW,
-		.send_flags = bind->send_flags & KEPT_FLAGS,
-		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), bind->bind_info },
-	};
-	int error = mapped_post_send("ibv_bind_mw", qp, &wr, NULL);
+	return mapped_post_send("ibv_bind_mw", qp, wr, NULL);
+}
 
-	if (!error)
-		mw->rkey = wr.bind_mw.rkey;
-	return error;
+int rxe_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	return mapped_bind_mw(post_bind, qp, mw, bind);
 }

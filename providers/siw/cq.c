@@ -30,6 +30,11 @@ VB_INLINE unsigned int decode_flags(unsigned int flags)
 	return flags;
 }
 
+VB_INLINE void decoder_note_error(struct mapped_cq *cq, const struct ibv_wc *wc)
+{
+	mapped_cq_note_error(cq, wc);
+}
+
 VB_INLINE const struct ibv_wc *decode_completion(struct mapped_cq *cq, struct mapped_ring *ring)
 {
 	struct ibv_wc *wc = &siw_cq_of(cq)->decoded;

@@ -1,4 +1,4 @@
-/* Creating and modifying QPs and SRQs. */
+/* The life of a QP. */
 #include <stdlib.h>
 
 #include "providers/siw/siw.h"
@@ -6,35 +6,6 @@
 #define OPCODES                                                                                    \
 	(MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_INV) | MAPPED_OPCODE(RDMA_WRITE) |          \
 	 MAPPED_OPCODE(RDMA_READ))
-
-/* Every entry has room for as many, and the kernel reports only what it was asked for. */
-static void ask_for_all_sges(uint32_t *max_sge)
-{
-	*max_sge = vb_max(*max_sge, (uint32_t)SIW_MAX_SGE);
-}
-
-int siw_srq_create(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
-		   struct ibv_srq **created)
-{
-	struct siw_uresp_create_srq response = { 0 };
-	struct mapped_srq *srq;
-	int error;
-
-	ask_for_all_sges(&attr->attr.max_sge);
-	error = mapped_srq_create(context, attr, VB_UDATA_OUT(response), sizeof(*srq), &srq);
-	if (error)
-		return error;
-	error = siw_ring_map("ibv_create_srq", context, response.srq_key, response.num_rqe,
-			     sizeof(struct siw_rqe), 0, &srq->queue.ring);
-	if (error) {
-		mapped_srq_destroy(&srq->uverbs.ibv);
-		return error;
-	}
-	srq->queue.depth = attr->attr.max_wr = response.num_rqe;
-	srq->queue.max_sge = attr->attr.max_sge = SIW_MAX_SGE;
-	*created = &srq->uverbs.ibv;
-	return 0;
-}
 
 static int map(struct mapped_qp *qp, const struct siw_uresp_create_qp *response,
 	       struct ibv_qp_init_attr_ex *attr)
@@ -73,11 +44,11 @@ int siw_qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
 			       vb_qp_type_name(attr->qp_type), context->device->name);
 	/* The kernel makes no QP without a send queue. */
 	attr->cap.max_send_wr = vb_max(attr->cap.max_send_wr, 1U);
-	ask_for_all_sges(&attr->cap.max_send_sge);
+	siw_ask_for_all_sges(&attr->cap.max_send_sge);
 	if (attr->srq)
 		attr->cap.max_recv_wr = attr->cap.max_recv_sge = 0;
 	else
-		ask_for_all_sges(&attr->cap.max_recv_sge);
+		siw_ask_for_all_sges(&attr->cap.max_recv_sge);
 	error = mapped_qp_create(context, attr, OPCODES, VB_UDATA_OUT(response),
 				 sizeof(struct siw_qp), &qp);
 	if (error)

@@ -58,6 +58,12 @@ VB_INLINE enum ibv_wc_opcode siw_wc_opcode(uint8_t opcode)
 	}
 }
 
+/* Every entry has room for as many, and the kernel reports only what it was asked for. */
+static inline void siw_ask_for_all_sges(uint32_t *max_sge)
+{
+	*max_sge = vb_max(*max_sge, (uint32_t)SIW_MAX_SGE);
+}
+
 /* Maps `count` entries and `extra` bytes after them. */
 static inline int siw_ring_map(const char *call, struct ibv_context *context, uint64_t key,
 			       uint32_t count, uint32_t stride, size_t extra,

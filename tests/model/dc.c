@@ -3,7 +3,7 @@
 #include <infiniband/mlx5dv.h>
 
 #include "common/compiler.h"
-#include "tests/behaviour/support/traffic.h"
+#include "tests/model/programs.h"
 
 #define KEY UINT64_C(0x1122334455667788)
 #define DEPTH 8
@@ -36,11 +36,6 @@ struct item {
 	uint64_t origin;
 	bool is_inline;
 };
-
-static int end_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
 
 static struct ibv_qp_init_attr_ex common_attributes(struct ibv_cq *cq)
 {

@@ -4,23 +4,10 @@
 #include <time.h>
 
 #include "common/mmio.h"
-#include "tests/behaviour/support/traffic.h"
+#include "tests/model/programs.h"
 
 #define CLOCK_SLACK_S 60
 #define MOST_LOANS 16
-
-static int end_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
-
-static struct endpoint *new_looped(const struct settings *settings)
-{
-	struct endpoint *end = new_endpoint(settings);
-
-	bring_up(end, IBV_QPS_RTS);
-	return end;
-}
 
 static void send_to_self(struct endpoint *end, size_t size)
 {
@@ -79,7 +66,7 @@ PEER_TEST(the_counter_converts_to_the_time_of_day, 1)
 PEER_TEST(a_program_writes_a_descriptor_and_reads_its_completion, 1)
 {
 	struct buffer *from = new_pattern_buffer(MEDIUM, PATTERN(1)), *to = new_buffer(MEDIUM);
-	struct endpoint *end = new_looped(RC());
+	struct endpoint *end = new_loop(RC());
 	struct mlx5dv_qp qp = SHOW(QP, qp, end->qp);
 	struct mlx5dv_cq cq = SHOW(CQ, cq, end->send_cq);
 	struct mlx5_cqe64 *cqe = cq.buf;
@@ -113,7 +100,7 @@ PEER_TEST(a_program_writes_a_descriptor_and_reads_its_completion, 1)
 
 PEER_TEST(an_srq_an_address_and_a_pd_are_shown, 1)
 {
-	struct endpoint *end = new_looped(RC(.srq = new_srq(device()->pd, 3, 1)));
+	struct endpoint *end = new_loop(RC(.srq = new_srq(device()->pd, 3, 1)));
 	struct ibv_ah_attr path = { .dlid = 0x123, .sl = 5, .port_num = options.port };
 	struct mlx5dv_ah ah = SHOW(AH, ah, new_ah(device()->pd, &path));
 	struct buffer *in = new_buffer(SMALL);
@@ -142,7 +129,7 @@ PEER_TEST(a_cq_has_the_entry_size_asked_for, 1)
 		own(expect_created(mlx5dv_create_cq(device()->context, &attr, &extra)), end_cq);
 	struct mlx5dv_cq shown;
 
-	send_to_self(new_looped(RC(.recv_cq = cq)), 50);
+	send_to_self(new_loop(RC(.recv_cq = cq)), 50);
 	shown = SHOW(CQ, cq, cq);
 	assert_int_equal(shown.cqe_size, 128);
 	expect_pattern(shown.buf, 50, PATTERN(1));
@@ -203,7 +190,7 @@ PEER_TEST(rings_lie_in_the_programs_memory, 1)
 	struct mlx5dv_cq cq;
 
 	start_lending(MOST_LOANS);
-	end = new_looped(RC());
+	end = new_loop(RC());
 	expect_ok(ibv_resize_cq(end->recv_cq, 1000));
 	send_to_self(end, MEDIUM);
 	qp = SHOW(QP, qp, end->qp);

@@ -3,18 +3,7 @@
 #include <stdlib.h>
 
 #include "common/compiler.h"
-#include "tests/behaviour/support/traffic.h"
-
-static void expect_reason(const char *words)
-{
-	if (!strstr(last_explanation(), words))
-		fail_msg("the explanation is \"%s\"", last_explanation());
-}
-
-static int end_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
+#include "tests/model/programs.h"
 
 static struct ibv_qp *try_qp(enum ibv_qp_type type, struct mlx5dv_qp_init_attr *extra)
 {

@@ -1,7 +1,7 @@
 /* What the model cannot show of Verbena's raw packet QPs, seen in their rings instead. */
 #include <infiniband/mlx5dv.h>
 
-#include "tests/behaviour/support/traffic.h"
+#include "tests/model/programs.h"
 
 #define FRAME 100
 #define ALL_OK (MLX5_CQE_L2_OK | MLX5_CQE_L3_OK | MLX5_CQE_L4_OK)
@@ -11,16 +11,6 @@ struct station {
 	struct mlx5dv_qp qp;
 	struct mlx5dv_cq cq;
 };
-
-static int end_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
-
-static int end_flow(void *flow)
-{
-	return ibv_destroy_flow(flow);
-}
 
 static void enter(const struct station *station, enum ibv_qp_state state)
 {

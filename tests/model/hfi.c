@@ -2,21 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "tests/behaviour/support/work.h"
-
-static void expect_reason(const char *part)
-{
-	if (!strstr(last_explanation(), part))
-		peer_fail("\"%s\" lacks \"%s\"", last_explanation(), part);
-}
-
-static struct endpoint *new_loop(const struct settings *settings)
-{
-	struct endpoint *endpoint = new_endpoint(settings);
-
-	bring_up(endpoint, IBV_QPS_RTS);
-	return endpoint;
-}
+#include "tests/model/programs.h"
 
 /* Request i copies byte i. The one at `bad` has a wrong lkey, which only the kernel can tell. */
 static void a_list_is_posted_up_to_a_bad_key(uint32_t count, uint32_t bad)
@@ -91,11 +77,6 @@ static void late_receives_are_flushed(bool by_polling)
 }
 PEER_CASE(late_receives_are_flushed, at_a_poll, 1, true);
 PEER_CASE(late_receives_are_flushed, at_a_modify, 1, false);
-
-static int end_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
 
 static struct ibv_wc next_by_cursor(struct ibv_cq_ex *cq)
 {

@@ -7,8 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tests/behaviour/support/work.h"
 #include "tests/model/mlx4/layout.h"
+#include "tests/model/programs.h"
 
 /*
  * The model's Ethernet port has no VLAN. So this program answers for the neighbour, and reads the
@@ -101,17 +101,12 @@ PEER_CASE(roce_address, untagged, 1, NO_VLAN, 0x01, 0);
 PEER_CASE(roce_address, tagged, 1, 0x123, 0x21, 5 << 13 | 0x123);
 PEER_CASE(roce_address, priority_only, 1, 0, 0x21, 5 << 13);
 
-static int destroy_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
-
 static struct ibv_cq_ex *try_cq(uint64_t wc_flags)
 {
 	struct ibv_cq_init_attr_ex attr = { .cqe = 8, .wc_flags = wc_flags };
 	struct ibv_cq_ex *cq = ibv_create_cq_ex(device()->context, &attr);
 
-	return cq ? own(cq, destroy_cq) : NULL;
+	return cq ? own(cq, end_cq) : NULL;
 }
 
 static uint64_t stamp_a_write(const struct endpoint *endpoint, struct ibv_cq_ex *cq)

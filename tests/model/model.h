@@ -211,7 +211,7 @@ struct device {
 	/* These three are only for driver data, and are optional. */
 	int (*create_pd)(struct pd *pd, struct udata *udata);
 	int (*create_ah)(struct ah *ah, struct udata *udata);
-	int (*create_window)(struct key *window, struct udata *udata);
+	int (*create_window)(struct udata *udata);
 
 	int (*create_cq)(struct cq *cq, struct udata *udata);
 	int (*resize_cq)(struct cq *cq, uint32_t entries, struct udata *udata);

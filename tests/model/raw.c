@@ -1,8 +1,7 @@
-/* Raw packet QPs, on a port that receives what it sends, and the flows that steer frames to them.
- */
+/* Raw packet QPs, on a port that receives what it sends, and the flows that steer frames. */
 #include <string.h>
 
-#include "tests/behaviour/support/traffic.h"
+#include "tests/model/programs.h"
 
 #define DEPTH 8
 #define BATCH 4
@@ -32,16 +31,6 @@ struct frame {
 	int count;
 	bool is_inline;
 };
-
-static int end_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
-
-static int end_flow(void *flow)
-{
-	return ibv_destroy_flow(flow);
-}
 
 static struct station *new_station(bool builders)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/compiler.h"
-#include "tests/behaviour/support/traffic.h"
+#include "tests/model/programs.h"
 
 #define ENTRIES 6
 #define NEIGHBOUR_BYTE 9
@@ -62,14 +62,6 @@ static struct ibv_ah_attr draw_path(struct random *random, unsigned index)
 	return path;
 }
 
-static struct endpoint *new_looped_endpoint(void)
-{
-	struct endpoint *end = new_endpoint(UD(.depth = 4));
-
-	bring_up(end, IBV_QPS_RTS);
-	return end;
-}
-
 static void send_along(struct endpoint *end, struct ibv_ah_attr path, struct ibv_sge data)
 {
 	end->ah = new_ah(device()->pd, &path);
@@ -101,7 +93,7 @@ static void check_header(const uint8_t *room, const struct ibv_global_route *rou
 PEER_TEST(vectors_from_every_entry, 1)
 {
 	struct buffer *out = new_pattern_buffer(KIB, 0), *in = new_buffer(GRH_BYTES + SMALL);
-	struct endpoint *end = new_looped_endpoint();
+	struct endpoint *end = new_loop(UD(.depth = 4));
 	struct random random = random_stream(0);
 
 	for (unsigned i = 0; i < 4 * ENTRIES; i++) {
@@ -124,7 +116,7 @@ PEER_TEST(vectors_from_every_entry, 1)
 
 PEER_TEST(vectors_to_a_group, 1)
 {
-	struct endpoint *end = new_looped_endpoint();
+	struct endpoint *end = new_loop(UD(.depth = 4));
 	struct random random = random_stream(0);
 
 	for (unsigned i = 0; i < ENTRIES; i++) {
@@ -138,7 +130,7 @@ PEER_TEST(vectors_to_a_group, 1)
 /* ROCE_FAULT is "OFFSET BITS": what to flip in the handle's vector, counting from its GID. */
 PEER_TEST(a_planted_fault, 1)
 {
-	struct endpoint *end = new_looped_endpoint();
+	struct endpoint *end = new_loop(UD(.depth = 4));
 	struct buffer *in = new_buffer(GRH_BYTES);
 	struct ibv_ah_attr path = { .grh = { parse(addresses[1]), 0x12345, 3, 64, 0 },
 				    .is_global = 1,

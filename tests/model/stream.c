@@ -12,14 +12,6 @@
 #define WRITES (BIT(RDMA_WRITE) | BIT(RDMA_WRITE_WITH_IMM))
 #define FETCHES (BIT(RDMA_READ) | BIT(ATOMIC_CMP_AND_SWP) | BIT(ATOMIC_FETCH_AND_ADD))
 
-#define DESTRUCTOR(name, call)                                                                     \
-	static int name(void *object)                                                              \
-	{                                                                                          \
-		return call(object);                                                               \
-	}
-
-DESTRUCTOR(end_qp, ibv_destroy_qp)
-DESTRUCTOR(end_cq, ibv_destroy_cq)
 DESTRUCTOR(end_srq, ibv_destroy_srq)
 DESTRUCTOR(end_pd, ibv_dealloc_pd)
 DESTRUCTOR(end_td, ibv_dealloc_td)

@@ -10,7 +10,7 @@
 
 #include <stdatomic.h>
 
-#include "tests/behaviour/support/traffic.h"
+#include "tests/model/programs.h"
 
 /* The most requests in a round, and the room that each has for its data. */
 #define ROUND 8

@@ -1,3 +1,3 @@
-add_library(mlx_common STATIC buffer.c records.c table.c)
+add_library(mlx_common STATIC buffer.c failure.c records.c table.c)
 set_target_properties(mlx_common PROPERTIES C_VISIBILITY_PRESET hidden)
-target_link_libraries(mlx_common PUBLIC common PRIVATE ibverbs)
+target_link_libraries(mlx_common PUBLIC common mapped PRIVATE ibverbs)

@@ -3,6 +3,7 @@
 #define VB_MLX_COMMON_BUFFER_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 struct mlx_buffer {
 	void *start;
@@ -14,5 +15,11 @@ struct mlx_buffer {
 int mlx_buffer_alloc(const char *call, size_t size, struct mlx_buffer *buffer);
 /* Leaves it empty; an empty one may be freed. */
 void mlx_buffer_free(struct mlx_buffer *buffer);
+
+/* Rings and their slots come in such sizes. 0 if `least` is above 2^31. */
+static inline uint32_t mlx_power_of_two(uint32_t least)
+{
+	return least <= 1 ? 1 : 2U << (31 - __builtin_clz(least - 1));
+}
 
 #endif

@@ -5,7 +5,7 @@
 #include <infiniband/mlx5dv.h>
 #include <inttypes.h>
 
-#include "providers/mlx/mlx5/mlx5.h"
+#include "providers/mlx/mlx5/objects.h"
 
 static inline int as_errno(int error)
 {

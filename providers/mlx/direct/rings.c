@@ -81,9 +81,20 @@ static int show_pd(struct ibv_pd *ibv, struct mlx5dv_pd *out)
 	return 0;
 }
 
-#define SHOW_ONE(name)                                                                             \
-	require(INIT_OBJ, #name ".in", objects->name.in) ?: require(INIT_OBJ, #name ".out", objects->name.out) ?: check_context(INIT_OBJ, objects->name.in->context) ?: show_##name(objects->name.in, objects->name.out)
-#define SHOW(type, name) (types & MLX5DV_OBJ_##type ? (SHOW_ONE(name)) : 0)
+static int check_pair(const char *name, const void *in, const void *out)
+{
+	if (!in || !out)
+		return vb_fail(EINVAL, INIT_OBJ ": %s.%s is NULL", name, in ? "out" : "in");
+	return 0;
+}
+
+#define CHECK(name)                                                                                \
+	(check_pair(#name, objects->name.in, objects->name.out)                                    \
+		 ?: check_context(INIT_OBJ, objects->name.in->context))
+#define SHOW(type, name)                                                                           \
+	(types & MLX5DV_OBJ_##type                                                                 \
+		 ? CHECK(name) ?: show_##name(objects->name.in, objects->name.out)                 \
+		 : 0)
 
 int mlx5dv_init_obj_1_2(struct mlx5dv_obj *objects, uint64_t types)
 {

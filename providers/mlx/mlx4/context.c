@@ -1,6 +1,5 @@
-/* A context: its registers, what it knows of the device, and its protection domains. */
+/* A context: its registers, what it knows of the device, and memory for its queues. */
 #include <rdma/mlx4-abi.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "providers/mlx/mlx4/mlx4.h"
@@ -32,8 +31,8 @@ static int ask_kernel(struct vb_uverbs_context *uverbs, struct mlx4_ib_alloc_uco
 	int error;
 
 	if (vb_uverbs_device_of(device)->abi_version > MLX4_IB_UVERBS_NO_DEV_CAPS_ABI_VERSION)
-		return mapped_context_start(uverbs, VB_UDATA_OUT(*answer));
-	error = mapped_context_start(uverbs, VB_UDATA_OUT(old));
+		return vb_uverbs_get_context(uverbs, VB_UDATA_OUT(*answer));
+	error = vb_uverbs_get_context(uverbs, VB_UDATA_OUT(old));
 	answer->bf_reg_size = old.bf_reg_size;
 	return error;
 }
@@ -74,7 +73,6 @@ void mlx4_context_stop(struct vb_uverbs_context *uverbs)
 	if (context->blueflame)
 		munmap(context->blueflame, page_size());
 	munmap(context->uar, page_size());
-	mapped_context_stop(uverbs);
 }
 
 /* The adapter has raw packets, RSS and checksums; this provider does not. */
@@ -96,7 +94,7 @@ int mlx4_query_device(struct ibv_context *context, struct ibv_device_attr_ex *at
 int mlx4_find_port(const char *call, struct mlx4_context *context, uint8_t number,
 		   struct mlx4_port *port)
 {
-	struct ibv_context *ibv = &context->mapped.uverbs.base.verbs.context;
+	struct ibv_context *ibv = &context->uverbs.base.verbs.context;
 	int count = vb_min(context->limits.phys_port_cnt, MLX4_MAX_PORTS);
 	struct ibv_port_attr attr = { 0 };
 	struct mlx4_port *kept;
@@ -149,29 +147,4 @@ void mlx4_unlist(struct mlx4_context *context, struct mlx_table *table, uint32_t
 	pthread_mutex_lock(&context->mutex);
 	mlx_table_remove(table, number, object);
 	pthread_mutex_unlock(&context->mutex);
-}
-
-int mlx4_pd_alloc(struct ibv_context *context, struct ibv_pd **allocated)
-{
-	struct mlx4_ib_alloc_pd_resp response = { 0 };
-	struct mlx4_pd *pd;
-	int error = mapped_allocate("ibv_alloc_pd", sizeof(*pd), (void **)&pd);
-
-	error = error ?: vb_uverbs_alloc_pd(context, &pd->ibv, VB_UDATA_OUT(response));
-	if (error) {
-		free(pd);
-		return error;
-	}
-	pd->number = response.pdn;
-	*allocated = &pd->ibv;
-	return 0;
-}
-
-int mlx4_pd_dealloc(struct ibv_pd *pd)
-{
-	int error = vb_uverbs_dealloc_pd(pd);
-
-	if (!error)
-		free(mlx4_pd_of(pd));
-	return error;
 }

@@ -10,7 +10,7 @@
 /* One slot is kept for the entry that ends a resize. */
 static uint32_t slots_for(uint32_t entries)
 {
-	return mlx4_round_up(entries + 1);
+	return mlx_power_of_two(entries + 1);
 }
 
 /* Writes an entry with the owner bit that makes it the one of that count. */
@@ -59,9 +59,9 @@ int mlx4_cq_create(struct ibv_context *ibv, const struct ibv_cq_init_attr_ex *at
 			       "ibv_create_cq_ex: a completion of %s has a timestamp in place of "
 			       "the SLID and the SL; wc_flags asks for both",
 			       ibv->device->name);
-	error = error
-			?: mlx4_memory_alloc(call, context, (size_t)slots * context->cqe_size,
-					     &memory);
+	if (!error)
+		error = mlx4_memory_alloc(call, context, (size_t)slots * context->cqe_size,
+					  &memory);
 	if (error)
 		return error;
 	ring = lay_out(&memory.buffer, slots, context->cqe_size, 0);

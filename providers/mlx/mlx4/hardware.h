@@ -5,6 +5,8 @@
 #include <linux/types.h>
 #include <stdint.h>
 
+#include "providers/mlx/common/failure.h"
+
 /* Offsets in the UAR, a context's page of registers. */
 #define MLX4_UAR_SEND 0x14
 #define MLX4_UAR_ARM 0x20
@@ -132,7 +134,7 @@ struct mlx4_cqe {
 	};
 	__be32 reserved, length;
 	__be16 index;
-	uint8_t vendor_syndrome, syndrome;
+	struct mlx_syndromes syndromes;
 	uint8_t reserved_too, time_low[2];
 	uint8_t kind;
 };

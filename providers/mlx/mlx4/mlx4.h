@@ -25,7 +25,7 @@ struct mlx4_port {
 };
 
 struct mlx4_context {
-	struct mapped_context mapped;
+	struct vb_uverbs_context uverbs;
 	struct ibv_device_attr limits;
 	uint32_t cqe_size;
 	struct mlx_records records;
@@ -114,18 +114,12 @@ struct mlx4_qp {
 	uint64_t ids[];
 };
 
-#define mlx4_context_of(ibv) vb_container_of(mapped_context_of(ibv), struct mlx4_context, mapped)
+#define mlx4_context_of(ibv) vb_container_of(ibv, struct mlx4_context, uverbs.base.verbs.context)
 #define mlx4_pd_of(pd) vb_container_of(pd, struct mlx4_pd, ibv)
 #define mlx4_ah_of(ah) vb_container_of(ah, struct mlx4_ah, ibv)
 #define mlx4_cq_of(cq) vb_container_of(cq, struct mlx4_cq, mapped.uverbs.ibv)
 #define mlx4_srq_of(srq) vb_container_of(srq, struct mlx4_srq, mapped.uverbs.ibv)
 #define mlx4_qp_of(qp) vb_container_of(qp, struct mlx4_qp, mapped.uverbs.ibv)
-
-/* The least power of two that is not below `value`, which is at most 2^31. */
-static inline uint32_t mlx4_round_up(uint32_t value)
-{
-	return value <= 1 ? 1 : 2U << (31 - __builtin_clz(value - 1));
-}
 
 /* The slot of a free-running counter. */
 VB_INLINE void *mlx4_slot(const struct mapped_ring *ring, uint32_t counter)
@@ -173,6 +167,7 @@ void mlx4_unlist(struct mlx4_context *context, struct mlx_table *table, uint32_t
 		 void *object);
 
 int mlx4_pd_alloc(struct ibv_context *context, struct ibv_pd **allocated);
+int mlx4_pd_import(struct ibv_context *context, uint32_t handle, struct ibv_pd **imported);
 int mlx4_pd_dealloc(struct ibv_pd *pd);
 int mlx4_ah_create(struct ibv_pd *pd, const struct ibv_ah_attr *attr, struct ibv_ah **created);
 int mlx4_ah_destroy(struct ibv_ah *ah);
@@ -196,6 +191,18 @@ int mlx4_srq_destroy(struct ibv_srq *ibv);
 /* Frees the entry that a completion names, and returns its wr_id. */
 uint64_t mlx4_srq_complete(struct mlx4_srq *srq, const struct mlx4_cqe *cqe);
 
+/* The shape of a QP's rings, before the kernel makes it. */
+struct mlx4_plan {
+	struct ibv_qp_cap cap;
+	uint32_t opcodes;
+	uint32_t send_slots, send_stride, headroom;
+	/* 0 for a QP without a receive ring. */
+	uint32_t receive_slots, receive_stride;
+};
+
+/* `plan` starts zeroed. */
+int mlx4_plan_qp(struct ibv_context *ibv, const struct ibv_qp_init_attr_ex *attr,
+		 struct mlx4_plan *plan);
 int mlx4_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 		   struct ibv_qp **created);
 int mlx4_qp_open(struct ibv_xrcd *xrcd, uint32_t qp_num, struct ibv_qp **opened);

@@ -19,23 +19,14 @@ static const struct meaning {
 	[MLX4_LOCAL_INV] = { IBV_WC_LOCAL_INV, 0 },
 };
 
-VB_INLINE void decode_error(const struct mlx4_cqe *cqe, struct ibv_wc *wc)
+/* `qp` is NULL for an XRC receive. */
+static VB_COLD void decode_error(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, struct ibv_wc *wc)
 {
-	static const uint8_t statuses[] = {
-		[0x01] = IBV_WC_LOC_LEN_ERR,	[0x02] = IBV_WC_LOC_QP_OP_ERR,
-		[0x04] = IBV_WC_LOC_PROT_ERR,	[0x05] = IBV_WC_WR_FLUSH_ERR,
-		[0x06] = IBV_WC_MW_BIND_ERR,	[0x10] = IBV_WC_BAD_RESP_ERR,
-		[0x11] = IBV_WC_LOC_ACCESS_ERR, [0x12] = IBV_WC_REM_INV_REQ_ERR,
-		[0x13] = IBV_WC_REM_ACCESS_ERR, [0x14] = IBV_WC_REM_OP_ERR,
-		[0x15] = IBV_WC_RETRY_EXC_ERR,	[0x16] = IBV_WC_RNR_RETRY_EXC_ERR,
-		[0x22] = IBV_WC_REM_ABORT_ERR,
-	};
-	uint8_t status = cqe->syndrome < sizeof(statuses) ? statuses[cqe->syndrome] : 0;
+	bool of_send = cqe->kind & MLX4_CQE_OF_SEND;
 
-	wc->status = status ?: IBV_WC_GENERAL_ERR;
-	wc->vendor_err = cqe->vendor_syndrome;
-	if (!(cqe->kind & MLX4_CQE_OF_SEND))
+	if (!of_send)
 		wc->opcode = IBV_WC_RECV;
+	mlx_decode_failure(&cqe->syndromes, wc, of_send ? &qp->mapped : NULL);
 }
 
 VB_INLINE void decode_send(const struct mlx4_cqe *cqe, uint32_t opcode, struct ibv_wc *wc)
@@ -112,7 +103,7 @@ VB_INLINE void decode(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, struct ibv
 		wc->wr_id = complete(&qp->receives, &qp->mapped.rq.ring, oldest(&qp->receives));
 	}
 	if (vb_unlikely(opcode == MLX4_CQE_ERROR))
-		decode_error(cqe, wc);
+		decode_error(qp, cqe, wc);
 	else if (kind & MLX4_CQE_OF_SEND)
 		decode_send(cqe, opcode, wc);
 	else
@@ -131,7 +122,7 @@ static VB_NOINLINE bool decode_foreign(struct mlx4_context *context, const struc
 	*wc = (struct ibv_wc){ .wr_id = mlx4_srq_complete(srq, cqe),
 			       .qp_num = be32toh(cqe->qp_num) & MLX4_24_BITS };
 	if (opcode == MLX4_CQE_ERROR)
-		decode_error(cqe, wc);
+		decode_error(NULL, cqe, wc);
 	else
 		decode_receive(false, cqe, opcode, wc);
 	wc->src_qp = 0;
@@ -202,21 +193,25 @@ VB_INLINE unsigned int decode_flags(unsigned int flags)
 	return flags;
 }
 
+/* decode_error() has explained it already. */
+VB_INLINE void decoder_note_error(struct mapped_cq *cq VB_UNUSED, const struct ibv_wc *wc VB_UNUSED)
+{
+}
+
 /* Out of line, so that a poll which finds nothing saves no registers for it. */
 static VB_NOINLINE int take_and_unlock(struct mlx4_cq *cq, int wanted, struct ibv_wc *wc,
 				       const struct mlx4_cqe *cqe)
 {
-	unsigned int statuses = 0;
 	struct ibv_wc *next = wc;
 	int count = 0;
 
 	do {
 		if (vb_likely(take(cq, cqe, next))) {
-			statuses |= next++->status;
+			next++;
 			count++;
 		}
 	} while (count != wanted && (cqe = peek(cq)));
-	return finish(&cq->mapped, wc, count, statuses, 0);
+	return finish(&cq->mapped, wc, count, 0, 0);
 }
 
 /* Unlike mapped_poll_cq(), which serves the rare cases, it decodes straight into `wc`. */

@@ -3,16 +3,9 @@
 
 #include "providers/mlx/mlx4/mlx4.h"
 
-/* An address handle needs the PD's number, which only its creator is told. */
-static int refuse_import(struct ibv_context *context, uint32_t handle VB_UNUSED,
-			 struct ibv_pd **pd VB_UNUSED)
-{
-	return vb_fail(EOPNOTSUPP, "ibv_import_pd: not supported by %s", context->device->name);
-}
-
 static const struct vb_ops ops = {
 	.device = { .query = mlx4_query_device },
-	.pd = { .alloc = mlx4_pd_alloc, .dealloc = mlx4_pd_dealloc, .import = refuse_import },
+	.pd = { .alloc = mlx4_pd_alloc, .dealloc = mlx4_pd_dealloc, .import = mlx4_pd_import },
 	.cq = { .create = mlx4_cq_create, .resize = mlx4_cq_resize, .destroy = mlx4_cq_destroy },
 	.srq = { .create = mlx4_srq_create, .destroy = mlx4_srq_destroy },
 	.qp = {

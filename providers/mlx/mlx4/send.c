@@ -7,7 +7,7 @@
 
 #include "common/copy.h"
 #include "common/mmio.h"
-#include "providers/mapped/refuse.h"
+#include "providers/mapped/window.h"
 #include "providers/mlx/mlx4/mlx4.h"
 
 /* Tells the compiler that a refusal is negative, so that no fast path allows for coming back. */
@@ -43,8 +43,7 @@ static VB_COLD const char *call_of(const struct ibv_send_wr *wr)
 /* Writes the word that starts a pointer or inline data, which may replace a stamp. */
 VB_INLINE void put_length(char *at, uint32_t word)
 {
-	/* The wmb() of set_data_seg() and build_mlx_header(): a block's contents, then its stamp.
-	 */
+	/* The wmb() of set_data_seg() and build_mlx_header(): a block, then its first word. */
 	vb_dma_publish();
 	*(volatile __be32 *)at = htobe32(word);
 }
@@ -199,13 +198,10 @@ static VB_NOINLINE int put_bind(struct mlx4_qp *qp, const struct ibv_send_wr *wr
 	const struct ibv_mw_bind_info *info = &wr->bind_mw.bind_info;
 	const struct ibv_mw *mw = wr->bind_mw.mw;
 	unsigned int access = info->mw_access_flags;
+	int error = mapped_check_bind(call_of(wr), &qp->mapped, mw, info);
 
-	if (!mw)
-		return -mapped_refuse(EINVAL, call_of(wr), &qp->mapped,
-				      "the window to bind is NULL");
-	if (!info->mr && info->length)
-		return -mapped_refuse(EINVAL, call_of(wr), &qp->mapped,
-				      "bind_info has a length, but its mr is NULL");
+	if (error)
+		return -error;
 	*(struct mlx4_bind *)(request + size) = (struct mlx4_bind){
 		.access = htobe32((access & IBV_ACCESS_REMOTE_READ ? MLX4_BIND_READ : 0) |
 				  (access & IBV_ACCESS_REMOTE_WRITE ? MLX4_BIND_WRITE : 0) |
@@ -295,8 +291,7 @@ VB_INLINE void hand_over(struct mlx4_qp *qp, const struct ibv_send_wr *wr, char 
 
 	control->shape =
 		htobe32(fence | (uint32_t)size / MLX4_UNIT) | (blueflame ? qp->doorbell : 0);
-	/* The wmb() before owner_opcode in _mlx4_ib_post_send(): the request, then its owner bit.
-	 */
+	/* The wmb() before owner_opcode in _mlx4_ib_post_send(): the request, then that word. */
 	vb_dma_publish();
 	*(volatile __be32 *)&control->operation = htobe32(owner | number | opcodes[wr->opcode]);
 }
@@ -413,17 +408,19 @@ VB_INLINE int post_by_type(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ib
 	return qp->addressed ? post_addressed(qp, wr, bad_wr) : post_connected(qp, wr, bad_wr);
 }
 
-/* A QP that never reached RTS may have failed by itself, and then takes requests to flush. */
 static VB_COLD int post_unready(struct mlx4_qp *qp, struct ibv_send_wr *wr,
 				struct ibv_send_wr **bad_wr)
 {
+	int error;
+
 	if (!wr)
 		return 0;
-	if (mapped_qp_has_reached(&qp->mapped, IBV_QPS_RTS))
+	error = mapped_admit_sender(call_of(wr), &qp->mapped);
+	if (!error)
 		return post_by_type(qp, wr, bad_wr);
 	if (bad_wr)
 		*bad_wr = wr;
-	return mapped_refuse_sender(call_of(wr), &qp->mapped);
+	return error;
 }
 
 int mlx4_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
@@ -435,17 +432,12 @@ int mlx4_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_w
 	return post_by_type(qp, wr, bad_wr);
 }
 
+static VB_COLD int post_bind(struct ibv_qp *qp, struct ibv_send_wr *wr)
+{
+	return mlx4_post_send(qp, wr, NULL);
+}
+
 int mlx4_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 {
-	struct ibv_send_wr wr = {
-		.wr_id = bind->wr_id,
-		.opcode = IBV_WR_BIND_MW,
-		.send_flags = bind->send_flags,
-		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), bind->bind_info },
-	};
-	int error = mlx4_post_send(qp, &wr, NULL);
-
-	if (!error)
-		mw->rkey = wr.bind_mw.rkey;
-	return error;
+	return mapped_bind_mw(post_bind, qp, mw, bind);
 }

@@ -9,22 +9,24 @@
 static int check(struct ibv_context *ibv, const struct ibv_srq_init_attr_ex *attr)
 {
 	const struct ibv_device_attr *limits = &mlx4_context_of(ibv)->limits;
-	int error = mlx4_check_limit(CALL, "max_wr", attr->attr.max_wr, "max_srq_wr",
-				     limits->max_srq_wr);
+	int error;
 
 	if (attr->srq_type == IBV_SRQT_TM)
 		return vb_fail(EOPNOTSUPP, CALL "_ex: %s has no tag matching", ibv->device->name);
-	return error
-		       ?: mlx4_check_limit(CALL, "max_sge", attr->attr.max_sge, "max_srq_sge",
-					   limits->max_srq_sge);
+	error = mlx4_check_limit(CALL, "max_wr", attr->attr.max_wr, "max_srq_wr",
+				 limits->max_srq_wr);
+	if (error)
+		return error;
+	return mlx4_check_limit(CALL, "max_sge", attr->attr.max_sge, "max_srq_sge",
+				limits->max_srq_sge);
 }
 
 /* As the kernel reckons it from the same capacities. */
 static struct mapped_ring shape(const struct ibv_srq_attr *attr)
 {
-	uint32_t units = mlx4_round_up(1 + vb_max(attr->max_sge, 1U));
+	uint32_t units = mlx_power_of_two(1 + vb_max(attr->max_sge, 1U));
 
-	return (struct mapped_ring){ .mask = mlx4_round_up(attr->max_wr + 1) - 1,
+	return (struct mapped_ring){ .mask = mlx_power_of_two(attr->max_wr + 1) - 1,
 				     .stride = units * MLX4_UNIT };
 }
 

@@ -37,7 +37,7 @@ VB_INLINE bool open_plain(struct mlx5_qp *qp, struct ibv_send_wr wr)
 		return false;
 	if (!count)
 		open_at(qp, wr, qp->next, 1);
-	else if (vb_likely(qp->draft.control->units <= MLX5_BLOCK / MLX5_UNIT))
+	else if (vb_likely(qp->draft.control->units <= MLX5_BLOCK_UNITS))
 		open_at(qp, wr, (struct mlx5_position){ qp->draft.at.counter + 1, false },
 			count + 1);
 	else

@@ -15,12 +15,12 @@ static int make_ring(const char *call, struct mlx5_context *context, uint32_t en
 		     uint32_t stride, struct mlx5_buffer *buffer, struct mapped_ring *ring)
 {
 	/* One slot is for the completion that marks a resize. */
-	uint64_t count = mlx5_power_of_two(entries + 1ULL);
+	uint32_t count = mlx_power_of_two(entries + 1);
 	int error;
 
-	if (count > MOST_ENTRIES)
+	if (entries >= MOST_ENTRIES)
 		return vb_fail(EINVAL, "%s: cqe is %u, above the device's max_cqe", call, entries);
-	error = mlx5_buffer_alloc(call, context, count * stride, buffer);
+	error = mlx5_buffer_alloc(call, context, (size_t)count * stride, buffer);
 	if (error)
 		return error;
 	ring->mask = count - 1;

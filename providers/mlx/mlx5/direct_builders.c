@@ -1,5 +1,4 @@
-/* The builders of struct mlx5dv_qp_ex. One that we lack fails its batch, where a NULL would crash.
- */
+/* The builders of struct mlx5dv_qp_ex. One that we lack fails its batch; NULL would crash. */
 #include "providers/mapped/refuse.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
@@ -26,8 +25,7 @@ static void no_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qp_num,
 	       "a DC initiator needs mlx5dv_wr_set_dc_addr");
 }
 
-/* Streams only loosen the order, so our one serves for all. perftest names some that it never made.
- */
+/* Streams only loosen the order, so one serves for all. perftest names some that it never made. */
 static void set_dc_addr_stream(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t dct_num,
 			       uint64_t key, uint16_t stream)
 {

@@ -14,8 +14,6 @@
 
 #include "providers/mapped/send.h"
 
-#define FLAG_MIXES (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)
-#define ATOMIC_SIZE 8U
 /* What a block has left after a write's header. Every connection allows that much. */
 #define PLAIN_INLINE (MLX5_BLOCK - 2 * MLX5_UNIT - sizeof(struct mlx5_inline))
 
@@ -36,9 +34,9 @@ static const struct operation {
 	[IBV_WR_ATOMIC_WRITE] = { 0 },
 };
 
-static int encoder_admit(const char *call, struct mapped_qp *qp)
+static VB_COLD int encoder_admit(const char *call, struct mapped_qp *qp)
 {
-	return mapped_refuse_sender(call, qp);
+	return mapped_admit_sender(call, qp);
 }
 
 static VB_COLD void wrap(struct mlx5_qp *qp, const char *end)
@@ -52,7 +50,7 @@ VB_INLINE void close_draft(struct mlx5_qp *qp)
 	uint32_t units = control->units;
 
 	qp->draft.previous = control;
-	qp->draft.at.counter += (units + 3) / (MLX5_BLOCK / MLX5_UNIT);
+	qp->draft.at.counter += (units + 3) / MLX5_BLOCK_UNITS;
 	qp->draft.at.follows_key = control->opcode == MLX5_OP_UMR;
 	if (vb_unlikely((char *)(control + units) > qp->send_end))
 		wrap(qp, (char *)(control + units));
@@ -166,7 +164,7 @@ VB_INLINE struct mlx5_control *start_request(struct mlx5_qp *qp, const struct ib
 	qp->requests[index] = (struct mlx5_request){ wr->wr_id, ordinal, operation.completion };
 	control->counter_opcode = htobe32((uint16_t)at.counter << 8 | operation.opcode);
 	control->qp_num_units = qp->control_qp_num;
-	control->flags = qp->control_flags[at.follows_key][wr->send_flags & FLAG_MIXES];
+	control->flags = qp->control_flags[at.follows_key][wr->send_flags & MAPPED_COMMON_FLAGS];
 	return control;
 }
 
@@ -214,7 +212,8 @@ VB_INLINE void encode_sge(void *entry, uint32_t index, const struct ibv_sge *sge
 static VB_NOINLINE void tidy_list(struct mlx5_draft *draft, uint32_t count)
 {
 	struct mlx5_control *control = draft->control;
-	uint32_t room = control->opcode > MLX5_OP_READ ? ATOMIC_SIZE : MLX5_MAX_LENGTH, kept = 0;
+	uint32_t room = control->opcode > MLX5_OP_READ ? MLX5_ATOMIC_SIZE : MLX5_MAX_LENGTH,
+		 kept = 0;
 	struct mlx5_pointer *list = draft->data;
 
 	if (control->opcode == MLX5_OP_UMR)
@@ -336,7 +335,7 @@ VB_INLINE int encoder_publish_and_unlock(struct mapped_qp *base, uint32_t count)
 {
 	struct mlx5_qp *qp = qp_of(base);
 
-	if (qp->draft.place != count || qp->draft.control->units > MLX5_BLOCK / MLX5_UNIT)
+	if (qp->draft.place != count || qp->draft.control->units > MLX5_BLOCK_UNITS)
 		return publish_any(qp, count);
 	return publish_blocks(qp, count, qp->draft.at.counter + 1, qp->draft.control, 1);
 }

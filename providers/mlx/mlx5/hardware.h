@@ -6,10 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "providers/mlx/common/failure.h"
+
 /* A send descriptor is a series of 16-byte units, and starts a 64-byte block of its ring. */
 #define MLX5_UNIT 16U
 #define MLX5_UNITS(bytes) (((bytes) + MLX5_UNIT - 1) / MLX5_UNIT)
 #define MLX5_BLOCK 64U
+#define MLX5_BLOCK_UNITS (MLX5_BLOCK / MLX5_UNIT)
 #define MLX5_MAX_UNITS 63U
 #define MLX5_MAX_READ_SIZE 512U
 
@@ -95,6 +98,8 @@ struct mlx5_remote {
 	__be64 address;
 	__be32 rkey, reserved;
 };
+
+#define MLX5_ATOMIC_SIZE 8U
 
 struct mlx5_atomic {
 	__be64 swap_or_add, compare;
@@ -229,7 +234,8 @@ struct mlx5_cqe {
 	union {
 		__be64 timestamp;
 		struct {
-			uint8_t reserved4[6], vendor_syndrome, syndrome;
+			uint8_t reserved4[6];
+			struct mlx_syndromes syndromes;
 		};
 	};
 	union {

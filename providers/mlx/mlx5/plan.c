@@ -5,14 +5,8 @@
 
 #define CREATE "ibv_create_qp"
 
-#define UD_OPCODES (MAPPED_OPCODE(SEND) | MAPPED_OPCODE(SEND_WITH_IMM))
-#define UC_OPCODES                                                                                 \
-	(UD_OPCODES | MAPPED_OPCODE(RDMA_WRITE) | MAPPED_OPCODE(RDMA_WRITE_WITH_IMM) |             \
-	 MAPPED_OPCODE(SEND_WITH_INV) | MAPPED_OPCODE(LOCAL_INV) | MAPPED_OPCODE(BIND_MW))
-#define FETCHES                                                                                    \
-	(MAPPED_OPCODE(RDMA_READ) | MAPPED_OPCODE(ATOMIC_CMP_AND_SWP) |                            \
-	 MAPPED_OPCODE(ATOMIC_FETCH_AND_ADD))
-#define RC_OPCODES (UC_OPCODES | FETCHES)
+#define UC_OPCODES (MAPPED_SENDS | MAPPED_WRITES | MAPPED_WINDOWS)
+#define RC_OPCODES (UC_OPCODES | MAPPED_FETCHES)
 #define DC_OPCODES (RC_OPCODES & ~(MAPPED_OPCODE(LOCAL_INV) | MAPPED_OPCODE(BIND_MW)))
 
 #define BIND_SIZE (3 * MLX5_BLOCK)
@@ -24,7 +18,7 @@ static const struct transport {
 } transports[] = {
 	[MLX5_RC] = { RC_OPCODES, 1, 1, 2, true },
 	[MLX5_UC] = { UC_OPCODES, 1, 1, 1, true },
-	[MLX5_UD] = { UD_OPCODES, 4, 0, 0, true },
+	[MLX5_UD] = { MAPPED_SENDS, 4, 0, 0, true },
 	[MLX5_DC_INITIATOR] = { DC_OPCODES, 4, 1, 2, false },
 	[MLX5_XRC_INITIATOR] = { RC_OPCODES, MLX5_XRC_UNITS, 1, 2, false },
 	[MLX5_RAW_PACKET] = { MAPPED_OPCODE(SEND), 2, 0, 0, true },
@@ -72,7 +66,7 @@ static int plan_sends(const struct mlx5_context *context, const struct ibv_qp_in
 			    context->limits.max_send_wqebb / blocks);
 	if (error)
 		return error;
-	plan->send_blocks = cap->max_send_wr ? mlx5_power_of_two(cap->max_send_wr * blocks) : 0;
+	plan->send_blocks = cap->max_send_wr ? mlx_power_of_two(cap->max_send_wr * blocks) : 0;
 	plan->cap.max_send_wr = plan->send_blocks / blocks;
 	plan->cap.max_send_sge = sges;
 	plan->cap.max_inline_data = vb_min(size, most) - before_data;
@@ -90,14 +84,15 @@ static int plan_receives(const struct mlx5_context *context, const struct ibv_qp
 	if (attr->srq || !transports[plan->transport].receives || !cap->max_recv_wr)
 		return 0;
 	error = check_limit("max_recv_wr", cap->max_recv_wr, context->limits.max_recv_wr);
-	if (!error)
+	/* What was granted may be asked for again, though it was rounded up past the limit. */
+	if (!error && cap->max_recv_sge != mlx_power_of_two(max_sge(context)))
 		error = check_limit("max_recv_sge", cap->max_recv_sge, max_sge(context));
 	if (error)
 		return error;
-	plan->cap.max_recv_sge = mlx5_power_of_two(cap->max_recv_sge);
+	plan->cap.max_recv_sge = mlx_power_of_two(cap->max_recv_sge);
 	/* The send ring must start a block. */
-	plan->cap.max_recv_wr = mlx5_power_of_two(
-		vb_max(cap->max_recv_wr, MLX5_BLOCK / MLX5_UNIT / plan->cap.max_recv_sge));
+	plan->cap.max_recv_wr = mlx_power_of_two(
+		vb_max(cap->max_recv_wr, MLX5_BLOCK_UNITS / plan->cap.max_recv_sge));
 	return 0;
 }
 

@@ -1,43 +1,15 @@
 /* ibv_poll_cq() and an extended CQ's cursor, from one decoder. It runs under the CQ's lock. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "common/copy.h"
+#include "providers/mapped/refuse.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
 #define HAS_DATA (MLX5_CQE_DATA_WITHIN | MLX5_CQE_DATA_BEFORE)
-#define ATOMIC_SIZE 8
 
-static const struct syndrome {
-	uint8_t code;
-	enum ibv_wc_status status;
-} syndromes[] = {
-	{ 0x01, IBV_WC_LOC_LEN_ERR },	 { 0x02, IBV_WC_LOC_QP_OP_ERR },
-	{ 0x04, IBV_WC_LOC_PROT_ERR },	 { 0x05, IBV_WC_WR_FLUSH_ERR },
-	{ 0x06, IBV_WC_MW_BIND_ERR },	 { 0x10, IBV_WC_BAD_RESP_ERR },
-	{ 0x11, IBV_WC_LOC_ACCESS_ERR }, { 0x12, IBV_WC_REM_INV_REQ_ERR },
-	{ 0x13, IBV_WC_REM_ACCESS_ERR }, { 0x14, IBV_WC_REM_OP_ERR },
-	{ 0x15, IBV_WC_RETRY_EXC_ERR },	 { 0x16, IBV_WC_RNR_RETRY_EXC_ERR },
-	{ 0x22, IBV_WC_REM_ABORT_ERR },
-};
-
-static VB_COLD void decode_error(const struct mlx5_cqe *cqe, struct ibv_wc *wc)
+/* Without it, gcc moves `cqe` between registers for each receive. */
+static VB_COLD void decode_error(const struct mlx5_cqe *cqe, struct ibv_wc *wc,
+				 struct mapped_qp *sender)
 {
-	char cause[VB_SENTENCE_MAX];
-
-	wc->status = IBV_WC_GENERAL_ERR;
-	for (size_t i = 0; i < VB_ARRAY_SIZE(syndromes); i++)
-		if (syndromes[i].code == cqe->syndrome)
-			wc->status = syndromes[i].status;
-	wc->vendor_err = cqe->vendor_syndrome;
-	if (wc->status == IBV_WC_WR_FLUSH_ERR)
-		return;
-	snprintf(cause, sizeof(cause), "%s (syndrome 0x%02x, vendor syndrome 0x%02x)",
-		 vb_wc_meaning(wc->status), cqe->syndrome, cqe->vendor_syndrome);
-	vb_explain_wc(wc, cause);
-	snprintf(cause, sizeof(cause), "the request with wr_id 0x%" PRIx64 " failed with \"%s\"",
-		 wc->wr_id, ibv_wc_status_str(wc->status));
-	vb_explain_flush(wc->qp_num, cause);
+	mlx_decode_failure(&cqe->syndromes, wc, sender);
 }
 
 VB_INLINE const char *data_of(const struct mlx5_cqe *cqe)
@@ -96,7 +68,7 @@ static VB_NOINLINE void decode_answer(const struct mlx5_qp *qp, uint32_t index,
 	bool is_read = cqe->opcode == MLX5_OP_READ;
 	uint32_t header = qp->transport_units + (is_read ? 1 : 2);
 
-	wc->byte_len = is_read ? be32toh(cqe->length) : ATOMIC_SIZE;
+	wc->byte_len = is_read ? be32toh(cqe->length) : MLX5_ATOMIC_SIZE;
 	if (cqe->kind_owner & HAS_DATA)
 		scatter(qp->base.uverbs.ibv.context, cqe,
 			(const struct mlx5_pointer *)control + header, control->units - header, wc);
@@ -112,7 +84,7 @@ VB_INLINE void decode_send(struct mlx5_qp *qp, const struct mlx5_cqe *cqe, bool 
 	wc->wr_id = request->id;
 	wc->opcode = request->opcode;
 	if (failed)
-		decode_error(cqe, wc);
+		decode_error(cqe, wc, &qp->base);
 	else if (opcode >= MLX5_OP_READ && opcode <= MLX5_OP_FETCH_ADD)
 		decode_answer(qp, index, cqe, wc);
 	else if (opcode == MLX5_OP_WRITE_IMM || opcode == MLX5_OP_SEND_IMM)
@@ -154,7 +126,7 @@ VB_INLINE bool decode_message(const enum mlx5_origin *origin, const struct mlx5_
 	wc->opcode = IBV_WC_RECV;
 	if (vb_unlikely(kind != MLX5_CQE_RECEIVED)) {
 		if (kind == MLX5_CQE_RECEIVE_FAILED) {
-			decode_error(cqe, wc);
+			decode_error(cqe, wc, NULL);
 			return false;
 		}
 		if (kind == MLX5_CQE_RECEIVED_INV) {
@@ -287,8 +259,7 @@ VB_INLINE int poll_and_unlock(struct mlx5_cq *cq, int wanted, struct ibv_wc *wc)
 static VB_COLD int poll_slowly(struct mlx5_cq *cq, int wanted, struct ibv_wc *wc)
 {
 	if (wanted < 0)
-		return -vb_fail(EINVAL, "ibv_poll_cq(CQ %u): num_entries is %d, below 0",
-				cq->base.uverbs.ibv.handle, wanted);
+		return -mapped_refuse_poll(&cq->base, wanted);
 	if (!wanted)
 		return 0;
 	vb_spin_wait(&cq->base.ring.lock);
@@ -347,8 +318,7 @@ static int next_poll(struct ibv_cq_ex *ex)
 static VB_COLD int start_slowly(struct mlx5_cq *cq, const struct ibv_poll_cq_attr *attr)
 {
 	if (attr && attr->comp_mask)
-		return vb_fail(EINVAL, "ibv_start_poll(CQ %u): comp_mask is 0x%x; it must be 0",
-			       cq->base.uverbs.ibv.handle, attr->comp_mask);
+		return mapped_refuse_cursor(&cq->base, attr->comp_mask);
 	vb_spin_wait(&cq->base.ring.lock);
 	return advance(cq, true);
 }

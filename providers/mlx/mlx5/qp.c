@@ -21,9 +21,9 @@ static int gather(struct mlx5_context *context, struct ibv_pd *pd, const struct 
 	if (error || !plan->opcodes)
 		return error;
 	error = mlx5_buffer_alloc(CREATE, context, plan->size, &supplies->buffer);
-	error = error
-			?: mlx5_record_alloc(CREATE, context, &supplies->record_buffer,
-					     &supplies->record);
+	if (!error)
+		error = mlx5_record_alloc(CREATE, context, &supplies->record_buffer,
+					  &supplies->record);
 	if (!error && mlx5_chooses_uars(context))
 		supplies->doorbell = mlx5_doorbell_choose(context, mlx5_pd_of(pd)->td);
 	return error;
@@ -104,9 +104,10 @@ static int lay_out(struct mlx5_qp *qp, const struct mlx5_plan *plan)
 	qp->send_end = mapped_ring_slot(&sq->ring, plan->send_blocks);
 
 	error = mapped_allocate(CREATE, blocks * sizeof(*qp->requests), (void **)&qp->requests);
-	return error
-		       ?: mapped_allocate(CREATE, receives * sizeof(*qp->receive_ids),
-					  (void **)&qp->receive_ids);
+	if (error)
+		return error;
+	return mapped_allocate(CREATE, receives * sizeof(*qp->receive_ids),
+			       (void **)&qp->receive_ids);
 }
 
 static void free_qp(struct mlx5_context *context, struct mlx5_qp *qp)
@@ -116,14 +117,6 @@ static void free_qp(struct mlx5_context *context, struct mlx5_qp *qp)
 	free(qp->receive_ids);
 	free(qp->requests);
 	free(qp);
-}
-
-static void note_state(struct mlx5_qp *qp, enum ibv_qp_state state)
-{
-	bool receives = qp->base.rq.depth && state != IBV_QPS_RESET;
-
-	qp->base.obstacles = (state < IBV_QPS_RTS ? MAPPED_CANNOT_SEND : 0) |
-			     (receives ? 0 : MAPPED_CANNOT_RECEIVE);
 }
 
 /* A raw packet QP's ring is live from INIT on, so its receives are held back until RTR. */
@@ -190,7 +183,7 @@ int mlx5_qp_create(struct ibv_context *ibv, struct ibv_qp_init_attr_ex *attr,
 	}
 	qp->locked = context->locked && !(attr->pd && mlx5_pd_of(attr->pd)->td);
 	mlx5_pd_count(attr->pd, 1);
-	note_state(qp, IBV_QPS_RESET);
+	mapped_qp_note_state(&qp->base, IBV_QPS_RESET);
 	mlx5_send_init(qp, attr->sq_sig_all);
 	attr->cap = plan.cap;
 	*created = &base->uverbs.ibv;
@@ -209,7 +202,7 @@ int mlx5_qp_open(struct ibv_xrcd *xrcd, uint32_t qp_num, struct ibv_qp **opened)
 	}
 	qp->transport = MLX5_XRC_TARGET;
 	qp->index = MLX5_NO_USER_INDEX;
-	note_state(qp, IBV_QPS_RESET);
+	mapped_qp_note_state(&qp->base, IBV_QPS_RESET);
 	*opened = &qp->base.uverbs.ibv;
 	return 0;
 }
@@ -262,7 +255,7 @@ int mlx5_qp_modify(struct ibv_qp *ibv, const struct ibv_qp_attr *attr, int mask)
 		qp->origin = link == MLX5_LINK_ETHERNET ? MLX5_FROM_ROCE : MLX5_FROM_INFINIBAND;
 	if (!(mask & IBV_QP_STATE))
 		return 0;
-	note_state(qp, attr->qp_state);
+	mapped_qp_note_state(&qp->base, attr->qp_state);
 	if (attr->qp_state == IBV_QPS_RESET && qp->record)
 		rewind_queues(qp);
 	if (qp->transport == MLX5_RAW_PACKET)
@@ -274,7 +267,7 @@ int mlx5_qp_destroy(struct ibv_qp *ibv)
 {
 	struct mlx5_context *context = mlx5_context_of(ibv->context);
 	struct mlx5_qp *qp = mlx5_qp_of(ibv);
-	int error = vb_uverbs_destroy_qp(&qp->base.uverbs);
+	int error = mlx_destroy_qp(&qp->base);
 
 	if (error)
 		return error;

@@ -115,7 +115,7 @@ void mlx5_send_init(struct mlx5_qp *qp, bool signal_all)
 	if (qp->transport_units == 1)
 		qp->plain_opcodes =
 			IBV_WR_RDMA_READ + !!(qp->base.sq.opcodes & MAPPED_OPCODE(RDMA_READ));
-	for (uint32_t mix = 0; mix <= FLAG_MIXES; mix++) {
+	for (uint32_t mix = 0; mix <= MAPPED_COMMON_FLAGS; mix++) {
 		uint32_t flags = (mix & IBV_SEND_SIGNALED || signal_all ? MLX5_SIGNALED : 0) |
 				 (mix & IBV_SEND_SOLICITED ? MLX5_SOLICITED : 0);
 		bool fenced = mix & IBV_SEND_FENCE;

@@ -1,4 +1,5 @@
 /* Posting a list of any requests, through the draft. */
+#include "providers/mapped/window.h"
 #include "providers/mlx/mlx5/encoder.h"
 
 int mlx5_post_any(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
@@ -13,17 +14,12 @@ int mlx5_post_any(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr 
 	return mapped_post_send("ibv_post_send", qp, wr, bad_wr);
 }
 
-VB_COLD int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+static VB_COLD int post_bind(struct ibv_qp *qp, struct ibv_send_wr *wr)
 {
-	struct ibv_send_wr wr = {
-		.wr_id = bind->wr_id,
-		.opcode = IBV_WR_BIND_MW,
-		.send_flags = bind->send_flags & FLAG_MIXES,
-		.bind_mw = { mw, ibv_inc_rkey(mw->rkey), bind->bind_info },
-	};
-	int error = mapped_post_send("ibv_bind_mw", qp, &wr, NULL);
+	return mapped_post_send("ibv_bind_mw", qp, wr, NULL);
+}
 
-	if (!error)
-		mw->rkey = wr.bind_mw.rkey;
-	return error;
+int mlx5_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	return mapped_bind_mw(post_bind, qp, mw, bind);
 }

@@ -27,8 +27,8 @@ static int make_ring(struct mlx5_context *context, struct mlx5_srq *srq,
 		     const struct ibv_srq_attr *attr)
 {
 	struct mapped_receive_queue *queue = &srq->base.queue;
-	uint32_t count = mlx5_power_of_two(attr->max_wr + 1);
-	uint32_t units = mlx5_power_of_two((attr->max_sge ?: 1) + 1);
+	uint32_t count = mlx_power_of_two(attr->max_wr + 1);
+	uint32_t units = mlx_power_of_two((attr->max_sge ?: 1) + 1);
 	int error =
 		mlx5_buffer_alloc(CREATE, context, (size_t)count * units * MLX5_UNIT, &srq->buffer);
 

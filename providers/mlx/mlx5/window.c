@@ -1,12 +1,11 @@
 /* Binding and invalidating memory windows, by requests that rewrite a window's key. */
 #include <inttypes.h>
 
-#include "providers/mapped/refuse.h"
+#include "providers/mapped/window.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
 #define TAG_MASK 0xffU
 #define ANY_QP MLX5_24_BITS
-#define BLOCK_UNITS (MLX5_BLOCK / MLX5_UNIT)
 
 #define WINDOW_ACCESS                                                                              \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |               \
@@ -21,7 +20,7 @@ static struct mlx5_umr *put_unbinding(struct mlx5_qp *qp, enum ibv_mw_type type,
 	bool tied = type == IBV_MW_TYPE_2;
 
 	control->operand = htobe32(key);
-	control->units = 2 * BLOCK_UNITS;
+	control->units = 2 * MLX5_BLOCK_UNITS;
 	/* It ignores any data, which lands beyond all that the ring can use. */
 	qp->draft.data = (char *)qp->buffer.memory.start + qp->buffer.memory.size -
 			 (size_t)qp->base.sq.max_sge * MLX5_UNIT;
@@ -53,7 +52,7 @@ static void put_range(struct mlx5_umr *umr, const struct ibv_mw_bind_info *info)
 {
 	struct mlx5_pointer *translation = memset(umr + 1, 0, MLX5_BLOCK);
 
-	umr->translation_units = htobe16(BLOCK_UNITS);
+	umr->translation_units = htobe16(MLX5_BLOCK_UNITS);
 	umr->fields |= htobe64(MLX5_SET_LENGTH | MLX5_SET_START | MLX5_SET_ACCESS);
 	umr->state = 0;
 	umr->access = key_access(info->mw_access_flags);
@@ -66,11 +65,10 @@ static void put_range(struct mlx5_umr *umr, const struct ibv_mw_bind_info *info)
 static int check_bind(const char *call, const struct mapped_qp *qp, const struct ibv_mw *mw,
 		      const struct ibv_mw_bind_info *info)
 {
-	if (!mw)
-		return mapped_refuse(EINVAL, call, qp, "the window to bind is NULL");
-	if (!info->mr && info->length)
-		return mapped_refuse(EINVAL, call, qp,
-				     "bind_info has a length, but its mr is NULL");
+	int error = mapped_check_bind(call, qp, mw, info);
+
+	if (error)
+		return error;
 	if (info->length && (info->mw_access_flags & ~WINDOW_ACCESS))
 		return mapped_refuse(EINVAL, call, qp,
 				     "mw_access_flags has the unsuitable bits 0x%x",
@@ -94,7 +92,7 @@ int mlx5_encode_bind(const char *call, struct mlx5_qp *qp, const struct ibv_mw *
 	if (!info.length)
 		return 0;
 	put_range(umr, &info);
-	qp->draft.control->units += BLOCK_UNITS;
+	qp->draft.control->units += MLX5_BLOCK_UNITS;
 	if (mw->type == IBV_MW_TYPE_2) {
 		umr->flags = MLX5_UMR_INLINE | MLX5_UMR_HAS_OFFSET | MLX5_UMR_CHECK_FREE;
 		umr->qp_num_tag = htobe32(qp->base.uverbs.ibv.qp_num << 8 | (rkey & TAG_MASK));

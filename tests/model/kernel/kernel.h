@@ -68,8 +68,7 @@ struct object {
 	struct object *used[4];
 	uint64_t user_handle;
 	struct subscription async, completions;
-	/* Of a QP: its OPENED_QPs, for which it stays on without a file. Of one of those: the next.
-	 */
+	/* Of a QP: its OPENED_QPs, for which it outlasts its file. Of one of those: the next. */
 	struct object *opened;
 	union {
 		struct pd pd;

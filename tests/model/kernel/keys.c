@@ -109,7 +109,7 @@ int create_window(struct call *call)
 	object = create_key(call, pd, &(struct key){ .window = request->mw_type });
 	if (!object)
 		return ENOMEM;
-	error = device->create_window ? device->create_window(&object->key, &call->udata) : 0;
+	error = device->create_window ? device->create_window(&call->udata) : 0;
 	response->mw_handle = object->handle;
 	response->rkey = object->key.value;
 	return object_settle(object, error);

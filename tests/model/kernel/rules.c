@@ -1,5 +1,4 @@
-/* Flow rules, which steer an Ethernet frame to a raw packet QP. They match only its first header.
- */
+/* Flow rules, which steer a frame to a raw packet QP. They match only its Ethernet header. */
 #include "tests/model/kernel/kernel.h"
 
 #define VLAN_TYPE 0x8100

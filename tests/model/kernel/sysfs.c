@@ -90,8 +90,7 @@ const char *sysfs_create(void)
 	put(NODE, "dev", "1:3");
 	put(NODE, "device/modalias", "%s", device->modalias);
 	put(adapter, "device/modalias", "%s", device->modalias);
-	/* A modalias is "pci:v0000VVVVd0000DDDD...". UCX reads these, once from the wrong folder.
-	 */
+	/* A modalias is "pci:v0000VVVVd0000DDDD...". UCX reads these, once in the wrong place. */
 	for (int i = 0; i < 2; i++) {
 		put(i ? adapter : ".", i ? "device/vendor" : "vendor", "0x%.4s",
 		    device->modalias + 9);

@@ -5,18 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../mlx_syndromes.h"
+
 /* What the kernel fills a new ring with. Its top bit keeps the first lap the adapter's. */
 #define UNWRITTEN 0xcc
-
-static const uint8_t syndromes[] = {
-	[IBV_WC_LOC_LEN_ERR] = 0x01,	[IBV_WC_LOC_QP_OP_ERR] = 0x02,
-	[IBV_WC_LOC_PROT_ERR] = 0x04,	[IBV_WC_WR_FLUSH_ERR] = 0x05,
-	[IBV_WC_MW_BIND_ERR] = 0x06,	[IBV_WC_BAD_RESP_ERR] = 0x10,
-	[IBV_WC_LOC_ACCESS_ERR] = 0x11, [IBV_WC_REM_INV_REQ_ERR] = 0x12,
-	[IBV_WC_REM_ACCESS_ERR] = 0x13, [IBV_WC_REM_OP_ERR] = 0x14,
-	[IBV_WC_RETRY_EXC_ERR] = 0x15,	[IBV_WC_RNR_RETRY_EXC_ERR] = 0x16,
-	[IBV_WC_REM_ABORT_ERR] = 0x22,
-};
 
 static uint8_t owner_bit(const struct ring *ring, uint32_t index)
 {
@@ -206,11 +198,10 @@ static void describe_receive(const struct ibv_wc *wc, struct cqe *cqe)
 	cqe->length = htobe32(wc->byte_len);
 }
 
-/* A syndrome that a driver does not know is a general error. */
 static void describe_error(const struct ibv_wc *wc, struct cqe *cqe)
 {
 	cqe->owner_opcode = CQE_ERROR;
-	cqe->syndrome = wc->status < VB_ARRAY_SIZE(syndromes) ? syndromes[wc->status] : 0;
+	cqe->syndrome = syndrome_of(wc->status);
 	cqe->vendor_syndrome = (uint8_t)wc->vendor_err;
 }
 

@@ -102,7 +102,6 @@ static void query(struct ib_uverbs_ex_query_device_resp *attr, struct udata *uda
 				 IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_UD_AV_PORT_ENFORCE |
 				 IBV_DEVICE_MEM_MGT_EXTENSIONS | IBV_DEVICE_MEM_WINDOW |
 				 IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_XRC;
-	attr->device_cap_flags_ex = base->device_cap_flags;
 	base->max_qp_wr = MAX_QP_WR;
 	base->max_sge = MAX_SGE;
 	base->max_sge_rd = 30;

@@ -80,8 +80,6 @@ static void query(struct ib_uverbs_ex_query_device_resp *attr, struct udata *uda
 				  IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
 	if (port_is_ethernet())
 		base->device_cap_flags |= IBV_DEVICE_MANAGED_FLOW_STEERING;
-	base->device_cap_flags &= ~(uint32_t)IBV_DEVICE_SRQ_RESIZE;
-	attr->device_cap_flags_ex = base->device_cap_flags;
 	base->max_qp_wr = MAX_QUEUE;
 	base->max_sge = base->max_sge_rd = 30;
 	base->max_cqe = MAX_CQ - 1;
@@ -91,10 +89,8 @@ static void query(struct ib_uverbs_ex_query_device_resp *attr, struct udata *uda
 	/* In kHz: a cycle is a nanosecond. */
 	attr->hca_core_clock = 1000000;
 
-	if (udata) {
-		response.response_length = room_for(udata, sizeof(response));
-		udata_give(udata, &response, sizeof(response));
-	}
+	response.response_length = room_for(udata, sizeof(response));
+	udata_give(udata, &response, sizeof(response));
 }
 
 static void describe_context(const struct adapter_context *own, struct udata *udata)
@@ -230,14 +226,13 @@ static int create_ah(struct ah *ah, struct udata *udata)
 	return 0;
 }
 
-static int create_window(struct key *window, struct udata *udata)
+static int create_window(struct udata *udata)
 {
 	struct mlx5_ib_alloc_mw request;
 	struct {
 		uint32_t comp_mask, length;
 	} response = { 0, room_for(udata, sizeof(response)) };
 
-	(void)window;
 	if (!udata_take(udata, &request, sizeof(request)) || request.comp_mask ||
 	    request.reserved1 || request.reserved2)
 		return EOPNOTSUPP;

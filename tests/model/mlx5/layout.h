@@ -165,8 +165,7 @@ struct cqe {
 		struct {
 			uint8_t unused[17], path_bits, unused2[4];
 			__be16 source_lid;
-			/* CQE_HAS_GRH, the service level or RoCE's header from bit 24, and the QP.
-			 */
+			/* CQE_HAS_GRH, the SL or RoCE's header from bit 24, and the QP. */
 			__be32 source;
 		};
 	};

@@ -100,8 +100,7 @@ static void read_xrc(struct reader *reader)
 	memset(xrc->reserved, 0, sizeof(xrc->reserved));
 }
 
-/* hw/mlx5/ah.c. The kernel sets DATAGRAM_GLOBAL and rdma-core does not, so it has no meaning here.
- */
+/* hw/mlx5/ah.c. The kernel sets DATAGRAM_GLOBAL and rdma-core does not, so it means nothing. */
 static void check_roce(const struct reader *reader, struct datagram_segment *datagram)
 {
 	struct ibv_ah_attr *path = &reader->request->path;
@@ -297,8 +296,7 @@ static struct control_segment *read_control(struct reader *reader)
 	struct request *request = reader->request;
 	uint8_t fence = control->flags & CONTROL_FENCES;
 
-	/* A DC initiator has its stream there. perftest sets it without having asked for streams.
-	 */
+	/* A DC initiator has its stream there. perftest sets it without asking for streams. */
 	if (control->modifier ||
 	    (!is_dc(reader->qp) && (control->reserved[0] || control->reserved[1])) ||
 	    fence > CONTROL_LAST_FENCE ||

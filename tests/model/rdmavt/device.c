@@ -15,7 +15,6 @@ static void query(struct ib_uverbs_ex_query_device_resp *attr, struct udata *uda
 				 IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_PORT_ACTIVE_EVENT |
 				 IBV_DEVICE_SRQ_RESIZE |
 				 (is_hfi1 ? IBV_DEVICE_MEM_MGT_EXTENSIONS : 0);
-	attr->device_cap_flags_ex = base->device_cap_flags;
 	base->max_qp_wr = RVT_MAX_QP_WR;
 	base->max_sge = base->max_sge_rd = base->max_srq_sge = RVT_MAX_SGE;
 	base->max_cqe = RVT_MAX_CQE;

@@ -203,8 +203,7 @@ enum answer deliver(uint32_t number, const struct burst *burst)
 	}
 	if (qp->type == MODEL_QPT_DCT)
 		return respond_as_target(qp, burst);
-	/* A packet does not name the QP that sent it, so the answer goes to the responder's peer.
-	 */
+	/* A packet does not name its sender, so the answer goes to the responder's peer. */
 	answer = respond(qp, burst);
 	if (qp->attr.dest_qp_num != burst->sender->number || !path_reaches_port(&qp->attr.ah_attr))
 		return SILENCE;
