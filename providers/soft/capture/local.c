@@ -3,7 +3,6 @@
 #include "providers/soft/capture/frames.h"
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/numbers.h"
-#include "providers/soft/responder.h"
 #include "providers/soft/roce/core/operation.h"
 
 /* IBA annex 16: a global route header and all that follows it, in an Ethernet frame. */
@@ -31,7 +30,7 @@ void capture_local_packet(const struct soft_route *route, uint32_t source_qp,
 	uint32_t size = roce_packet_size(packet->opcode, packet->length);
 	const struct ibv_grh grh = {
 		.version_tclass_flow = htobe32(6U << 28 | (uint32_t)route->traffic_class << 20 |
-					       (route->flow_label & 0xfffff)),
+					       (route->flow_label & ROCE_FLOW_LABEL_MASK)),
 		.paylen = htobe16((uint16_t)size),
 		.next_hdr = NEXT_HEADER_BTH,
 		.hop_limit = route->hop_limit,
@@ -115,8 +114,7 @@ static void render_demand(const struct piece *piece)
 		packet.length = packet.dma_length = sizeof(body->transfer.operand);
 	} else {
 		packet.opcode = ROCE_FLUSH;
-		packet.feth = (body->transfer.swap & ROCE_FETH_PLACEMENT) |
-			      (uint8_t)(body->transfer.swap >> 8) << ROCE_FETH_LEVEL_SHIFT;
+		packet.feth = roce_feth_of(body->transfer.swap);
 		packet.dma_length = (uint32_t)body->transfer.operand;
 	}
 	capture_local_packet(&piece->route, piece->source, &packet);
@@ -127,10 +125,7 @@ static void render_read_response(const struct piece *piece, struct roce_packet *
 	uint32_t count = packets_of(piece);
 
 	for (uint32_t i = 0; i < count; i++) {
-		if (i == count - 1)
-			packet->opcode = i ? ROCE_READ_RESPONSE_LAST : ROCE_READ_RESPONSE_ONLY;
-		else
-			packet->opcode = i ? ROCE_READ_RESPONSE_MIDDLE : ROCE_READ_RESPONSE_FIRST;
+		packet->opcode = roce_read_response_operation(!i, i == count - 1);
 		take_payload(packet, piece, i);
 		capture_local_packet(&piece->route, piece->target, packet);
 	}
@@ -139,28 +134,20 @@ static void render_read_response(const struct piece *piece, struct roce_packet *
 static void render_answer(const struct piece *piece, const struct local_slot *slot, uint8_t verdict,
 			  uint32_t msn)
 {
-	static const uint8_t syndromes[] = {
-		[SOFT_ACCEPTED] = ROCE_ACK_NO_CREDITS,
-		[SOFT_NO_RECEIVE] = ROCE_RNR_NAK,
-		[SOFT_INVALID_REQUEST] = ROCE_NAK_INVALID_REQUEST,
-		[SOFT_ACCESS_ERROR] = ROCE_NAK_ACCESS,
-		[SOFT_OPERATION_ERROR] = ROCE_NAK_OPERATION,
-	};
 	uint16_t actions = piece->request->actions;
 	struct roce_packet packet = {
 		.opcode = ROCE_ACKNOWLEDGE, .qp_num = piece->source, .psn = piece->psn, .msn = msn
 	};
 
 	/* The other verdicts stand for silence. */
-	if (verdict >= VB_ARRAY_SIZE(syndromes))
+	if (verdict > SOFT_OPERATION_ERROR)
 		return;
-	packet.syndrome = syndromes[verdict];
-	if (verdict) {
-		if (verdict == SOFT_NO_RECEIVE)
-			packet.syndrome |= slot->request.found & ~ROCE_SYNDROME_KIND;
-	} else if (actions & SOFT_READS) {
+	packet.syndrome = roce_syndrome_of(verdict, (uint8_t)slot->request.found);
+	if (verdict)
+		return capture_local_packet(&piece->route, piece->target, &packet);
+	if (actions & SOFT_READS)
 		return render_read_response(piece, &packet);
-	} else if (actions & SOFT_ATOMIC) {
+	if (actions & SOFT_ATOMIC) {
 		packet.opcode = ROCE_ATOMIC_ACKNOWLEDGE;
 		packet.original = slot->body.transfer.operand;
 	} else if (actions & (SOFT_STORES | SOFT_FLUSHES)) {

@@ -1,37 +1,23 @@
 /* Connection messages that go by the local link's mail, as InfiniBand's MADs. */
-#include "providers/soft/local/mail.h"
 #include "common/random.h"
 #include "providers/soft/capture/local.h"
 #include "providers/soft/local/cm/service.h"
+#include "providers/soft/net/address.h"
 #include "providers/soft/roce/cm/manager.h"
 
 static void render(const union ibv_gid *gid, const uint8_t *mad)
 {
 	const struct soft_route route = { .source = *gid, .destination = *gid };
-	const struct roce_packet packet = { .opcode = ROCE_UD | ROCE_SEND_ONLY,
-					    .qp_num = ROCE_GSI_QP,
-					    .qkey = ROCE_GSI_QKEY,
-					    .source_qp = ROCE_GSI_QP,
-					    .payload = mad,
-					    .length = ROCE_MAD_BYTES };
+	const struct roce_packet packet = roce_mad_packet(mad, 0);
 
 	capture_local_packet(&route, ROCE_GSI_QP, &packet);
-}
-
-static union ibv_gid gid_of(const union vb_cm_address *address)
-{
-	struct in6_addr host = vb_cm_host(address);
-	union ibv_gid gid;
-
-	memcpy(&gid, &host, sizeof(gid));
-	return gid;
 }
 
 static void translate_request(const struct cm_message *message, struct ibcm_message *mad)
 {
 	const struct soft_port *port = &local_node.device.port;
-	const struct roce_path hosts = { .local = gid_of(&message->source),
-					 .remote = gid_of(&message->destination) };
+	const struct roce_path hosts = { .local = net_gid_of(&message->source),
+					 .remote = net_gid_of(&message->destination) };
 
 	mad->type = message->datagram ? IBCM_SIDR_REQ : IBCM_REQ;
 	mad->service =

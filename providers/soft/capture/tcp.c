@@ -11,13 +11,13 @@
 
 #include "common/capture_file.h"
 #include "common/random.h"
-#include "libibverbs/provider_cm.h"
 #include "providers/soft/capture/frames.h"
 #include "providers/soft/iwarp/core/fpdu.h"
+#include "providers/soft/iwarp/mpa_setup.h"
+#include "providers/soft/net/address.h"
 #include "providers/soft/net/guard.h"
 
-/* RFC 5044 7.1: a key, flags, a revision, and the length of what follows. */
-#define MPA_HEADER 20U
+/* What a request and a reply both begin with. */
 #define MPA_KEY_START "MPA ID Re"
 /* It fits an IP packet, as does any FPDU that is sent from here. */
 #define LONGEST_SEGMENT 65000U
@@ -145,15 +145,13 @@ static void settle(struct connection *connection)
 /* The size of the frame that is held, as far as its bytes tell. */
 static uint32_t frame_size(const struct flow *flow)
 {
-	uint32_t header = flow->past_setup ? FPDU_LENGTH_FIELD : MPA_HEADER;
-	uint32_t length;
-
-	if (flow->size < header)
-		return header;
-	length = (uint32_t)flow->held[header - 2] << 8 | flow->held[header - 1];
 	if (flow->past_setup)
-		return VB_ALIGN_UP(header + length, 4U) + FPDU_CRC;
-	return header + (memcmp(flow->held, MPA_KEY_START, strlen(MPA_KEY_START)) ? 0 : length);
+		return flow->size < FPDU_LENGTH_FIELD ? FPDU_LENGTH_FIELD : fpdu_size(flow->held);
+	if (flow->size < MPA_SETUP_HEADER ||
+	    memcmp(flow->held, MPA_KEY_START, strlen(MPA_KEY_START)) != 0)
+		return MPA_SETUP_HEADER;
+	/* The header ends with the length of what follows. */
+	return MPA_SETUP_HEADER + fpdu_get16(flow->held + MPA_SETUP_HEADER - 2);
 }
 
 static void add_bytes(struct connection *connection, bool sent, const char *bytes, size_t length)
@@ -257,15 +255,13 @@ static bool begin_flow(struct flow *flow, int fd, bool own)
 {
 	union vb_cm_address address = { 0 };
 	socklen_t size = sizeof(address);
-	struct in6_addr host;
 
 	free(flow->held);
 	/* Wireshark tells a new connection on old ports by its first sequence number. */
 	*flow = (struct flow){ .sequence = (uint32_t)vb_random() };
 	if (own ? getsockname(fd, &address.any, &size) : getpeername(fd, &address.any, &size))
 		return false;
-	host = vb_cm_host(&address);
-	memcpy(&flow->host, &host, sizeof(host));
+	flow->host = net_gid_of(&address);
 	flow->port = vb_cm_port(&address);
 	return true;
 }

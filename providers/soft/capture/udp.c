@@ -1,12 +1,11 @@
 /* RoCE's packets, as they pass through its sockets. */
-#include <netinet/udp.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "providers/soft/capture/frames.h"
+#include "providers/soft/roce/envelope.h"
 #include "providers/soft/roce/icrc.h"
-#include "providers/soft/roce/sockets.h"
 
 struct udp_header {
 	__be16 source, dest, len, check;
@@ -20,61 +19,15 @@ struct train {
 	uint32_t size;
 };
 
-static bool is(const struct cmsghdr *control, int level, int type)
-{
-	return control->cmsg_level == level && control->cmsg_type == type;
-}
-
-/* The kernel takes and gives numbers of one, two and four bytes. */
-static uint32_t number_in(const struct cmsghdr *control)
-{
-	size_t length = control->cmsg_len - CMSG_LEN(0);
-	union {
-		uint8_t u8;
-		uint16_t u16;
-		uint32_t u32;
-	} number = { .u32 = 0 };
-
-	memcpy(&number, CMSG_DATA(control), vb_min(length, sizeof(number)));
-	return length == 1 ? number.u8 : length == 2 ? number.u16 : number.u32;
-}
-
-static void read_control(const struct cmsghdr *control, bool sent, struct train *train)
-{
-	struct soft_route *route = &train->route;
-	union ibv_gid *own = sent ? &route->source : &route->destination;
-	struct in_pktinfo ipv4;
-	__be32 flow;
-
-	if (is(control, SOL_IP, IP_PKTINFO)) {
-		memcpy(&ipv4, CMSG_DATA(control), sizeof(ipv4));
-		roce_gid_of_ipv4(own, sent ? ipv4.ipi_spec_dst : ipv4.ipi_addr);
-	} else if (is(control, SOL_IPV6, IPV6_PKTINFO)) {
-		memcpy(own, CMSG_DATA(control), sizeof(*own));
-	} else if (is(control, SOL_IP, IP_TOS) || is(control, SOL_IPV6, IPV6_TCLASS)) {
-		route->traffic_class = (uint8_t)number_in(control);
-	} else if (is(control, SOL_IP, IP_TTL) || is(control, SOL_IPV6, IPV6_HOPLIMIT)) {
-		route->hop_limit = (uint8_t)number_in(control);
-	} else if (is(control, SOL_IPV6, IPV6_FLOWINFO)) {
-		memcpy(&flow, CMSG_DATA(control), sizeof(flow));
-		route->flow_label = ntohl(flow) & ROCE_FLOW_LABEL_MASK;
-	} else if (is(control, SOL_UDP, UDP_SEGMENT) || is(control, SOL_UDP, UDP_GRO)) {
-		train->size = number_in(control) ?: train->size;
-	}
-}
-
 static struct train describe(int fd, struct msghdr *message, uint32_t length, bool sent)
 {
-	struct train train = { .size = length };
 	union roce_address from = *(const union roce_address *)message->msg_name;
+	struct train train = { 0 };
 
-	roce_gid_of_address(sent ? &train.route.destination : &train.route.source, &from);
+	train.size = roce_envelope_read(message, sent, &train.route) ?: length;
 	if (sent)
 		getsockname(fd, &from.any, &(socklen_t){ sizeof(from) });
 	train.source_port = ntohs(from.v4.sin_port);
-	for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
-	     control = CMSG_NXTHDR(message, control))
-		read_control(control, sent, &train);
 	return train;
 }
 

@@ -67,7 +67,7 @@ static void tell_ids(struct soft_device *soft, const char *cause)
 	vb_list_for_each(endpoint, &cm_endpoints, everyone) {
 		if (endpoint->ports == &cm_local_ports && endpoint->state != ENDPOINT_HELD &&
 		    (cm_claim_held(&endpoint->claim) || endpoint->begun))
-			cm_endpoint_deliver(endpoint, &event);
+			soft_cm_deliver(&endpoint->base, &event);
 	}
 }
 

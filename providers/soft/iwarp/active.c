@@ -1,6 +1,7 @@
 /* The calling side, from TCP's handshake to MPA's reply. */
 #include "common/descriptor.h"
 #include "providers/soft/iwarp/endpoint.h"
+#include "providers/soft/net/socket.h"
 
 #define LONGEST_HANDSHAKE (20 * VB_SECOND)
 
@@ -88,7 +89,7 @@ static void take_reply(struct iwarp_endpoint *endpoint, const struct mpa_setup *
 						   .cause = "the peer rejected the request" };
 
 		iwarp_endpoint_close(endpoint);
-		iwarp_endpoint_deliver(endpoint, &event);
+		soft_cm_deliver(&endpoint->base, &event);
 		return;
 	}
 	objection = mpa_setup_conclude(&endpoint->request, reply, &endpoint->wishes, &terms);
@@ -130,7 +131,7 @@ static bool read_reply(struct net_source *source, uint32_t events VB_UNUSED)
 static bool send_request(struct net_source *source, uint32_t events VB_UNUSED)
 {
 	struct iwarp_endpoint *endpoint = iwarp_endpoint_of_socket(source);
-	int error = iwarp_tcp_error(source->fd) ?: iwarp_tcp_send(source->fd, &endpoint->request);
+	int error = net_socket_error(source->fd) ?: iwarp_tcp_send(source->fd, &endpoint->request);
 
 	/* The peer has accepted and closed already, and reading will find that. */
 	if (!error || error == ECONNRESET || error == EPIPE)

@@ -144,14 +144,6 @@ static void op_request_taken(struct vb_cm_endpoint *base)
 	leave(listener, 0);
 }
 
-static int announce(struct iwarp_endpoint *endpoint, enum rdma_cm_event_type type,
-		    struct vb_cm_text *why)
-{
-	int error = iwarp_endpoint_deliver(endpoint, &(struct vb_cm_event){ .type = type });
-
-	return error ? vb_cm_fail(why, error, "cannot queue the event: %s", strerror(error)) : 0;
-}
-
 static int resolve_address(struct iwarp_endpoint *endpoint, const union vb_cm_address *source,
 			   union vb_cm_address to, struct vb_cm_text *why)
 {
@@ -167,7 +159,8 @@ static int resolve_address(struct iwarp_endpoint *endpoint, const union vb_cm_ad
 	if (error)
 		return error;
 	endpoint->destination = to;
-	return announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
+	return soft_cm_announce(&endpoint->base,
+				&(struct vb_cm_event){ .type = RDMA_CM_EVENT_ADDR_RESOLVED }, why);
 }
 
 static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_address *source,
@@ -185,7 +178,10 @@ static int op_resolve_route(struct vb_cm_endpoint *base, int timeout_ms VB_UNUSE
 {
 	struct iwarp_endpoint *endpoint = enter(base);
 
-	return leave(endpoint, announce(endpoint, RDMA_CM_EVENT_ROUTE_RESOLVED, why));
+	return leave(endpoint,
+		     soft_cm_announce(&endpoint->base,
+				      &(struct vb_cm_event){ .type = RDMA_CM_EVENT_ROUTE_RESOLVED },
+				      why));
 }
 
 static int op_query(struct vb_cm_endpoint *base, struct vb_cm_route *route,

@@ -50,6 +50,7 @@ static const struct soft_link_ops link_ops = {
 };
 
 static const struct net_kind kind = {
+	.name = "iwarp",
 	.protocol = SOFT_IWARP,
 	.size = sizeof(struct net_device),
 	.link = &link_ops,

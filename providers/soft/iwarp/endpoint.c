@@ -83,22 +83,13 @@ void iwarp_endpoint_free(struct iwarp_endpoint *endpoint)
 	free(endpoint);
 }
 
-int iwarp_endpoint_deliver(struct iwarp_endpoint *endpoint, const struct vb_cm_event *event)
-{
-	int error = endpoint->base.deliver(&endpoint->base, event);
-
-	if (error == ENOMEM)
-		vb_log(VB_LOG_WARN, "no memory for rdma_cm event %d", event->type);
-	return error;
-}
-
 void iwarp_endpoint_end(struct iwarp_endpoint *endpoint, enum rdma_cm_event_type type, int error,
 			const char *cause)
 {
 	const struct vb_cm_event event = { .type = type, .status = -error, .cause = cause };
 
 	iwarp_endpoint_close(endpoint);
-	iwarp_endpoint_deliver(endpoint, &event);
+	soft_cm_deliver(&endpoint->base, &event);
 }
 
 int iwarp_endpoint_watch(struct iwarp_endpoint *endpoint, uint32_t events,
@@ -206,7 +197,7 @@ int iwarp_endpoint_establish(struct iwarp_endpoint *endpoint, const struct iwarp
 		event.offer.conn = iwarp_private_data(reply);
 	event.offer.conn.responder_resources = qp->attr.max_dest_rd_atomic;
 	event.offer.conn.initiator_depth = qp->attr.max_rd_atomic;
-	iwarp_endpoint_deliver(endpoint, &event);
+	soft_cm_deliver(&endpoint->base, &event);
 	iwarp_stream_transmit(endpoint->stream);
 	return 0;
 }
@@ -215,7 +206,7 @@ void iwarp_endpoint_lose_qp(struct iwarp_endpoint *endpoint)
 {
 	untie_qp(endpoint);
 	if (endpoint->stream)
-		iwarp_stream_close(endpoint->stream, false);
+		iwarp_stream_close(endpoint->stream);
 	else
 		iwarp_endpoint_end(endpoint, RDMA_CM_EVENT_CONNECT_ERROR, ECONNABORTED,
 				   "the program gave up the QP before the peer had answered");
@@ -238,7 +229,7 @@ void iwarp_endpoints_removed(struct net_device *device, const struct vb_cm_event
 	vb_list_for_each(endpoint, &endpoints, everyone) {
 		if (endpoint->device != device || endpoint->socket.fd < 0 || endpoint->listener)
 			continue;
-		iwarp_endpoint_deliver(endpoint, event);
+		soft_cm_deliver(&endpoint->base, event);
 		/* Or exit would wait for a close that cannot be answered. */
 		if (endpoint->stream && endpoint->qp)
 			iwarp_tcp_abort(endpoint->socket.fd);

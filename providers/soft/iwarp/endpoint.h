@@ -7,6 +7,7 @@
 
 #include "providers/soft/iwarp/qp.h"
 #include "providers/soft/iwarp/tcp.h"
+#include "providers/soft/local/cm/event.h"
 
 enum iwarp_state {
 	IWARP_IDLE,
@@ -83,8 +84,6 @@ void iwarp_endpoint_close(struct iwarp_endpoint *endpoint);
 /* The same, and then the event. `cause` may be NULL. */
 void iwarp_endpoint_end(struct iwarp_endpoint *endpoint, enum rdma_cm_event_type type, int error,
 			const char *cause);
-/* Returns an errno if librdmacm does not take the event. */
-int iwarp_endpoint_deliver(struct iwarp_endpoint *endpoint, const struct vb_cm_event *event);
 /* What the socket or the timer does next. Watching returns an errno that it has not explained. */
 int iwarp_endpoint_watch(struct iwarp_endpoint *endpoint, uint32_t events,
 			 bool (*ready)(struct net_source *, uint32_t));

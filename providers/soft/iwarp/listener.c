@@ -69,7 +69,7 @@ static void present_held(struct iwarp_endpoint *listener)
 						   .request = &caller->base };
 
 		leave_listener(caller);
-		if (iwarp_request_await_answer(caller) || iwarp_endpoint_deliver(listener, &event))
+		if (iwarp_request_await_answer(caller) || soft_cm_deliver(&listener->base, &event))
 			drop(caller, "its request could not be handed to the program");
 		else
 			listener->room--;

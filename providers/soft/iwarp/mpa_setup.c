@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/compiler.h"
+#include "providers/soft/iwarp/core/fpdu.h"
 
 #define KEY_SIZE 16U
 #define ENHANCED_SIZE 4U
@@ -34,20 +35,9 @@ static const char *key_of(bool reply)
 	return reply ? "MPA ID Rep Frame" : "MPA ID Req Frame";
 }
 
-static uint16_t get16(const uint8_t *bytes)
-{
-	return (uint16_t)(bytes[0] << 8 | bytes[1]);
-}
-
-static void put16(uint8_t *bytes, unsigned value)
-{
-	bytes[0] = (uint8_t)(value >> 8);
-	bytes[1] = (uint8_t)value;
-}
-
 static void take_enhanced_part(struct mpa_setup *frame)
 {
-	uint16_t ird = get16(frame->data), ord = get16(frame->data + 2);
+	uint32_t ird = fpdu_get16(frame->data), ord = fpdu_get16(frame->data + 2);
 
 	frame->peer_to_peer = ird & IRD_PEER_TO_PEER;
 	if (frame->peer_to_peer)
@@ -76,7 +66,7 @@ enum mpa_parse mpa_setup_parse(const uint8_t *bytes, size_t size, bool reply,
 		.revision = bytes[REVISION_AT],
 		.enhanced = bytes[REVISION_AT] == 2 && (bytes[FLAGS_AT] & FLAG_ENHANCED),
 		.data = bytes + MPA_SETUP_HEADER,
-		.length = get16(bytes + LENGTH_AT),
+		.length = (uint16_t)fpdu_get16(bytes + LENGTH_AT),
 	};
 	if (frame->revision != 1 && frame->revision != 2)
 		return MPA_BAD_REVISION;
@@ -96,10 +86,11 @@ enum mpa_parse mpa_setup_parse(const uint8_t *bytes, size_t size, bool reply,
 
 static void put_enhanced_part(const struct mpa_setup *frame, uint8_t *bytes)
 {
-	put16(bytes, frame->ird | (frame->peer_to_peer ? IRD_PEER_TO_PEER : 0) |
-			     ((frame->ready & MPA_READY_SEND) ? IRD_READY_SEND : 0));
-	put16(bytes + 2, frame->ord | ((frame->ready & MPA_READY_WRITE) ? ORD_READY_WRITE : 0) |
-				 ((frame->ready & MPA_READY_READ) ? ORD_READY_READ : 0));
+	fpdu_put16(bytes, frame->ird | (frame->peer_to_peer ? IRD_PEER_TO_PEER : 0) |
+				  ((frame->ready & MPA_READY_SEND) ? IRD_READY_SEND : 0));
+	fpdu_put16(bytes + 2, frame->ord |
+				      ((frame->ready & MPA_READY_WRITE) ? ORD_READY_WRITE : 0) |
+				      ((frame->ready & MPA_READY_READ) ? ORD_READY_READ : 0));
 }
 
 size_t mpa_setup_build(const struct mpa_setup *frame, uint8_t bytes[MPA_SETUP_MAX])
@@ -111,7 +102,7 @@ size_t mpa_setup_build(const struct mpa_setup *frame, uint8_t bytes[MPA_SETUP_MA
 			  (frame->rejected ? FLAG_REJECTED : 0) |
 			  (frame->enhanced ? FLAG_ENHANCED : 0);
 	bytes[REVISION_AT] = frame->revision;
-	put16(bytes + LENGTH_AT, extra + frame->length);
+	fpdu_put16(bytes + LENGTH_AT, extra + frame->length);
 	if (frame->enhanced)
 		put_enhanced_part(frame, bytes + MPA_SETUP_HEADER);
 	if (frame->length)

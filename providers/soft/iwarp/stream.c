@@ -1,11 +1,9 @@
 #include "providers/soft/iwarp/stream.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +11,9 @@
 #include "common/descriptor.h"
 #include "providers/soft/capture/capture.h"
 #include "providers/soft/iwarp/core/rdmap.h"
+#include "providers/soft/net/guard.h"
 #include "providers/soft/net/pump.h"
+#include "providers/soft/net/socket.h"
 
 /* How long a send waits for a receive. An adapter would not wait at all. */
 #define RECEIVE_PATIENCE (1000 * VB_MILLISECOND)
@@ -37,7 +37,7 @@ struct iwarp_stream {
 	bool released;
 	/* The core is running, so a close must wait until it returns. */
 	bool busy;
-	bool close_asked, abortive;
+	bool close_asked;
 	/* There is more to write than the socket or a turn would take. */
 	bool blocked;
 	/* The timer runs for want of a receive. */
@@ -75,40 +75,21 @@ static ssize_t get(int fd, struct iovec *parts, int count, int flags)
 	return capture_tcp_call(SYS_recvmsg, fd, &message, flags | MSG_DONTWAIT);
 }
 
-static size_t size_of(const struct iovec *parts, int count)
-{
-	size_t size = 0;
-
-	for (int i = 0; i < count; i++)
-		size += parts[i].iov_len;
-	return size;
-}
-
 /* A kernel that is short of memory has taken nothing, and the connection stands. */
 static bool only_later(void)
 {
 	return errno == EAGAIN || errno == EINTR || errno == ENOMEM || errno == ENOBUFS;
 }
 
-static void close_socket(struct iwarp_stream *stream, bool reset)
+static void close_socket(struct iwarp_stream *stream)
 {
-	struct linger at_once = { .l_onoff = 1 };
-	int cancel_state;
-
-	if (stream->source.fd < 0)
-		return;
 	net_source_remove(&stream->source);
-	if (reset)
-		setsockopt(stream->source.fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
-	/* A post may get here. Through libc, or TSan would take the number's reuse for a race. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	vb_fd_close(&stream->source.fd);
-	pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void destroy(struct iwarp_stream *stream)
 {
-	close_socket(stream, false);
+	close_socket(stream);
 	soft_timer_cancel(&stream->timer);
 	vb_list_remove(&stream->node);
 	rdmap_release(&stream->rdmap);
@@ -158,7 +139,7 @@ static void wind_down(struct iwarp_stream *stream)
 	if (broken || (bytes < 0 && !only_later()) || (stream->shut && stream->peer_closed) ||
 	    net_source_watch(&stream->source,
 			     (stream->peer_closed ? 0 : EPOLLIN) | (stream->shut ? 0 : EPOLLOUT)))
-		close_socket(stream, false);
+		close_socket(stream);
 }
 
 static void leave_qp(struct iwarp_stream *stream)
@@ -167,10 +148,7 @@ static void leave_qp(struct iwarp_stream *stream)
 	if (!rdmap_leave(&stream->rdmap, &stream->farewell))
 		stream->farewell.iov_len = 0;
 	stream->source.direct = false;
-	if (stream->abortive)
-		close_socket(stream, true);
-	else
-		wind_down(stream);
+	wind_down(stream);
 	net_timer_start(&stream->timer, vb_now() + (stream->source.fd < 0 ? 0 : CLOSE_PATIENCE));
 }
 
@@ -196,7 +174,7 @@ static void write_some(struct iwarp_stream *stream)
 		}
 		bytes = put(stream->source.fd, parts, count);
 		if (bytes >= 0) {
-			stream->blocked = (size_t)bytes < size_of(parts, count);
+			stream->blocked = (size_t)bytes < net_parts_size(parts, count);
 			rdmap_written(&stream->rdmap, (size_t)bytes);
 		} else if (errno == EFAULT) {
 			rdmap_output_faulted(&stream->rdmap);
@@ -224,7 +202,7 @@ static bool read_some(struct iwarp_stream *stream)
 		bytes = get(stream->source.fd, parts, count, 0);
 		if (vb_likely(bytes > 0)) {
 			rdmap_received(&stream->rdmap, (size_t)bytes);
-			if ((size_t)bytes < size_of(parts, count))
+			if ((size_t)bytes < net_parts_size(parts, count))
 				break;
 		} else if (!bytes) {
 			/* A write takes the socket's error, and gets EPIPE if FIN came first. */
@@ -300,7 +278,7 @@ static void expire(struct soft_timer *timer)
 	struct iwarp_stream *stream = vb_container_of(timer, struct iwarp_stream, timer);
 
 	if (!stream->rdmap.qp) {
-		close_socket(stream, false);
+		close_socket(stream);
 		tell_owner(stream);
 		return;
 	}
@@ -322,7 +300,7 @@ int iwarp_stream_open(struct soft_qp *qp, int fd, const struct iwarp_terms *term
 		      iwarp_ended_fn *ended, void *owner, struct iwarp_stream **opened)
 {
 	struct iwarp_stream *stream = malloc(sizeof(*stream));
-	int on = 1, error;
+	int error;
 
 	if (!stream)
 		return ENOMEM;
@@ -338,7 +316,7 @@ int iwarp_stream_open(struct soft_qp *qp, int fd, const struct iwarp_terms *term
 	if (error)
 		goto release_core;
 
-	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	net_socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	/* siw's initiators send no RTR, and its responders speak first, so programs do too. */
 	if (!terms->initiator && terms->rtr == IWARP_RTR_NONE)
 		net_timer_start(&stream->timer, vb_now() + FIRST_WORD_PATIENCE);
@@ -382,12 +360,11 @@ void iwarp_stream_resume(struct iwarp_stream *stream)
 	settle(stream);
 }
 
-void iwarp_stream_close(struct iwarp_stream *stream, bool abortive)
+void iwarp_stream_close(struct iwarp_stream *stream)
 {
 	if (!stream->rdmap.qp)
 		return;
 	stream->close_asked = true;
-	stream->abortive |= abortive;
 	if (!stream->busy)
 		leave_qp(stream);
 }
@@ -396,22 +373,20 @@ void iwarp_stream_release(struct iwarp_stream *stream)
 {
 	stream->ended = NULL;
 	stream->released = true;
-	iwarp_stream_close(stream, false);
+	iwarp_stream_close(stream);
 	if (!stream->busy && stream->source.fd < 0)
 		destroy(stream);
 }
 
 bool iwarp_streams_closing(void)
 {
-	for (struct vb_list *node = streams.next; node != &streams; node = node->next) {
-		struct iwarp_stream *stream = vb_container_of(node, struct iwarp_stream, node);
-		int unacknowledged = 0;
+	struct iwarp_stream *stream;
 
+	vb_list_for_each(stream, &streams, node) {
 		if (stream->rdmap.qp || stream->source.fd < 0)
 			continue;
 		/* FIN counts as one, and its acknowledgement may be delayed. */
-		if (!stream->shut ||
-		    (!ioctl(stream->source.fd, SIOCOUTQ, &unacknowledged) && unacknowledged > 1))
+		if (!stream->shut || net_socket_backlog(stream->source.fd) > 1)
 			return true;
 	}
 	return false;
@@ -419,12 +394,9 @@ bool iwarp_streams_closing(void)
 
 void iwarp_streams_discard(bool forked)
 {
-	struct vb_list *node = streams.next;
+	struct iwarp_stream *stream, *spare;
 
-	while (node != &streams) {
-		struct iwarp_stream *stream = vb_container_of(node, struct iwarp_stream, node);
-
-		node = node->next;
+	vb_list_for_each_safe(stream, spare, &streams, node) {
 		if (!forked && stream->released && stream->source.fd >= 0)
 			wind_down(stream);
 		if (forked || stream->released)

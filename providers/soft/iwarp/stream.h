@@ -33,10 +33,10 @@ void iwarp_stream_resume(struct iwarp_stream *stream);
 /*
  * Leaves the QP, whose state is the caller's business, and never touches it or its memory again.
  * Call it whenever the QP enters ERR or RESET: it is safe inside qp_changed, and more than once.
- * Unless `abortive`, all that has completed still reaches the peer, then any Terminate that is due,
- * then FIN. `ended` follows when the peer has closed too, or after a few seconds.
+ * All that has completed still reaches the peer, then any Terminate that is due, then FIN. `ended`
+ * follows when the peer has closed too, or after a few seconds.
  */
-void iwarp_stream_close(struct iwarp_stream *stream, bool abortive);
+void iwarp_stream_close(struct iwarp_stream *stream);
 
 /* The owner lets go. This closes in order if need be; the stream frees itself when that is done. */
 void iwarp_stream_release(struct iwarp_stream *stream);

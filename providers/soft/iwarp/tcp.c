@@ -8,39 +8,36 @@
 #include "common/shortage.h"
 #include "providers/soft/capture/capture.h"
 #include "providers/soft/iwarp/core/fpdu.h"
+#include "providers/soft/net/address.h"
+#include "providers/soft/net/socket.h"
 
 /* Callers that the kernel keeps while the listener has no place for them. */
 #define KERNEL_QUEUE 4096
 #define QUOTED 20U
 
-static int set(int fd, int level, int name, int value)
-{
-	return setsockopt(fd, level, name, &value, sizeof(value)) ? errno : 0;
-}
-
 void iwarp_tcp_set_reuse(int fd, bool reuse)
 {
-	set(fd, SOL_SOCKET, SO_REUSEADDR, reuse);
+	net_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, reuse);
 }
 
 /* An IPv6 socket may carry either. */
 void iwarp_tcp_set_tos(int fd, uint8_t tos)
 {
-	set(fd, IPPROTO_IP, IP_TOS, tos);
-	set(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
+	net_socket_set(fd, IPPROTO_IP, IP_TOS, tos);
+	net_socket_set(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
 }
 
 void iwarp_tcp_set_patience(int fd, uint64_t patience)
 {
 	int seconds = (int)(patience / VB_SECOND);
 
-	set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)(patience / VB_MILLISECOND));
+	net_socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)(patience / VB_MILLISECOND));
 	if (patience) {
-		set(fd, IPPROTO_TCP, TCP_KEEPIDLE, vb_max(seconds / 4, 1));
+		net_socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, vb_max(seconds / 4, 1));
 		/* The kernel looks at the time-out only when a probe is due. */
-		set(fd, IPPROTO_TCP, TCP_KEEPINTVL, vb_max(seconds / 16, 1));
+		net_socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, vb_max(seconds / 16, 1));
 	}
-	set(fd, SOL_SOCKET, SO_KEEPALIVE, patience != 0);
+	net_socket_set(fd, SOL_SOCKET, SO_KEEPALIVE, patience != 0);
 }
 
 void iwarp_tcp_set_abortive(int fd)
@@ -55,14 +52,6 @@ void iwarp_tcp_abort(int fd)
 	const struct sockaddr nobody = { .sa_family = AF_UNSPEC };
 
 	(void)connect(fd, &nobody, sizeof(nobody));
-}
-
-int iwarp_tcp_error(int fd)
-{
-	socklen_t size = sizeof(int);
-	int error = 0;
-
-	return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) ? errno : error;
 }
 
 static int own_address(int fd, union vb_cm_address *address)
@@ -112,14 +101,14 @@ static int prepare(int fd, const struct net_device *device, const struct vb_cm_o
 		   union vb_cm_address *address, struct vb_cm_text *why)
 {
 	const struct soft_port *port = &device->soft.port;
-	int error = set(fd, SOL_SOCKET, SO_BINDTOIFINDEX, (int)port->ifindex);
+	int error = net_socket_set(fd, SOL_SOCKET, SO_BINDTOIFINDEX, (int)port->ifindex);
 
 	if (error)
 		return vb_cm_fail(why, error,
 				  "cannot tie a socket to %s, which takes Linux 5.7: %s",
 				  port->interface, strerror(error));
 	if (options->has_ipv6_only && address->any.sa_family == AF_INET6)
-		set(fd, IPPROTO_IPV6, IPV6_V6ONLY, options->ipv6_only);
+		net_socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, options->ipv6_only);
 	if (options->has_tos)
 		iwarp_tcp_set_tos(fd, options->tos);
 	error = bind_port(fd, address, options->reuse_address) ?: own_address(fd, address);
@@ -159,13 +148,10 @@ int iwarp_tcp_dial(int fd, const union vb_cm_address *destination)
 /* As the kernel's manager shows an IPv4 caller of an IPv6 wildcard. */
 static void unmap(union vb_cm_address *address)
 {
-	struct sockaddr_in plain = { .sin_family = AF_INET, .sin_port = address->ipv4.sin_port };
+	const union ibv_gid host = net_gid_of(address);
 
-	if (!vb_cm_is_ipv4(address))
-		return;
-	plain.sin_addr.s_addr = vb_cm_host(address).s6_addr32[3];
-	memset(address, 0, sizeof(*address));
-	address->ipv4 = plain;
+	if (soft_gid_is_ipv4(&host))
+		*address = net_address_of(&host, vb_cm_port(address), 0);
 }
 
 int iwarp_tcp_accept(int listener, union vb_cm_address *own, union vb_cm_address *peer)
@@ -249,10 +235,8 @@ enum iwarp_progress iwarp_tcp_receive(int fd, struct iwarp_arrival *arrival, boo
 			       wanted - arrival->size);
 		if (got < 0 && (errno == EINTR || vb_is_shortage(errno)))
 			return IWARP_FRAME_AWAITED;
-		if (got <= 0) {
-			arrival->error = got ? errno : 0;
+		if (got <= 0)
 			return IWARP_FRAME_CUT;
-		}
 		arrival->size += (size_t)got;
 	}
 }

@@ -17,8 +17,6 @@ void iwarp_tcp_terminate(int fd, enum rdmap_fault fault, bool crc);
 /* Returns the new socket, or -1 with errno. */
 int iwarp_tcp_accept(int listener, union vb_cm_address *own, union vb_cm_address *peer);
 
-/* Takes the socket's pending error. */
-int iwarp_tcp_error(int fd);
 void iwarp_tcp_set_reuse(int fd, bool reuse);
 void iwarp_tcp_set_tos(int fd, uint8_t tos);
 /* The connection fails once the peer has been silent for so many nanoseconds. 0 is TCP's way. */
@@ -31,8 +29,6 @@ void iwarp_tcp_abort(int fd);
 /* An MPA frame as it arrives. */
 struct iwarp_arrival {
 	size_t size;
-	/* Why no more will come, or 0 if the peer has closed. */
-	int error;
 	uint8_t bytes[MPA_SETUP_MAX];
 };
 

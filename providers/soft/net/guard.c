@@ -24,15 +24,6 @@ __attribute__((constructor)) static void watch_forks(void)
 	vb_watch_forks(&watcher);
 }
 
-static size_t total(const struct iovec *parts, int count)
-{
-	size_t length = 0;
-
-	for (int i = 0; i < count; i++)
-		length += parts[i].iov_len;
-	return length;
-}
-
 bool net_guard_probe(const void *registered, size_t length, bool write)
 {
 	uintptr_t where;
@@ -82,7 +73,7 @@ static int through_kernel(bool store, const struct iovec *registered, int regist
 
 bool net_guard_store(void *registered, const struct iovec *parts, int count, bool last)
 {
-	size_t length = total(parts, count);
+	size_t length = net_parts_size(parts, count);
 	struct soft_buffers target;
 	int error = ENOSYS;
 
@@ -104,7 +95,7 @@ bool net_guard_store(void *registered, const struct iovec *parts, int count, boo
 
 bool net_guard_load(const struct iovec *parts, int count, const void *registered)
 {
-	const struct iovec source = { (void *)registered, total(parts, count) };
+	const struct iovec source = { (void *)registered, net_parts_size(parts, count) };
 	int error;
 
 	if (!source.iov_len)

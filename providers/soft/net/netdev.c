@@ -203,10 +203,9 @@ static struct net_device *create(struct soft_engine *engine, const struct net_ki
 		free(device);
 		return NULL;
 	}
-	snprintf(name, sizeof(name), "soft%s%u", kind->protocol == SOFT_ROCE ? "roce" : "iwarp",
-		 number);
+	snprintf(name, sizeof(name), "soft%s%u", kind->name, number);
 	soft_device_init(&device->soft, engine, kind->link, kind->protocol, name);
-	device->soft.opcodes = kind->opcodes ?: device->soft.opcodes;
+	device->soft.opcodes = kind->opcodes;
 	device->soft.refresh = refresh;
 	device->soft.core.cm = kind->cm;
 	device->soft.core.guid = vb_interface_guid(interface);
@@ -250,8 +249,7 @@ int net_device_request(const struct net_kind *kind, const char *name, struct vb_
 	char call[80];
 	int error, missing, cancel_state;
 
-	snprintf(call, sizeof(call), "ibv_get_device_list(%s:%.40s)",
-		 kind->protocol == SOFT_ROCE ? "roce" : "iwarp", name);
+	snprintf(call, sizeof(call), "ibv_get_device_list(%s:%.40s)", kind->name, name);
 	missing = vb_interface_find(name, 0, &interface);
 	error = net_crc_load(call) ?: local_engine_prepare(call, &engine);
 	if (error)

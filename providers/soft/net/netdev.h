@@ -13,7 +13,8 @@
 struct net_device;
 
 struct net_kind {
-	/* SOFT_ROCE or SOFT_IWARP, which also gives the name: softroceN or softiwarpN. */
+	/* As in VERBENA_DEVICES. Its devices are softNAME0 and so on. */
+	const char *name;
 	enum soft_protocol protocol;
 	/* The size of the link's device, which starts with struct net_device and is zeroed. */
 	size_t size;

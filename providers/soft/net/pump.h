@@ -13,7 +13,7 @@
 
 #include "providers/soft/device.h"
 
-/* The owner fills in the first three fields, and zeroes the rest. */
+/* The owner fills in the first three fields, and zeroes the rest, which are the pump's. */
 struct net_source {
 	int fd;
 	/*
@@ -32,8 +32,8 @@ struct net_source {
 };
 
 /*
- * Adds a source, or changes its events, which costs nothing if they are the same. One with
- * EPOLLEXCLUSIVE cannot be changed. Returns an errno that it has not explained.
+ * Adds a source, or changes its events, which costs nothing if they are the same. Returns an errno
+ * that it has not explained.
  */
 int net_source_watch(struct net_source *source, uint32_t events);
 /* Before its descriptor is closed. Harmless if it was not added, and in a forked child. */

@@ -71,6 +71,7 @@ static const struct soft_link_ops link_ops = {
 };
 
 static const struct net_kind kind = {
+	.name = "roce",
 	.protocol = SOFT_ROCE,
 	.size = sizeof(struct roce_device),
 	.link = &link_ops,

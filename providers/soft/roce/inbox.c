@@ -1,16 +1,15 @@
 #include "providers/soft/roce/inbox.h"
 
-#include <netinet/udp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "providers/soft/capture/capture.h"
+#include "providers/soft/roce/envelope.h"
 #include "providers/soft/roce/icrc.h"
 #include "providers/soft/roce/port.h"
 #include "providers/soft/roce/qp.h"
-#include "providers/soft/roce/sockets.h"
 
 /* Datagrams in one call. Long trains are read fewer at a time, so that they stay in the cache. */
 #define BATCH 16U
@@ -20,18 +19,13 @@
 
 /* The longest train, and a little to keep the buffers out of each other's cache sets. */
 #define BUFFER_BYTES (65536U + 5 * VB_CACHE_LINE)
-#define CONTROL_BYTES (CMSG_SPACE(sizeof(struct in6_pktinfo)) + 5 * CMSG_SPACE(sizeof(int)))
 
 struct roce_inbox {
 	uint32_t batch;
 	/* The latest read found nothing. */
 	bool idle;
 	struct mmsghdr messages[BATCH];
-	struct {
-		union roce_address from;
-		struct iovec data;
-		_Alignas(struct cmsghdr) char control[CONTROL_BYTES];
-	} envelopes[BATCH];
+	struct roce_envelope envelopes[BATCH];
 	struct roce_packet run[ROCE_MAX_RUN];
 	uint8_t buffers[BATCH][BUFFER_BYTES] VB_ALIGNED(VB_CACHE_LINE);
 };
@@ -39,7 +33,7 @@ struct roce_inbox {
 static void offer(struct roce_inbox *inbox, uint32_t index)
 {
 	inbox->messages[index].msg_hdr.msg_namelen = sizeof(union roce_address);
-	inbox->messages[index].msg_hdr.msg_controllen = CONTROL_BYTES;
+	inbox->messages[index].msg_hdr.msg_controllen = ROCE_CONTROL_BYTES;
 }
 
 struct roce_inbox *roce_inbox_create(void)
@@ -53,73 +47,13 @@ struct roce_inbox *roce_inbox_create(void)
 	for (uint32_t i = 0; i < BATCH; i++) {
 		inbox->envelopes[i].data = (struct iovec){ inbox->buffers[i], BUFFER_BYTES };
 		inbox->messages[i].msg_hdr =
-			(struct msghdr){ .msg_name = &inbox->envelopes[i].from,
+			(struct msghdr){ .msg_name = &inbox->envelopes[i].peer,
 					 .msg_iov = &inbox->envelopes[i].data,
 					 .msg_iovlen = 1,
 					 .msg_control = inbox->envelopes[i].control };
 		offer(inbox, i);
 	}
 	return inbox;
-}
-
-static uint32_t word_of(const struct cmsghdr *control)
-{
-	uint32_t word;
-
-	memcpy(&word, CMSG_DATA(control), sizeof(word));
-	return word;
-}
-
-static uint32_t flow_info_of(const struct cmsghdr *control)
-{
-	__be32 word;
-
-	memcpy(&word, CMSG_DATA(control), sizeof(word));
-	return be32toh(word);
-}
-
-static void read_ipv4_control(const struct cmsghdr *control, struct soft_route *route)
-{
-	struct in_pktinfo to;
-
-	if (control->cmsg_type == IP_PKTINFO) {
-		memcpy(&to, CMSG_DATA(control), sizeof(to));
-		roce_gid_of_ipv4(&route->destination, to.ipi_addr);
-	} else if (control->cmsg_type == IP_TOS) {
-		route->traffic_class = *CMSG_DATA(control);
-	} else if (control->cmsg_type == IP_TTL) {
-		route->hop_limit = (uint8_t)word_of(control);
-	}
-}
-
-static void read_ipv6_control(const struct cmsghdr *control, struct soft_route *route)
-{
-	if (control->cmsg_type == IPV6_PKTINFO)
-		memcpy(&route->destination, CMSG_DATA(control), sizeof(route->destination));
-	else if (control->cmsg_type == IPV6_TCLASS)
-		route->traffic_class = (uint8_t)word_of(control);
-	else if (control->cmsg_type == IPV6_HOPLIMIT)
-		route->hop_limit = (uint8_t)word_of(control);
-	else if (control->cmsg_type == IPV6_FLOWINFO)
-		route->flow_label = flow_info_of(control) & ROCE_FLOW_LABEL_MASK;
-}
-
-/* Returns the size of a train's packets, or 0 for a packet that came alone. */
-static uint32_t read_envelope(struct msghdr *message, struct soft_route *route)
-{
-	uint32_t size = 0;
-
-	roce_gid_of_address(&route->source, message->msg_name);
-	for (struct cmsghdr *control = CMSG_FIRSTHDR(message); control;
-	     control = CMSG_NXTHDR(message, control)) {
-		if (control->cmsg_level == SOL_IP)
-			read_ipv4_control(control, route);
-		else if (control->cmsg_level == SOL_IPV6)
-			read_ipv6_control(control, route);
-		else if (control->cmsg_level == SOL_UDP && control->cmsg_type == UDP_GRO)
-			size = word_of(control);
-	}
-	return size;
 }
 
 /* `count` packets, maybe 0, for one QP. */
@@ -140,7 +74,7 @@ static void handle(struct roce_device *device, struct mmsghdr *message)
 	const uint8_t *bytes = message->msg_hdr.msg_iov->iov_base;
 	struct roce_packet *run = device->inbox->run;
 	struct soft_route route = { 0 };
-	uint32_t size = read_envelope(&message->msg_hdr, &route) ?: message->msg_len;
+	uint32_t size = roce_envelope_read(&message->msg_hdr, false, &route) ?: message->msg_len;
 	uint32_t count = 0;
 	struct roce_icrc icrc;
 

@@ -8,6 +8,8 @@
 
 #include <infiniband/verbs.h>
 
+#include "providers/soft/roce/core/packet.h"
+
 struct net_device;
 struct soft_device;
 struct vb_cm_event;
@@ -27,6 +29,17 @@ struct roce_path {
 	/* 0 leaves it to the kernel. */
 	uint8_t hop_limit;
 };
+
+static inline struct roce_packet roce_mad_packet(const void *mad, uint32_t psn)
+{
+	return (struct roce_packet){ .opcode = ROCE_UD | ROCE_SEND_ONLY,
+				     .qp_num = ROCE_GSI_QP,
+				     .psn = psn,
+				     .qkey = ROCE_GSI_QKEY,
+				     .source_qp = ROCE_GSI_QP,
+				     .payload = mad,
+				     .length = ROCE_MAD_BYTES };
+}
 
 /*
  * Joins the fabric and the port unless this process has already. It stays until the device's last
@@ -54,7 +67,7 @@ int roce_mad_send(struct soft_device *device, const struct roce_path *path, cons
 void roce_cm_joined(struct soft_device *device);
 /* An RC QP has used up retry_cnt. */
 void roce_cm_qp_failed(struct soft_device *device, uint32_t qp_num);
-/* Any one of the port's processes gets a MAD. `mad` is an aligned copy, with a good ICRC. */
+/* Any one of the port's processes gets a MAD: it came to one of its GIDs, with a good ICRC. */
 void roce_cm_receive(struct soft_device *device, const struct roce_path *path, const void *mad);
 /*
  * ICMP has answered a packet that this process sent to `remote`, from any QP. ECONNREFUSED says

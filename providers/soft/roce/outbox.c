@@ -1,9 +1,5 @@
 #include "providers/soft/roce/outbox.h"
 
-#include <linux/errqueue.h>
-#include <netinet/icmp6.h>
-#include <netinet/ip_icmp.h>
-#include <netinet/udp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +7,10 @@
 
 #include "common/descriptor.h"
 #include "providers/soft/capture/capture.h"
+#include "providers/soft/net/socket.h"
+#include "providers/soft/roce/envelope.h"
 #include "providers/soft/roce/icrc.h"
 #include "providers/soft/roce/port.h"
-#include "providers/soft/roce/sockets.h"
 
 /* With its headers, a train stays below the 64 KiB at which the kernel would cut it up early. */
 #define TRAIN_BYTES 65000U
@@ -26,48 +23,18 @@
 /* A full socket from which nothing leaves for so long is stuck. */
 #define PATIENCE (50 * VB_MILLISECOND)
 
-/* What a message points to. */
-struct envelope {
-	union roce_address to;
-	struct iovec data;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
-					      4 * CMSG_SPACE(sizeof(int))];
-};
-
-/* The kernel gives EHOSTUNREACH for much that has nothing to do with a route. */
-static int errno_of(const struct sock_extended_err *error)
-{
-	bool ipv4 = error->ee_origin == SO_EE_ORIGIN_ICMP;
-	uint8_t code = error->ee_code;
-
-	if (error->ee_type == (ipv4 ? ICMP_TIME_EXCEEDED : ICMP6_TIME_EXCEEDED))
-		return ROCE_OUT_OF_HOPS;
-	if (ipv4 && error->ee_type == ICMP_DEST_UNREACH &&
-	    (code == ICMP_NET_ANO || code == ICMP_HOST_ANO || code == ICMP_PKT_FILTERED))
-		return EACCES;
-	return (int)error->ee_errno;
-}
-
 static void read_errors(struct roce_sender *sender)
 {
-	for (int i = 0; i < ERRORS_AT_ONCE; i++) {
-		union roce_address to = { 0 };
-		struct sock_extended_err error;
-		_Alignas(
-			struct cmsghdr) char report[CMSG_SPACE(sizeof(error) + sizeof(to))] = { 0 };
-		struct msghdr message = { .msg_name = &to,
-					  .msg_namelen = sizeof(to),
-					  .msg_control = report,
-					  .msg_controllen = sizeof(report) };
-		union ibv_gid host;
+	union ibv_gid host;
+	int error;
 
-		if (recvmsg(sender->source.fd, &message, MSG_ERRQUEUE | MSG_DONTWAIT) < 0)
+	/* An error that found the queue full would be reported for ever. */
+	net_socket_error(sender->source.fd);
+	for (int i = 0; i < ERRORS_AT_ONCE; i++) {
+		if (!roce_socket_take_report(sender->source.fd, &host, &error))
 			return;
-		memcpy(&error, report + CMSG_LEN(0), sizeof(error));
-		if (error.ee_origin != SO_EE_ORIGIN_ICMP && error.ee_origin != SO_EE_ORIGIN_ICMP6)
-			continue;
-		roce_gid_of_address(&host, &to);
-		roce_port_unreachable(sender->device, &host, errno_of(&error));
+		if (error)
+			roce_port_unreachable(sender->device, &host, error);
 	}
 }
 
@@ -90,14 +57,8 @@ static bool sender_ready(struct net_source *source, uint32_t events)
 {
 	struct roce_sender *sender = vb_container_of(source, struct roce_sender, source);
 
-	if (events & EPOLLERR) {
-		int pending;
-		socklen_t length = sizeof(pending);
-
-		/* An error that found the queue full would be reported for ever. */
-		getsockopt(source->fd, SOL_SOCKET, SO_ERROR, &pending, &length);
+	if (events & EPOLLERR)
 		read_errors(sender);
-	}
 	if (events & EPOLLOUT)
 		go_on(sender->device);
 	return true;
@@ -120,7 +81,7 @@ static int renew(struct roce_sender *sender)
 
 static void be_patient(struct roce_outbox *outbox)
 {
-	outbox->backlog = roce_socket_backlog(outbox->blocked->source.fd);
+	outbox->backlog = net_socket_backlog(outbox->blocked->source.fd);
 	net_timer_start(&outbox->patience, vb_now() + PATIENCE);
 }
 
@@ -133,7 +94,7 @@ static void check_backlog(struct soft_timer *timer)
 	struct roce_outbox *outbox = vb_container_of(timer, struct roce_outbox, patience);
 	struct roce_sender *sender = outbox->blocked;
 
-	if (roce_socket_backlog(sender->source.fd) < outbox->backlog)
+	if (net_socket_backlog(sender->source.fd) < outbox->backlog)
 		return be_patient(outbox);
 	renew(sender);
 	go_on(sender->device);
@@ -203,50 +164,9 @@ void roce_outbox_destroy(struct roce_outbox *outbox)
 	free(outbox);
 }
 
-VB_INLINE void add_control(struct msghdr *message, int level, int type, const void *value,
-			   size_t length)
-{
-	char *at = (char *)message->msg_control + message->msg_controllen;
-	const struct cmsghdr header = { .cmsg_len = CMSG_LEN(length),
-					.cmsg_level = level,
-					.cmsg_type = type };
-
-	memset(at, 0, CMSG_SPACE(length));
-	memcpy(at, &header, sizeof(header));
-	memcpy(at + CMSG_LEN(0), value, length);
-	message->msg_controllen += CMSG_SPACE(length);
-}
-
-static void add_unless_zero(struct msghdr *message, int level, int type, uint32_t value)
-{
-	if (value)
-		add_control(message, level, type, &value, sizeof(value));
-}
-
-static void add_route(struct msghdr *message, const struct roce_path *path)
-{
-	if (soft_gid_is_ipv4(&path->remote)) {
-		struct in_pktinfo from = { 0 };
-
-		memcpy(&from.ipi_spec_dst, path->local.raw + 12, sizeof(from.ipi_spec_dst));
-		add_control(message, SOL_IP, IP_PKTINFO, &from, sizeof(from));
-		add_unless_zero(message, SOL_IP, IP_TOS, path->traffic_class);
-		add_unless_zero(message, SOL_IP, IP_TTL, path->hop_limit);
-	} else {
-		const __be32 flow = htobe32(path->flow_label & ROCE_FLOW_LABEL_MASK);
-		struct in6_pktinfo from = { 0 };
-
-		memcpy(&from.ipi6_addr, &path->local, sizeof(from.ipi6_addr));
-		add_control(message, SOL_IPV6, IPV6_PKTINFO, &from, sizeof(from));
-		add_unless_zero(message, SOL_IPV6, IPV6_TCLASS, path->traffic_class);
-		add_unless_zero(message, SOL_IPV6, IPV6_HOPLIMIT, path->hop_limit);
-		if (flow)
-			add_control(message, SOL_IPV6, IPV6_FLOWINFO, &flow, sizeof(flow));
-	}
-}
-
 /* Seals the train's packets, which the kernel will number from 0, and describes it. */
-static void pack(const struct roce_train *train, struct envelope *envelope, struct msghdr *message)
+static void pack(const struct roce_train *train, struct roce_envelope *envelope,
+		 struct msghdr *message)
 {
 	const uint16_t size = (uint16_t)train->size;
 	struct roce_icrc icrc;
@@ -257,17 +177,17 @@ static void pack(const struct roce_train *train, struct envelope *envelope, stru
 		roce_icrc_seal(&icrc, train->bytes + at, vb_min(train->length - at, train->size));
 	}
 
-	roce_address_of_gid(&envelope->to, &train->path.remote,
+	roce_address_of_gid(&envelope->peer, &train->path.remote,
 			    train->sender->device->share.ifindex);
 	envelope->data = (struct iovec){ train->bytes, train->length };
-	*message = (struct msghdr){ .msg_name = &envelope->to,
-				    .msg_namelen = sizeof(envelope->to),
+	*message = (struct msghdr){ .msg_name = &envelope->peer,
+				    .msg_namelen = sizeof(envelope->peer),
 				    .msg_iov = &envelope->data,
 				    .msg_iovlen = 1,
 				    .msg_control = envelope->control };
-	add_route(message, &train->path);
+	roce_control_add_path(message, &train->path);
 	if (train->count > 1)
-		add_control(message, SOL_UDP, UDP_SEGMENT, &size, sizeof(size));
+		roce_control_add(message, SOL_UDP, UDP_SEGMENT, &size, sizeof(size));
 }
 
 static bool may_be_stale(int error)
@@ -287,7 +207,7 @@ static long send_messages(int fd, struct mmsghdr *messages, uint32_t count)
 static uint32_t send_trains(const struct roce_train *trains, uint32_t count)
 {
 	/* The lock covers them, and a program's stack may be small. */
-	static struct envelope envelopes[ROCE_OUTBOX_TRAINS];
+	static struct roce_envelope envelopes[ROCE_OUTBOX_TRAINS];
 	static struct mmsghdr messages[ROCE_OUTBOX_TRAINS];
 	int tries = TRIES;
 	long sent;

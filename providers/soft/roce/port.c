@@ -1,6 +1,5 @@
 #include "providers/soft/roce/port.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -210,14 +209,7 @@ int roce_mad_send(struct soft_device *soft, const struct roce_path *path, const 
 {
 	static uint32_t psn;
 	struct roce_device *device = roce_device_of(soft);
-	const struct roce_packet packet = {
-		.opcode = ROCE_UD | ROCE_SEND_ONLY,
-		.qp_num = ROCE_GSI_QP,
-		.psn = psn++ & ROCE_24_BITS,
-		.qkey = ROCE_GSI_QKEY,
-		.source_qp = ROCE_GSI_QP,
-		.length = ROCE_MAD_BYTES,
-	};
+	const struct roce_packet packet = roce_mad_packet(mad, psn++);
 	uint8_t bytes[ROCE_MAD_BYTES + ROCE_MAX_OVERHEAD];
 
 	if (!device->outbox)
@@ -234,13 +226,11 @@ void roce_port_receive_mad(struct roce_device *device, const struct soft_route *
 					.remote = route->source,
 					.flow_label = route->flow_label,
 					.traffic_class = route->traffic_class };
-	uint64_t mad[ROCE_MAD_BYTES / sizeof(uint64_t)];
 
 	if (packet->opcode != (ROCE_UD | ROCE_SEND_ONLY) || packet->qkey != ROCE_GSI_QKEY ||
-	    packet->length != sizeof(mad))
+	    packet->length != ROCE_MAD_BYTES)
 		return roce_port_drop(device, &route->source, "it is for QP 1, but is not a MAD");
-	memcpy(mad, packet->payload, sizeof(mad));
-	roce_cm_receive(&device->net.soft, &path, mad);
+	roce_cm_receive(&device->net.soft, &path, packet->payload);
 }
 
 /* Anyone on the network can cause these, so a flood of them is logged ever more rarely. */

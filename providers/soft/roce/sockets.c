@@ -1,16 +1,17 @@
 #include "providers/soft/roce/sockets.h"
 
+#include <linux/errqueue.h>
 #include <linux/filter.h>
-#include <linux/sockios.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "common/descriptor.h"
 #include "common/random.h"
-#include "providers/soft/device.h"
-#include "providers/soft/roce/core/packet.h"
+#include "providers/soft/net/socket.h"
+#include "providers/soft/roce/core/transport.h"
 
 /* Asked for, and cut to net.core.rmem_max and wmem_max. */
 #define BUFFER_BYTES (4 << 20)
@@ -27,7 +28,7 @@
 
 static bool set(int fd, int level, int option, int value)
 {
-	return !setsockopt(fd, level, option, &value, sizeof(value));
+	return !net_socket_set(fd, level, option, value);
 }
 
 static int open_on(uint32_t ifindex, int family)
@@ -136,12 +137,38 @@ uint32_t roce_socket_capacity(int fd)
 	return (uint32_t)bytes / CHARGE_PER_BYTE;
 }
 
-uint32_t roce_socket_backlog(int fd)
+/* The kernel gives EHOSTUNREACH for much that has nothing to do with a route. */
+static int errno_of(const struct sock_extended_err *error)
 {
-	int bytes = 0;
+	bool ipv4 = error->ee_origin == SO_EE_ORIGIN_ICMP;
+	uint8_t code = error->ee_code;
 
-	ioctl(fd, SIOCOUTQ, &bytes);
-	return (uint32_t)bytes;
+	if (error->ee_type == (ipv4 ? ICMP_TIME_EXCEEDED : ICMP6_TIME_EXCEEDED))
+		return ROCE_OUT_OF_HOPS;
+	if (ipv4 && error->ee_type == ICMP_DEST_UNREACH &&
+	    (code == ICMP_NET_ANO || code == ICMP_HOST_ANO || code == ICMP_PKT_FILTERED))
+		return EACCES;
+	return (int)error->ee_errno;
+}
+
+bool roce_socket_take_report(int fd, union ibv_gid *host, int *error)
+{
+	union roce_address to = { 0 };
+	struct sock_extended_err report;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(report) + sizeof(to))] = { 0 };
+	struct msghdr message = { .msg_name = &to,
+				  .msg_namelen = sizeof(to),
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+
+	if (recvmsg(fd, &message, MSG_ERRQUEUE | MSG_DONTWAIT) < 0)
+		return false;
+	memcpy(&report, control + CMSG_LEN(0), sizeof(report));
+	roce_gid_of_address(host, &to);
+	*error = report.ee_origin == SO_EE_ORIGIN_ICMP || report.ee_origin == SO_EE_ORIGIN_ICMP6
+			 ? errno_of(&report)
+			 : 0;
+	return true;
 }
 
 bool roce_socket_segments(int fd)

@@ -12,8 +12,6 @@
 #define IPV6_FLOWINFO 11
 #endif
 
-#define ROCE_FLOW_LABEL_MASK 0xfffffU
-
 union roce_address {
 	struct sockaddr any;
 	struct sockaddr_in v4;
@@ -36,8 +34,11 @@ uint32_t roce_socket_capacity(int fd);
 
 /* A socket that only sends, from a port of its own. */
 int roce_socket_for_sending(uint32_t ifindex, int family, uint16_t *port);
-/* What the kernel charges it for packets that have not left. */
-uint32_t roce_socket_backlog(int fd);
+/*
+ * Takes the oldest report on a packet that it sent; false if there is none. `*error` is 0 unless
+ * the report is ICMP's.
+ */
+bool roce_socket_take_report(int fd, union ibv_gid *host, int *error);
 /* Does the kernel know UDP_SEGMENT? */
 bool roce_socket_segments(int fd);
 

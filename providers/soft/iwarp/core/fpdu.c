@@ -39,7 +39,7 @@ const char *rdmap_name(uint8_t opcode)
 
 void fpdu_decode(const uint8_t *fpdu, struct ddp_segment *segment)
 {
-	bool tagged = fpdu[2] & DDP_TAGGED;
+	bool tagged = fpdu_is_tagged(fpdu);
 
 	*segment = (struct ddp_segment){
 		.offset = tagged ? fpdu_get64(fpdu + 8) : fpdu_get32(fpdu + 16),
@@ -47,7 +47,7 @@ void fpdu_decode(const uint8_t *fpdu, struct ddp_segment *segment)
 		.queue = tagged ? 0 : fpdu_get32(fpdu + 8),
 		.msn = tagged ? 0 : fpdu_get32(fpdu + 12),
 		.length = FPDU_LENGTH_FIELD + fpdu_get16(fpdu) - fpdu_header_size(tagged),
-		.opcode = fpdu[3] & 0xf,
+		.opcode = fpdu_opcode(fpdu),
 		.tagged = tagged,
 		.last = fpdu[2] & DDP_LAST,
 	};

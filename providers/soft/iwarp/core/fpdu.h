@@ -126,6 +126,12 @@ static inline uint64_t fpdu_get64(const uint8_t *at)
 	return (uint64_t)fpdu_get32(at) << 32 | fpdu_get32(at + 4);
 }
 
+static inline void fpdu_put16(uint8_t *at, uint32_t value)
+{
+	at[0] = (uint8_t)(value >> 8);
+	at[1] = (uint8_t)value;
+}
+
 static inline void fpdu_put32(uint8_t *at, uint32_t value)
 {
 	__be32 field = htobe32(value);
@@ -137,6 +143,21 @@ static inline void fpdu_put64(uint8_t *at, uint64_t value)
 {
 	fpdu_put32(at, (uint32_t)(value >> 32));
 	fpdu_put32(at + 4, (uint32_t)value);
+}
+
+static inline uint8_t fpdu_opcode(const uint8_t *fpdu)
+{
+	return fpdu[3] & 0xf;
+}
+
+static inline bool fpdu_is_tagged(const uint8_t *fpdu)
+{
+	return fpdu[2] & DDP_TAGGED;
+}
+
+static inline bool rdmap_is_send(uint8_t opcode)
+{
+	return opcode >= RDMAP_SEND && opcode <= RDMAP_SEND_SE_INV;
 }
 
 static inline bool rdmap_is_tagged(uint8_t opcode)

@@ -57,7 +57,7 @@ static uint8_t *open_message(struct rdmap *rdmap, uint8_t opcode, uint32_t lengt
 /* How much of what is `left` the next segment takes. The last word is not split. */
 static uint32_t cut(const struct rdmap_out *out, uint32_t left)
 {
-	return left <= out->max_payload ? left : vb_min(out->max_payload, left - 8);
+	return left <= out->max_payload ? left : vb_min(out->max_payload, left - RDMAP_LAST_WORD);
 }
 
 static void frame_read(struct rdmap *rdmap, uint32_t stag, uint64_t offset, uint32_t length)
@@ -360,8 +360,8 @@ static bool frame_answer(struct rdmap *rdmap)
 	struct rdmap_out *out = &rdmap->out;
 	struct rdmap_fetch *fetch = rdmap_fetch_at(rdmap, 0);
 
-	if (!((fetch->fpdu[3] & 0xf) == RDMAP_READ ? answer_read(rdmap, fetch->fpdu)
-						   : answer_atomic(rdmap, fetch)))
+	if (!(fpdu_opcode(fetch->fpdu) == RDMAP_READ ? answer_read(rdmap, fetch->fpdu)
+						     : answer_atomic(rdmap, fetch)))
 		return false;
 	close_frame(rdmap)->answer = true;
 	out->answered_last = true;

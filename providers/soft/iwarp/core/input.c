@@ -11,7 +11,6 @@
 #define WORTH_A_READ 8192U
 /* What is read beyond an FPDU when the next is likely to be long too: enough for a header. */
 #define LOOK_AHEAD 64U
-#define LAST_WORD 8U
 
 /* The size of the FPDU in hand, less what has left the buffer; or 0 if that is not yet known. */
 static uint32_t awaited(const struct rdmap_in *in)
@@ -23,7 +22,7 @@ static uint32_t awaited(const struct rdmap_in *in)
 
 static uint32_t direct_bytes(const struct rdmap_in *in)
 {
-	return in->direct ? in->segment.length - LAST_WORD - in->placed : 0;
+	return in->direct ? in->segment.length - RDMAP_LAST_WORD - in->placed : 0;
 }
 
 static bool open_segment(struct rdmap *rdmap, const uint8_t *fpdu)
@@ -31,7 +30,7 @@ static bool open_segment(struct rdmap *rdmap, const uint8_t *fpdu)
 	struct rdmap_in *in = &rdmap->in;
 	uint32_t declared = fpdu_get16(fpdu);
 
-	if (vb_unlikely(declared + FPDU_LENGTH_FIELD < fpdu_header_size(fpdu[2] & DDP_TAGGED))) {
+	if (vb_unlikely(declared + FPDU_LENGTH_FIELD < fpdu_header_size(fpdu_is_tagged(fpdu)))) {
 		soft_because(rdmap->qp->engine,
 			     "the peer sent a segment of %u bytes, too few for DDP's header",
 			     declared);
@@ -52,8 +51,8 @@ static void begin_directly(struct rdmap *rdmap, const uint8_t *fpdu, uint32_t ha
 	uint32_t header;
 
 	if (have < FPDU_UNTAGGED_HEADER ||
-	    fpdu_size(fpdu) - have <
-		    vb_min(WORTH_A_READ, rdmap->out.max_payload / 2) + LAST_WORD + FPDU_MAX_TRAILER)
+	    fpdu_size(fpdu) - have < vb_min(WORTH_A_READ, rdmap->out.max_payload / 2) +
+					     RDMAP_LAST_WORD + FPDU_MAX_TRAILER)
 		return;
 	if (!open_segment(rdmap, fpdu) || !rdmap_has_sink(&in->segment))
 		return;
@@ -122,8 +121,7 @@ int rdmap_input(struct rdmap *rdmap, struct iovec *parts)
 		memcpy(parts, buffers.parts, (size_t)buffers.count * sizeof(*parts));
 	}
 
-	/* Stopping just past an FPDU leaves little to move, and little that misses the direct way.
-	 */
+	/* Stopping just past an FPDU leaves little to move, or to miss the direct way. */
 	limit = in->start + awaited(in) - direct + LOOK_AHEAD;
 	if (!in->begun)
 		limit = vb_max(limit, rdmap->terms.crc ? RDMAP_IN_BYTES : in->start + WORTH_A_READ);

@@ -11,6 +11,8 @@
 #define RDMAP_SINK_STAG 0x100U
 /* Some adapters take STag 0 to be privileged, even in an empty message. */
 #define RTR_STAG 1U
+/* The end of a write, which must land whole and after the rest. */
+#define RDMAP_LAST_WORD 8U
 
 /* terminate.c. These end the stream for the engine's cause. */
 
@@ -25,13 +27,19 @@ void rdmap_refuse_access(struct rdmap *rdmap, enum soft_verdict verdict, const u
 void rdmap_fail_request(struct rdmap *rdmap, uint32_t request, enum ibv_wc_status status) VB_COLD;
 void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t length) VB_COLD;
 
-/* messages.c, for the segment in hand. False if it has ended the stream, or must wait. */
+/* The peer has broken the protocol with the segment in hand. */
+#define RDMAP_VIOLATION(rdmap, fault, ...)                                                         \
+	(soft_because((rdmap)->qp->engine, "the peer sent " __VA_ARGS__),                          \
+	 rdmap_terminate(rdmap, fault, (rdmap)->in.header), false)
 
-/* Checks its header. */
+/* These are for the segment in hand. False if it has ended the stream, or must wait. */
+
+/* admit.c: checks its header. */
 bool rdmap_admit(struct rdmap *rdmap);
-/* Is its payload for registered memory? */
-bool rdmap_has_sink(const struct ddp_segment *segment);
-/* Finds the place of part of such a payload. */
+
+/* messages.c */
+
+/* Finds the place of part of a payload that has a sink. */
 bool rdmap_locate(struct rdmap *rdmap, uint32_t at, uint32_t length, struct soft_buffers *buffers);
 /* Stores such a payload's bytes from `in.placed` on. Unless `final`, more of it follows. */
 bool rdmap_place(struct rdmap *rdmap, const uint8_t *data, uint32_t length, bool final);
@@ -54,6 +62,21 @@ static inline void rdmap_explain_fault(struct soft_qp *qp, const struct iovec *p
 {
 	soft_because(qp->engine, "the %zu bytes at %p are not mapped, or are protected",
 		     part->iov_len, part->iov_base);
+}
+
+/* Is its payload for registered memory? */
+static inline bool rdmap_has_sink(const struct ddp_segment *segment)
+{
+	return segment->tagged || rdmap_is_send(segment->opcode);
+}
+
+/* The request that an answer must be for: all before it are done. */
+static inline struct soft_send *rdmap_oldest(const struct rdmap *rdmap, uint16_t actions)
+{
+	const struct soft_send_queue *queue = &rdmap->qp->sq;
+	struct soft_send *send = soft_send_at(queue, queue->completed);
+
+	return queue->completed != queue->sent && (send->actions & actions) ? send : NULL;
 }
 
 static inline struct rdmap_fetch *rdmap_fetch_at(struct rdmap *rdmap, uint32_t index)

@@ -1,113 +1,6 @@
-/* What each arriving segment means, and doing it. */
-#include <inttypes.h>
-
+/* Carries out the segments that admit.c has let in. */
 #include "providers/soft/iwarp/core/internal.h"
 #include "providers/soft/net/guard.h"
-
-static bool is_send(uint8_t opcode)
-{
-	return opcode >= RDMAP_SEND && opcode <= RDMAP_SEND_SE_INV;
-}
-
-bool rdmap_has_sink(const struct ddp_segment *segment)
-{
-	return segment->tagged || is_send(segment->opcode);
-}
-
-/* The peer has broken the protocol with the segment in hand. */
-#define VIOLATION(rdmap, fault, ...)                                                               \
-	(soft_because((rdmap)->qp->engine, "the peer sent " __VA_ARGS__),                          \
-	 rdmap_terminate(rdmap, fault, (rdmap)->in.header), false)
-
-static uint32_t fixed_size(uint8_t opcode)
-{
-	switch (opcode) {
-	case RDMAP_READ:
-		return READ_BYTES;
-	case RDMAP_ATOMIC:
-		return ATOMIC_BYTES;
-	case RDMAP_ATOMIC_ANSWER:
-		return ANSWER_BYTES;
-	default:
-		return RDMAP_IMMEDIATE_BYTES;
-	}
-}
-
-static bool admit_untagged(struct rdmap *rdmap, const struct ddp_segment *segment)
-{
-	const struct rdmap_in *in = &rdmap->in;
-	enum ddp_queue queue = rdmap_queue(segment->opcode);
-	uint32_t offset = queue == DDP_SENDS ? in->received : 0;
-
-	if (vb_unlikely(segment->queue != queue))
-		return VIOLATION(rdmap, FAULT_QUEUE, "%s to DDP queue %u, not %u",
-				 rdmap_name(segment->opcode), segment->queue, queue);
-	if (vb_unlikely(segment->msn != in->msn[queue]))
-		return VIOLATION(rdmap, FAULT_MSN, "%s with sequence number %u, not %u",
-				 rdmap_name(segment->opcode), segment->msn, in->msn[queue]);
-	if (vb_unlikely(segment->offset != offset))
-		return VIOLATION(rdmap, FAULT_OFFSET, "%s from offset %" PRIu64 ", not %u",
-				 rdmap_name(segment->opcode), segment->offset, offset);
-	if (!is_send(segment->opcode) &&
-	    (offset || !segment->last || segment->length != fixed_size(segment->opcode)))
-		return VIOLATION(rdmap, FAULT_STREAM, "%s that is not one segment of %u bytes",
-				 rdmap_name(segment->opcode), fixed_size(segment->opcode));
-	return true;
-}
-
-/* The request that an answer must be for: all before it are done. */
-static struct soft_send *oldest(const struct rdmap *rdmap, uint16_t actions)
-{
-	const struct soft_send_queue *queue = &rdmap->qp->sq;
-	struct soft_send *send = soft_send_at(queue, queue->completed);
-
-	return queue->completed != queue->sent && (send->actions & actions) ? send : NULL;
-}
-
-static bool admit_read_answer(struct rdmap *rdmap, const struct ddp_segment *segment)
-{
-	const struct soft_send *send = oldest(rdmap, SOFT_READS);
-	uint32_t at = rdmap->in.fetched, left;
-
-	if (!send && !rdmap->out.rtr_unanswered)
-		return VIOLATION(rdmap, FAULT_TAGGED_STAG,
-				 "the answer to a read that nobody awaits");
-	left = rdmap->out.rtr_unanswered ? 0 : send->length - at;
-	/* RFC 5041 5.2: an empty segment's tag and offset mean nothing. */
-	if (segment->length && segment->stag != RDMAP_SINK_STAG)
-		return VIOLATION(rdmap, FAULT_TAGGED_STAG,
-				 "the answer to a read to STag 0x%x, not 0x%x", segment->stag,
-				 RDMAP_SINK_STAG);
-	if ((segment->length && segment->offset != at) || segment->length > left ||
-	    (segment->last && segment->length != left))
-		return VIOLATION(rdmap, FAULT_TAGGED_BOUNDS,
-				 "%u bytes at offset %" PRIu64 " for a read that lacks %u at %u",
-				 segment->length, segment->offset, left, at);
-	return true;
-}
-
-bool rdmap_admit(struct rdmap *rdmap)
-{
-	const struct ddp_segment *segment = &rdmap->in.segment;
-	uint32_t ddp = rdmap->in.header[2] & 3, version = rdmap->in.header[3] >> 6;
-
-	rdmap->in.heard = true;
-	rdmap->out.held &= rdmap->in.rtr_due;
-	if (vb_unlikely(ddp != DDP_VERSION))
-		return VIOLATION(rdmap,
-				 segment->tagged ? FAULT_TAGGED_VERSION : FAULT_UNTAGGED_VERSION,
-				 "a segment of DDP version %u, not 1", ddp);
-	if (vb_unlikely(version != RDMAP_VERSION))
-		return VIOLATION(rdmap, FAULT_RDMAP_VERSION, "a message of RDMAP version %u, not 1",
-				 version);
-	if (vb_unlikely(segment->opcode >= RDMAP_OPCODES ||
-			segment->tagged != rdmap_is_tagged(segment->opcode)))
-		return VIOLATION(rdmap, FAULT_OPCODE, "RDMAP opcode %u in %s segment",
-				 segment->opcode, segment->tagged ? "a tagged" : "an untagged");
-	if (segment->opcode == RDMAP_WRITE || segment->opcode == RDMAP_TERMINATE)
-		return true;
-	return segment->tagged ? admit_read_answer(rdmap, segment) : admit_untagged(rdmap, segment);
-}
 
 /* What the engine has said of a message that takes a receive. */
 static bool judge_receive(struct rdmap *rdmap, enum soft_verdict verdict)
@@ -170,7 +63,7 @@ static bool locate_write(struct rdmap *rdmap, uint32_t at, uint32_t length,
 static bool locate_answer(struct rdmap *rdmap, uint32_t at, uint32_t length,
 			  struct soft_buffers *buffers)
 {
-	enum ibv_wc_status status = soft_requester_map(rdmap->qp, oldest(rdmap, SOFT_FETCHES),
+	enum ibv_wc_status status = soft_requester_map(rdmap->qp, rdmap_oldest(rdmap, SOFT_FETCHES),
 						       rdmap->in.fetched + at, length, buffers);
 
 	if (vb_unlikely(status))
@@ -305,7 +198,7 @@ static bool take_write(struct rdmap *rdmap, const uint8_t *data)
 
 static void finish_fetch(struct rdmap *rdmap)
 {
-	oldest(rdmap, SOFT_FETCHES)->done = true;
+	rdmap_oldest(rdmap, SOFT_FETCHES)->done = true;
 	rdmap->in.fetched = 0;
 	rdmap->out.fetches--;
 	soft_requester_retire(rdmap->qp);
@@ -333,9 +226,10 @@ static bool take_atomic_answer(struct rdmap *rdmap, const uint8_t *data)
 	uint64_t value = fpdu_get64(data + ANSWER_VALUE);
 	struct soft_buffers buffers;
 
-	if (!oldest(rdmap, SOFT_ATOMIC) || fpdu_get32(data + ANSWER_ID) != rdmap->qp->sq.completed)
-		return VIOLATION(rdmap, FAULT_NO_BUFFER,
-				 "the answer to an atomic that nobody awaits");
+	if (!rdmap_oldest(rdmap, SOFT_ATOMIC) ||
+	    fpdu_get32(data + ANSWER_ID) != rdmap->qp->sq.completed)
+		return RDMAP_VIOLATION(rdmap, FAULT_NO_BUFFER,
+				       "the answer to an atomic that nobody awaits");
 	if (!locate_answer(rdmap, 0, sizeof(value), &buffers))
 		return false;
 	soft_buffers_scatter(&buffers, &value);
@@ -369,8 +263,8 @@ static bool check_atomic(struct rdmap *rdmap, const uint8_t *data)
 	    (operation == RDMAP_COMPARE_SWAP &&
 	     (mask & fpdu_get64(data + ATOMIC_COMPARE_MASK)) == UINT64_MAX))
 		return true;
-	return VIOLATION(rdmap, FAULT_OPCODE, "atomic operation %u, which is unknown or masked",
-			 operation);
+	return RDMAP_VIOLATION(rdmap, FAULT_OPCODE,
+			       "atomic operation %u, which is unknown or masked", operation);
 }
 
 static bool take_fetch(struct rdmap *rdmap, const uint8_t *data)

@@ -95,9 +95,10 @@ struct rdmap_out {
 	/* Request `failing` is at fault, and fails with this when those before it are done. */
 	enum ibv_wc_status failure;
 	uint32_t failing;
-	/* Its memory went after it was framed; and in the middle of an FPDU, which nothing can
-	 * follow. */
-	bool dropped, torn;
+	/* Its memory went after it was framed. */
+	bool dropped;
+	/* That was in the middle of an FPDU, which nothing can follow. */
+	bool torn;
 	struct rdmap_frame frames[RDMAP_BATCH];
 };
 

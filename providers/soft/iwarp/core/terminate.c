@@ -19,9 +19,9 @@ void rdmap_end(struct rdmap *rdmap, enum iwarp_end how)
 static uint32_t quoted_size(const struct rdmap *rdmap, enum rdmap_fault fault, const uint8_t *fpdu)
 {
 	/* Decoders take the header to be tagged only for the first error type of a layer. */
-	if (fpdu[2] & DDP_TAGGED)
+	if (fpdu_is_tagged(fpdu))
 		return (fault & 0x0f00) == 0x0100 ? FPDU_TAGGED_HEADER : 0;
-	if (fpdu != rdmap->in.header && (fpdu[3] & 0xf) == RDMAP_READ && fault < FAULT_DDP_LOCAL)
+	if (fpdu != rdmap->in.header && fpdu_opcode(fpdu) == RDMAP_READ && fault < FAULT_DDP_LOCAL)
 		return FPDU_UNTAGGED_HEADER + READ_BYTES;
 	return FPDU_UNTAGGED_HEADER;
 }
@@ -84,7 +84,7 @@ static enum rdmap_fault access_fault(const struct soft_qp *qp, uint8_t opcode, u
 void rdmap_refuse_access(struct rdmap *rdmap, enum soft_verdict verdict, const uint8_t *fpdu,
 			 uint32_t stag, uint64_t offset, uint32_t length)
 {
-	uint8_t opcode = fpdu[3] & 0xf;
+	uint8_t opcode = fpdu_opcode(fpdu);
 	enum rdmap_fault fault = FAULT_OPCODE;
 
 	if (verdict == SOFT_ACCESS_ERROR)
@@ -229,7 +229,7 @@ void rdmap_take_terminate(struct rdmap *rdmap, const uint8_t *payload, uint32_t 
 		body[0] = (uint8_t)(body[0] << 4 | body[0] >> 4);
 	fault = fpdu_get16(body);
 	quotes = (body[2] & (mirrored ? 0x02 : TERMINATE_HAS_HEADER)) &&
-		 length >= TERMINATE_BYTES + fpdu_header_size(fpdu[2] & DDP_TAGGED);
+		 length >= TERMINATE_BYTES + fpdu_header_size(fpdu_is_tagged(fpdu));
 	fpdu_decode(fpdu, &segment);
 	if (mirrored || !(body[2] & TERMINATE_HAS_LENGTH))
 		segment.length = 0;

@@ -189,7 +189,7 @@ static void seek_again(struct soft_timer *timer)
 	event.status = -seek_listener(endpoint, vb_now(), &why);
 	if (event.status) {
 		drop(endpoint);
-		cm_endpoint_deliver(endpoint, &event);
+		soft_cm_deliver(&endpoint->base, &event);
 	}
 }
 

@@ -1,9 +1,7 @@
 #include "providers/soft/local/cm/endpoint.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
-#include "libibverbs/explain.h"
 #include "providers/soft/local/mail.h"
 
 /* Nothing is in flight by then, but programs expect the pause that an adapter makes. */
@@ -52,15 +50,6 @@ void cm_endpoint_free(struct cm_endpoint *endpoint)
 	free(endpoint);
 }
 
-int cm_endpoint_deliver(struct cm_endpoint *endpoint, const struct vb_cm_event *event)
-{
-	int error = endpoint->base.deliver(&endpoint->base, event);
-
-	if (error == ENOMEM)
-		vb_log(VB_LOG_WARN, "no memory for rdma_cm event %d", event->type);
-	return error;
-}
-
 static void end_timewaits(struct soft_timer *timer)
 {
 	const struct vb_cm_event event = { .type = RDMA_CM_EVENT_TIMEWAIT_EXIT };
@@ -73,7 +62,7 @@ static void end_timewaits(struct soft_timer *timer)
 			return;
 		}
 		vb_list_remove(&endpoint->queue);
-		cm_endpoint_deliver(endpoint, &event);
+		soft_cm_deliver(&endpoint->base, &event);
 	}
 }
 

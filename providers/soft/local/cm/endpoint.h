@@ -6,6 +6,7 @@
 #define VB_SOFT_LOCAL_CM_ENDPOINT_H
 
 #include "common/list.h"
+#include "providers/soft/local/cm/event.h"
 #include "providers/soft/local/cm/message.h"
 #include "providers/soft/local/cm/ports.h"
 #include "providers/soft/timer.h"
@@ -122,8 +123,6 @@ struct cm_endpoint *cm_endpoint_new(const struct cm_exchange *exchange, struct c
 void cm_endpoint_free(struct cm_endpoint *endpoint);
 /* Closes the ports, and drops their endpoints without a word. */
 void cm_endpoints_forget(struct cm_ports *ports);
-/* Returns an errno if librdmacm does not take the event. */
-int cm_endpoint_deliver(struct cm_endpoint *endpoint, const struct vb_cm_event *event);
 /* Delivers TIMEWAIT_EXIT in a while. */
 void cm_endpoint_enter_timewait(struct cm_endpoint *endpoint);
 

@@ -20,7 +20,7 @@ static void announce_request(struct cm_endpoint *listener, struct cm_endpoint *r
 		.offer = cm_peer_offer(request, request->request_data, length),
 		.request = &request->base,
 	};
-	int error = cm_endpoint_deliver(listener, &event);
+	int error = soft_cm_deliver(&listener->base, &event);
 
 	if (error) {
 		refuse(request,

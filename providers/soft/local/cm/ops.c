@@ -127,19 +127,6 @@ void cm_op_request_taken(struct vb_cm_endpoint *listener)
 	local_mail_unlock();
 }
 
-static int deliver(struct cm_endpoint *endpoint, const struct vb_cm_event *event,
-		   struct vb_cm_text *why)
-{
-	int error = cm_endpoint_deliver(endpoint, event);
-
-	return error ? vb_cm_fail(why, error, "cannot queue the event: %s", strerror(error)) : 0;
-}
-
-int cm_announce(struct cm_endpoint *endpoint, enum rdma_cm_event_type type, struct vb_cm_text *why)
-{
-	return deliver(endpoint, &(struct vb_cm_event){ .type = type }, why);
-}
-
 static void adopt_host(union vb_cm_address *source, const union vb_cm_address *destination)
 {
 	uint16_t port = vb_cm_port(source);
@@ -168,7 +155,8 @@ static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_addre
 		endpoint->space = cm_service_space(&destination->ib);
 	if (vb_cm_is_wildcard(&endpoint->source))
 		adopt_host(&endpoint->source, &endpoint->destination);
-	return cm_announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
+	return soft_cm_announce(&endpoint->base,
+				&(struct vb_cm_event){ .type = RDMA_CM_EVENT_ADDR_RESOLVED }, why);
 }
 
 static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_address *source,
@@ -195,10 +183,11 @@ static int resolve_route(struct cm_endpoint *endpoint, const struct ibv_ah_attr 
 	};
 
 	if (cm_host_is_group(&endpoint->destination))
-		return deliver(endpoint, &no_path, why);
+		return soft_cm_announce(&endpoint->base, &no_path, why);
 	endpoint->ah_attr = *ah_attr;
 	endpoint->has_path = true;
-	return cm_announce(endpoint, RDMA_CM_EVENT_ROUTE_RESOLVED, why);
+	return soft_cm_announce(&endpoint->base,
+				&(struct vb_cm_event){ .type = RDMA_CM_EVENT_ROUTE_RESOLVED }, why);
 }
 
 int cm_op_resolve_route(struct vb_cm_endpoint *base, int timeout_ms VB_UNUSED,
@@ -282,7 +271,7 @@ static int op_join(struct vb_cm_endpoint *base, const union vb_cm_address *group
 	struct vb_cm_event event = { .group = tag };
 
 	cm_group_answer(endpoint, group, &event);
-	return CM_LOCKED(endpoint, why, deliver(endpoint, &event, why));
+	return CM_LOCKED(endpoint, why, soft_cm_announce(&endpoint->base, &event, why));
 }
 
 /* A join leaves nothing here to undo, and librdmacm has detached the QP. */

@@ -20,9 +20,10 @@
 		step_error_;                                                                       \
 	})
 
-/* These two are steps, which need the lock. */
-int cm_announce(struct cm_endpoint *endpoint, enum rdma_cm_event_type type, struct vb_cm_text *why);
-/* A port that is neither named nor `bound` is taken whole: such locks merge, and stay few. */
+/*
+ * A step, which needs the lock. A port that is neither named nor `bound` is taken whole: such locks
+ * merge, and stay few.
+ */
 int cm_take_port(struct cm_endpoint *endpoint, union vb_cm_address address, bool bound,
 		 struct vb_cm_text *why);
 

@@ -82,13 +82,14 @@ void cm_report_reply(struct cm_endpoint *endpoint, const struct cm_terms *peer, 
 		endpoint->state = ENDPOINT_REPLIED;
 		event.offer = cm_peer_offer(endpoint, data, CM_REPLY_DATA);
 	}
-	cm_endpoint_deliver(endpoint, &event);
+	soft_cm_deliver(&endpoint->base, &event);
 }
 
 void cm_report_established(struct cm_endpoint *endpoint)
 {
 	endpoint->state = ENDPOINT_ESTABLISHED;
-	cm_endpoint_deliver(endpoint, &(struct vb_cm_event){ .type = RDMA_CM_EVENT_ESTABLISHED });
+	soft_cm_deliver(&endpoint->base,
+			&(struct vb_cm_event){ .type = RDMA_CM_EVENT_ESTABLISHED });
 }
 
 void cm_report_disconnected(struct cm_endpoint *endpoint, int status, const char *cause)
@@ -97,7 +98,7 @@ void cm_report_disconnected(struct cm_endpoint *endpoint, int status, const char
 					   .status = status,
 					   .cause = cause };
 
-	cm_endpoint_deliver(endpoint, &event);
+	soft_cm_deliver(&endpoint->base, &event);
 	cm_endpoint_enter_timewait(endpoint);
 }
 
@@ -117,7 +118,7 @@ void cm_report_refused(struct cm_endpoint *endpoint, int status, const uint8_t *
 		event.type = RDMA_CM_EVENT_UNREACHABLE;
 		event.offer.conn.private_data_len = CM_LOOKUP_REPLY_DATA;
 	}
-	cm_endpoint_deliver(endpoint, &event);
+	soft_cm_deliver(&endpoint->base, &event);
 }
 
 int cm_accept_too_late(const struct cm_endpoint *endpoint, struct vb_cm_text *why)

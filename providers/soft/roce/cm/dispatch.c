@@ -9,6 +9,7 @@
 
 #include "providers/soft/local/cm/service.h"
 #include "providers/soft/local/mail.h"
+#include "providers/soft/net/address.h"
 #include "providers/soft/roce/cm/manager.h"
 
 static_assert(sizeof(struct roce_parcel) != sizeof(struct cm_message),
@@ -18,7 +19,7 @@ bool roce_manager_target(const struct roce_manager *manager, const struct roce_p
 			 uint64_t service, uint8_t *space, union vb_cm_address *address)
 {
 	*space = cm_space_index(service >> 16);
-	*address = roce_manager_address(manager, &path->local, (uint16_t)service);
+	*address = net_address_of(&path->local, (uint16_t)service, manager->device->port.ifindex);
 	return *space < CM_PORT_SPACES && vb_cm_port(address);
 }
 
@@ -94,8 +95,7 @@ void roce_cm_receive(struct soft_device *device, const struct roce_path *path, c
 	struct ibcm_message message;
 	uint64_t node;
 
-	if (!manager || soft_port_find_gid(&device->port, &path->local) < 0 ||
-	    !ibcm_decode(mad, &message))
+	if (!manager || !ibcm_decode(mad, &message))
 		return;
 	node = addressee(manager, path, &message);
 	if (node == local_mail_self())

@@ -5,22 +5,12 @@
 #include "providers/soft/local/mail.h"
 #include "providers/soft/local/numbers.h"
 #include "providers/soft/local/qp.h"
+#include "providers/soft/net/address.h"
 #include "providers/soft/roce/cm/manager.h"
 
 #define HOP_LIMIT 64
 /* An exponent of 4.096 us, as in Linux. The acknowledgement time-out is one more: 537 ms. */
 #define PACKET_LIFE 16
-
-static union ibv_gid gid_of(const union vb_cm_address *address)
-{
-	struct in6_addr host = { 0 };
-	union ibv_gid gid;
-
-	if (address->any.sa_family)
-		host = vb_cm_host(address);
-	memcpy(&gid, &host, sizeof(gid));
-	return gid;
-}
 
 static int describe_path(struct cm_endpoint *common, struct cm_path *path,
 			 struct vb_cm_text *why VB_UNUSED)
@@ -33,8 +23,8 @@ static int describe_path(struct cm_endpoint *common, struct cm_path *path,
 	local_mail_lock();
 	soft_device_refresh(endpoint->manager->device);
 	*record = (struct ibv_sa_path_rec){
-		.dgid = gid_of(&common->destination),
-		.sgid = gid_of(&common->source),
+		.dgid = net_gid_of(&common->destination),
+		.sgid = net_gid_of(&common->source),
 		.hop_limit = HOP_LIMIT,
 		.traffic_class = common->options.tos,
 		.reversible = 1,
@@ -100,8 +90,8 @@ static int start_connecting(struct cm_endpoint *common, const struct vb_cm_offer
 {
 	struct roce_endpoint *endpoint = roce_endpoint_of(common);
 	struct roce_manager *manager = endpoint->manager;
-	const struct roce_path path = { .local = gid_of(&common->source),
-					.remote = gid_of(&common->destination),
+	const struct roce_path path = { .local = net_gid_of(&common->source),
+					.remote = net_gid_of(&common->destination),
 					.traffic_class = common->options.tos,
 					.hop_limit = HOP_LIMIT };
 	struct ibcm_message request = { 0 };
@@ -275,6 +265,7 @@ static void admit(struct ibcm_connection *connection, const struct ibcm_message 
 {
 	struct roce_manager *manager = roce_manager_of(connection->machine);
 	const struct roce_path *path = &connection->path;
+	uint32_t ifindex = manager->device->port.ifindex;
 	struct cm_endpoint *listener, *request;
 	struct roce_endpoint *endpoint;
 	uint16_t client_port;
@@ -287,8 +278,8 @@ static void admit(struct ibcm_connection *connection, const struct ibcm_message 
 		return;
 	}
 	ibcm_get_ip_header(message->data, &path->local, &client_port);
-	request->source = roce_manager_address(manager, &path->local, (uint16_t)message->service);
-	request->destination = roce_manager_address(manager, &path->remote, client_port);
+	request->source = net_address_of(&path->local, (uint16_t)message->service, ifindex);
+	request->destination = net_address_of(&path->remote, client_port, ifindex);
 	request->begun = true;
 	request->own.first_psn = message->terms.first_psn;
 	request->peer.first_psn = vb_random() & VB_24_BITS;

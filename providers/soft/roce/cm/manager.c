@@ -96,25 +96,6 @@ void roce_manager_end(struct roce_manager *manager)
 		local_mail_timer_start(&manager->timer, deadline);
 }
 
-union vb_cm_address roce_manager_address(const struct roce_manager *manager,
-					 const union ibv_gid *gid, uint16_t port)
-{
-	union vb_cm_address address;
-
-	memset(&address, 0, sizeof(address));
-	if (soft_gid_is_ipv4(gid)) {
-		address.any.sa_family = AF_INET;
-		memcpy(&address.ipv4.sin_addr, &gid->raw[12], sizeof(address.ipv4.sin_addr));
-	} else {
-		address.any.sa_family = AF_INET6;
-		memcpy(&address.ipv6.sin6_addr, gid, sizeof(*gid));
-		if (IN6_IS_ADDR_LINKLOCAL(&address.ipv6.sin6_addr))
-			address.ipv6.sin6_scope_id = manager->device->port.ifindex;
-	}
-	vb_cm_set_port(&address, port);
-	return address;
-}
-
 void roce_cm_unreachable(struct soft_device *device, const union ibv_gid *remote, int error)
 {
 	struct roce_manager *manager = find_started(device);
@@ -145,7 +126,7 @@ void roce_cm_removed(struct net_device *device, const struct vb_cm_event *event)
 			continue;
 		if (cm_claim_held(&endpoint->claim) ||
 		    (roce_endpoint_of(endpoint)->connection && endpoint->state != ENDPOINT_HELD))
-			cm_endpoint_deliver(endpoint, event);
+			soft_cm_deliver(&endpoint->base, event);
 	}
 }
 

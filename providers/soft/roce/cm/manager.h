@@ -47,9 +47,6 @@ int roce_manager_start(struct roce_manager *manager);
 /* These two go around calls of the machine. */
 struct ibcm *roce_manager_begin(struct roce_manager *manager);
 void roce_manager_end(struct roce_manager *manager);
-/* The address that a path's end has for the program. */
-union vb_cm_address roce_manager_address(const struct roce_manager *manager,
-					 const union ibv_gid *gid, uint16_t port);
 
 /* A MAD in the mail. */
 struct roce_parcel {

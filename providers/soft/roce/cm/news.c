@@ -107,10 +107,10 @@ static void report_end(struct cm_endpoint *common, const struct ibcm_connection 
 		cm_report_refused(common, status, news->message ? news->message->data : NULL,
 				  why.text);
 	else
-		cm_endpoint_deliver(common,
-				    &(struct vb_cm_event){ .type = RDMA_CM_EVENT_UNREACHABLE,
-							   .status = status,
-							   .cause = why.text });
+		soft_cm_deliver(&common->base,
+				&(struct vb_cm_event){ .type = RDMA_CM_EVENT_UNREACHABLE,
+						       .status = status,
+						       .cause = why.text });
 }
 
 static void report_reply(struct roce_endpoint *endpoint, const struct ibcm_connection *connection,

@@ -101,7 +101,8 @@ static int resolve_address(struct cm_endpoint *endpoint, const union vb_cm_addre
 	vb_cm_set_port(&from, vb_cm_port(&endpoint->source));
 	endpoint->source = from;
 	endpoint->destination = to;
-	return cm_announce(endpoint, RDMA_CM_EVENT_ADDR_RESOLVED, why);
+	return soft_cm_announce(&endpoint->base,
+				&(struct vb_cm_event){ .type = RDMA_CM_EVENT_ADDR_RESOLVED }, why);
 }
 
 static int op_resolve_address(struct vb_cm_endpoint *base, const union vb_cm_address *source,

@@ -1,6 +1,6 @@
 /*
- * Connections are grouped by the remote process, as far as the prefixes of its ids
- * tell. Each group sends one probe an interval, for its connections in turn.
+ * Connections are grouped by the remote process, as far as the prefixes of its ids tell. Each
+ * group sends one probe an interval, for its connections in turn.
  */
 #include <stdlib.h>
 

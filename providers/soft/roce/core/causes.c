@@ -60,8 +60,7 @@ static bool because_of_interface(const struct roce_transport *transport)
 	return true;
 }
 
-/* A switch drops what is too large without a word. Once such a packet has passed, it is not that.
- */
+/* A switch drops what is too large without a word; but then no such packet has ever passed. */
 static bool needs_jumbo_frames(const struct roce_transport *transport)
 {
 	const struct roce_requester *requester = &transport->requester;

@@ -116,8 +116,7 @@ void roce_requester_arm(struct roce_transport *transport);
 void roce_take_response(struct roce_transport *transport, const struct roce_packet *packet);
 
 /* message.c */
-/* Takes a send or write packet that is in sequence, and any that can go with it. Returns how many.
- */
+/* Takes a send or write packet that is in sequence, and any that go with it. Returns how many. */
 uint32_t roce_take_message(struct roce_transport *transport, const struct roce_packet *packets,
 			   uint32_t count, enum soft_verdict *verdict);
 enum soft_verdict roce_check_sequence(struct roce_transport *transport,

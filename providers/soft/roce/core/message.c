@@ -80,8 +80,7 @@ static enum soft_verdict take_send(struct roce_transport *transport,
 	return soft_responder_receive(transport->qp, &part);
 }
 
-/* How many packets from the first can be placed at once. Immediate data may be refused, so not it.
- */
+/* How many packets can be placed at once. Immediate data may be refused, so it comes alone. */
 VB_INLINE uint32_t gather_run(const struct roce_transport *transport,
 			      const struct roce_packet *packets, uint32_t count,
 			      struct iovec *parts, uint32_t *bytes)

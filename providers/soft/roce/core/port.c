@@ -1,6 +1,4 @@
 /* The calls that a shell makes. */
-#include <errno.h>
-
 #include "providers/soft/roce/core/core.h"
 
 /* How long an ACK waits for a reply to leave with. */

@@ -1,5 +1,6 @@
 /* What an RC responder sends: responses in the order of their PSNs, and then an ACK or a NAK. */
 #include "providers/soft/roce/core/core.h"
+#include "providers/soft/roce/core/operation.h"
 
 void roce_owe(struct roce_transport *transport, uint8_t syndrome)
 {
@@ -39,17 +40,9 @@ bool roce_send_ack(struct roce_transport *transport, uint8_t syndrome, uint32_t 
 
 void roce_refuse(struct roce_transport *transport, enum soft_verdict verdict)
 {
-	static const uint8_t syndromes[] = {
-		[SOFT_NO_RECEIVE] = ROCE_RNR_NAK,
-		[SOFT_INVALID_REQUEST] = ROCE_NAK_INVALID_REQUEST,
-		[SOFT_ACCESS_ERROR] = ROCE_NAK_ACCESS,
-		[SOFT_OPERATION_ERROR] = ROCE_NAK_OPERATION,
-	};
 	struct roce_responder *responder = &transport->responder;
 
-	responder->refusal = syndromes[verdict];
-	if (verdict == SOFT_NO_RECEIVE)
-		responder->refusal |= transport->qp->attr.min_rnr_timer & ~ROCE_SYNDROME_KIND;
+	responder->refusal = roce_syndrome_of(verdict, transport->qp->attr.min_rnr_timer);
 	roce_owe(transport, responder->refusal);
 	/* At once: the program may see the error and destroy the QP before the next turn. */
 	if (!responder->pending)
@@ -129,8 +122,7 @@ static uint32_t send_data(struct roce_transport *transport, struct roce_resource
 	uint32_t count =
 		first || last ? 1 : vb_min((left - 1) >> transport->mtu_shift, ROCE_MAX_RUN);
 	struct roce_packet packet = {
-		.opcode = last ? (first ? ROCE_READ_RESPONSE_ONLY : ROCE_READ_RESPONSE_LAST)
-			       : (first ? ROCE_READ_RESPONSE_FIRST : ROCE_READ_RESPONSE_MIDDLE),
+		.opcode = roce_read_response_operation(first, last),
 		.length = last ? left : roce_mtu(transport),
 		.qp_num = transport->qp->attr.dest_qp_num,
 		.psn = resource->psn + (resource->at >> transport->mtu_shift),

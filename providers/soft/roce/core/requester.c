@@ -394,8 +394,7 @@ static void time_out(struct roce_transport *transport)
 	struct roce_requester *requester = &transport->requester;
 	uint64_t now = transport->port->now;
 
-	/* This process was not running, so the answer may be unread, or the peer never asked again.
-	 */
+	/* This process was not running: the answer may be unread, or the peer not asked again. */
 	if (now - requester->timer.deadline > SCHEDULING_DELAY && !requester->excused_until)
 		requester->excused_until = now + SCHEDULING_DELAY;
 

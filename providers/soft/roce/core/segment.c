@@ -119,7 +119,7 @@ static enum ibv_wc_status describe_flush(struct soft_qp *qp, const struct soft_s
 		return IBV_WC_LOC_LEN_ERR;
 	}
 	packet->opcode = ROCE_FLUSH;
-	packet->feth = (send->remote.swap & ROCE_FETH_PLACEMENT) | level << ROCE_FETH_LEVEL_SHIFT;
+	packet->feth = roce_feth_of(send->remote.swap);
 	packet->dma_length = level == IBV_FLUSH_MR ? 0 : (uint32_t)send->remote.compare_add;
 	return IBV_WC_SUCCESS;
 }

@@ -25,8 +25,7 @@ struct roce_port_ops {
 			 uint32_t *count);
 	/* Follows each room() that gave some: so many, maybe 0, lack only their ICRC. */
 	void (*commit)(struct roce_port *port, uint32_t count);
-	/* Sends what is committed, if anything. It must not call the core, but for
-	 * roce_port_note(). */
+	/* Sends what is committed, if anything. Of the core it may call only roce_port_note(). */
 	void (*flush)(struct roce_port *port);
 
 	/* As net/guard.h. */
