@@ -209,17 +209,23 @@ def threads(process):
             for text in texts]
 
 
-def connected(box, link, name):
+def connected(box, link, name, env=None):
     here, there = hosts.Network(box)
     server = here.start(here.on(link, here.tests / "device_probe", name, "serve", here.ipv4))
     server.wait_for_output("^listening")
-    client = there.start(there.on(link, there.tests / "device_probe", name, "call", here.ipv4))
+    client = there.start(there.on(link, there.tests / "device_probe", name, "call", here.ipv4),
+                         env)
     return server, client
 
 
 def the_last_message_before_exit_is_acknowledged(box, link):
     for end in connected(box, link, "part"):
         end.wait().expect("^passed")
+
+
+def a_post_that_removes_the_device_is_no_cancellation_point(box):
+    _, client = connected(box, "iwarp", "unplug", {"VERBENA_FAULT": "remove"})
+    client.wait().expect("^passed")
 
 
 def a_connection_survives_fork_and_then_rests(box, link):
@@ -264,5 +270,6 @@ def register(suite):
                  a_missing_interface_is_named_with_those_there_are,
                  a_down_interface_is_named_with_the_cause, the_gid_table_follows_the_addresses,
                  parent_and_child_both_get_events, status_counts_each_device_apart,
-                 sysfs_agrees_with_the_verbs, without_isal_only_soft0_works):
+                 sysfs_agrees_with_the_verbs, without_isal_only_soft0_works,
+                 a_post_that_removes_the_device_is_no_cancellation_point):
         suite.test(test)

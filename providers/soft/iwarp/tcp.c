@@ -51,7 +51,8 @@ void iwarp_tcp_abort(int fd)
 {
 	const struct sockaddr nobody = { .sa_family = AF_UNSPEC };
 
-	(void)connect(fd, &nobody, sizeof(nobody));
+	/* A post may get here, and in libc it is a cancellation point. */
+	syscall(SYS_connect, fd, &nobody, sizeof(nobody));
 }
 
 static int own_address(int fd, union vb_cm_address *address)

@@ -1,5 +1,5 @@
 add_executable(device_probe connection.c probe.c rules.c traffic.c)
-target_link_libraries(device_probe PRIVATE ibverbs rdmacm)
+target_link_libraries(device_probe PRIVATE ibverbs rdmacm Threads::Threads)
 
 add_executable(guard_test guard.c ${PROJECT_SOURCE_DIR}/providers/soft/net/guard.c
                ${PROJECT_SOURCE_DIR}/providers/soft/buffers.c)

@@ -105,3 +105,16 @@ void rest(char **arguments)
 	printf("resting on %s\n", id->verbs->device->name);
 	pause();
 }
+
+/* serve|call ADDRESS: an injected fault removes the device inside the caller's first post. */
+void unplug(char **arguments)
+{
+	struct ibv_wc wc;
+
+	serving = !strcmp(arguments[0], "serve");
+	meet(arguments[1]);
+	if (serving)
+		pause();
+	UNCANCELLED(CHECK(!rdma_post_send(id, NULL, words, 1, mr, IBV_SEND_SIGNALED)));
+	CHECK(ibv_poll_cq(id->send_cq, 1, &wc) == 1 && wc.status == IBV_WC_WR_FLUSH_ERR);
+}

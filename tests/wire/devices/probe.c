@@ -13,6 +13,12 @@ const char *__tsan_default_options(void)
 }
 #endif
 
+void fail_as_cancelled(void *unused __attribute__((unused)))
+{
+	puts("the thread was cancelled inside a post");
+	_exit(1);
+}
+
 void side_open(struct side *side, const char *device)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
@@ -139,6 +145,7 @@ int main(int argc, char **argv)
 		{ "ask", ask },
 		{ "part", part },
 		{ "rest", rest },
+		{ "unplug", unplug },
 	};
 
 	setvbuf(stdout, NULL, _IOLBF, 0);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <infiniband/verbena.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,16 @@
 		}                                                                                  \
 	} while (0)
 
+/* Runs the statement with a cancellation pending, which it must not act on. */
+#define UNCANCELLED(statement)                                                                     \
+	do {                                                                                       \
+		pthread_cleanup_push(fail_as_cancelled, NULL);                                     \
+		CHECK(!pthread_cancel(pthread_self()));                                            \
+		statement;                                                                         \
+		CHECK(!pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL));                      \
+		pthread_cleanup_pop(false);                                                        \
+	} while (0)
+
 #define SAID(text) strstr(verbena_last_error(), text)
 
 struct side {
@@ -29,6 +40,7 @@ struct side {
 	char buffer[4096];
 };
 
+void fail_as_cancelled(void *unused);
 void side_open(struct side *side, const char *device);
 struct ibv_qp *side_qp(const struct side *side, enum ibv_qp_type type);
 /* The address of the port's own GID. */
@@ -47,5 +59,6 @@ void echo(char **arguments);
 void ask(char **arguments);
 void part(char **arguments);
 void rest(char **arguments);
+void unplug(char **arguments);
 
 #endif

@@ -196,6 +196,8 @@ void ask(char **arguments)
 	CHECK(inet_pton(AF_INET6, arguments[1], &address.grh.dgid) == 1);
 	address.grh.traffic_class = 32;
 	CHECK((ah = ibv_create_ah(side.pd, &address)));
-	send_text(&side, qp, ah, to);
+	/* The post opens a socket, and must then move it off this number. */
+	close(STDIN_FILENO);
+	UNCANCELLED(send_text(&side, qp, ah, to));
 	CHECK(complete(&side, 2).src_qp == to && !strcmp(side.buffer + 40, "message"));
 }
