@@ -301,17 +301,21 @@ def a_wildcard_hears_every_device(box):
 def a_deleted_interface_removes_its_ids(box, link):
     a, b = hosts.Network(box, 2)
     tool = [a.tests / "cm_party", "listen", "0.0.0.0"]
-    alone = a.start(a.on(link, *tool, PORT, 2))
+    alone = a.start(a.on(link, *tool, PORT, 4))
     mixed = a.start([a.bin / "verbena", "run", f"--{link}", "eth0", "--local", "--",
                      *tool, PORT + 1, "again"])
     for server in (alone, mixed):
         server.wait_for_output("^listening")
-    client = b.start(b.on(link, b.tests / "cm_party", "connect", a.ipv4, PORT, "hold"))
-    established(alone, client)
+    caller = b.on(link, b.tests / "cm_party", "connect", a.ipv4, PORT)
+    # The server keeps the id of this connection, which has ended.
+    b.run(caller).expect("DISCONNECTED")
+    client = b.start([*caller, "hold"])
+    alone.wait_for_output("(?s)(?=.*DISCONNECTED)(.*ESTABLISHED){2}")
+    established(client)
     a.ip("link delete eth0")
     said = f"DEVICE_REMOVAL 0 .*the interface eth0, of {hosts.DEVICES[link]}, has been deleted"
     client.wait().expect(said)
-    check(count(alone.wait().expect(said), "DEVICE_REMOVAL") == 2, "one id was not told")
+    check(count(alone.wait().expect(said), "DEVICE_REMOVAL") == 3, "one id was not told")
 
     # A wildcard keeps its other device, and so does a new one.
     for round in (1, 2):

@@ -227,7 +227,8 @@ void iwarp_endpoints_removed(struct net_device *device, const struct vb_cm_event
 	struct iwarp_endpoint *endpoint;
 
 	vb_list_for_each(endpoint, &endpoints, everyone) {
-		if (endpoint->device != device || endpoint->socket.fd < 0 || endpoint->listener)
+		if (endpoint->device != device || !endpoint->source.any.sa_family ||
+		    endpoint->listener)
 			continue;
 		soft_cm_deliver(&endpoint->base, event);
 		/* Or exit would wait for a close that cannot be answered. */
@@ -265,6 +266,8 @@ void iwarp_endpoints_forget(void)
 
 	vb_list_for_each_safe(endpoint, spare, &endpoints, everyone) {
 		let_go(endpoint);
+		/* The address is the parent's, and so is any event about it. */
+		endpoint->source.any.sa_family = AF_UNSPEC;
 		if (endpoint->listener)
 			iwarp_endpoint_free(endpoint);
 	}

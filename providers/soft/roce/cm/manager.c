@@ -121,11 +121,12 @@ void roce_cm_removed(struct net_device *device, const struct vb_cm_event *event)
 	struct roce_manager *manager = find_started(&device->soft);
 	struct cm_endpoint *endpoint;
 
+	if (!manager)
+		return;
 	vb_list_for_each(endpoint, &cm_endpoints, everyone) {
-		if (!manager || endpoint->ports != &manager->ports)
-			continue;
-		if (cm_claim_held(&endpoint->claim) ||
-		    (roce_endpoint_of(endpoint)->connection && endpoint->state != ENDPOINT_HELD))
+		/* A request that waits behind the backlog is not yet librdmacm's. */
+		if (endpoint->ports == &manager->ports &&
+		    (cm_claim_held(&endpoint->claim) || endpoint->begun) && endpoint->base.deliver)
 			soft_cm_deliver(&endpoint->base, event);
 	}
 }
