@@ -282,8 +282,7 @@ static uint8_t *put_mad(uint8_t *at, enum step step, enum ibcm_type type)
 	AIMED_SKETCH, owner, (type)-IBCM_REQ, (id) << 1 | (qp) << 4, reason, detail
 #define CONNECTED(owner, qp) CONNECT, 0, TELL(owner, IBCM_REP, 1 + (owner), qp, 0, 0), GO_ON, owner
 
-/* Refusals that are tried again, a stale reply, and a process that has forgotten its connections.
- */
+/* Refusals that are tried again, a stale reply, and a process that forgets its connections. */
 static void seed_exchanges(void)
 {
 	SEED(CONNECT, 0, TELL(0, IBCM_REJ, 0, 0, IBCM_REJECT_MTU, IBV_MTU_1024 << 4));

@@ -6,11 +6,10 @@
  * peer reaches only what it has the right to, what is sent is well formed, and requests complete
  * once and in order.
  */
-#include <errno.h>
 #include <stdlib.h>
 
-#include "frame/fuzz.h"
 #include "providers/soft/net/guard.h"
+#include "tests/fuzz/frame/fuzz.h"
 #include "tests/wire/ddp/rig.h"
 
 #define WIRE_BYTES (1U << 20)
@@ -79,17 +78,6 @@ void rig_fail(const char *file, int line, const char *condition)
 {
 	fuzz_fail(file, line, condition);
 }
-
-/* The provider's table names its links, which are not here. */
-#define NO_LINK(name)                                                                              \
-	int name(const char *argument, struct vb_device **device);                                 \
-	int name(const char *argument VB_UNUSED, struct vb_device **device VB_UNUSED)              \
-	{                                                                                          \
-		return ENODEV;                                                                     \
-	}
-NO_LINK(local_device_request)
-NO_LINK(roce_device_request)
-NO_LINK(iwarp_device_request)
 
 static bool is_granted(const void *address, size_t length, int access)
 {

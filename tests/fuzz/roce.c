@@ -368,19 +368,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 }
 
 #define AT(side, step) ((step) << 1 | (side))
-#define EXCHANGE AT(1, DELIVER), 63, AT(0, DELIVER), 63
+#define TWO_BYTES(value) (uint8_t)((value) >> 8), (uint8_t)(value)
+#define POSTS(side, opcode, length, offset) AT(side, POST), opcode, TWO_BYTES(length), offset
+#define OFFERS(side, length) AT(side, RECEIVE), TWO_BYTES(length)
+#define GETS_ALL(side) AT(side, DELIVER), ROCE_MAX_RUN - 1
+#define WAITS(side, exponent) AT(side, WAIT), exponent
+#define EXCHANGE GETS_ALL(1), GETS_ALL(0)
 
 static void seed_honest(uint8_t kind, uint8_t opcode, uint16_t length)
 {
-	const uint8_t high = length >> 8, low = length & 0xff;
 	const uint8_t bytes[] = { kind, 0, 2,
 				  /* It goes through, if it needs no receive. */
-				  AT(0, POST), opcode, high, low, 0, AT(1, REPEAT), EXCHANGE,
+				  POSTS(0, opcode, length, 0), AT(1, REPEAT), EXCHANGE,
 				  /* Another has a loss each way. */
-				  AT(1, RECEIVE), 0x20, 0, AT(1, RECEIVE), 0x20, 0, AT(0, POST),
-				  opcode, high, low, 8, AT(1, DROP), EXCHANGE, AT(0, WAIT), 12,
-				  AT(1, DELIVER), 63, AT(0, DROP), AT(0, WAIT), 13, AT(1, ALTER), 0,
-				  0, 0, EXCHANGE, EXCHANGE };
+				  OFFERS(1, 0x2000), OFFERS(1, 0x2000), POSTS(0, opcode, length, 8),
+				  AT(1, DROP), EXCHANGE, WAITS(0, 12), GETS_ALL(1), AT(0, DROP),
+				  WAITS(0, 13), AT(1, ALTER), 0, 0, 0, EXCHANGE, EXCHANGE };
 
 	fuzz_seed(bytes, sizeof(bytes));
 }
@@ -395,23 +398,11 @@ static void seed_forged(uint8_t opcode, uint16_t length)
 					    .dma_length = length };
 	const uint8_t headers = (uint8_t)(roce_packet_size(opcode, 0) - ROCE_ICRC_BYTES);
 	const uint8_t kind = opcode >= ROCE_UD ? 3 : opcode >= ROCE_UC ? 2 : 0;
-	const uint16_t zeros = length + ROCE_ICRC_BYTES;
-	const uint8_t lead[] = { kind,
-				 0,
-				 2,
-				 AT(0, RECEIVE),
-				 0x20,
-				 0,
-				 AT(0, POST),
-				 IBV_WR_RDMA_READ,
-				 length >> 8,
-				 length & 0xff,
-				 0,
-				 AT(0, FORGE),
-				 KNOWS_PSN | KNOWS_KEY | KNOWS_QP,
-				 headers,
-				 zeros >> 8,
-				 zeros & 0xff };
+	const uint8_t lead[] = { kind, 0, 2,
+				 /* So that a message or a response is awaited. */
+				 OFFERS(0, 0x2000), POSTS(0, IBV_WR_RDMA_READ, length, 0),
+				 AT(0, FORGE), KNOWS_PSN | KNOWS_KEY | KNOWS_QP, headers,
+				 TWO_BYTES(length + ROCE_ICRC_BYTES) };
 	uint8_t bytes[sizeof(lead) + ROCE_MAX_PACKET];
 	uint8_t *at = roce_encode(mempcpy(bytes, lead, sizeof(lead)), &packet);
 
@@ -440,59 +431,21 @@ static void seed_flood(void)
 	fuzz_seed(bytes, (size_t)(at - bytes));
 }
 
-/* Requests of several kinds at once, with a loss and a long silence. */
 static void seed_mixture(uint8_t kind)
 {
-	const uint8_t bytes[] = { kind,
-				  0,
-				  9,
-				  AT(1, RECEIVE),
-				  0x40,
-				  0,
-				  AT(0, POST),
-				  IBV_WR_RDMA_READ,
-				  0x30,
-				  0,
-				  0,
-				  AT(0, POST),
-				  IBV_WR_SEND,
-				  0x30,
-				  0,
-				  0,
-				  AT(0, POST),
-				  IBV_WR_ATOMIC_FETCH_AND_ADD,
-				  0,
-				  8,
-				  0,
-				  AT(0, POST),
-				  IBV_WR_RDMA_WRITE_WITH_IMM,
-				  0x30,
-				  0,
-				  0,
-				  AT(1, DELIVER),
-				  63,
-				  AT(0, DROP),
-				  AT(0, DELIVER),
-				  63,
-				  AT(0, WAIT),
-				  12,
-				  EXCHANGE,
-				  AT(0, MODIFY),
-				  IBV_QPS_SQD,
-				  EXCHANGE,
-				  EXCHANGE,
-				  EXCHANGE,
-				  AT(1, RECEIVE),
-				  0,
-				  0,
-				  AT(0, DELIVER),
-				  63,
-				  AT(0, WAIT),
-				  10,
-				  AT(0, WAIT),
-				  23,
-				  AT(0, WAIT),
-				  23 };
+	const uint8_t bytes[] = { kind, 0, 9, OFFERS(1, 0x4000),
+				  /* Requests of several kinds at once. */
+				  POSTS(0, IBV_WR_RDMA_READ, 0x3000, 0),
+				  POSTS(0, IBV_WR_SEND, 0x3000, 0),
+				  POSTS(0, IBV_WR_ATOMIC_FETCH_AND_ADD, 8, 0),
+				  POSTS(0, IBV_WR_RDMA_WRITE_WITH_IMM, 0x3000, 0),
+				  /* A response is lost. */
+				  GETS_ALL(1), AT(0, DROP), GETS_ALL(0), WAITS(0, 12), EXCHANGE,
+				  /* The queue drains, until a receive is missing. */
+				  AT(0, MODIFY), IBV_QPS_SQD, EXCHANGE, EXCHANGE, EXCHANGE,
+				  /* It comes, and then a long silence. */
+				  OFFERS(1, 0), GETS_ALL(0), WAITS(0, 10), WAITS(0, 23),
+				  WAITS(0, 23) };
 
 	fuzz_seed(bytes, sizeof(bytes));
 }

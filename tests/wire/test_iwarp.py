@@ -1,133 +1,21 @@
 """iWARP's connections: between two of our programs, and against a scripted TCP peer."""
 
-import ctypes
 import os
 import re
 import signal
 import socket
 import struct
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import harness
 import hosts
-import network
 from harness import check
+from iwarp.ends import PORT, with_pair
+from iwarp.frames import (CRC, ENHANCED, MARKERS, PEER_TO_PEER, REJECT, REPLY, REQUEST, RTR_READ,
+                          RTR_WRITE, expect_bytes, expect_close, first_send, fpdu, frame, read)
 
-PORT = 7471
-REQUEST, REPLY = b"MPA ID Req Frame", b"MPA ID Rep Frame"
-MARKERS, CRC, REJECT, ENHANCED = 0x80, 0x40, 0x20, 0x10
-PEER_TO_PEER, RTR_WRITE, RTR_READ = 0x8000, 0x8000, 0x4000
 MAX_CALLERS = 128
 SHORTEST = "timeout 1"  # gives the least patience that there is, 4 s
-
-
-def frame(key, flags, revision, data=b"", depths=None):
-    if depths:
-        flags, data = flags | ENHANCED, struct.pack(">HH", *depths) + data
-    return key + struct.pack(">BBH", flags, revision, len(data)) + data
-
-
-def crc32c(data):
-    crc = 0xffffffff
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82f63b78 if crc & 1 else 0)
-    return crc ^ 0xffffffff
-
-
-def fpdu(segment, crc):
-    body = struct.pack(">H", len(segment)) + segment
-    body += bytes(-len(body) % 4)
-    return body + struct.pack("<I", crc32c(body) if crc else 0)
-
-
-def first_send(payload, crc):
-    return fpdu(struct.pack(">BBIIII", 0x41, 0x43, 0, 0, 1, 0) + payload, crc)
-
-
-def read(peer, size):
-    data = b""
-    while len(data) < size and (more := peer.recv(size - len(data))):
-        data += more
-    return data
-
-
-def expect_bytes(peer, wanted):
-    got = read(peer, len(wanted))
-    check(got == wanted, f"expected {wanted!r}, got {got!r}")
-
-
-def expect_close(peer):
-    try:
-        got = peer.recv(99)
-    except ConnectionResetError:
-        return
-    check(not got, f"expected a close, got {got!r}")
-
-
-class Pair:
-    """Programs run on `near`. Their peers, ours or scripted, are on `far`."""
-
-    def __init__(self, box):
-        self.near, self.far = hosts.Network(box, 2)
-        self.port = PORT
-        self.sockets = []
-
-    def next_port(self):
-        self.port += 1
-        return self.port
-
-    def actor(self, host, *steps, env=None):
-        return host.start(host.on("iwarp", host.tests / "iwarp_actor", *steps), env)
-
-    def server(self, *steps, address="0.0.0.0", before=(), backlog=8, env=None):
-        process = self.actor(self.near, *before, f"listen {address} {self.next_port()} {backlog}",
-                             *steps, env=env)
-        process.wait_for_output("^listening")
-        return process
-
-    def client(self, *steps, address=None, before=(), env=None):
-        return self.actor(self.far, *before, f"resolve {address or self.near.ipv4} {self.port}",
-                          *steps, env=env)
-
-    def socket(self, host):
-        def make():
-            with open(host.netns) as namespace:
-                check(not ctypes.CDLL(None).setns(namespace.fileno(), network.CLONE_NEWNET),
-                      "cannot enter the host")
-            return socket.socket()
-
-        with ThreadPoolExecutor(1) as thread:
-            made = thread.submit(make).result()
-        made.settimeout(harness.TIMEOUT)
-        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.sockets.append(made)
-        return made
-
-    def call(self, data=b""):
-        peer = self.socket(self.far)
-        peer.connect((self.near.ipv4, self.port))
-        peer.sendall(data)
-        return peer
-
-    def listen(self):
-        listener = self.socket(self.near)
-        listener.bind(("", self.next_port()))
-        listener.listen()
-        return listener
-
-    def answer(self, listener):
-        peer = listener.accept()[0]
-        peer.settimeout(harness.TIMEOUT)
-        self.sockets.append(peer)
-        return peer
-
-    def go(self, name, host=None):
-        ((host or self.near).dir / name).touch()
-
-
 SERVE = ("event", "qp", "accept 1 1", "event")
 CALL = ("qp", "connect 1 1", "event")
 
@@ -600,15 +488,6 @@ SLOW_PROGRAMS = {
                         "fi_pingpong -p verbs;ofi_rxm -e rdm -c -I 5 -P 7471 {near}",
                         "^1m +5 +=5 "),
 }
-
-
-def with_pair(box, test, *args):
-    pair = Pair(box)
-    try:
-        test(pair, *args)
-    finally:
-        for each in pair.sockets:
-            each.close()
 
 
 def register(suite):

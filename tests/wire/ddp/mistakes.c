@@ -27,7 +27,7 @@ static void carry(struct rig_end *from, struct rig_end *to)
 	size_t size = rig_write(from, bytes, sizeof(bytes));
 
 	for (size_t at = 0; at < size; at += fpdu_size(bytes + at))
-		if ((bytes[at + 3] & 0xf) == RDMAP_TERMINATE)
+		if (fpdu_opcode(bytes + at) == RDMAP_TERMINATE)
 			told = (int)fpdu_get16(bytes + at + FPDU_UNTAGGED_HEADER);
 	CHECK(!size || rig_read(to, bytes, size) == size);
 	rig_stop_waiting(to);
@@ -96,8 +96,10 @@ static void expect(const char *name, int terminate, struct outcome here, struct 
 	current = name;
 	exchange();
 	CHECK(told == terminate);
-	CHECK(next_status(requester) == here.status && rig_event(requester) == here.event);
-	CHECK(next_status(responder) == there.status && rig_event(responder) == there.event);
+	CHECK(next_status(requester) == here.status &&
+	      bare_event(requester->context) == here.event);
+	CHECK(next_status(responder) == there.status &&
+	      bare_event(responder->context) == there.event);
 	for (int i = 0; i < 2; i++)
 		CHECK(ends[i].rdmap.ended && ends[i].rdmap.how == IWARP_END_TERMINATED);
 	printf("%s\n", name);
@@ -350,7 +352,8 @@ static void violations(void)
 		carry(requester, responder);
 		CHECK(told == cases[i].terminate && strstr(requester->rdmap.cause, current));
 		CHECK(next_status(requester) == IBV_WC_WR_FLUSH_ERR);
-		CHECK(rig_event(requester) == IBV_EVENT_QP_FATAL && responder->rdmap.ended);
+		CHECK(bare_event(requester->context) == IBV_EVENT_QP_FATAL &&
+		      responder->rdmap.ended);
 		printf("%s\n", current);
 		reconnect();
 	}
@@ -368,8 +371,8 @@ static void innocent_write_behind_an_overrun(void)
 	exchange();
 	CHECK(next_status(requester) == IBV_WC_WR_FLUSH_ERR);
 	CHECK(next_status(requester) == IBV_WC_WR_FLUSH_ERR);
-	CHECK(rig_event(requester) == IBV_EVENT_QP_ACCESS_ERR);
-	CHECK(rig_event(responder) == IBV_EVENT_QP_ACCESS_ERR);
+	CHECK(bare_event(requester->context) == IBV_EVENT_QP_ACCESS_ERR);
+	CHECK(bare_event(responder->context) == IBV_EVENT_QP_ACCESS_ERR);
 	printf("%s\n", current);
 	reconnect();
 }
@@ -386,7 +389,7 @@ static void mirrored_terminate(void)
 	fpdu_put32(body, 0x10010300);
 	fpdu_encode(body + 4, &(struct ddp_segment){ .opcode = RDMAP_WRITE });
 	rig_read(requester, fpdu, fpdu_seal(fpdu, true));
-	CHECK(rig_event(requester) == IBV_EVENT_QP_ACCESS_ERR);
+	CHECK(bare_event(requester->context) == IBV_EVENT_QP_ACCESS_ERR);
 	CHECK(strstr(requester->rdmap.cause, "over a write: the range is not all inside"));
 	printf("%s\n", current);
 }

@@ -1,25 +1,12 @@
 #include "rig.h"
 
-#include <fcntl.h>
-
 #include "providers/soft/net/crc.h"
 #include "providers/soft/net/guard.h"
-
-static struct soft_engine engine;
 
 struct rig_qp {
 	struct soft_qp soft;
 	struct rig_end *end;
 };
-
-static void poll_nothing(struct soft_engine *owner VB_UNUSED, struct soft_cq *cq VB_UNUSED,
-			 uint32_t wanted VB_UNUSED)
-{
-}
-
-static void catch_up(struct soft_device *device VB_UNUSED, bool wholly VB_UNUSED)
-{
-}
 
 static int number(struct soft_qp *qp)
 {
@@ -27,10 +14,6 @@ static int number(struct soft_qp *qp)
 
 	qp->ibv.qp_num = 2 + last++ % 1000;
 	return 0;
-}
-
-static void ignore(struct soft_qp *qp VB_UNUSED)
-{
 }
 
 static void settle(struct rig_end *end)
@@ -59,15 +42,12 @@ static void resume(struct soft_qp *qp)
 }
 
 static const struct soft_link_ops link_ops = {
-	.poll = poll_nothing,
-	.catch_up = catch_up,
+	BARE_OPS,
 	.qp_size = sizeof(struct rig_qp),
 	.qp_create = number,
-	.qp_destroy = ignore,
+	.qp_destroy = bare_ignore,
 	.qp_changed = changed,
-	.qp_quiesce = ignore,
-	.transmit = ignore,
-	.receives_posted = ignore,
+	.transmit = bare_ignore,
 	.resume = resume,
 };
 
@@ -77,13 +57,11 @@ void rig_open(struct rig_end *end)
 
 	if (!device.engine) {
 		CHECK(!net_crc_load("rig"));
-		soft_engine_init(&engine, NULL);
 		/* An iWARP device's keys are random, and a run could not be repeated. */
-		soft_device_init(&device, &engine, &link_ops, SOFT_INFINIBAND, "rig");
+		bare_device_init(&device, &link_ops, SOFT_INFINIBAND);
 		device.opcodes = IWARP_OPCODES;
 	}
-	end->context = ibv_open_device(&device.core.ibv);
-	CHECK(end->context && !fcntl(end->context->async_fd, F_SETFL, O_NONBLOCK));
+	end->context = bare_open(&device);
 	end->pd = ibv_alloc_pd(end->context);
 	CHECK(end->pd);
 }
@@ -127,14 +105,14 @@ void rig_disconnect(struct rig_end *end)
 
 static void lock(struct rig_end *end)
 {
-	soft_lock(&engine);
+	soft_lock(&bare_engine);
 	end->busy = true;
 }
 
 static void unlock(struct rig_end *end)
 {
 	settle(end);
-	soft_unlock(&engine);
+	soft_unlock(&bare_engine);
 }
 
 static bool would_fault(const struct rig_end *end, const struct iovec *parts, int count, bool write)
@@ -212,14 +190,4 @@ void rig_stop_waiting(struct rig_end *end)
 	if (rdmap_live(&end->rdmap) && end->rdmap.in.starved)
 		rdmap_stop_waiting(&end->rdmap, 0);
 	unlock(end);
-}
-
-int rig_event(struct rig_end *end)
-{
-	struct ibv_async_event event;
-
-	if (ibv_get_async_event(end->context, &event))
-		return -1;
-	ibv_ack_async_event(&event);
-	return (int)event.event_type;
 }

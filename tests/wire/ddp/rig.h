@@ -2,17 +2,13 @@
 #pragma once
 
 #include "providers/soft/iwarp/core/rdmap.h"
+#include "tests/wire/bare/bare.h"
 
 #define RIG_DEPTH 64
 #define RIG_SGE 4
 #define RIG_RIGHTS                                                                                 \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |               \
 	 IBV_ACCESS_REMOTE_ATOMIC)
-
-/* Supplied by the program. */
-_Noreturn void rig_fail(const char *file, int line, const char *condition);
-
-#define CHECK(condition) ((condition) ? (void)0 : rig_fail(__FILE__, __LINE__, #condition))
 
 struct rig_end {
 	struct ibv_context *context;
@@ -43,6 +39,3 @@ size_t rig_read(struct rig_end *end, const uint8_t *from, size_t size);
 /* No more will come. Harmless on an end that has ended. */
 void rig_hang_up(struct rig_end *end);
 void rig_stop_waiting(struct rig_end *end);
-
-/* The type of the next asynchronous event, or -1. */
-int rig_event(struct rig_end *end);

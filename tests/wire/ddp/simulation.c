@@ -554,7 +554,7 @@ static bool run(enum mishap mishap)
 		if (!broke) {
 			CHECK(!side->failed && !next_taker(side, &side->received));
 			CHECK(!memcmp(peer_of(side)->areas[TARGET].bytes, &side->counter, 8));
-			CHECK(rig_event(&side->end) < 0);
+			CHECK(bare_event(side->end.context) < 0);
 		}
 	}
 	rig_disconnect(&sides[0].end);

@@ -35,13 +35,13 @@ static void flood(const struct pair *pair)
 	forge_reads(pair, depth, more);
 	hosts[1].full = false;
 	rig_serve(&hosts[1], false);
-	CHECK(network_counts.packets[1] == 2ULL * depth && rig_event(&hosts[1]) < 0);
+	CHECK(network_counts.packets[1] == 2ULL * depth && bare_event(hosts[1].context) < 0);
 
 	hosts[1].full = true;
 	forge_reads(pair, depth + more, depth);
-	CHECK(rig_event(&hosts[1]) < 0);
+	CHECK(bare_event(hosts[1].context) < 0);
 	forge_reads(pair, 2 * depth + more, 1);
-	CHECK(rig_event(&hosts[1]) == IBV_EVENT_QP_ACCESS_ERR);
+	CHECK(bare_event(hosts[1].context) == IBV_EVENT_QP_ACCESS_ERR);
 }
 
 /* Only an ACK from the peer, of a packet that has gone, completes a write; and never a read. */
@@ -76,7 +76,7 @@ static void overlong_write(const struct pair *pair)
 				    .address = (uintptr_t)memory,
 				    .key = pair->mrs[1]->rkey,
 				    .dma_length = 8 });
-	CHECK(memory[0] && memory[15] && rig_event(&hosts[1]) == IBV_EVENT_QP_ACCESS_ERR);
+	CHECK(memory[0] && memory[15] && bare_event(hosts[1].context) == IBV_EVENT_QP_ACCESS_ERR);
 }
 
 /* However many come in one round trip, the window shrinks once. */

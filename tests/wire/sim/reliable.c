@@ -56,7 +56,7 @@ static void end_pairs(void)
 		for (size_t i = 0; i < ROCE_PEER_BUCKETS; i++)
 			vb_list_for_each(peer, &port->peers[i], node)
 				CHECK(!peer->in_flight && vb_list_empty(&peer->waiting));
-		CHECK(rig_event(&hosts[side]) < 0);
+		CHECK(bare_event(hosts[side].context) < 0);
 		tally("packets", network_counts.packets[side]);
 		tally("resent", packets->resent);
 		tally("naks", packets->naks);

@@ -1,28 +1,13 @@
 #include "rig.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #define FIRST_QP 0x100U
 
-static struct soft_engine engine;
 bool rig_faulting;
 
 struct rig_qp {
 	struct soft_qp soft;
 	struct roce_transport transport;
 };
-
-/* The provider's table names the real links, whose sockets are not here. */
-#define ABSENT(name)                                                                               \
-	int name(const char *argument, struct vb_device **device);                                 \
-	int name(const char *argument VB_UNUSED, struct vb_device **device VB_UNUSED)              \
-	{                                                                                          \
-		return ENODEV;                                                                     \
-	}
-ABSENT(local_device_request)
-ABSENT(roce_device_request)
-ABSENT(iwarp_device_request)
 
 static struct rig_host *host_of(struct roce_port *port)
 {
@@ -107,19 +92,6 @@ static const struct roce_port_ops port_ops = {
 	.wake = wake,
 };
 
-static void poll_nothing(struct soft_engine *owner VB_UNUSED, struct soft_cq *cq VB_UNUSED,
-			 uint32_t wanted VB_UNUSED)
-{
-}
-
-static void catch_up(struct soft_device *device VB_UNUSED, bool wholly VB_UNUSED)
-{
-}
-
-static void ignore(struct soft_qp *qp VB_UNUSED)
-{
-}
-
 static int qp_create(struct soft_qp *qp)
 {
 	struct rig_host *host = vb_container_of(qp->device, struct rig_host, device);
@@ -159,34 +131,25 @@ static void resume(struct soft_qp *qp)
 }
 
 static const struct soft_link_ops link_ops = {
-	.poll = poll_nothing,
-	.catch_up = catch_up,
+	BARE_OPS,
 	.qp_size = sizeof(struct rig_qp),
 	.qp_create = qp_create,
 	.qp_destroy = qp_destroy,
 	.qp_connect = qp_connect,
 	.qp_changed = qp_changed,
-	.qp_quiesce = ignore,
 	.transmit = transmit,
-	.receives_posted = ignore,
 	.resume = resume,
 };
 
 static void open_host(struct rig_host *host, uint8_t number)
 {
-	static bool begun;
-
-	if (!begun)
-		soft_engine_init(&engine, NULL);
-	begun = true;
-	soft_device_init(&host->device, &engine, &link_ops, SOFT_ROCE, "rig");
+	bare_device_init(&host->device, &link_ops, SOFT_ROCE);
 	host->device.port = (struct soft_port){
 		.active = true,
 		.mtu = IBV_MTU_4096,
 		.gids[0].raw = { [10] = 0xff, 0xff, 192, 0, 2, number },
 	};
-	host->context = ibv_open_device(&host->device.core.ibv);
-	CHECK(host->context && !fcntl(host->context->async_fd, F_SETFL, O_NONBLOCK));
+	host->context = bare_open(&host->device);
 	host->pd = ibv_alloc_pd(host->context);
 	CHECK(host->pd);
 }
@@ -285,7 +248,7 @@ void rig_deliver(struct rig_host *host, const union ibv_gid *source,
 	const struct soft_route route = { .source = *source,
 					  .destination = host->device.port.gids[0] };
 
-	soft_lock(&engine);
+	soft_lock(&bare_engine);
 	for (uint32_t run; count; packets += run, count -= run) {
 		uint32_t index = packets->qp_num - FIRST_QP;
 
@@ -295,12 +258,12 @@ void rig_deliver(struct rig_host *host, const union ibv_gid *source,
 			roce_receive(transport_of(host->qps[index]), &route, packets, run);
 	}
 	host->woken = true;
-	soft_unlock(&engine);
+	soft_unlock(&bare_engine);
 }
 
 void rig_serve(struct rig_host *host, bool hold)
 {
-	soft_lock(&engine);
+	soft_lock(&bare_engine);
 	/* Only when a shell would, so that work of which the core says nothing stays undone. */
 	if (host->woken) {
 		roce_port_work(&host->port, hold);
@@ -308,15 +271,5 @@ void rig_serve(struct rig_host *host, bool hold)
 	}
 	soft_timers_run(&host->timers, host->now);
 	CHECK(!host->unflushed);
-	soft_unlock(&engine);
-}
-
-int rig_event(struct rig_host *host)
-{
-	struct ibv_async_event event;
-
-	if (ibv_get_async_event(host->context, &event))
-		return -1;
-	ibv_ack_async_event(&event);
-	return (int)event.event_type;
+	soft_unlock(&bare_engine);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "providers/soft/roce/core/transport.h"
+#include "tests/wire/bare/bare.h"
 
 #define RIG_DEPTH 32U
 #define RIG_SGE 2U
@@ -12,8 +13,6 @@
 	(IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC |             \
 	 IBV_ACCESS_FLUSH_GLOBAL)
 #define RIG_RIGHTS (RIG_REMOTE_RIGHTS | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND)
-
-#define CHECK(condition) ((condition) ? (void)0 : rig_fail(__FILE__, __LINE__, #condition))
 
 struct rig_host {
 	struct soft_device device;
@@ -36,8 +35,7 @@ struct rig_host {
 /* Copies to and from registered memory fail, as if it were unmapped. */
 extern bool rig_faulting;
 
-/* The program supplies these. The packets of one flush are counted from 0. */
-_Noreturn void rig_fail(const char *file, int line, const char *condition);
+/* The program supplies it. The packets of one flush are counted from 0. */
 void rig_emit(struct rig_host *host, const uint8_t *bytes, uint32_t size, uint32_t index);
 
 /* Host N has the address 192.0.2.N. It must have no QP left from an earlier start. */
@@ -57,6 +55,3 @@ void rig_deliver(struct rig_host *host, const union ibv_gid *source,
 		 const struct roce_packet *packets, uint32_t count);
 /* Sends what is due, and runs the timers. */
 void rig_serve(struct rig_host *host, bool hold);
-
-/* The type of the next asynchronous event, or -1. */
-int rig_event(struct rig_host *host);

@@ -108,7 +108,7 @@ static void run(enum ibv_qp_type type)
 		weather.loss = weather.duplication = weather.reordering = 30;
 
 	exchange(fair);
-	CHECK(rig_event(&hosts[1]) < 0 && (!ah || !ibv_destroy_ah(ah)));
+	CHECK(bare_event(hosts[1].context) < 0 && (!ah || !ibv_destroy_ah(ah)));
 	rig_destroy_qp(qps[0]);
 	rig_destroy_qp(qps[1]);
 }
