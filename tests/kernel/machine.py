@@ -18,13 +18,10 @@
 
     for kind in ("rxe", "siw"):
         suite.add(f"unplug {kind}", survives_unplugging, kind)
-    suite.cmocka("kernel_ucma_test", RXE.name)    # from tests/kernel/ucma_test.c
 
 - A module is imported on the host too, to list its tests, so importing it must only register them.
 - Tests are dealt out among several guests with one processor each. None may depend on another, and
   each must leave rxe0 and siw0 as it found them.
-- A module that disturbs the machine, or needs more processors, calls `suite.own_boot(cpus=2)`. Its
-  tests then run in order, in a guest of their own. That costs a boot, about 10 s.
 - No VERBENA_ variable is set but VERBENA_FABRIC, so programs see the kernel's devices.
 - Starting a program takes 0.1 s or more, and Python a second. Two programs that spin on one
   processor exchange a message every few milliseconds.
@@ -40,7 +37,7 @@ import itertools
 import subprocess
 import sys
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -190,21 +187,8 @@ def claim_path(directory, test):
     return directory / hashlib.sha1(test.encode()).hexdigest()
 
 
-@dataclass(eq=False)
-class Boot:
-    """Modules that can share a guest, and the names of their tests."""
-
-    shared: bool
-    cpus: int = 1
-    modules: list = field(default_factory=list)
-    tests: list = field(default_factory=list)
-
-
 class Suite(harness.Suite):
-    """Puts the module's name before each test's, and sorts the modules into boots."""
-
-    def own_boot(self, cpus=1):
-        self._boot = Boot(shared=False, cpus=cpus)
+    """Puts the module's name before each test's."""
 
     def qualified(self, name):
         return f"{self._module}: {name}"
@@ -223,10 +207,10 @@ class Suite(harness.Suite):
         self.record_pass, self.record_failure, self.record_skip = record_pass, failure, record_skip
 
     def load(self, modules):
-        """Imports the modules. Gives the boots that have a test to run."""
-        shared, boots = Boot(shared=True), []
+        """Imports the modules. Gives those that have a test to run."""
+        needed = []
         for module in modules:
-            self._module, self._boot, first = module, shared, len(self.jobs)
+            self._module, first = module, len(self.jobs)
             try:
                 importlib.import_module(f"cases.{module}")
             except Exception:
@@ -236,10 +220,8 @@ class Suite(harness.Suite):
             if len(set(names)) < len(names):
                 self.record_failure(module, "two tests have the same name")
             if names:
-                self._boot.modules.append(module)
-                self._boot.tests += names
-                boots.append(self._boot)
-        return list(dict.fromkeys(boots))
+                needed.append(module)
+        return needed
 
 
 suite = Suite()

@@ -1,7 +1,6 @@
 /*
  * A preload that lets rdma-core's datagram rsockets start on RoCE. They make an address handle for
- * their own QP with no GRH, which the kernel refuses there. This adds one, and changes nothing
- * else.
+ * their own QP with no GRH, which the kernel refuses there. This only adds one.
  */
 #include <dlfcn.h>
 #include <infiniband/verbs.h>

@@ -18,7 +18,7 @@ def spare_devices_come_and_go(box):
     for kind in ("rxe", "siw"):
         with machine.spare_device(kind) as device:
             box.run(stock(box, "/usr/bin/ibv_devices")).expect(device.name)
-        assert not device.sysfs.exists()
+        harness.check(not device.sysfs.exists(), f"{device.name} is still there")
 
 
 @suite.test
