@@ -14,13 +14,6 @@ enum fault {
 	NO_RIGHT
 };
 
-static int right_for(enum ibv_wr_opcode opcode)
-{
-	return is_atomic(opcode) ? IBV_ACCESS_REMOTE_ATOMIC
-	       : fetches(opcode) ? IBV_ACCESS_REMOTE_READ
-				 : IBV_ACCESS_REMOTE_WRITE;
-}
-
 /* Describes a buffer with one thing wrong. The key is the rkey if `remote`. */
 static struct ibv_sge spoil(const struct transfer *transfer, enum fault fault, bool remote)
 {

@@ -150,6 +150,7 @@ static void add_step(struct sender *sender, unsigned index)
 		.compare_add = index,
 		.key = step.opcode == IBV_WR_LOCAL_INV ? sender->window->rkey
 						       : entrance->spare_window,
+		.srq_num = entrance->srq_num,
 	};
 
 	predict(sender, index, &step);
@@ -162,7 +163,8 @@ static void add_step(struct sender *sender, unsigned index)
 			     IBV_FLUSH_GLOBAL, IBV_FLUSH_RANGE);
 	else
 		build_header(sender->end, &work);
-	if (entrance->srq_num)
+	if (entrance->srq_num &&
+	    (step.opcode == IBV_WR_ATOMIC_WRITE || step.opcode == IBV_WR_FLUSH))
 		ibv_wr_set_xrc_srqn(builder, entrance->srq_num);
 
 	if (step.opcode == IBV_WR_ATOMIC_WRITE || step.opcode == IBV_WR_FLUSH ||
@@ -239,18 +241,13 @@ static uint32_t window_onto(struct ibv_pd *pd, uint8_t *span)
 	return window->rkey;
 }
 
-static bool sends(enum ibv_wr_opcode opcode)
-{
-	return is_send(opcode) || opcode == IBV_WR_SEND_WITH_INV;
-}
-
 /* The first step from `index` on that takes a receive of this peer's, or STEPS. */
 static unsigned next_arrival(unsigned index)
 {
 	for (; index < STEPS; index++) {
 		const struct step step = step_of(index);
 
-		if (step.rank == peer_rank() && (sends(step.opcode) || has_immediate(step.opcode)))
+		if (step.rank == peer_rank() && consumes_receive(step.opcode))
 			break;
 	}
 	return index;
@@ -261,7 +258,7 @@ static void check_arrival(const struct receiver *receiver, unsigned index, uint8
 {
 	const struct step step = step_of(index);
 	struct ibv_wc wc = expect_completion(receiver->cq, index, IBV_WC_SUCCESS);
-	size_t stored = sends(step.opcode) ? step.size : 0;
+	size_t stored = is_send(step.opcode) ? step.size : 0;
 
 	assert_int_equal(wc.byte_len, step.size);
 	if (has_immediate(step.opcode))

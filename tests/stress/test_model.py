@@ -12,7 +12,10 @@ PROGRAM = "stress_model_test"
 CASES = ("one_thread", "three_threads")
 DIVISOR = 10
 # A run that met none of one of these has not tested what it claims to.
-MUST_OCCUR = ("requests", "refusals", "flushes", "sleeps")
+EVERYWHERE = ("requests", "refusals", "flushes", "sleeps", "windowed", "invalidations")
+MUST_OCCUR = {None: (*EVERYWHERE, "uc", "ud", "resumptions", "xrc", "detours"),
+              "roce": (*EVERYWHERE, "uc", "ud", "crossings"),
+              "iwarp": EVERYWHERE}
 
 
 def on_soft0(box, arguments, copy=None):
@@ -35,7 +38,8 @@ def matches(box, start, seed, divisor, case, **settings):
     totals = Counter()
     for line in re.findall(r"^requests .*", result.output, re.M):
         totals.update({name: int(count) for name, count in re.findall(r"(\w+) (\d+)", line)})
-    check(all(totals[name] for name in MUST_OCCUR), f"VERBENA_TEST_SEED={seed}: only {totals}")
+    check(all(totals[name] for name in MUST_OCCUR[settings.get("link")]),
+          f"VERBENA_TEST_SEED={seed}: only {totals}")
     if os.environ.get("VERBENA_TEST_VERBOSE"):
         print(f"seed {seed}:", *(f"{count} {name}" for name, count in totals.items()))
 

@@ -21,7 +21,7 @@ struct flush {
 	enum ibv_selectivity_level selectivity;
 };
 
-static int right_for(enum ibv_placement_type placement)
+static int right_to_flush(enum ibv_placement_type placement)
 {
 	return placement == IBV_FLUSH_GLOBAL ? IBV_ACCESS_FLUSH_GLOBAL
 					     : IBV_ACCESS_FLUSH_PERSISTENT;
@@ -72,7 +72,7 @@ static void it_follows_earlier_writes(enum ibv_placement_type placement)
 	post_receive(endpoint, 2, NO_DATA);
 	for (unsigned i = 0; i < 6; i++) {
 		size_t size = nth_size(IBV_WR_RDMA_WRITE, i / 2);
-		struct ibv_mr *mr = new_region(size + 2, FULL_ACCESS | right_for(placement));
+		struct ibv_mr *mr = new_region(size + 2, FULL_ACCESS | right_to_flush(placement));
 		struct flush flush = { remote_at(swap_regions(mr), 1), size, placement,
 				       i % 2 ? IBV_FLUSH_MR : IBV_FLUSH_RANGE };
 		struct ibv_sge data = whole(new_pattern_buffer(size, 0));
@@ -114,7 +114,8 @@ static void try_flush(unsigned qp_access, int region_access, struct flush flush,
 static void it_needs_its_own_right(enum ibv_placement_type placement)
 {
 	const struct flush flush = { { 0, 0 }, KIB, placement, IBV_FLUSH_RANGE };
-	int right = right_for(placement), other = device_is_software() ? FLUSH_ACCESS & ~right : 0;
+	int right = right_to_flush(placement),
+	    other = device_is_software() ? FLUSH_ACCESS & ~right : 0;
 
 	try_flush(right, right, flush, IBV_WC_SUCCESS);
 	try_flush(right, FULL_ACCESS | other, flush, IBV_WC_REM_ACCESS_ERR);
@@ -134,7 +135,7 @@ PEER_TEST(both_placements_need_both_rights, 2)
 
 static void only_a_range_has_bounds(enum ibv_placement_type placement)
 {
-	int right = right_for(placement);
+	int right = right_to_flush(placement);
 
 	try_flush(right, right, (struct flush){ { 1, 0 }, KIB, placement, IBV_FLUSH_RANGE },
 		  IBV_WC_REM_ACCESS_ERR);
@@ -150,7 +151,7 @@ FOR_BOTH_PLACEMENTS(only_a_range_has_bounds);
 /* Unlike an empty write, even an empty flush names a region. */
 static void its_key_is_checked(enum ibv_placement_type placement)
 {
-	int right = right_for(placement);
+	int right = right_to_flush(placement);
 
 	for (unsigned i = 0; i < 4; i++)
 		try_flush(right, right,

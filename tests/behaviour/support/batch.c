@@ -5,15 +5,16 @@
 
 uint64_t usual_send_ops(enum ibv_qp_type type)
 {
+	bool reliable = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
 	uint64_t ops = IBV_QP_EX_WITH_SEND;
 
 	if (!device_differs(NO_SEND_WITH_IMMEDIATE))
 		ops |= IBV_QP_EX_WITH_SEND_WITH_IMM;
 	if (type != IBV_QPT_UD)
 		ops |= IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-	if (type == IBV_QPT_RC)
+	if (reliable)
 		ops |= IBV_QP_EX_WITH_RDMA_READ;
-	if (type == IBV_QPT_RC && device()->attr.atomic_cap != IBV_ATOMIC_NONE)
+	if (reliable && device()->attr.atomic_cap != IBV_ATOMIC_NONE)
 		ops |= IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 	return ops;
 }
@@ -74,7 +75,9 @@ void build_header(const struct endpoint *endpoint, const struct work *work)
 		(work->flags & ~IBV_SEND_INLINE) | (work->unsignalled ? 0 : IBV_SEND_SIGNALED);
 	call_builder(qp, work);
 	if (endpoint->settings.type == IBV_QPT_UD)
-		ibv_wr_set_ud_addr(qp, endpoint->ah, endpoint->peer.qp_num, QKEY);
+		ibv_wr_set_ud_addr(qp, endpoint->ah, endpoint->peer.qp_num, work->qkey ?: QKEY);
+	if (endpoint->settings.type == IBV_QPT_XRC_SEND)
+		ibv_wr_set_xrc_srqn(qp, work->srq_num);
 }
 
 void build(const struct endpoint *endpoint, const struct work *work)

@@ -10,7 +10,7 @@ uint64_t usual_send_ops(enum ibv_qp_type type);
 
 /* Starts a batch. */
 struct ibv_qp_ex *start_batch(const struct endpoint *endpoint);
-/* The builder and a datagram's address, but no data. */
+/* The builder, and a datagram's address or an SRQ's number, but no data. */
 void build_header(const struct endpoint *endpoint, const struct work *work);
 void build(const struct endpoint *endpoint, const struct work *work);
 /* Returns the error of ibv_wr_complete(). */

@@ -15,7 +15,8 @@ bool is_atomic(enum ibv_wr_opcode opcode)
 
 bool is_send(enum ibv_wr_opcode opcode)
 {
-	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM ||
+	       opcode == IBV_WR_SEND_WITH_INV;
 }
 
 bool has_immediate(enum ibv_wr_opcode opcode)
@@ -31,6 +32,13 @@ bool consumes_receive(enum ibv_wr_opcode opcode)
 bool fetches(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_RDMA_READ || is_atomic(opcode);
+}
+
+int right_for(enum ibv_wr_opcode opcode)
+{
+	return is_atomic(opcode) ? IBV_ACCESS_REMOTE_ATOMIC
+	       : fetches(opcode) ? IBV_ACCESS_REMOTE_READ
+				 : IBV_ACCESS_REMOTE_WRITE;
 }
 
 enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode)
@@ -95,6 +103,7 @@ struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *wor
 		.opcode = work->opcode,
 		.send_flags = work->flags | (work->unsignalled ? 0 : IBV_SEND_SIGNALED),
 		.imm_data = htobe32(work->immediate),
+		.qp_type.xrc.remote_srqn = work->srq_num,
 	};
 
 	if (work->opcode == IBV_WR_SEND_WITH_INV || work->opcode == IBV_WR_LOCAL_INV)
@@ -107,7 +116,7 @@ struct ibv_send_wr request_for(const struct endpoint *endpoint, struct work *wor
 	if (endpoint->settings.type == IBV_QPT_UD) {
 		request.wr.ud.ah = endpoint->ah;
 		request.wr.ud.remote_qpn = endpoint->peer.qp_num;
-		request.wr.ud.remote_qkey = QKEY;
+		request.wr.ud.remote_qkey = work->qkey ?: QKEY;
 	} else if (is_atomic(work->opcode)) {
 		request.wr.atomic.remote_addr = work->remote.address;
 		request.wr.atomic.rkey = work->remote.rkey;

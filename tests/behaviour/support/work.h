@@ -30,6 +30,10 @@ struct work {
 	uint32_t key;
 	struct ibv_mw *window;
 	struct ibv_mw_bind_info range;
+	/* On UD, 0 stands for QKEY. */
+	uint32_t qkey;
+	/* On XRC. */
+	uint32_t srq_num;
 };
 
 #define WORK(...) (&(struct work){ .opcode = __VA_ARGS__ })
@@ -65,6 +69,8 @@ bool has_immediate(enum ibv_wr_opcode opcode);
 bool consumes_receive(enum ibv_wr_opcode opcode);
 /* Whether data comes back to the requester. */
 bool fetches(enum ibv_wr_opcode opcode);
+/* The remote right that a write, a read or an atomic needs. */
+int right_for(enum ibv_wr_opcode opcode);
 enum ibv_wc_opcode completion_opcode(enum ibv_wr_opcode opcode);
 void require_atomics(void);
 /* Skips the test if the device lacks the operation. */

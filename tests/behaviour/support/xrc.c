@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "batch.h"
-
 static int close_domain(void *domain)
 {
 	return ibv_close_xrcd(domain);
@@ -23,12 +21,17 @@ static int destroy_qp(void *qp)
 	return ibv_destroy_qp(qp);
 }
 
+bool device_has_xrc(void)
+{
+	return device()->attr.device_cap_flags & IBV_DEVICE_XRC;
+}
+
 struct ibv_xrcd *try_open_domain(int fd, int oflags)
 {
 	struct ibv_xrcd_init_attr attr = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, fd,
 					   oflags };
 
-	if (!(device()->attr.device_cap_flags & IBV_DEVICE_XRC))
+	if (!device_has_xrc())
 		peer_skip("the device has no XRC");
 	return ibv_open_xrcd(device()->context, &attr);
 }
@@ -82,20 +85,28 @@ int new_shared_file(void)
 	return fd;
 }
 
-struct queue new_queue_on(struct ibv_xrcd *domain, struct ibv_cq *cq)
+struct ibv_srq *new_xrc_srq(struct ibv_xrcd *domain, struct ibv_pd *pd, struct ibv_cq *cq,
+			    uint32_t depth, uint32_t sges)
 {
 	struct ibv_srq_init_attr_ex attr = {
-		.attr = { .max_wr = XRC_DEPTH, .max_sge = 1 },
+		.attr = { .max_wr = depth, .max_sge = sges },
 		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
 			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
 		.srq_type = IBV_SRQT_XRC,
-		.pd = new_pd(),
+		.pd = pd,
 		.xrcd = domain,
 		.cq = cq,
 	};
-	struct queue queue = { .cq = cq, .buffer = new_buffer_in(attr.pd, LARGE, FULL_ACCESS) };
 
-	queue.srq = own(expect_created(ibv_create_srq_ex(device()->context, &attr)), destroy_srq);
+	return own(expect_created(ibv_create_srq_ex(device()->context, &attr)), destroy_srq);
+}
+
+struct queue new_queue_on(struct ibv_xrcd *domain, struct ibv_cq *cq)
+{
+	struct ibv_pd *pd = new_pd();
+	struct queue queue = { .cq = cq, .buffer = new_buffer_in(pd, LARGE, FULL_ACCESS) };
+
+	queue.srq = new_xrc_srq(domain, pd, cq, XRC_DEPTH, 1);
 	expect_ok(ibv_get_srq_num(queue.srq, &queue.number));
 	return queue;
 }
@@ -137,10 +148,11 @@ struct endpoint *new_sender(const struct settings *settings)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = IBV_QPT_XRC_SEND,
-		.send_cq = new_cq(4 * settings->depth, NULL),
+		.send_cq = settings->send_cq ?: new_cq(4 * settings->depth, NULL),
 		.cap = { .max_send_wr = settings->depth,
 			 .max_send_sge = settings->sges,
 			 .max_inline_data = settings->max_inline },
+		.sq_sig_all = settings->signal_all,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = device()->pd,
 		.send_ops_flags = settings->send_ops,
@@ -217,18 +229,8 @@ struct link new_link(const struct settings *settings)
 
 void(post_to)(const struct endpoint *sender, uint32_t srq_num, struct work *work)
 {
-	struct ibv_send_wr request = request_for(sender, work);
-
-	if (!sender->builder) {
-		request.qp_type.xrc.remote_srqn = srq_num;
-		expect_ok(try_post_request(sender, &request));
-		return;
-	}
-	start_batch(sender);
-	build_header(sender, work);
-	ibv_wr_set_xrc_srqn(sender->builder, srq_num);
-	ibv_wr_set_sge_list(sender->builder, request.num_sge, request.sg_list);
-	expect_ok(ibv_wr_complete(sender->builder));
+	work->srq_num = srq_num;
+	expect_ok(try_post(sender, work));
 }
 
 void(expect_result)(const struct endpoint *sender, uint32_t srq_num, struct work *work,

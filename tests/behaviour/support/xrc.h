@@ -29,6 +29,7 @@ struct link {
 	struct endpoint *sender, *target;
 };
 
+bool device_has_xrc(void);
 /* NULL with errno. Skips the test if the device has no XRC. */
 struct ibv_xrcd *try_open_domain(int fd, int oflags);
 struct ibv_xrcd *open_domain(int fd, int oflags);
@@ -37,6 +38,8 @@ struct ibv_xrcd *new_domain(void);
 int new_file(void);
 int new_shared_file(void);
 
+struct ibv_srq *new_xrc_srq(struct ibv_xrcd *domain, struct ibv_pd *pd, struct ibv_cq *cq,
+			    uint32_t depth, uint32_t sges);
 struct queue new_queue_on(struct ibv_xrcd *domain, struct ibv_cq *cq);
 struct queue new_queue(struct ibv_xrcd *domain);
 struct door door_of(const struct queue *queue);

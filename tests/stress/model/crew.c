@@ -14,11 +14,12 @@
 #include "end.h"
 #include "tests/behaviour/support/events.h"
 #include "tests/behaviour/support/hosts.h"
+#include "tests/behaviour/support/xrc.h"
 
-#define RANKS 3
 #define MAX_CREWS 3
 #define CONNECTIONS 5
 #define ROUNDS 80
+#define COMMON_BYTES ((TARGET_BYTES / ZONE_GUARD + 3) * ZONE_GUARD)
 
 /* How a worker waits for completions in a round. */
 enum habit {
@@ -36,6 +37,8 @@ static struct board {
 		pthread_barrier_t barrier;
 		/* By the round's parity, since one end may start the next while the other reads. */
 		struct notice notices[2][CONNECTIONS][2];
+		struct entrance entrances[RANKS];
+		_Alignas(ZONE_GUARD) uint8_t common[CONNECTIONS][2][COMMON_BYTES];
 	} crews[MAX_CREWS];
 } * board;
 
@@ -85,16 +88,34 @@ static void add_ends(struct worker *worker)
 			end->connection = connection;
 			end->side = side;
 			end->peer_rank = (ranks[connection][!side] + worker->crew) % RANKS;
-			end->lossy =
-				!device_is_iwarp() && !on_one_host(peer_rank(), end->peer_rank);
+			end->common = board->crews[worker->crew].common[connection][side];
 			end->scripts = random_stream(
 				(rounds * MAX_CREWS + worker->crew) * CONNECTIONS + connection);
-			script_init(&end->script);
+			script_init(&end->script,
+				    !device_is_iwarp() && !on_one_host(peer_rank(), end->peer_rank),
+				    connection + worker->crew);
 		}
 	}
 }
 
-static void open_worker(struct worker *worker, int crew)
+static void open_entrance(struct worker *worker, struct entrance *entrance)
+{
+	void *common = board->crews[worker->crew].common;
+	struct ibv_srq *stale = new_xrc_srq(worker->domain, device()->pd, worker->cqs[0], 1, 1);
+	struct ibv_mr *mr = new_mr(device()->pd, common, sizeof(board->crews->common), FULL_ACCESS);
+
+	expect_ok(ibv_get_srq_num(stale, &entrance->stale_srq_num));
+	destroy(stale);
+	entrance->stale_rkey = mr->rkey;
+	destroy(mr);
+	entrance->rkey =
+		new_mr(device()->pd, common, sizeof(board->crews->common), FULL_ACCESS)->rkey;
+	shared_queue_open(&worker->xrc, new_xrc_srq(worker->domain, device()->pd, worker->cqs[0],
+						    SHARED_BUFFERS, 2));
+	expect_ok(ibv_get_srq_num(worker->xrc.srq, &entrance->srq_num));
+}
+
+static void open_worker(struct worker *worker, int crew, struct ibv_xrcd *domain)
 {
 	worker->crew = crew;
 	worker->whims = random_stream(crew * RANKS + peer_rank());
@@ -102,20 +123,21 @@ static void open_worker(struct worker *worker, int crew)
 	worker->cqs[0] = new_cq(CQ_ENTRIES, worker->channel);
 	worker->cqs[1] = new_cq(CQ_ENTRIES, worker->channel);
 	worker->other_pd = new_pd();
-	shared_queue_open(&worker->shared);
+	shared_queue_open(&worker->shared, new_srq(device()->pd, SHARED_BUFFERS, 2));
+	worker->domain = domain;
+	worker->entrances = board->crews[crew].entrances;
+	if (domain)
+		open_entrance(worker, &board->crews[crew].entrances[peer_rank()]);
 	add_ends(worker);
 }
 
 static void close_worker(struct worker *worker)
 {
-	worker_for_each_end(worker, end) {
-		if (!end->script.renews[end->side])
-			destroy(end->endpoint->qp);
-		end_check_leftovers(end);
-		zone_close(&end->local);
-		zone_close(&end->target);
-	}
+	worker_for_each_end(worker, end)
+		end_close(end);
 	shared_queue_close(&worker->shared);
+	if (worker->domain)
+		shared_queue_close(&worker->xrc);
 }
 
 static void connect_ends(struct worker *worker)
@@ -125,41 +147,35 @@ static void connect_ends(struct worker *worker)
 	if (talks && !peer_rank())
 		pthread_mutex_lock(&board->pipes);
 	meet_crew(worker);
-	worker_for_each_end(worker, end) {
-		if (end->connected)
-			continue;
-		if (end->peer_rank == peer_rank()) {
-			connect_locally(end[0].endpoint, end[1].endpoint);
-			end[1].connected = true;
-		} else {
-			end->endpoint->peer = end->theirs->address;
-			end->endpoint->met = end->peer_rank;
-			bring_up(end->endpoint, IBV_QPS_RTS);
-		}
-		end->connected = true;
-	}
+	worker_for_each_end(worker, end)
+		qps_connect(end);
 	meet_crew(worker);
 	if (talks && !peer_rank())
 		pthread_mutex_unlock(&board->pipes);
 }
 
-/* On iWARP a message waits only a second for its receive, which a loaded machine may not meet. */
+static bool refill_shared_queues(struct worker *worker)
+{
+	return shared_queue_post(&worker->shared) | shared_queue_post(&worker->xrc);
+}
+
 static void post_first_receives(struct worker *worker)
 {
-	struct shared_queue *shared = &worker->shared;
-	bool all = device_is_iwarp();
-
-	shared->level = all ? SHARED_BUFFERS : 1 + random_size(&worker->whims, 5);
+	worker->shared.level = 1 + random_size(&worker->whims, 5);
+	worker->xrc.level = worker->domain ? 1 + random_size(&worker->whims, 5) : 0;
 	worker_for_each_end(worker, end) {
+		/* On iWARP a message waits only a second, which a loaded machine may not meet. */
+		bool all = end->script.iwarp || !is_reliable(&end->script);
+
 		/* A message that is cut short holds a buffer until its end has stopped. */
-		shared->level += !all && end->script.trouble;
-		if (end->endpoint->qp->state == IBV_QPS_RESET)
-			bring_up(end->endpoint, IBV_QPS_INIT);
+		if (terms_of(end)->shares_receives)
+			shared_queue_of(end)->level += all ? SHARED_BUFFERS : !!end->script.trouble;
+		qps_get_ready(end);
 		for (uint64_t count = all || whim(end, 2) ? MAX_STEPS : whim(end, 4); count;
 		     count--)
 			receives_post(end);
 	}
-	while (shared_queue_post(shared))
+	while (refill_shared_queues(worker))
 		;
 }
 
@@ -168,11 +184,11 @@ static void dispatch(struct worker *worker, struct ibv_cq *cq, const struct ibv_
 	bool receive = wc->wr_id & RECEIVE_ID;
 
 	worker_for_each_end(worker, end) {
-		const struct endpoint *endpoint = end->endpoint;
+		const struct endpoint *endpoint = receive ? end->receiver : end->sender;
 
 		if (endpoint->self.qp_num != wc->qp_num)
 			continue;
-		if (cq != (receive ? endpoint->recv_cq : endpoint->send_cq))
+		if (cq != worker->cqs[receive ? terms_of(end)->recv_cq : terms_of(end)->send_cq])
 			end_fail(end, "a completion came on the wrong CQ");
 		(receive ? receives_complete : requests_complete)(end, wc);
 		return;
@@ -199,14 +215,13 @@ static bool poll_cqs(struct worker *worker)
 
 static bool awaits_completion(const struct end *end)
 {
-	return end->now.sends.retired < outbound(end)->count ||
-	       (end->now.receives.retired < inbound(end)->message_count &&
-		!(terms_of(end)->shares_receives && end->mine->gone));
+	return end->now.sends.retired < outbound(end)->count || receives_are_awaited(end);
 }
 
 static bool has_control_to_do(const struct end *end)
 {
-	return end->now.paused || (own_trouble(end) >= MOVE_TO_ERR && !end->now.interrupted);
+	return end->now.paused || end->now.held ||
+	       (is_interruption(own_trouble(end)) && !end->now.interrupted);
 }
 
 static bool all_done(struct worker *worker)
@@ -214,6 +229,7 @@ static bool all_done(struct worker *worker)
 	bool all = true;
 
 	worker_for_each_end(worker, end) {
+		end->mine->sent_all = end->now.sends.retired == outbound(end)->count;
 		end->mine->done = !awaits_completion(end) && !has_control_to_do(end);
 		all &= end->mine->done;
 	}
@@ -228,7 +244,7 @@ static bool may_sleep(struct worker *worker)
 	worker_for_each_end(worker, end) {
 		if (has_control_to_do(end))
 			return false;
-		sure |= !end->script.trouble && awaits_completion(end);
+		sure |= !end->script.trouble && !inbound(end)->leaky && awaits_completion(end);
 	}
 	return sure;
 }
@@ -247,7 +263,7 @@ static void sleep_for_event(struct worker *worker, enum habit habit)
 	expect_ok(ibv_get_cq_event(worker->channel, &cq, &context));
 	assert_true(cq == context && (cq == worker->cqs[0] || cq == worker->cqs[1]));
 	ibv_ack_cq_events(cq, 1);
-	worker->tally.sleeps++;
+	worker->tally[SLEEPS]++;
 }
 
 static bool take_turn(struct worker *worker, bool idle)
@@ -265,7 +281,7 @@ static bool take_turn(struct worker *worker, bool idle)
 		worked |= control_step(end, idle);
 	}
 	worked |= poll_cqs(worker);
-	return shared_queue_post(&worker->shared) || worked;
+	return refill_shared_queues(worker) || worked;
 }
 
 static void run_traffic(struct worker *worker)
@@ -298,12 +314,13 @@ static void play_round(struct worker *worker)
 	meet_crew(worker);
 
 	worker_for_each_end(worker, end) {
-		if (end->script.trouble)
+		if (end->script.disconnects)
 			control_stop(end);
 	}
 	while (poll_cqs(worker))
 		;
 	shared_queue_check(&worker->shared);
+	shared_queue_check(&worker->xrc);
 	worker_for_each_end(worker, end)
 		end_conclude(end);
 }
@@ -341,31 +358,41 @@ static void await_worker(struct worker *worker, pthread_t thread)
 	}
 }
 
+static void print_tally(const struct worker *worker)
+{
+	static const char *const names[TALLIES] = {
+		"requests", "bytes",   "refusals", "flushes",	    "torn",
+		"sleeps",   "uc",      "ud",	   "crossings",	    "resumptions",
+		"xrc",	    "detours", "windowed", "invalidations",
+	};
+
+	for (int i = 0; i < TALLIES; i++)
+		printf("%s %" PRIu64 "%c", names[i], worker->tally[i],
+		       i + 1 < TALLIES ? ' ' : '\n');
+}
+
 static void verbs_match_the_model(int crews)
 {
 	struct worker *workers = new_memory(crews * sizeof(*workers));
 	pthread_t threads[MAX_CREWS];
+	struct ibv_xrcd *domain;
 
 	require_software_device("operations take effect in order");
 	rounds = scaled(ROUNDS * MAX_CREWS / crews);
 	if (!peer_rank())
 		clear_board();
-	scripts_prepare();
+	flows_prepare();
+	domain = device_has_xrc() ? open_domain(new_shared_file(), O_CREAT) : NULL;
 	make_non_blocking(device()->context->async_fd);
 	for (int crew = 0; crew < crews; crew++)
-		open_worker(&workers[crew], crew);
+		open_worker(&workers[crew], crew, domain);
 	peer_barrier();
 
 	for (int crew = 0; crew < crews; crew++)
 		expect_ok(pthread_create(&threads[crew], NULL, work, &workers[crew]));
 	for (int crew = 0; crew < crews; crew++) {
-		const struct tally *tally = &workers[crew].tally;
-
 		await_worker(&workers[crew], threads[crew]);
-		printf("requests %" PRIu64 " bytes %" PRIu64 " refusals %" PRIu64
-		       " flushes %" PRIu64 " torn %" PRIu64 " sleeps %" PRIu64 "\n",
-		       tally->requests, tally->bytes, tally->refusals, tally->flushes, tally->torn,
-		       tally->sleeps);
+		print_tally(&workers[crew]);
 	}
 }
 

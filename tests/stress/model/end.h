@@ -1,9 +1,10 @@
 /*
  * One end of a connection, which plays its side of a script and holds the device to it; and the
- * worker, a thread, whose ends share two CQs and an SRQ.
+ * worker, a thread, whose ends share two CQs and their SRQs.
  *
  * Trouble leaves open how far the traffic gets. The model then demands that some prefix of each
- * flow took effect, no shorter than either end was told.
+ * flow took effect, no shorter than either end was told. On UC and UD it demands what the messages
+ * that came vouch for, and allows whatever else the steps' fates do.
  */
 #ifndef VB_TESTS_END_H
 #define VB_TESTS_END_H
@@ -20,17 +21,29 @@
 
 /* What an end tells the other about a round, in memory that their processes share. */
 struct notice {
-	struct address address;
-	struct remote target;
-	uint32_t bad_rkey;
+	struct address sender, receiver;
+	struct remote target, window;
+	/* The target's address, for other processes' keys. */
+	uintptr_t target_at;
+	/* For a mistake; and the window's until it is bound. */
+	uint32_t bad_rkey, unbound_rkey;
 	_Atomic unsigned posted;
+	/* Its window is bound; all its requests have completed. */
+	atomic_bool bound, sent_all;
 	/* Its QP serves no more; it has nothing left to wait for; it stopped waiting for a refusal.
 	 */
 	atomic_bool gone, done, impatient;
-	/* Valid after the traffic: how many requests surely took effect, and why the next did not.
+	/* Valid once it has sent all: how many requests surely took effect, and why the next did
+	 * not.
 	 */
 	unsigned confirmed;
 	enum ibv_wc_status first_error;
+};
+
+/* How XRC reaches a worker, and through it the memory of all its crew's XRC targets. */
+struct entrance {
+	uint32_t srq_num, rkey;
+	uint32_t stale_srq_num, stale_rkey;
 };
 
 /* The progress of a work queue through the script. */
@@ -45,29 +58,34 @@ struct end {
 	int connection, side, peer_rank;
 	struct random scripts;
 	struct script script;
-	struct endpoint *endpoint;
+	/* One and the same, except on XRC. */
+	struct endpoint *sender, *receiver;
 	bool connected;
-	/* Its requests cross a network that may lose a refusal. */
-	bool lossy;
 	struct zone local, target;
+	/* Room for an XRC target, which every process maps. */
+	uint8_t *common;
 	/* Counts by type. Any thread adds to them, under the lock in control.c. */
 	unsigned events[IBV_EVENT_WQ_FATAL + 1];
 	struct notice *mine, *theirs;
 
 	struct {
-		struct ibv_mr *local_mr, *target_mr, *bad_mr;
+		struct ibv_mr *local_mr, *target_mr, *bad_mr, *window_mr;
+		struct ibv_mw *window;
 		uint32_t lkey;
 		struct queue_state sends, receives;
 		/* Requests from this one on were posted when they could not succeed. */
 		unsigned hopeless;
-		/* The messages that have come whole. */
-		unsigned landed;
+		/* The next, when last tried, waited for something that no completion announces. */
+		bool held;
+		/* The steps whose messages have come whole. */
+		bool landed[MAX_STEPS];
 		/* The peer's steps that are known to have taken effect. */
 		unsigned witnessed;
 		uint64_t next_shared;
 		/* It has moved its QP to ERR, or further; it has done what the script says. */
 		bool stopped, interrupted;
-		bool paused;
+		/* It is in SQD; it has come back from SQE. */
+		bool paused, resumed;
 		uint64_t waiting_since;
 	} now;
 };
@@ -83,8 +101,23 @@ struct shared_queue {
 	unsigned level;
 };
 
-struct tally {
-	uint64_t requests, bytes, refusals, flushes, torn, sleeps;
+enum tally {
+	REQUESTS,
+	BYTES,
+	REFUSALS,
+	FLUSHES,
+	TORN,
+	SLEEPS,
+	UC_MESSAGES,
+	UD_MESSAGES,
+	/* Of those two, the ones that came from another host. */
+	CROSSINGS,
+	RESUMPTIONS,
+	XRC_REQUESTS,
+	DETOURS,
+	WINDOWED,
+	INVALIDATIONS,
+	TALLIES
 };
 
 struct worker {
@@ -96,9 +129,13 @@ struct worker {
 	struct ibv_cq *cqs[2];
 	struct ibv_pd *other_pd;
 	struct shared_queue shared;
+	/* These three are unused without XRC. The entrances are by rank. */
+	struct ibv_xrcd *domain;
+	struct shared_queue xrc;
+	const struct entrance *entrances;
 	struct end ends[MAX_ENDS];
 	unsigned end_count;
-	struct tally tally;
+	uint64_t tally[TALLIES];
 };
 
 #define worker_for_each_end(worker, end)                                                           \
@@ -118,6 +155,16 @@ static inline const struct flow *inbound(const struct end *end)
 static inline const struct terms *terms_of(const struct end *end)
 {
 	return &end->script.terms[end->side];
+}
+
+static inline const struct window *window_of(const struct end *end)
+{
+	return &end->script.windows[end->side];
+}
+
+static inline struct shared_queue *shared_queue_of(const struct end *end)
+{
+	return is_xrc(&end->script) ? &end->worker->xrc : &end->worker->shared;
 }
 
 static inline enum trouble own_trouble(const struct end *end)
@@ -140,7 +187,8 @@ static inline uint64_t whim(const struct end *end, uint64_t bound)
 void end_prepare(struct end *end);
 /* Once both ends are done, and the CQs are empty. */
 void end_conclude(struct end *end);
-void end_check_leftovers(const struct end *end);
+/* After the last round. */
+void end_close(struct end *end);
 /* Registers a place if it has a key of its own, spoilt as the mistake says. Returns the lkey. */
 uint32_t end_key_for(struct end *end, const struct place *place, enum trouble mistake,
 		     struct ibv_mr **mr);
@@ -153,6 +201,32 @@ _Noreturn void end_fail(const struct end *end, const char *format, ...)
 void end_judge(const struct end *end, struct flaw flaw, const char *what, const struct flow *flow,
 	       unsigned index);
 
+/* ---- queue_pairs.c ---- */
+
+void qps_make(struct end *end);
+/* Until its receives are posted. */
+void qps_get_ready(struct end *end);
+/* To the other process's end, or to the next of this worker's. */
+void qps_connect(struct end *end);
+/* To ERR or RESET. */
+void qps_move_to(const struct end *end, enum ibv_qp_state state);
+/* These two do nothing to QPs that have been destroyed. */
+void qps_destroy(struct end *end);
+void qps_disconnect(struct end *end);
+void qps_forget(struct end *end);
+
+/* ---- target.c: the memory that the peer's requests act on, and the keys to it ---- */
+
+void target_prepare(struct end *end);
+/* Where that step of the end's own is aimed. */
+void target_aim(const struct end *end, unsigned index, struct work *work);
+/* What that step, a bind, asks for. */
+struct ibv_mw_bind_info target_window_range(const struct end *end, unsigned index);
+/* The peer's step has come as a message, which shows that those before it are done. */
+void target_witness(struct end *end, unsigned last);
+void target_check(struct end *end);
+void target_revoke(struct end *end);
+
 /* ---- requests.c, receives.c and shared_queue.c. Posting returns whether there was room. ---- */
 
 bool requests_post(struct end *end);
@@ -161,10 +235,14 @@ void requests_complete(struct end *end, const struct ibv_wc *wc);
 void requests_abandon(struct end *end);
 
 bool receives_post(struct end *end);
+bool receives_are_awaited(const struct end *end);
 void receives_complete(struct end *end, const struct ibv_wc *wc);
 void receives_abandon(struct end *end);
+/* Every message that its sender was sure of has come. */
+void receives_check(const struct end *end);
 
-void shared_queue_open(struct shared_queue *queue);
+/* For an SRQ of SHARED_BUFFERS entries of two pieces. */
+void shared_queue_open(struct shared_queue *queue, struct ibv_srq *srq);
 void shared_queue_close(struct shared_queue *queue);
 bool shared_queue_post(struct shared_queue *queue);
 /* Accounts for a completion, and gives its buffer. */
@@ -179,6 +257,8 @@ bool control_step(struct end *end, bool idle);
 /* A verb that must change nothing. */
 void control_meddle(struct end *end);
 void control_stop(struct end *end);
+/* A QP of the end has entered ERR by itself. */
+void control_note_failure(struct end *end);
 void control_check_events(struct end *end);
 
 #endif

@@ -12,7 +12,6 @@ static struct work work_for(struct end *end, unsigned index, struct ibv_sge *lis
 	const struct step *step = &outbound(end)->steps[index];
 	struct work work = { .opcode = step->opcode,
 			     .id = index,
-			     .remote = remote_at(end->theirs->target, step->at),
 			     .flags = step->flags & ~IBV_SEND_SIGNALED,
 			     .unsignalled = !(step->flags & IBV_SEND_SIGNALED),
 			     .immediate = step->immediate,
@@ -20,6 +19,12 @@ static struct work work_for(struct end *end, unsigned index, struct ibv_sge *lis
 			     .swap = step->swap };
 	uint32_t lkey = 0;
 
+	if (is_local(step->opcode)) {
+		work.window = end->now.window;
+		work.key = end->mine->window.rkey;
+		work.range = target_window_range(end, index);
+		return work;
+	}
 	if (!(step->flags & IBV_SEND_INLINE))
 		lkey = end_key_for(end, &step->local, is_local_mistake(mistake) ? mistake : 0,
 				   &end->now.sends.keys[index]);
@@ -30,35 +35,74 @@ static struct work work_for(struct end *end, unsigned index, struct ibv_sge *lis
 		work.list = list;
 		work.list_length = step->local.count;
 	}
-	if (is_target_mistake(mistake))
-		work.remote.rkey = end->theirs->bad_rkey;
+	target_aim(end, index, &work);
 	return work;
+}
+
+static bool is_held(const struct end *end, unsigned index)
+{
+	if (index == window_of(end)->closed_at)
+		return !end->now.interrupted;
+	if (index == end->script.resumption && own_trouble(end))
+		return !end->now.resumed;
+	return outbound(end)->steps[index].windowed && !end->theirs->bound && !end->theirs->gone &&
+	       !end->mine->gone;
+}
+
+/* A window of type 1 has a call of its own. */
+static bool goes_alone(const struct end *end, unsigned index)
+{
+	return is_local(outbound(end)->steps[index].opcode) &&
+	       window_of(end)->type == IBV_MW_TYPE_1;
+}
+
+static unsigned next_list_length(const struct end *end)
+{
+	const struct queue_state *queue = &end->now.sends;
+	unsigned most = 1 + random_size(&end->worker->whims, 5) % LONGEST_LIST, count = 0;
+
+	for (unsigned index = queue->posted; index < outbound(end)->count && count < most;
+	     index++, count++) {
+		if (index - queue->retired == terms_of(end)->depth || is_held(end, index))
+			break;
+		if (goes_alone(end, index))
+			return count ?: 1;
+	}
+	return count;
+}
+
+static void bind_alone(const struct end *end, const struct work *work)
+{
+	struct ibv_mw_bind bind = { work->id, work->flags | IBV_SEND_SIGNALED, work->range };
+
+	expect_ok(ibv_bind_mw(end->sender->qp, work->window, &bind));
 }
 
 bool requests_post(struct end *end)
 {
 	struct queue_state *queue = &end->now.sends;
 	const struct flow *out = outbound(end);
-	unsigned first = queue->posted,
-		 count = 1 + random_size(&end->worker->whims, 5) % LONGEST_LIST;
-	unsigned room = terms_of(end)->depth - (first - queue->retired);
+	unsigned first = queue->posted, count;
 	struct ibv_sge lists[LONGEST_LIST][MAX_PIECES];
 	struct work works[LONGEST_LIST];
 
-	count = count < room ? count : room;
-	count = count < out->count - first ? count : out->count - first;
+	end->now.held = first < out->count && is_held(end, first);
+	count = next_list_length(end);
 	if (!count)
 		return false;
 	if (first < end->now.hopeless &&
-	    (end->mine->gone || (end->theirs->gone && !end->script.iwarp)))
+	    (end->mine->gone ||
+	     (end->theirs->gone && is_reliable(&end->script) && !end->script.iwarp)))
 		end->now.hopeless = first;
 	for (unsigned i = 0; i < count; i++)
 		works[i] = work_for(end, first + i, lists[i]);
 	end->mine->posted = queue->posted += count;
-	if (terms_of(end)->builds)
-		expect_ok(try_batch(end->endpoint, works, count));
+	if (goes_alone(end, first))
+		bind_alone(end, works);
+	else if (terms_of(end)->builds)
+		expect_ok(try_batch(end->sender, works, count));
 	else
-		post_chain(end->endpoint, works, count);
+		post_chain(end->sender, works, count);
 
 	for (const struct step *step = out->steps + first; count--; step++) {
 		if (step->flags & IBV_SEND_INLINE)
@@ -90,15 +134,42 @@ static void retire(struct end *end, enum arrival arrival)
 
 static bool may_succeed(const struct end *end, unsigned index)
 {
+	enum ibv_wr_opcode opcode = outbound(end)->steps[index].opcode;
 	enum trouble trouble = own_trouble(end);
 
-	if (end->now.sends.failed || index >= end->now.hopeless)
+	if (end->now.sends.failed || (index >= end->now.hopeless && !is_local(opcode)))
 		return false;
+	if (!is_reliable(&end->script))
+		return !is_local_mistake(mistake_at(&end->script, end->side, index));
 	if (!is_mistake(trouble) || index < end->script.moment)
 		return true;
 	/* On iWARP, a send or write completes once TCP has it. */
-	return end->script.iwarp && is_refused(trouble) &&
-	       !fetches(outbound(end)->steps[index].opcode);
+	return end->script.iwarp && is_refused(trouble) && !fetches(opcode);
+}
+
+/* Does the step's success promise that it has taken effect, or will? */
+static bool confirms(const struct end *end, unsigned index)
+{
+	const struct step *step = &outbound(end)->steps[index];
+
+	/* Shared memory loses no message that has a receive, while the other QP works. */
+	if (!is_reliable(&end->script))
+		return consumes_receive(step->opcode) && step->fate == ARRIVES &&
+		       index < script_reach(&end->script, end->side) &&
+		       !stops_qp(peer_trouble(end)) && peer_trouble(end) != DEREGISTER_LOCAL;
+	/* An iWARP QP that leaves of its own accord still delivers what has completed. */
+	return !end->script.iwarp || fetches(step->opcode) || stops_qp(own_trouble(end));
+}
+
+static void add_to_tally(const struct end *end, const struct step *step)
+{
+	uint64_t *tally = end->worker->tally;
+
+	tally[REQUESTS]++;
+	tally[BYTES] += step->size;
+	tally[XRC_REQUESTS] += is_xrc(&end->script);
+	tally[DETOURS] += !!step->detour;
+	tally[WINDOWED] += step->windowed;
 }
 
 static void succeed(struct end *end)
@@ -109,33 +180,50 @@ static void succeed(struct end *end)
 	if (!may_succeed(end, index))
 		end_fail(end, "step %u, of opcode %d, succeeded though it cannot", index,
 			 step->opcode);
-	/* An iWARP QP that leaves of its own accord still delivers what has completed. */
-	if (!end->script.iwarp || fetches(step->opcode) || stops_qp(own_trouble(end)))
+	if (index == window_of(end)->closed_at)
+		zone_seal(&end->target);
+	if (index == window_of(end)->bound_at)
+		end->mine->bound = true;
+	if (confirms(end, index))
 		end->mine->confirmed = index + 1;
-	end->worker->tally.requests++;
-	end->worker->tally.bytes += step->size;
+	add_to_tally(end, step);
 	retire(end, EVERYTHING);
 }
 
 /* The status with which this request itself may be found at fault, or 0. */
 static enum ibv_wc_status verdict_on(const struct end *end, unsigned index)
 {
+	enum trouble mistake = mistake_at(&end->script, end->side, index);
 	const struct step *step = &outbound(end)->steps[index];
 
 	if (!step->size)
 		return IBV_WC_SUCCESS;
 	if (own_trouble(end) == DEREGISTER_LOCAL && end->now.interrupted)
 		return IBV_WC_LOC_PROT_ERR;
+	if (!is_reliable(&end->script) && !is_local_mistake(mistake))
+		return IBV_WC_SUCCESS;
 	if (peer_trouble(end) == DEREGISTER_LOCAL && is_send(step->opcode))
 		return IBV_WC_REM_OP_ERR;
-	if (peer_trouble(end) == DEREGISTER_TARGET && !is_send(step->opcode))
+	if (revokes_target(peer_trouble(end)) && !is_send(step->opcode))
 		return IBV_WC_REM_ACCESS_ERR;
-	return trouble_status(mistake_at(&end->script, end->side, index));
+	return trouble_status(mistake);
+}
+
+static bool may_have_failed_as_responder(const struct end *end)
+{
+	enum trouble own = own_trouble(end), peer = peer_trouble(end);
+
+	if (is_xrc(&end->script))
+		return false;
+	if (!is_reliable(&end->script))
+		return is_receive_mistake(peer) ||
+		       (own == DEREGISTER_LOCAL && end->now.interrupted);
+	return is_refused(peer) || (revokes_key(own) && end->now.interrupted);
 }
 
 static bool may_fail(const struct end *end, unsigned index, enum ibv_wc_status status)
 {
-	enum trouble own = own_trouble(end), peer = peer_trouble(end);
+	enum trouble peer = peer_trouble(end);
 
 	/* On iWARP, earlier requests are flushed ahead of the one that is blamed. */
 	if (status == verdict_on(end, index))
@@ -145,11 +233,9 @@ static bool may_fail(const struct end *end, unsigned index, enum ibv_wc_status s
 		return !end->now.sends.failed;
 	if (end->now.sends.failed || (end->script.iwarp && end->script.trouble))
 		return status == IBV_WC_WR_FLUSH_ERR;
-	/* Its QP may fail as a responder. */
 	if (status == IBV_WC_WR_FLUSH_ERR)
-		return end->now.stopped || is_refused(peer) ||
-		       (own >= DEREGISTER_TARGET && end->now.interrupted);
-	return status == IBV_WC_RETRY_EXC_ERR &&
+		return end->now.stopped || may_have_failed_as_responder(end);
+	return status == IBV_WC_RETRY_EXC_ERR && is_reliable(&end->script) &&
 	       (stops_qp(peer) || is_local_mistake(peer) || peer == DEREGISTER_LOCAL);
 }
 
@@ -167,9 +253,11 @@ static void complete_in_error(struct end *end, const struct ibv_wc *wc)
 	if (!end->now.sends.failed)
 		end->mine->first_error = wc->status;
 	end->now.sends.failed = true;
-	end->mine->gone = true;
-	end->worker->tally.flushes += wc->status == IBV_WC_WR_FLUSH_ERR;
-	end->worker->tally.refusals += wc->status == verdict_on(end, index);
+	/* The others enter SQE, and go on receiving. */
+	if (is_reliable(&end->script))
+		control_note_failure(end);
+	end->worker->tally[FLUSHES] += wc->status == IBV_WC_WR_FLUSH_ERR;
+	end->worker->tally[REFUSALS] += wc->status == verdict_on(end, index);
 }
 
 static bool is_signalled(const struct end *end, unsigned index)

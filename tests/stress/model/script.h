@@ -3,15 +3,18 @@
  * script.
  *
  * The reference model is script_apply(): a side's requests act on the other side's target one after
- * another. Nothing here calls the device.
+ * another. On UC and UD each also has a fate. Nothing here calls the device.
  */
 #ifndef VB_TESTS_SCRIPT_H
 #define VB_TESTS_SCRIPT_H
 
 #include "tests/behaviour/support/random.h"
 #include "tests/behaviour/support/work.h"
+#include "trouble.h"
 
+#define RANKS 3
 #define MAX_STEPS 128
+#define NO_STEP (MAX_STEPS + 1)
 #define MAX_PIECES 4
 #define MAX_INLINE 200
 #define LONGEST (2 * MIB + 70 * KIB)
@@ -22,30 +25,6 @@
 /* What one connection may send to an SRQ in a round. */
 #define SHARED_MESSAGES 12
 #define SHARED_LONGEST (100 * KIB)
-
-enum trouble {
-	NO_TROUBLE,
-	/* Mistakes in one request of the culprit: in its own memory, */
-	STALE_LKEY,
-	SHORT_LKEY,
-	UNWRITABLE_LKEY,
-	/* in the target, */
-	STALE_RKEY,
-	FOREIGN_RKEY,
-	POWERLESS_RKEY,
-	OVERRUN,
-	MISALIGNED,
-	/* and in the receive that it meets. */
-	SHORT_RECEIVE,
-	STALE_RECEIVE,
-	/* What the culprit does in the midst of traffic. */
-	MOVE_TO_ERR,
-	MOVE_TO_RESET,
-	DESTROY_QP,
-	DEREGISTER_TARGET,
-	DEREGISTER_LOCAL,
-	TROUBLES
-};
 
 /* A scatter-gather list, as offsets in a zone. */
 struct place {
@@ -60,6 +39,15 @@ struct place {
 	bool own_key;
 };
 
+/* What becomes of a request while both QPs work. Only UC and UD have any but the first. */
+enum fate {
+	ARRIVES,
+	MAY_BE_LOST,
+	/* Some of its bytes may land, but it completes no receive. */
+	BREAKS_OFF,
+	IS_LOST
+};
+
 struct step {
 	enum ibv_wr_opcode opcode;
 	unsigned flags;
@@ -71,19 +59,36 @@ struct step {
 	/* What it carries, or must fetch. */
 	const uint8_t *data;
 	struct place local, receive;
+	enum fate fate;
+	/* It names the key of the target's window. */
+	bool windowed;
+	/* On XRC: it names the SRQ of the process that is so many ranks after the peer. */
+	unsigned detour;
 	/* A read whose result the next step passes on, behind a fence; and that step. */
 	bool lends, borrows;
 	/* A write that no later step alters. */
 	bool lasts;
 };
 
+/* A window on the whole of a target. */
+struct window {
+	/* 0 if there is none. */
+	enum ibv_mw_type type;
+	unsigned rights;
+	bool zero_based;
+	/* The owner's steps that bind and close it, and the peer's send that invalidates it. */
+	unsigned bound_at, closed_at, invalidated_at;
+};
+
 /* One side's requests. */
 struct flow {
 	struct step steps[MAX_STEPS];
 	unsigned count;
-	/* The steps that consume a receive. */
+	/* The steps that are to consume a receive. */
 	uint8_t messages[MAX_STEPS];
 	unsigned message_count;
+	/* Some step may not arrive, so a message may get an earlier one's receive. */
+	bool leaky;
 	/* The other side's target. */
 	uint32_t span;
 	const uint8_t *initial;
@@ -100,66 +105,72 @@ struct terms {
 
 struct script {
 	bool iwarp;
+	/* The connection crosses a network that may lose packets, or reorder them. */
+	bool lossy;
+	/* IBV_QPT_XRC_SEND stands for both halves. */
+	enum ibv_qp_type type, next_type;
 	struct terms terms[2];
+	/* By owner. */
+	struct window windows[2];
 	struct flow flows[2];
 	/* How much of each side's local zone is in use. */
 	uint32_t extent[2];
 	enum trouble trouble;
 	int culprit;
-	/* The step with the mistake; or how many requests both have posted by the interruption. */
+	/* The step with the mistake; or how many requests have been posted by the interruption. */
 	unsigned moment;
-	/* After trouble, that side makes a new QP and zones. Otherwise it resets its QP. */
-	bool renews[2];
+	/* On UC and UD, the step before which the culprit leaves SQE; or NO_STEP. */
+	unsigned resumption;
+	/* After the round, each side then resets its QP, or makes a new QP and zones. */
+	bool disconnects, renews[2];
 	/* A target's worth of room for the model. */
 	uint8_t *scratch;
 };
 
-/* Before any thread draws. */
-void scripts_prepare(void);
-void script_init(struct script *script);
+/* ---- script.c ---- */
+
+/* `turn` chooses the first type, so that even a short run has each. */
+void script_init(struct script *script, bool lossy, unsigned turn);
 /* Draws the next round's. */
 void script_draw(struct script *script, struct random *random);
 /* Acts on a target, and stores what the step fetches unless `answer` is NULL. */
 void script_apply(const struct step *step, uint8_t *target, uint8_t *answer);
+/* How many of a side's steps can take full effect at the other. */
+unsigned script_reach(const struct script *script, int side);
 
-const char *trouble_name(enum trouble trouble);
-/* The status of the mistaken request, and of its receive. */
-enum ibv_wc_status trouble_status(enum trouble trouble);
-enum ibv_wc_status trouble_receive_status(enum trouble trouble);
+/* ---- flow.c ---- */
 
-static inline bool is_mistake(enum trouble trouble)
-{
-	return trouble >= STALE_LKEY && trouble <= STALE_RECEIVE;
-}
+/* Before any thread draws. */
+void flows_prepare(void);
+/* Once the terms, the trouble and the kinds of window have been drawn. */
+void flow_draw(struct script *script, struct random *random, int side);
 
-static inline bool is_local_mistake(enum trouble trouble)
-{
-	return trouble >= STALE_LKEY && trouble <= UNWRITABLE_LKEY;
-}
-
-static inline bool is_target_mistake(enum trouble trouble)
-{
-	return trouble >= STALE_RKEY && trouble <= MISALIGNED;
-}
-
-static inline bool is_receive_mistake(enum trouble trouble)
-{
-	return trouble == SHORT_RECEIVE || trouble == STALE_RECEIVE;
-}
-
-static inline bool is_refused(enum trouble trouble)
-{
-	return is_target_mistake(trouble) || is_receive_mistake(trouble);
-}
-
-static inline bool stops_qp(enum trouble trouble)
-{
-	return trouble >= MOVE_TO_ERR && trouble <= DESTROY_QP;
-}
+#define ONE_IN(n) (!random_below(random, n))
 
 static inline bool is_write(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_RDMA_WRITE || opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+}
+
+static inline bool is_local(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_BIND_MW || opcode == IBV_WR_LOCAL_INV;
+}
+
+static inline bool is_reliable(const struct script *script)
+{
+	return script->type != IBV_QPT_UC && script->type != IBV_QPT_UD;
+}
+
+static inline bool is_xrc(const struct script *script)
+{
+	return script->type == IBV_QPT_XRC_SEND;
+}
+
+/* Where the payload starts in a receive. */
+static inline uint32_t header_of(const struct script *script)
+{
+	return script->type == IBV_QPT_UD ? GRH_BYTES : 0;
 }
 
 static inline enum trouble trouble_of(const struct script *script, int side)
@@ -173,8 +184,5 @@ static inline enum trouble mistake_at(const struct script *script, int side, uns
 
 	return is_mistake(trouble) && index == script->moment ? trouble : NO_TROUBLE;
 }
-
-/* How many of a side's steps can take full effect at the other. */
-unsigned script_reach(const struct script *script, int side);
 
 #endif

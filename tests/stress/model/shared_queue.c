@@ -1,4 +1,5 @@
-/* A worker's SRQ. Which QP takes a buffer is open, but they are taken in order, and each once. */
+/* An SRQ of a worker's. Which QP takes a buffer is open, but they are taken in order, and each
+ * once. */
 #include <inttypes.h>
 
 #include "end.h"
@@ -18,11 +19,11 @@ static struct place place_of(uint64_t number)
 	};
 }
 
-void shared_queue_open(struct shared_queue *queue)
+void shared_queue_open(struct shared_queue *queue, struct ibv_srq *srq)
 {
 	struct zone *zone = &queue->zone;
 
-	queue->srq = new_srq(device()->pd, SHARED_BUFFERS, 2);
+	queue->srq = srq;
 	zone_open(zone, SHARED_BUFFERS * STRIDE, peer_rank() == 1);
 	zone_use(zone, zone->capacity);
 	queue->mr = new_mr(device()->pd, zone->bytes, zone->used, IBV_ACCESS_LOCAL_WRITE);
@@ -72,7 +73,7 @@ bool shared_queue_post(struct shared_queue *queue)
 
 struct place shared_queue_take(struct end *end, uint64_t number)
 {
-	struct shared_queue *queue = &end->worker->shared;
+	struct shared_queue *queue = shared_queue_of(end);
 
 	if (number >= queue->posted || number + SHARED_BUFFERS < queue->posted ||
 	    !queue->busy[number % SHARED_BUFFERS] || number < end->now.next_shared)

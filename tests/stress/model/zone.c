@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #define UNWATCHED __attribute__((no_sanitize("thread")))
-#define GUARD (4 * KIB)
 #define EVERY_BYTE 0x0101010101010101ULL
 
 /* Volatile, or the compiler would turn the loops into calls that TSan intercepts. */
@@ -76,25 +75,33 @@ static uint8_t *map(size_t size)
 	return pages;
 }
 
+void zone_open_in(struct zone *zone, size_t capacity, uint8_t *memory)
+{
+	*zone = (struct zone){ .bytes = memory + ZONE_GUARD,
+			       .capacity = capacity,
+			       .borrowed = true,
+			       .copy = map(capacity) };
+}
+
 void zone_open(struct zone *zone, size_t capacity, bool from_device)
 {
-	size_t size = capacity + 2 * GUARD;
+	size_t size = capacity + 2 * ZONE_GUARD;
+	struct ibv_buf *buf = NULL;
 
-	*zone = (struct zone){ .capacity = capacity, .copy = map(size) + GUARD };
-	zone->bytes = from_device ? expect_created(ibv_alloc_buf(device()->pd, size, &zone->buf))
-				  : map(size);
-	zone->bytes += GUARD;
+	zone_open_in(zone, capacity,
+		     from_device ? expect_created(ibv_alloc_buf(device()->pd, size, &buf))
+				 : map(size));
+	zone->buf = buf;
+	zone->borrowed = false;
 }
 
 void zone_close(struct zone *zone)
 {
-	size_t size = zone->capacity + 2 * GUARD;
-
 	if (zone->buf)
 		ibv_free_buf(zone->buf);
-	else
-		munmap(zone->bytes - GUARD, size);
-	munmap(zone->copy - GUARD, size);
+	else if (!zone->borrowed)
+		munmap(zone->bytes - ZONE_GUARD, zone->capacity + 2 * ZONE_GUARD);
+	munmap(zone->copy, zone->capacity);
 	zone->bytes = NULL;
 }
 
@@ -103,7 +110,7 @@ void zone_use(struct zone *zone, size_t size)
 	assert_true(size <= zone->capacity);
 	zone->used = size;
 	zone->view = zone->bytes;
-	fill(zone->bytes - GUARD, BLANK, size + 2 * GUARD);
+	fill(zone->bytes - ZONE_GUARD, BLANK, size + 2 * ZONE_GUARD);
 }
 
 /* From the end, which a copy that is still going on is the likeliest not to have reached. */
@@ -112,7 +119,7 @@ void zone_seal(struct zone *zone)
 	if (zone->view == zone->copy)
 		return;
 	for (size_t left = zone->used, piece; left; left -= piece) {
-		piece = left < GUARD ? left : GUARD;
+		piece = left < ZONE_GUARD ? left : ZONE_GUARD;
 		bytes_copy(zone->copy + left - piece, zone->bytes + left - piece, piece);
 		fill(zone->bytes + left - piece, BLANK, piece);
 	}
@@ -121,12 +128,28 @@ void zone_seal(struct zone *zone)
 
 struct flaw zone_check_blank(const struct zone *zone)
 {
-	return compare(zone->bytes - GUARD, NULL, NULL, BLANK, zone->used + 2 * GUARD);
+	return compare(zone->bytes - ZONE_GUARD, NULL, NULL, BLANK, zone->used + 2 * ZONE_GUARD);
 }
 
 struct flaw bytes_check_blank(const uint8_t *bytes, size_t size)
 {
 	return compare(bytes, NULL, NULL, BLANK, size);
+}
+
+struct place place_part(const struct place *place, uint32_t offset, uint32_t size)
+{
+	struct place part = { .count = place->count };
+
+	for (unsigned i = 0; i < place->count; i++) {
+		uint32_t length = place->pieces[i].length;
+		uint32_t skipped = offset < length ? offset : length;
+
+		part.pieces[i].at = place->pieces[i].at + skipped;
+		part.pieces[i].length = length - skipped < size ? length - skipped : size;
+		offset -= skipped;
+		size -= part.pieces[i].length;
+	}
+	return part;
 }
 
 void place_fill(const struct zone *zone, const struct place *place, uint8_t value)

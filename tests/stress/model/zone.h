@@ -11,12 +11,14 @@
 #include "script.h"
 
 #define UNSET 0xdc
+#define ZONE_GUARD (4 * KIB)
 
 struct zone {
 	uint8_t *bytes;
 	size_t capacity, used;
 	/* NULL for ordinary memory. */
 	struct ibv_buf *buf;
+	bool borrowed;
 	/* The bytes; or once the zone is sealed, a copy of what they then were. */
 	uint8_t *view;
 	uint8_t *copy;
@@ -37,6 +39,8 @@ enum arrival {
 };
 
 void zone_open(struct zone *zone, size_t capacity, bool from_device);
+/* In memory of the caller's, which has room for the two guards too. */
+void zone_open_in(struct zone *zone, size_t capacity, uint8_t *memory);
 void zone_close(struct zone *zone);
 /* Starts a round, with that many blank bytes. */
 void zone_use(struct zone *zone, size_t size);
@@ -52,6 +56,8 @@ struct flaw bytes_check_blank(const uint8_t *bytes, size_t size);
 struct flaw bytes_check_either(const uint8_t *bytes, const uint8_t *one, const uint8_t *other,
 			       size_t size);
 
+/* So many bytes of it from `offset`, or as many as it has. */
+struct place place_part(const struct place *place, uint32_t offset, uint32_t size);
 void place_fill(const struct zone *zone, const struct place *place, uint8_t value);
 void place_store(const struct zone *zone, const struct place *place, const uint8_t *data);
 /* Beyond `size`, the place must be UNSET. */
