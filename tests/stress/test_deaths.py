@@ -40,6 +40,8 @@ def rounds(box, link, signal, seed, first, count):
     if link != "soft0":
         return
     check(all(stages[1] + stages[2]), f"a way to connect, or its traffic, was missed\n{result}")
+    check(all(struck(result, "verbs")), f"a service, or windows, was missed\n{result}")
+    check(struck(result, "XRC copy")[0] >= count // 12, f"too few XRC copies were hit\n{result}")
     check(struck(result, "pulled send")[0] >= count // 12, f"too few pulls were hit\n{result}")
     if len(os.sched_getaffinity(0)) < 2:
         raise Skip("the rest passed, but on one processor nobody takes half of a copy")

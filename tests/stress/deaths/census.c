@@ -23,6 +23,31 @@ static const char *const names[] = { "descriptors", "threads",	    "mappings",
 /* A sanitizer's allocator takes the place of the C library's, and maps memory as it pleases. */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
+/* An XRC request for a dead process's SRQ goes to its sender's own, by rings that then stay. */
+static void connect_to_self(struct ibv_pd *pd, struct ibv_qp_init_attr init)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT,
+				    .port_num = 1,
+				    .path_mtu = IBV_MTU_256 };
+	struct ibv_port_attr port;
+	struct ibv_qp *qp;
+
+	init.qp_type = IBV_QPT_UC;
+	qp = ibv_create_qp(pd, &init);
+	if (!qp || ibv_query_port(pd->context, 1, &port) ||
+	    ibv_modify_qp(qp, &attr,
+			  IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS))
+		peer_fail("cannot make a QP: %m");
+	attr.qp_state = IBV_QPS_RTR;
+	attr.dest_qp_num = qp->qp_num;
+	attr.ah_attr = (struct ibv_ah_attr){ .dlid = port.lid, .port_num = 1 };
+	if (ibv_modify_qp(qp, &attr,
+			  IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+				  IBV_QP_RQ_PSN) ||
+	    ibv_destroy_qp(qp))
+		peer_fail("cannot connect a QP to itself: %m");
+}
+
 void census_prepare(struct ibv_pd *pd, struct ibv_cq *cq)
 {
 	struct ibv_qp_init_attr attr = {
@@ -37,6 +62,8 @@ void census_prepare(struct ibv_pd *pd, struct ibv_cq *cq)
 		if (!mr || !qp || ibv_dereg_mr(mr) || ibv_destroy_qp(qp))
 			peer_fail("cannot make and destroy an MR and a QP: %m");
 	}
+	if (run.link == LOCAL)
+		connect_to_self(pd, attr);
 	for (int i = 0; i < MANY_CHANNELS; i++) {
 		struct rdma_event_channel *channel = rdma_create_event_channel();
 
@@ -64,9 +91,10 @@ static long count_entries(const char *path, long *bytes)
 		if (entry->d_name[0] == '.')
 			continue;
 		count++;
-		/* That table is sparse, and ports are chosen at random; the registry takes turns.
+		/* These are sparse. Ports are chosen at random, and the others' records take turns.
 		 */
-		if (!strcmp(entry->d_name, "ports") || !strcmp(entry->d_name, "registry"))
+		if (!strcmp(entry->d_name, "ports") || !strcmp(entry->d_name, "registry") ||
+		    !strncmp(entry->d_name, "xrc-", 4))
 			continue;
 		if (bytes && !fstatat(dirfd(directory), entry->d_name, &status, 0))
 			*bytes += 512 * status.st_blocks;

@@ -1,4 +1,4 @@
-/* A party's round on a QP that is connected by hand, or through rdma_cm. */
+/* A party's round on a QP that rdma_cm connects. */
 #ifndef VB_TESTS_DEATHS_CONNECTION_H
 #define VB_TESTS_DEATHS_CONNECTION_H
 
@@ -6,7 +6,6 @@
 
 #include "flow.h"
 
-void round_by_hand(const struct party *party);
 void round_by_cm(const struct party *party);
 
 struct connection {

@@ -2,144 +2,22 @@
 
 #include <endian.h>
 #include <infiniband/verbena.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/uio.h>
 
-#include "tests/behaviour/support/random.h"
+#include "arena.h"
+#include "request.h"
 
-#define INLINE 64
-/* Room for a buffer's odd start, and for bytes behind it that must stay BLANK. */
-#define SLACK 64
 #define RECEIVE (UINT64_C(1) << 63)
+#define BIND (UINT64_C(1) << 62)
 #define NEVER UINT64_MAX
-
-/* An arena has `depth` slots of each of the first three, then what reads and atomics reach. */
-enum area {
-	OUTBOX,
-	INBOX,
-	LANDING,
-	EXPOSED
-};
-
-struct request {
-	enum ibv_wr_opcode opcode;
-	uint32_t length;
-	uint32_t skew;
-	/* If not 0, where a second element starts. */
-	uint32_t split;
-	bool inlined;
-	const uint8_t *data;
-};
-
-static size_t slot_bytes(const struct plan *plan)
-{
-	return (plan->largest + 2 * SLACK) / SLACK * SLACK;
-}
-
-static size_t place(const struct plan *plan, enum area area, uint64_t number)
-{
-	return (area * plan->depth + number % plan->depth) * slot_bytes(plan);
-}
-
-static size_t counter_place(const struct plan *plan)
-{
-	return place(plan, EXPOSED, 1);
-}
-
-static size_t arena_bytes(const struct plan *plan)
-{
-	return counter_place(plan) + sizeof(uint64_t);
-}
-
-int flow_opcode_at(const struct plan *plan, const struct side *side, const void *address)
-{
-	size_t slot = ((uintptr_t)address - side->arena) / slot_bytes(plan);
-
-	return side->arena && slot < plan->depth ? side->opcodes[slot] : -1;
-}
-
-static bool takes_receive(enum ibv_wr_opcode opcode)
-{
-	return flow_is_send(opcode) || opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
-}
-
-static bool is_atomic(enum ibv_wr_opcode opcode)
-{
-	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
-}
-
-static bool fetches(enum ibv_wr_opcode opcode)
-{
-	return opcode == IBV_WR_RDMA_READ || is_atomic(opcode);
-}
-
-static const uint8_t *exposed_data(const struct plan *plan, int rank)
-{
-	return pattern_at(plan->seed + rank);
-}
-
-static struct request request_of(const struct plan *plan, int rank, uint64_t number)
-{
-	struct random random = { scramble(plan->seed + rank) + (number << 16) };
-	struct request request = { .data = pattern_at(random_next(&random)) };
-
-	do
-		request.opcode = random_below(&random, IBV_WR_ATOMIC_FETCH_AND_ADD + 1);
-	while (!(plan->opcodes >> request.opcode & 1));
-	/* iWARP has no send with immediate data, and only a write's target knows when it lands. */
-	if (run.link == IWARP && request.opcode == IBV_WR_SEND_WITH_IMM)
-		request.opcode = IBV_WR_SEND;
-	if (run.link == IWARP && request.opcode == IBV_WR_RDMA_WRITE)
-		request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
-	if (is_atomic(request.opcode)) {
-		request.length = sizeof(uint64_t);
-		return request;
-	}
-
-	request.length = random_below(&random, 2)
-				 ? random_size(&random, 22) % (plan->largest + 1)
-				 : plan->largest - random_below(&random, plan->largest / 2);
-	request.skew = random_below(&random, SLACK / 2);
-	if (request.length && !random_below(&random, 5))
-		request.split = random_below(&random, request.length);
-	request.inlined =
-		!fetches(request.opcode) && request.length <= INLINE && random_below(&random, 2);
-	if (request.opcode == IBV_WR_RDMA_READ) {
-		request.split = 0;
-		request.data = exposed_data(plan, !rank);
-	}
-	return request;
-}
-
-static void expect_filled(const struct flow *flow, const uint8_t *bytes, size_t length,
-			  uint8_t value, const char *what)
-{
-	size_t at = 0;
-
-	if (!length || (bytes[0] == value && !memcmp(bytes, bytes + 1, length - 1)))
-		return;
-	while (at + 1 < length && bytes[at] == value)
-		at++;
-	party_fail(flow->party, "%s has been written to: byte %zu of %zu is 0x%02x", what, at,
-		   length, bytes[at]);
-}
-
-static void expect_nothing_spent(const struct flow *flow, const uint8_t *bytes, size_t length)
-{
-	const uint8_t *found = memchr(bytes, SPENT, length);
-
-	if (found)
-		party_fail(flow->party,
-			   "byte %td of the arena is from memory that the peer had back",
-			   found - flow->arena);
-}
+#define GRH_BYTES 40
 
 void flow_open(struct flow *flow, const struct party *party, struct ibv_context *context)
 {
-	const int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
-			   IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 	const struct plan *plan = party->plan;
+	const int access =
+		IBV_ACCESS_LOCAL_WRITE | (plan->window ? IBV_ACCESS_MW_BIND : FLOW_RIGHTS);
 	size_t size = arena_bytes(plan);
 
 	*flow = (struct flow){ .party = party, .limit = NEVER, .doomed = NEVER };
@@ -156,7 +34,10 @@ void flow_open(struct flow *flow, const struct party *party, struct ibv_context 
 		MUST(party, (flow->channel = ibv_create_comp_channel(context)));
 	MUST(party, (flow->cq = ibv_create_cq(context, 2 * plan->depth, NULL, flow->channel, 0)));
 	MUST(party, (flow->mr = ibv_reg_mr(flow->pd, flow->arena, size, access)));
-	party->me->rkey = flow->mr->rkey;
+	if (plan->window)
+		MUST(party, (flow->window = ibv_alloc_mw(flow->pd, plan->window)));
+	else
+		party->me->rkey = flow->mr->rkey;
 	party->me->arena = (uintptr_t)flow->arena;
 }
 
@@ -167,22 +48,34 @@ struct ibv_qp_init_attr flow_qp_attr(const struct flow *flow)
 	return (struct ibv_qp_init_attr){
 		.send_cq = flow->cq,
 		.recv_cq = flow->cq,
-		.cap = { depth, depth, 2, 1, INLINE },
+		.cap = { depth, depth, 2, 2, REQUEST_INLINE },
 		.qp_type = IBV_QPT_RC,
 		.sq_sig_all = 1,
 	};
 }
 
+static uint32_t header_bytes(const struct plan *plan)
+{
+	return plan->service == UD ? GRH_BYTES : 0;
+}
+
 static void post_receive(struct flow *flow)
 {
 	const struct party *party = flow->party;
+	const struct plan *plan = party->plan;
 	uint64_t number = party->me->receives_posted;
-	struct ibv_sge sge = { (uintptr_t)flow->arena + place(party->plan, INBOX, number),
-			       party->plan->largest, flow->mr->lkey };
-	struct ibv_recv_wr wr = { RECEIVE | number, NULL, &sge, 1 }, *bad;
+	/* Datagrams read nothing, so their headers can go there. */
+	struct ibv_sge sges[] = {
+		{ (uintptr_t)flow->arena + place(plan, EXPOSED, 0), GRH_BYTES, flow->mr->lkey },
+		{ (uintptr_t)flow->arena + place(plan, INBOX, number), plan->largest,
+		  flow->mr->lkey },
+	};
+	int count = header_bytes(plan) ? 2 : 1;
+	struct ibv_recv_wr wr = { RECEIVE | number, NULL, sges + 2 - count, count }, *bad;
 
-	party->me->call = "ibv_post_recv";
-	party_must(party, !ibv_post_recv(flow->qp, &wr, &bad));
+	party->me->call = "the posting of a receive";
+	party_must(party, !(flow->srq ? ibv_post_srq_recv(flow->srq, &wr, &bad)
+				      : ibv_post_recv(flow->qp, &wr, &bad)));
 	party->me->receives_posted++;
 }
 
@@ -193,10 +86,16 @@ void flow_start(struct flow *flow, struct ibv_qp *qp)
 		post_receive(flow);
 }
 
-/* A write must not overtake the check of its slot, and iWARP gives a send only a second. */
+/*
+ * A write must not overtake the check of its slot. iWARP gives a send only a second, and UC and UD
+ * no time at all. Where messages get lost, receives cannot be counted.
+ */
 static bool must_wait_for_receive(const struct flow *flow, enum ibv_wr_opcode opcode)
 {
-	return takes_receive(opcode) && (run.link == IWARP || !flow_is_send(opcode)) &&
+	const struct plan *plan = flow->party->plan;
+
+	return takes_receive(opcode) && !plan_may_lose(plan) &&
+	       (run.link == IWARP || !plan_is_reliable(plan) || !is_send(opcode)) &&
 	       flow->receives_needed >= flow->party->other->receives_posted &&
 	       flow->doomed == NEVER;
 }
@@ -206,6 +105,14 @@ static void address(struct flow *flow, struct ibv_send_wr *wr)
 	const struct plan *plan = flow->party->plan;
 	const struct side *other = flow->party->other;
 
+	wr->qp_type.xrc.remote_srqn = other->srq_num;
+	if (plan->service == UD) {
+		wr->wr.ud.ah = flow->ah;
+		wr->wr.ud.remote_qpn = other->receiver_num;
+		wr->wr.ud.remote_qkey = FLOW_QKEY;
+		flow->receives_needed++;
+		return;
+	}
 	if (is_atomic(wr->opcode)) {
 		bool adds = wr->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
 
@@ -234,7 +141,7 @@ static void prepare(struct flow *flow, const struct request *request, struct ibv
 	uint8_t *buffer = slot + request->skew;
 	uint32_t *spent = &flow->spent[number % plan->depth];
 
-	expect_filled(flow, slot, *spent, SPENT, "a completed request's buffer");
+	expect_filled(flow->party, slot, *spent, SPENT, "a completed request's buffer");
 	*spent = 0;
 	if (fetches(request->opcode))
 		memset(buffer, BLANK, request->length + 1);
@@ -265,6 +172,8 @@ static void post_requests(struct flow *flow)
 	struct ibv_sge sges[PLAN_DEEPEST][2];
 	unsigned count = 0;
 
+	if (!party->other->rkey && flow->doomed == NEVER)
+		return;
 	while (flow->posted < flow->limit && flow->posted - flow->completed < party->plan->depth) {
 		struct request request = request_of(party->plan, party->rank, flow->posted);
 
@@ -303,7 +212,8 @@ static void check_success(struct flow *flow, const struct request *request, uint
 
 	if (flow->failed)
 		party_fail(party, "request %ju has succeeded after a failure", number);
-	if (number >= flow->doomed && (run.link != IWARP || fetches(request->opcode)))
+	if (number >= flow->doomed && plan_is_reliable(party->plan) &&
+	    (run.link != IWARP || fetches(request->opcode)))
 		party_fail(party, "request %ju has succeeded, though posted after the death",
 			   number);
 
@@ -313,7 +223,8 @@ static void check_success(struct flow *flow, const struct request *request, uint
 		flow->atomics_completed++;
 	} else if (request->opcode == IBV_WR_RDMA_READ) {
 		party_expect_same(party, buffer, request->data, request->length, "a read");
-		expect_filled(flow, buffer + request->length, 1, BLANK, "the byte after a read");
+		expect_filled(flow->party, buffer + request->length, 1, BLANK,
+			      "the byte after a read");
 	} else if (request->opcode == IBV_WR_RDMA_WRITE) {
 		landed = peek(flow, place(party->plan, LANDING, number), request->length);
 		if (landed && memcmp(landed, request->data, request->length) &&
@@ -338,7 +249,7 @@ static void complete_request(struct flow *flow, const struct ibv_wc *wc)
 	if (!wc->status)
 		check_success(flow, &request, number, slot + request.skew);
 	else if (request.opcode == IBV_WR_RDMA_READ)
-		expect_nothing_spent(flow, slot + request.skew, request.length);
+		expect_nothing_spent(flow->party, slot + request.skew, request.length);
 	flow->failed |= wc->status;
 	flow->spent[number % party->plan->depth] = request.skew + request.length;
 	memset(slot, SPENT, request.skew + request.length);
@@ -354,20 +265,25 @@ static void complete_receive(struct flow *flow, const struct ibv_wc *wc)
 	if (wc->wr_id != (RECEIVE | number) || (!wc->status && flow->flushed))
 		party_fail(party, "receive %ju has completed out of turn", wc->wr_id & ~RECEIVE);
 	if (wc->status) {
-		expect_nothing_spent(flow, slot, party->plan->largest);
+		expect_nothing_spent(flow->party, slot, party->plan->largest);
 		memset(slot, BLANK, party->plan->largest);
 		flow->flushed++;
 		return;
 	}
+	if (plan_may_lose(party->plan))
+		flow->awaited = be32toh(wc->imm_data);
 	do
 		request = request_of(party->plan, !party->rank, flow->awaited++);
 	while (!takes_receive(request.opcode));
-	if (wc->byte_len != request.length ||
+	if (wc->byte_len != header_bytes(party->plan) + request.length ||
 	    (request.opcode != IBV_WR_SEND && be32toh(wc->imm_data) != (uint32_t)flow->awaited - 1))
 		party_fail(party, "receive %ju, of %u bytes, is not the peer's request %ju, of %u",
 			   number, wc->byte_len, flow->awaited - 1, request.length);
 	party_expect_same(party, slot, request.data, request.length, "a receive");
-	expect_filled(flow, slot + request.length, SLACK, BLANK, "what follows a message");
+	/* The receive may first have had a longer message that broke off. */
+	if (plan_may_lose(party->plan) && party->plan->service == UC)
+		memset(slot, BLANK, party->plan->largest);
+	expect_filled(party, slot + request.length, SLACK, BLANK, "what follows a message");
 	memset(slot, BLANK, request.length);
 	flow->received++;
 	party->me->checked++;
@@ -375,16 +291,28 @@ static void complete_receive(struct flow *flow, const struct ibv_wc *wc)
 		post_receive(flow);
 }
 
+static void complete_bind(struct flow *flow, const struct ibv_wc *wc)
+{
+	flow->failed |= wc->status;
+	if (!wc->status)
+		flow->party->me->rkey = flow->window_key;
+}
+
 static void judge_failure(const struct party *party, const struct ibv_wc *wc)
 {
-	bool of_a_death = wc->status == IBV_WC_RETRY_EXC_ERR || wc->status == IBV_WC_WR_FLUSH_ERR;
+	/* A target can outlive the process of its SRQ. */
+	bool of_a_death = wc->status == IBV_WC_RETRY_EXC_ERR || wc->status == IBV_WC_WR_FLUSH_ERR ||
+			  (wc->status == IBV_WC_REM_INV_REQ_ERR && party->plan->service == XRC);
+	/* UC and UD learn nothing of their peers. */
+	bool peers_fault = plan_is_reliable(party->plan) &&
+			   (party->other->ending || (of_a_death && party_has_excuse(party)));
 
-	if (!party->me->ending && !party->other->ending && !(of_a_death && party_has_excuse(party)))
+	if (!party->me->ending && !peers_fault)
 		party_fail(party, "0x%jx has failed with \"%s\": %s", wc->wr_id,
 			   ibv_wc_status_str(wc->status), verbena_wc_error(wc));
 }
 
-static int take_completions(struct flow *flow)
+int flow_poll(struct flow *flow)
 {
 	const struct party *party = flow->party;
 	struct ibv_wc wcs[16];
@@ -399,6 +327,8 @@ static int take_completions(struct flow *flow)
 			judge_failure(party, &wcs[i]);
 		if (wcs[i].wr_id & RECEIVE)
 			complete_receive(flow, &wcs[i]);
+		else if (wcs[i].wr_id == BIND)
+			complete_bind(flow, &wcs[i]);
 		else
 			complete_request(flow, &wcs[i]);
 	}
@@ -412,7 +342,7 @@ static void sleep_for_completion(struct flow *flow)
 	void *context;
 
 	MUST(party, !ibv_req_notify_cq(flow->cq, 0));
-	if (take_completions(flow))
+	if (flow_poll(flow))
 		return;
 	party->me->may_wait = true;
 	MUST(party, !ibv_get_cq_event(flow->channel, &cq, &context));
@@ -420,17 +350,50 @@ static void sleep_for_completion(struct flow *flow)
 	ibv_ack_cq_events(cq, 1);
 }
 
-static bool is_drained(const struct flow *flow)
+bool flow_is_drained(const struct flow *flow)
 {
 	return flow->completed == flow->posted &&
-	       flow->received + flow->flushed == flow->party->me->receives_posted;
+	       (flow->srq || flow->received + flow->flushed == flow->party->me->receives_posted);
+}
+
+static bool has_all_messages(const struct flow *flow)
+{
+	return plan_may_lose(flow->party->plan) || flow->received >= flow->party->other->delivered;
+}
+
+/* Has it seen all that it can of the peer's death, or its QP's failure? */
+static bool has_run_out(const struct flow *flow)
+{
+	if (plan_is_reliable(flow->party->plan))
+		return flow_is_drained(flow) && (flow->failed || !flow->srq);
+	return flow->doomed != NEVER && flow->completed == flow->limit && has_all_messages(flow);
+}
+
+static void bind_window(struct flow *flow)
+{
+	const struct party *party = flow->party;
+	struct ibv_mw_bind bind = {
+		BIND, 0, { flow->mr, (uintptr_t)flow->arena, arena_bytes(party->plan), FLOW_RIGHTS }
+	};
+	struct ibv_send_wr *bad, wr = { .wr_id = BIND, .opcode = IBV_WR_BIND_MW };
+
+	flow->window_key = ibv_inc_rkey(flow->window->rkey);
+	wr.bind_mw.mw = flow->window;
+	wr.bind_mw.rkey = flow->window_key;
+	wr.bind_mw.bind_info = bind.bind_info;
+	if (flow->window->type == IBV_MW_TYPE_1)
+		MUST(party, !ibv_bind_mw(flow->qp, flow->window, &bind));
+	else
+		MUST(party, !ibv_post_send(flow->qp, &wr, &bad));
+	while (!party->me->rkey && !flow->failed)
+		flow_poll(flow);
 }
 
 static void turn(struct flow *flow)
 {
 	if (!flow->failed && !flow->flushed)
 		post_requests(flow);
-	if (take_completions(flow) || !flow->channel)
+	if (flow_poll(flow) || !flow->channel)
 		return;
 	if (flow->completed < flow->posted)
 		sleep_for_completion(flow);
@@ -444,9 +407,11 @@ static void steer(struct flow *flow)
 	const struct party *party = flow->party;
 
 	if (party_peer_is_dead(party)) {
-		/* Even a side that only responds now asks, and so finds out. */
+		/* Even a side that only responds now asks, and so finds out if it can. */
 		flow->doomed = flow->doomed == NEVER ? flow->posted : flow->doomed;
-		flow->limit = NEVER;
+		flow->limit = plan_is_reliable(party->plan)
+				      ? NEVER
+				      : flow->doomed + 2 * (uint64_t)party->plan->depth;
 		return;
 	}
 	if (flow->limit == NEVER && !party->habits->requests)
@@ -455,8 +420,7 @@ static void steer(struct flow *flow)
 		flow->limit = flow->posted + 2 * (uint64_t)party->plan->depth;
 	if (flow->completed == flow->limit && party_winds_down(party))
 		party->me->sent_all = true;
-	if (party->me->sent_all && party->other->sent_all &&
-	    flow->received == party->other->delivered)
+	if (party->me->sent_all && party->other->sent_all && has_all_messages(flow))
 		party->me->content = true;
 }
 
@@ -469,7 +433,9 @@ void flow_run(struct flow *flow)
 	uint64_t checked = 0;
 
 	party_enter(party, TRAFFIC);
-	while (!is_drained(flow) && last_turns && !(early && party->round->struck) &&
+	if (flow->window)
+		bind_window(flow);
+	while (!has_run_out(flow) && last_turns && !(early && party->round->struck) &&
 	       !(party->me->content && party->other->content)) {
 		last_turns -= party->other->ended;
 		if (checked != party->me->checked + party->other->checked)
@@ -491,91 +457,4 @@ void flow_serve(struct flow *flow)
 {
 	for (;;)
 		sleep_for_completion(flow);
-}
-
-static void wipe(struct flow *flow)
-{
-	const struct plan *plan = flow->party->plan;
-
-	while (take_completions(flow))
-		;
-	expect_nothing_spent(flow, flow->arena + place(plan, INBOX, 0),
-			     place(plan, EXPOSED, 0) - place(plan, INBOX, 0));
-	memset(flow->arena, SPENT, arena_bytes(plan));
-	flow->wiped = true;
-}
-
-static void take_back(struct flow *flow, int (*destroy_qp)(void *), void *owner)
-{
-	const struct party *party = flow->party;
-	const struct plan *plan = party->plan;
-	struct ibv_qp_attr error = { .qp_state = IBV_QPS_ERR };
-
-	/* These wait for a peer that is stopped in mid-copy, and for nothing else. */
-	party->me->may_wait = run.link == LOCAL && (!plan->ring || party->habits->shareable);
-	if (party->habits->ending == FLUSH) {
-		MUST(party, !ibv_modify_qp(flow->qp, &error, IBV_QP_STATE));
-	} else if (party->habits->ending == DEREGISTER) {
-		MUST(party, !ibv_dereg_mr(flow->mr));
-		flow->mr = NULL;
-	} else {
-		MUST(party, !destroy_qp(owner));
-		flow->qp = NULL;
-	}
-	party->me->may_wait = false;
-
-	if (party->habits->ending != FLUSH)
-		wipe(flow);
-	while (!flow->wiped && !is_drained(flow))
-		take_completions(flow);
-}
-
-static void expect_left_alone(const struct flow *flow)
-{
-	const struct party *party = flow->party;
-	const struct plan *plan = party->plan;
-
-	if (flow->wiped) {
-		expect_filled(flow, flow->arena, arena_bytes(plan), SPENT, "memory taken back");
-		return;
-	}
-	for (uint32_t slot = 0; slot < plan->depth; slot++) {
-		expect_filled(flow, flow->arena + place(plan, OUTBOX, slot), flow->spent[slot],
-			      SPENT, "a completed request's buffer");
-		expect_filled(flow, flow->arena + place(plan, INBOX, slot), slot_bytes(plan), BLANK,
-			      "a flushed receive's buffer");
-		expect_nothing_spent(flow, flow->arena + place(plan, LANDING, slot),
-				     slot_bytes(plan));
-	}
-	if (run.link != IWARP && party->other->delivered > flow->received)
-		party_fail(party, "the peer saw %ju messages succeed, and only %ju have arrived",
-			   party->other->delivered, flow->received);
-}
-
-void flow_close(struct flow *flow, int (*destroy_qp)(void *), void *owner)
-{
-	const struct party *party = flow->party;
-
-	party->me->ending = true;
-	party_enter(party, PARTING);
-	take_back(flow, destroy_qp, owner);
-	party->me->ended = true;
-	/* A peer that is still connecting waits for this side's id to go. */
-	while (party->other->stage >= TRAFFIC && !party->other->ended &&
-	       !party_peer_is_dead(party)) {
-		take_completions(flow);
-		usleep(50);
-	}
-	expect_left_alone(flow);
-
-	if (flow->qp)
-		MUST(party, !destroy_qp(owner));
-	if (flow->mr)
-		MUST(party, !ibv_dereg_mr(flow->mr));
-	MUST(party, !ibv_destroy_cq(flow->cq));
-	if (flow->channel)
-		MUST(party, !ibv_destroy_comp_channel(flow->channel));
-	if (flow->buf)
-		ibv_free_buf(flow->buf);
-	MUST(party, !ibv_dealloc_pd(flow->pd));
 }

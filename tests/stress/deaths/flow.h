@@ -1,5 +1,5 @@
 /*
- * Checked traffic on an RC QP. Both sides know each other's requests from the plan's seed.
+ * Checked traffic between the two parties.
  *
  * A buffer is the program's again at its completion, whatever the status. It is then filled, and
  * must stay so; and no SPENT byte may ever reach the peer.
@@ -10,6 +10,10 @@
 #include "party.h"
 
 #define FLOW_READS 16
+#define FLOW_RETRIES 7
+#define FLOW_RNR_FOR_EVER 7
+#define FLOW_RIGHTS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
+#define FLOW_QKEY 0x1234
 
 struct flow {
 	const struct party *party;
@@ -18,8 +22,15 @@ struct flow {
 	struct ibv_cq *cq;
 	struct ibv_buf *buf;
 	struct ibv_mr *mr;
-	/* The caller's to make, from flow_qp_attr(), and to destroy. */
+	struct ibv_mw *window;
+	uint32_t window_key;
+	/* The caller's to make, from flow_qp_attr(), and to destroy; on XRC, the next two as well.
+	 */
 	struct ibv_qp *qp;
+	struct ibv_qp *target;
+	struct ibv_srq *srq;
+	/* On UD, the caller's to make. */
+	struct ibv_ah *ah;
 	uint8_t *arena;
 
 	/* Counts of requests; the first not to post; the first posted after the peer's death. */
@@ -45,15 +56,12 @@ void flow_run(struct flow *flow);
 void flow_request(struct flow *flow, unsigned count);
 _Noreturn void flow_serve(struct flow *flow);
 
+/* Checks some completions, and gives how many. */
+int flow_poll(struct flow *flow);
+/* Has everything completed that a flush completes? */
+bool flow_is_drained(const struct flow *flow);
+
 /* Takes the memory back as planned, sees that it is left alone, and undoes flow_open(). */
 void flow_close(struct flow *flow, int (*destroy_qp)(void *), void *owner);
-
-/* Of the request whose buffer holds that address of that side; or -1. */
-int flow_opcode_at(const struct plan *plan, const struct side *side, const void *address);
-
-static inline bool flow_is_send(int opcode)
-{
-	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
-}
 
 #endif

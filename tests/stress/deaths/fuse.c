@@ -8,7 +8,8 @@
 #include <sys/uio.h>
 #include <time.h>
 
-#include "flow.h"
+#include "arena.h"
+#include "request.h"
 
 /* A copy, since the device's threads may look at it while the round ends. */
 static struct party watched;
@@ -83,14 +84,20 @@ void fuse_clear(const struct party *party)
 /* One end of every copy is in the outbox of the request that it is for. */
 static enum copy classify(const struct iovec *here, const struct iovec *there)
 {
-	int mine = flow_opcode_at(watched.plan, watched.me, here->iov_base);
-	int theirs = flow_opcode_at(watched.plan, watched.other, there->iov_base);
+	int mine = arena_opcode_at(watched.plan, watched.me, here->iov_base);
+	int theirs = arena_opcode_at(watched.plan, watched.other, there->iov_base);
 
 	if (theirs >= 0)
-		return flow_is_send(theirs) ? PULLED_SEND : PEERS_HALF;
+		return is_send(theirs) ? PULLED_SEND : PEERS_HALF;
 	if (mine >= 0)
-		return flow_is_send(mine) ? PEERS_HALF : OWN_COPY;
+		return is_send(mine) ? PEERS_HALF : OWN_COPY;
 	return NO_COPY;
+}
+
+static bool is_for_xrc(const struct iovec *here)
+{
+	return watched.plan->service == XRC &&
+	       (uintptr_t)here->iov_base - watched.me->arena < arena_bytes(watched.plan);
 }
 
 /* However busy the machine is, the victim gets the chance to take what it has been offered. */
@@ -123,7 +130,7 @@ static void strike(void)
 	raise(watched.plan->signal);
 }
 
-/* The local link makes its cross-process copies through this function. */
+/* The local link makes its copies through this function. */
 __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 {
 	static long (*_Atomic next)(long, ...);
@@ -142,6 +149,8 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 
 	if ((number == SYS_process_vm_readv || number == SYS_process_vm_writev) && watching)
 		copy = classify(words[1], words[3]);
+	if ((number == SYS_preadv || number == SYS_pwritev) && watching && is_for_xrc(words[1]))
+		copy = XRC_COPY;
 	due = copy && begin_copy(copy);
 	if (due && !watched.plan->after_copy)
 		strike();

@@ -26,6 +26,8 @@ static bool victim_struck;
 
 static struct {
 	unsigned stages[WAYS][STAGES];
+	/* In the traffic of a QP. */
+	unsigned services[SERVICES], windows;
 	unsigned copies[COPIES];
 	unsigned by_chance[COPIES];
 	unsigned survivor_struck;
@@ -116,6 +118,10 @@ static void count_strike(const struct plan *plan)
 	const struct side *victim = &board->round.sides[plan->victim];
 
 	tally.stages[plan->way][victim->stage]++;
+	if (victim->stage == TRAFFIC && plan->way != BY_RSOCKET) {
+		tally.services[plan->service]++;
+		tally.windows += !!plan->window;
+	}
 	tally.copies[victim->copying]++;
 	tally.by_chance[victim->copying] += !plan->aim;
 	tally.survivor_struck += plan->victim == SURVIVOR;
@@ -195,6 +201,10 @@ static void print_tally(void)
 			printf(" %u %s", tally.stages[way][stage], way_names[way]);
 		putchar('\n');
 	}
+	printf("struck in verbs:");
+	for (int service = 0; service < SERVICES; service++)
+		printf(" %u %s", tally.services[service], service_names[service]);
+	printf(" %u windows\n", tally.windows);
 	for (int copy = OWN_COPY; copy < COPIES; copy++)
 		printf("struck in %s: %u, of which %u by chance\n", copy_names[copy],
 		       tally.copies[copy], tally.by_chance[copy]);
@@ -218,6 +228,9 @@ static void set_up(void)
 	run.link = strstr(run.device, "roce") ? ROCE : strstr(run.device, "iwarp") ? IWARP : LOCAL;
 	run.two_processors = !sched_getaffinity(0, sizeof(processors), &processors) &&
 			     CPU_COUNT(&processors) > 1;
+	run.xrc_file = memfd_create("domain", MFD_CLOEXEC);
+	if (run.xrc_file < 0)
+		peer_fail("memfd_create: %m");
 	pattern_make();
 	board = map_shared(sizeof(*board));
 	board->with_bystander.plan = plan_of_bystander();

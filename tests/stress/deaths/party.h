@@ -32,8 +32,10 @@ struct side {
 	uint16_t port;
 	uint16_t lid;
 	union ibv_gid gid;
-	uint32_t qp_num;
-	uint32_t rkey;
+	/* The first two differ only on XRC. */
+	uint32_t sender_num, receiver_num, srq_num;
+	/* 0 until its window, if it has one, is bound. */
+	_Atomic uint32_t rkey;
 	_Atomic uintptr_t arena;
 	/* Of the request that has each slot of its outbox. */
 	_Atomic uint8_t opcodes[PLAN_DEEPEST];

@@ -15,8 +15,10 @@
 struct run run = { .device = "soft0", .seed = 1, .signal = SIGKILL };
 
 const char *const way_names[] = { "verbs", "rdma_cm", "rsockets" };
+const char *const service_names[] = { "RC", "UC", "UD", "XRC" };
 const char *const stage_names[] = { "opening", "connecting", "traffic", "parting", "over" };
-const char *const copy_names[] = { "no copy", "own copy", "peer's half", "pulled send" };
+const char *const copy_names[] = { "no copy", "own copy", "peer's half", "pulled send",
+				   "XRC copy" };
 
 static bool one_in(struct random *random, unsigned count)
 {
@@ -26,6 +28,11 @@ static bool one_in(struct random *random, unsigned count)
 static enum way possible(enum way way)
 {
 	return way == BY_HAND && run.link == IWARP ? BY_CM : way;
+}
+
+static enum service offered(enum service service)
+{
+	return run.link == IWARP || (run.link == ROCE && service == XRC) ? RC : service;
 }
 
 static void draw_traffic(struct plan *plan, struct random *random)
@@ -45,6 +52,8 @@ static void draw_traffic(struct plan *plan, struct random *random)
 	plan->depth = shape[1];
 	plan->opcodes = PICK(random, mixes);
 	plan->ring = one_in(random, 4);
+	if (plan->way != BY_RSOCKET && one_in(random, 3))
+		plan->window = one_in(random, 2) ? IBV_MW_TYPE_1 : IBV_MW_TYPE_2;
 	for (int side = 0; side < 2; side++) {
 		struct habits *habits = &plan->habits[side];
 
@@ -61,8 +70,12 @@ static void draw_moment(struct plan *plan, struct random *random)
 		OPENING, CONNECTING, CONNECTING, CONNECTING, TRAFFIC, TRAFFIC, TRAFFIC, PARTING,
 	};
 
-	plan->stage = PICK(random, stages);
-	plan->step = random_below(random, plan->stage == TRAFFIC ? 24 : 5);
+	/* So that even a short run strikes the traffic of each service. */
+	plan->stage = plan->service != RC && plan->number % 2 == 0 ? TRAFFIC : PICK(random, stages);
+	/* XRC takes more calls to set up and to undo. */
+	plan->step = random_below(random, plan->stage == TRAFFIC ? 24
+					  : plan->service == XRC ? 10
+								 : 5);
 	plan->delay_ns = random_below(random, 8000U << random_below(random, 7));
 	plan->ends_early = plan->stage == TRAFFIC && one_in(random, 3);
 	/* Now and then for longer than any timer of the local link. */
@@ -80,7 +93,11 @@ static void take_aim(struct plan *plan, struct random *random, enum copy aim)
 	plan->stage = TRAFFIC;
 	plan->step = random_below(random, 4);
 	plan->ends_early = !one_in(random, 3);
-	plan->way = random_below(random, 2) ? BY_CM : BY_HAND;
+	plan->service = aim == XRC_COPY ? XRC : aim == OWN_COPY && one_in(random, 3) ? UC : RC;
+	plan->way = plan->service == RC && one_in(random, 2) ? BY_CM : BY_HAND;
+	/* What goes through a window takes the ring. */
+	if (aim != XRC_COPY)
+		plan->window = 0;
 	plan->ring = false;
 	if (plan->largest < 256 * 1024) {
 		plan->largest = 256 * 1024;
@@ -89,7 +106,7 @@ static void take_aim(struct plan *plan, struct random *random, enum copy aim)
 	plan->opcodes = PICK(random, mixes);
 	if (aim == PULLED_SEND)
 		plan->opcodes |= SENDS;
-	else if (aim == OWN_COPY && plan->opcodes == SENDS)
+	else if (aim != PEERS_HALF && plan->opcodes == SENDS)
 		plan->opcodes = EVERYTHING;
 	/* The half of a pulled send is its sender's to take. */
 	victim_requests = aim == OWN_COPY || (aim == PEERS_HALF && plan->opcodes == SENDS);
@@ -98,25 +115,51 @@ static void take_aim(struct plan *plan, struct random *random, enum copy aim)
 	plan->habits[plan->victim].sleeps &= aim != PEERS_HALF;
 }
 
+/* Leaves out what the service lacks, or what could not be checked on it. */
+static void fit_service(struct plan *plan)
+{
+	uint32_t most = plan->service == UD   ? (run.link == LOCAL ? 4096 : 1024)
+			: plan_may_lose(plan) ? 9000
+					      : PLAN_LARGEST;
+
+	if (plan->largest > most)
+		plan->largest = most;
+	if (plan_may_lose(plan))
+		plan->opcodes = 1U << IBV_WR_SEND_WITH_IMM;
+	else if (plan->service == UD)
+		plan->opcodes = SENDS;
+	else if (plan->service == UC)
+		plan->opcodes = (plan->opcodes & (SENDS | WRITES)) ?: WRITES;
+	if (plan->service == UD)
+		plan->window = 0;
+	if (plan->service == XRC && plan->window)
+		plan->window = IBV_MW_TYPE_1;
+}
+
 struct plan plan_draw(unsigned number)
 {
 	static const enum way ways[] = { BY_HAND, BY_CM, BY_HAND, BY_CM, BY_RSOCKET };
 	/* By number, so that even a short run has each. */
 	static const enum copy aims[12] = {
-		PEERS_HALF, [3] = PULLED_SEND, [6] = PEERS_HALF, [9] = OWN_COPY
+		PEERS_HALF, [3] = PULLED_SEND, [6] = PEERS_HALF, [9] = OWN_COPY, [11] = XRC_COPY
 	};
+	static const enum service services[] = { UC, RC, UD, XRC, UD, UC, XRC };
 	struct random random = { scramble(scramble(run.seed) + run.signal) +
 				 ((uint64_t)number << 32) };
 	struct plan plan = { .number = number, .seed = random_next(&random), .signal = run.signal };
 	enum copy aim = run.link == LOCAL ? aims[number % 12] : NO_COPY;
 
 	plan.way = possible(ways[number % 5]);
+	plan.service = plan.way == BY_HAND ? offered(services[number % 7]) : RC;
 	plan.server = random_below(&random, 2);
 	plan.victim = run.signal == SIGSTOP && one_in(&random, 3) ? SURVIVOR : VISITOR;
 	draw_traffic(&plan, &random);
 	draw_moment(&plan, &random);
 	if (aim && (aim != PEERS_HALF || run.two_processors))
 		take_aim(&plan, &random, aim);
+	fit_service(&plan);
+	/* One that is stopped in a target stops the others that hold it. */
+	plan.shares_targets = plan.service == XRC && run.signal == SIGKILL && !one_in(&random, 3);
 	plan.ends_early &= plan.way != BY_RSOCKET;
 	/* A sleeper would not see the moment, and its peer's end only after a time-out. */
 	if (plan.ends_early)
@@ -127,11 +170,13 @@ struct plan plan_draw(unsigned number)
 struct plan plan_rehearsal(unsigned number)
 {
 	const struct habits habits = { .requests = true, .shareable = true, .sleeps = true };
-
-	return (struct plan){
+	bool plain = number < 2 * WAYS;
+	struct plan plan = {
 		.number = number,
 		.seed = number,
-		.way = possible(number / 2 % WAYS),
+		.way = possible(plain ? number / 2 : BY_HAND),
+		.service = plain ? RC : offered(UC + number - 2 * WAYS),
+		.window = plain ? 0 : IBV_MW_TYPE_2,
 		.server = number % 2,
 		.victim = VISITOR,
 		.largest = 70000,
@@ -140,6 +185,9 @@ struct plan plan_rehearsal(unsigned number)
 		.habits = { habits, habits },
 		.stage = OVER,
 	};
+
+	fit_service(&plan);
+	return plan;
 }
 
 struct plan plan_of_bystander(void)
@@ -156,14 +204,26 @@ struct plan plan_of_bystander(void)
 	};
 }
 
+/* Short where a death takes that long to show, and long where a stop must not end a connection. */
+uint8_t plan_ack_timeout(const struct plan *plan)
+{
+	if (run.link == LOCAL)
+		return 10;
+	if (run.link == ROCE)
+		return plan->signal == SIGKILL ? 11 : 19;
+	return 20;
+}
+
 void plan_print(FILE *to, const struct plan *plan)
 {
 	static const char *const sides[] = { "survivor", "visitor" };
 	static const char *const endings[] = { "flushes", "deregisters", "destroys" };
 
-	fprintf(to, "round %u: %s%s, opcodes 0x%x, up to %u bytes, depth %u\n", plan->number,
-		way_names[plan->way], plan->ring ? ", ring only" : "", plan->opcodes, plan->largest,
-		plan->depth);
+	fprintf(to,
+		"round %u: %s, %s%s%s, window type %d, opcodes 0x%x, up to %u bytes, depth %u\n",
+		plan->number, way_names[plan->way], service_names[plan->service],
+		plan->shares_targets ? " with shared targets" : "", plan->ring ? ", ring only" : "",
+		plan->window, plan->opcodes, plan->largest, plan->depth);
 	for (int side = 0; side < 2; side++) {
 		const struct habits *habits = &plan->habits[side];
 

@@ -2,6 +2,7 @@
 #ifndef VB_TESTS_DEATHS_PLAN_H
 #define VB_TESTS_DEATHS_PLAN_H
 
+#include <infiniband/verbs.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,6 +25,8 @@ struct run {
 	int signal;
 	/* A process takes half of a copy only from one on another processor. */
 	bool two_processors;
+	/* Names the XRC domain of every round. */
+	int xrc_file;
 };
 
 extern struct run run;
@@ -41,6 +44,15 @@ enum way {
 	WAYS
 };
 
+/* Any but RC is connected by hand. */
+enum service {
+	RC,
+	UC,
+	UD,
+	XRC,
+	SERVICES
+};
+
 enum stage {
 	OPENING,
 	CONNECTING,
@@ -50,12 +62,16 @@ enum stage {
 	STAGES
 };
 
-/* A cross-process copy: for its maker's own request, half of the peer's, or of a send received. */
+/*
+ * A cross-process copy: for its maker's own request, half of the peer's, or of a send received. Or
+ * one between the ring and a region, for which the XRC target is locked.
+ */
 enum copy {
 	NO_COPY,
 	OWN_COPY,
 	PEERS_HALF,
 	PULLED_SEND,
+	XRC_COPY,
 	COPIES
 };
 
@@ -82,6 +98,11 @@ struct plan {
 	/* For the victim, or 0. */
 	int signal;
 	enum way way;
+	enum service service;
+	/* If not 0, a side's memory is reached only through a window of this type. */
+	enum ibv_mw_type window;
+	/* Each side holds the other's XRC target too. */
+	bool shares_targets;
 	int server;
 	int victim;
 	/* The visitor has VERBENA_COPY=ring. */
@@ -103,15 +124,29 @@ struct plan {
 	unsigned stop_us;
 };
 
-extern const char *const way_names[WAYS], *const stage_names[STAGES], *const copy_names[COPIES];
+extern const char *const way_names[WAYS],
+	*const service_names[SERVICES], *const stage_names[STAGES], *const copy_names[COPIES];
 
 struct plan plan_draw(unsigned number);
-/* A round that strikes nobody. The first PLAN_REHEARSALS of them use every way in both roles. */
+/* A round that strikes nobody. The first PLAN_REHEARSALS of them use every way in both roles, and
+ * every service. */
 struct plan plan_rehearsal(unsigned number);
-#define PLAN_REHEARSALS (2 * WAYS)
+#define PLAN_REHEARSALS (2 * WAYS + SERVICES - 1)
 /* The survivor's lasting connection to the third process. */
 struct plan plan_of_bystander(void);
 
+uint8_t plan_ack_timeout(const struct plan *plan);
 void plan_print(FILE *to, const struct plan *plan);
+
+static inline bool plan_is_reliable(const struct plan *plan)
+{
+	return plan->service == RC || plan->service == XRC;
+}
+
+/* Shared memory loses nothing that has a receive. */
+static inline bool plan_may_lose(const struct plan *plan)
+{
+	return !plan_is_reliable(plan) && run.link != LOCAL;
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "by_hand.h"
 #include "connection.h"
 #include "fuse.h"
 #include "stream.h"

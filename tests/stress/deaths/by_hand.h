@@ -1,0 +1,9 @@
+/* A party's round on QPs of any service, which it connects itself. */
+#ifndef VB_TESTS_DEATHS_BY_HAND_H
+#define VB_TESTS_DEATHS_BY_HAND_H
+
+#include "party.h"
+
+void round_by_hand(const struct party *party);
+
+#endif
