@@ -57,7 +57,7 @@ of 0. A host without devices gives an empty array, which must be freed too;
 	*VERBENA_DEVICES* names an unknown kind, gives an argument to a kind that
 	takes none, or has *none* beside other items. *local* is unknown where the
 	software provider is not installed. Also, *VERBENA_COPY* is neither *auto*
-	nor *ring*.
+	nor *ring*, or *VERBENA_PTRACEABLE* neither *on* nor *off*.
 
 *EACCES*
 	soft0 is asked for, and the fabric directory belongs to another user, or

@@ -52,7 +52,7 @@ soft0 frees them; on a kernel device their memory in the process is lost.
 *EINVAL*
 	_device_ or _context_ is NULL, which is the only way for
 	*ibv_close_device*() to fail. On soft0, *VERBENA_COPY* is neither *auto* nor
-	*ring*.
+	*ring*, or *VERBENA_PTRACEABLE* neither *on* nor *off*.
 
 *EACCES*
 	The user may not read and write the device's node. On soft0, the fabric

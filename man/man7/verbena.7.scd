@@ -133,6 +133,11 @@ notice, and means *warn*.
 *VERBENA_PCAP*
 	A file that gets the software devices' traffic, for Wireshark.
 
+*VERBENA_PTRACEABLE*
+	*on* lets soft0's peers copy directly where Yama's _ptrace_scope_ is 1. Any
+	process of the same user may then trace the program, also after an exec.
+	The default is *off*.
+
 *VERBENA_SOCKETS*
 	*on* has *verbena-run*(1) move TCP connections onto RDMA, as *--sockets* does.
 	*off* stops that for a program inside such a run.

@@ -5,42 +5,22 @@
 #include "providers/soft/device.h"
 #include "providers/soft/responder.h"
 
-/* The caller commits the completion. */
-VB_INLINE struct ibv_wc *soft_arrival_start(struct soft_qp *qp, const struct soft_recv *recv)
+VB_INLINE struct ibv_wc *soft_arrival_begin_entry(struct soft_completion *entry, struct soft_qp *qp,
+						  uint64_t wr_id)
 {
-	struct soft_completion *entry = soft_cq_reserve(qp->recv_cq, qp);
-
-	qp->landing_held = false;
-	if (vb_unlikely(!entry)) {
-		qp->rq->freed++;
-		return NULL;
-	}
 	entry->freed = &qp->rq->freed;
 	entry->frees = 1;
 	entry->wc = (struct ibv_wc){
-		.wr_id = recv->wr_id,
+		.wr_id = wr_id,
 		.opcode = IBV_WC_RECV,
 		.qp_num = qp->ibv.qp_num,
 	};
 	return &entry->wc;
 }
 
-VB_INLINE enum soft_verdict soft_arrival_complete(struct soft_qp *qp, const struct soft_recv *recv,
-						  const struct soft_part *part, uint32_t length,
-						  bool has_data)
+VB_INLINE void soft_arrival_describe(struct ibv_wc *wc, const struct soft_qp *qp,
+				     const struct soft_part *part, uint32_t length)
 {
-	struct ibv_wc *wc = soft_arrival_start(qp, recv);
-	uint32_t received = has_data ? part->offset + part->length : 0;
-
-	if (vb_unlikely(!wc))
-		return SOFT_OPERATION_ERROR;
-	soft_amount_add(&qp->traffic->receives, received);
-	if (vb_unlikely(qp->tallied) && qp->tallies[SOFT_TALLY_RECEIVE]) {
-		soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], true, received);
-		/* A counter stands in for the CQ, so the entry is freed without being polled. */
-		vb_container_of(wc, struct soft_completion, wc)->frees = 0;
-		qp->rq->freed++;
-	}
 	wc->byte_len = length;
 	wc->src_qp = part->source_qp;
 	wc->slid = qp->device->port.lid;
@@ -53,40 +33,81 @@ VB_INLINE enum soft_verdict soft_arrival_complete(struct soft_qp *qp, const stru
 	}
 	if (part->grh)
 		wc->wc_flags |= IBV_WC_GRH;
-	soft_cq_commit(qp->recv_cq, part->solicited);
-	return SOFT_ACCEPTED;
 }
 
 /*
- * soft_responder_receive() for a whole message on a connected QP, if it fits its receive's first
- * entry and nothing can go wrong. Otherwise false, and nothing has changed.
+ * soft_responder_receive() for whole messages to one connected QP, while each fits its receive's
+ * first entry and nothing can go wrong. What they have in common is looked up once, and the books
+ * are done at the end.
  */
-VB_INLINE bool soft_arrival_of_whole(struct soft_qp *qp, const struct soft_part *part)
-{
-	struct soft_recv_queue *queue = qp->rq;
-	const struct soft_recv *recv;
-	const struct soft_key *key;
+struct soft_arrivals {
+	struct soft_qp *qp;
+	/* How many there have been, and may be. */
+	uint32_t count, room;
+	/* The first one's receive, and its place in the CQ. */
+	uint32_t counter, place;
+	uint64_t bytes;
+	/* Of the last receive. */
+	struct soft_key *key;
+};
 
-	if (vb_unlikely(qp->landing_held || qp->tallied || queue->taken == queue->posted ||
-			soft_cq_is_full(qp->recv_cq)))
+/* False if there is no room for any. */
+VB_INLINE bool soft_arrivals_start(struct soft_arrivals *run, struct soft_qp *qp, uint32_t most)
+{
+	const struct soft_recv_queue *queue = qp->rq;
+	const struct soft_cq *cq = qp->recv_cq;
+	uint32_t room = vb_min(queue->posted - queue->taken, cq->mask - cq->count);
+
+	*run = (struct soft_arrivals){
+		.qp = qp,
+		.room = vb_min(room, cq->watched ? 1 : most),
+		.counter = queue->taken,
+		.place = cq->first + cq->count,
+	};
+	return vb_likely(run->room && !qp->landing_held && !qp->tallied && !cq->overrun);
+}
+
+/* Needs room. False if this one is not so simple; then nothing has changed. */
+VB_INLINE bool soft_arrivals_add(struct soft_arrivals *run, const struct soft_part *part)
+{
+	struct soft_qp *qp = run->qp;
+	const struct soft_recv *recv = soft_recv_at(qp->rq, run->counter + run->count);
+	const struct ibv_sge *sge = recv->sge;
+	struct soft_completion *entry =
+		&qp->recv_cq->entries[(run->place + run->count) & qp->recv_cq->mask];
+	void *to;
+
+	if (vb_unlikely(!recv->sge_count || part->length - 1 >= sge->length))
 		return false;
-	recv = soft_recv_at(queue, queue->taken);
-	if (vb_unlikely(!recv->sge_count || part->length - 1 >= recv->sge->length))
+	run->key =
+		soft_keys_check_again(&qp->engine->keys, run->key, sge->lkey, qp->rq->pd, sge->addr,
+				      sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
+	if (vb_unlikely(!run->key))
 		return false;
-	key = soft_keys_check(&qp->engine->keys, recv->sge->lkey, queue->pd, recv->sge->addr,
-			      recv->sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
-	if (vb_unlikely(!key))
-		return false;
-	queue->taken++;
-	if (vb_likely(part->length <= 32))
-		vb_copy_short(soft_region_at(&key->region, recv->sge->addr), part->data,
+	to = soft_region_at(&run->key->region, sge->addr);
+	soft_arrival_describe(soft_arrival_begin_entry(entry, qp, recv->wr_id), qp, part,
 			      part->length);
+	if (vb_likely(part->length <= 32))
+		vb_copy_short(to, part->data, part->length);
 	else
-		memcpy(soft_region_at(&key->region, recv->sge->addr), part->data, part->length);
-	soft_arrival_complete(qp, recv, part, part->length, true);
+		memcpy(to, part->data, part->length);
+	run->count++;
+	run->bytes += part->length;
+	return true;
+}
+
+/* After at least one. `solicited` is as the last was. */
+VB_INLINE void soft_arrivals_end(const struct soft_arrivals *run, bool solicited)
+{
+	struct soft_qp *qp = run->qp;
+
+	qp->rq->taken += run->count;
+	qp->traffic->receives.operations += run->count;
+	qp->traffic->receives.bytes += run->bytes;
+	qp->recv_cq->count += run->count - 1;
+	soft_cq_commit(qp->recv_cq, solicited);
 	if (qp->srq)
 		soft_srq_check_limit(qp->srq);
-	return true;
 }
 
 #endif

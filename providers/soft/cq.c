@@ -305,18 +305,48 @@ int soft_cq_report_overrun(const struct soft_cq *cq, const char *call)
 		       call, cq->ibv.handle, cq->mask);
 }
 
+/* A lone completion was made just now. Loads wider than its stores would wait for them to land. */
+VB_INLINE void hand_over_one(struct soft_cq *cq, struct ibv_wc *wc)
+{
+	const volatile struct soft_completion *entry = &cq->entries[cq->first];
+
+	wc->wr_id = entry->wc.wr_id;
+	wc->status = entry->wc.status;
+	wc->opcode = entry->wc.opcode;
+	wc->vendor_err = entry->wc.vendor_err;
+	wc->byte_len = entry->wc.byte_len;
+	wc->imm_data = entry->wc.imm_data;
+	wc->qp_num = entry->wc.qp_num;
+	wc->src_qp = entry->wc.src_qp;
+	wc->wc_flags = entry->wc.wc_flags;
+	wc->pkey_index = entry->wc.pkey_index;
+	wc->slid = entry->wc.slid;
+	wc->sl = entry->wc.sl;
+	wc->dlid_path_bits = entry->wc.dlid_path_bits;
+	*entry->freed += entry->frees;
+	soft_cq_consume(cq, 1);
+}
+
 VB_INLINE void hand_over(struct soft_cq *cq, struct ibv_wc *wc, uint32_t count)
 {
 	const struct soft_completion *entries = cq->entries;
 	uint32_t at = cq->first, mask = cq->mask;
+	uint32_t *freed = entries[at].freed;
+	uint32_t frees = 0;
 
 	soft_cq_consume(cq, count);
 	do {
 		const struct soft_completion *entry = &entries[at++ & mask];
 
 		*wc++ = entry->wc;
-		*entry->freed += entry->frees;
+		if (vb_unlikely(entry->freed != freed)) {
+			*freed += frees;
+			freed = entry->freed;
+			frees = 0;
+		}
+		frees += entry->frees;
 	} while (--count);
+	*freed += frees;
 }
 
 int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
@@ -336,7 +366,9 @@ int soft_cq_poll(struct ibv_cq *ibv, int wanted, struct ibv_wc *wc)
 
 	taken = vb_min(cq->count, (uint32_t)wanted);
 	result = (int)taken;
-	if (taken)
+	if (taken == 1)
+		hand_over_one(cq, wc);
+	else if (taken)
 		hand_over(cq, wc, taken);
 	else if (vb_unlikely(cq->overrun) && !cq->count)
 		result = -soft_cq_report_overrun(cq, "ibv_poll_cq");

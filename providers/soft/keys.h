@@ -81,13 +81,18 @@ static inline uint32_t soft_key_index(uint32_t value)
 	return (value >> 8) & SOFT_MAX_MR;
 }
 
-VB_INLINE bool soft_region_grants(const struct soft_region *region, uint32_t pd, uint64_t iova,
-				  uint64_t length, uint32_t access)
+VB_INLINE bool soft_region_holds(const struct soft_region *region, uint64_t iova, uint64_t length)
 {
 	uint64_t offset = iova - region->iova;
 
+	return offset <= region->length && length <= region->length - offset;
+}
+
+VB_INLINE bool soft_region_grants(const struct soft_region *region, uint32_t pd, uint64_t iova,
+				  uint64_t length, uint32_t access)
+{
 	return region->pd == pd && (region->access & access) == access &&
-	       offset <= region->length && length <= region->length - offset;
+	       soft_region_holds(region, iova, length);
 }
 
 VB_INLINE void *soft_region_at(const struct soft_region *region, uint64_t iova)
@@ -114,6 +119,17 @@ VB_INLINE struct soft_key *soft_keys_check(const struct soft_keys *keys, uint32_
 	if (vb_unlikely(!key || !soft_region_grants(&key->region, pd, iova, length, access)))
 		return NULL;
 	return key;
+}
+
+/* The same in a loop. `last` is its previous result for this PD and access, or NULL. */
+VB_INLINE struct soft_key *soft_keys_check_again(const struct soft_keys *keys,
+						 struct soft_key *last, uint32_t value, uint32_t pd,
+						 uint64_t iova, uint64_t length, uint32_t access)
+{
+	if (last &&
+	    vb_likely(last->value == value && soft_region_holds(&last->region, iova, length)))
+		return last;
+	return soft_keys_check(keys, value, pd, iova, length, access);
 }
 
 #endif

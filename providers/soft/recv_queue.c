@@ -79,8 +79,13 @@ VB_INLINE int append(const struct soft_object *owner, struct soft_recv_queue *qu
 		recv->wr_id = wr->wr_id;
 		recv->sge_count = count;
 		for (uint32_t i = 0; i < count; i++) {
-			recv->sge[i] = wr->sg_list[i];
-			capacity += wr->sg_list[i].length;
+			/* Field by field: one wide load would stall on a field that was just set.
+			 */
+			const volatile struct ibv_sge *sge = &wr->sg_list[i];
+			uint32_t length = sge->length;
+
+			recv->sge[i] = (struct ibv_sge){ sge->addr, length, sge->lkey };
+			capacity += length;
 		}
 		recv->capacity = (uint32_t)vb_min(capacity, (uint64_t)UINT32_MAX);
 	}

@@ -40,10 +40,42 @@ VB_INLINE void hold(struct soft_qp *qp, const struct soft_recv *recv)
 	qp->landing_held = true;
 }
 
+/* The caller commits the completion. */
+VB_INLINE struct ibv_wc *start_completion(struct soft_qp *qp, const struct soft_recv *recv)
+{
+	struct soft_completion *entry = soft_cq_reserve(qp->recv_cq, qp);
+
+	qp->landing_held = false;
+	if (vb_likely(entry))
+		return soft_arrival_begin_entry(entry, qp, recv->wr_id);
+	qp->rq->freed++;
+	return NULL;
+}
+
+VB_INLINE enum soft_verdict complete(struct soft_qp *qp, const struct soft_recv *recv,
+				     const struct soft_part *part, uint32_t length, bool has_data)
+{
+	struct ibv_wc *wc = start_completion(qp, recv);
+	uint32_t received = has_data ? part->offset + part->length : 0;
+
+	if (vb_unlikely(!wc))
+		return SOFT_OPERATION_ERROR;
+	soft_amount_add(&qp->traffic->receives, received);
+	if (vb_unlikely(qp->tallied) && qp->tallies[SOFT_TALLY_RECEIVE]) {
+		soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], true, received);
+		/* A counter stands in for the CQ, so the entry is freed without being polled. */
+		vb_container_of(wc, struct soft_completion, wc)->frees = 0;
+		qp->rq->freed++;
+	}
+	soft_arrival_describe(wc, qp, part, length);
+	soft_cq_commit(qp->recv_cq, part->solicited);
+	return SOFT_ACCEPTED;
+}
+
 static void complete_in_error(struct soft_qp *qp, const struct soft_recv *recv,
 			      enum ibv_wc_status status)
 {
-	struct ibv_wc *wc = soft_arrival_start(qp, recv);
+	struct ibv_wc *wc = start_completion(qp, recv);
 
 	soft_traffic_fail(qp->traffic, status);
 	soft_tally_add(qp->tallies[SOFT_TALLY_RECEIVE], false, 0);
@@ -115,7 +147,7 @@ enum soft_verdict soft_responder_receive(struct soft_qp *qp, const struct soft_p
 		if (vb_unlikely(part->actions & SOFT_INVALIDATES) &&
 		    !soft_window_invalidate(qp, qp->pd_number, part->invalidate_key, true))
 			return fail_receive(qp, recv, IBV_WC_LOC_ACCESS_ERR);
-		return soft_arrival_complete(qp, recv, part, (uint32_t)at + part->length, true);
+		return complete(qp, recv, part, (uint32_t)at + part->length, true);
 	}
 	hold(qp, recv);
 	return SOFT_ACCEPTED;
@@ -148,7 +180,7 @@ enum soft_verdict soft_responder_announce(struct soft_qp *qp, const struct soft_
 
 	if (!recv)
 		return SOFT_NO_RECEIVE;
-	return soft_arrival_complete(qp, recv, part, part->offset + part->length, false);
+	return complete(qp, recv, part, part->offset + part->length, false);
 }
 
 void soft_responder_tally(struct soft_qp *qp, bool write, enum soft_verdict verdict,

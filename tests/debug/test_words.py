@@ -117,6 +117,7 @@ def an_env_file_from_windows(box):
 
 def variables_are_refused(box):
     for name, value, message in (
+            ("PTRACEABLE", "any", "VERBENA_PTRACEABLE takes on or off, not 'any'"),
             ("COPY", "rign", "VERBENA_COPY takes ring or auto, not 'rign'"),
             ("DEVICES", "locl", 'unknown kind "locl"; known: local, '),
             ("CHECK", "strict", "VERBENA_CHECK takes on, fail or off, not 'strict'")):

@@ -1,4 +1,6 @@
 /* Memory from ibv_alloc_buf(), which peers map. */
+#include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -93,6 +95,72 @@ PEER_TEST(a_buffer_that_is_freed_too_early_is_not_reached_in_its_successor, 2)
 	assert_int_equal(load_word(next.bytes), 0);
 	expect_ok(ibv_dereg_mr(shared.mr));
 	destroy_shared(&next);
+}
+
+static uint8_t *trap;
+
+/* Holds the requester in mid-copy. */
+static void wait_at_trap(int signal)
+{
+	(void)signal;
+	peer_wake(RESPONDER);
+	peer_wait(RESPONDER);
+	mprotect(trap, page_size(), PROT_READ);
+}
+
+static _Atomic pid_t deregistrar;
+static _Atomic bool freed;
+
+static void *deregister(void *shared)
+{
+	deregistrar = gettid();
+	expect_ok(ibv_dereg_mr(((struct shared *)shared)->mr));
+	return NULL;
+}
+
+static void *free_buffer(void *shared)
+{
+	ibv_free_buf(((struct shared *)shared)->buf);
+	freed = true;
+	return NULL;
+}
+
+static bool has_paused(pid_t thread)
+{
+	return thread && thread_status(thread, "voluntary_ctxt_switches:", 10) > 8;
+}
+
+PEER_TEST(a_buffer_is_not_reused_while_its_deregistration_waits, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC());
+	struct shared shared = new_shared(4 * page_size());
+	struct buffer *data = new_pattern_buffer(4 * page_size(), PATTERN(1));
+	struct remote remote = trade_remote(peer_rank() ^ 1, remote_of(shared.mr));
+	pthread_t threads[2];
+
+	require_plain_build();
+	if (is_requester()) {
+		perform(endpoint, IBV_WR_RDMA_READ, .remote = remote);
+		trap = data->bytes + page_size();
+		signal(SIGSEGV, wait_at_trap);
+		expect_ok(mprotect(trap, page_size(), PROT_NONE));
+		perform(endpoint, IBV_WR_RDMA_WRITE, .local = whole(data), .remote = remote);
+		peer_barrier();
+		destroy_shared(&shared);
+		return;
+	}
+	peer_wait(REQUESTER);
+	expect_ok(pthread_create(&threads[0], NULL, deregister, &shared));
+	peer_await(has_paused(deregistrar));
+	expect_ok(pthread_create(&threads[1], NULL, free_buffer, &shared));
+	peer_sleep_ms(QUIET_MS);
+	assert_false(freed);
+	peer_wake(REQUESTER);
+	expect_ok(pthread_join(threads[0], NULL) ?: pthread_join(threads[1], NULL));
+	shared = new_shared(4 * page_size());
+	peer_barrier();
+	assert_int_equal(load_word(shared.bytes + 2 * page_size()), 0);
+	destroy_shared(&shared);
 }
 
 static void look_as_child(void *argument)

@@ -1,4 +1,5 @@
-/* The local link's quicker ways: bursts, pulled sends, and a sleeper in the helper's place. */
+/* The local link's quicker ways: bursts, runs, pulled sends, and a sleeper in the helper's place.
+ */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -47,6 +48,84 @@ PEER_TEST(a_burst_stops_at_a_missing_page, 2)
 		expect_blank(pages + 64 * i + size, 64 - size);
 	}
 	expect_ok(ibv_dereg_mr(mr));
+}
+
+#define RUN 24
+#define MISFIT 17
+
+/* A send's length, and whether it has immediate data: stretches of like ones, and changes. */
+static struct work send_of_run(const struct buffer *data, size_t i)
+{
+	return *WORK(i / 3 == 2 ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND, .id = i,
+		     .local = slice(data, 64 * i, i / 4 == 3 ? 40 + i : i + 1),
+		     .immediate = (uint32_t)i);
+}
+
+/* On an SRQ nothing has checked the receives before. All have one key, and one overhangs it. */
+PEER_TEST(a_run_of_sends_stops_at_a_receive_outside_its_region, 2)
+{
+	struct endpoint *endpoint = connect_pair(RC(.srq = new_srq(device()->pd, 64, 1)));
+	struct buffer *data = new_pattern_buffer(64 * RUN, PATTERN(1));
+	struct buffer *inbox = new_buffer(64 * RUN);
+
+	trade_messages(endpoint, peer_rank() ^ 1, SMALL);
+	for (size_t i = 0; i < RUN; i++) {
+		struct ibv_sge sge = slice(inbox, 64 * i, 64);
+
+		sge.length += i == MISFIT ? 64 * RUN : 0;
+		post_receive(endpoint, i, sge);
+	}
+	peer_barrier();
+	if (is_requester()) {
+		struct work works[RUN];
+
+		for (size_t i = 0; i < RUN; i++)
+			works[i] = send_of_run(data, i);
+		peer_stop(RESPONDER);
+		post_chain(endpoint, works, RUN);
+		peer_continue(RESPONDER);
+		for (size_t i = 0; i <= MISFIT; i++)
+			expect_send_status(endpoint, i,
+					   i < MISFIT ? IBV_WC_SUCCESS : IBV_WC_REM_OP_ERR);
+	}
+	peer_barrier();
+	if (is_requester())
+		return;
+	for (size_t i = 0; i < MISFIT; i++) {
+		const struct work sent = send_of_run(data, i);
+		struct ibv_wc wc = expect_received(endpoint, i, sent.local.length);
+
+		assert_int_equal(wc.wc_flags, has_immediate(sent.opcode) ? IBV_WC_WITH_IMM : 0);
+		assert_int_equal(be32toh(wc.imm_data), has_immediate(sent.opcode) ? i : 0);
+		expect_pattern(inbox->bytes + 64 * i, wc.byte_len, PATTERN(1) + 64 * i);
+		expect_blank(inbox->bytes + 64 * i + wc.byte_len, 64 - wc.byte_len);
+	}
+	expect_receive_status(endpoint, MISFIT, IBV_WC_LOC_PROT_ERR);
+	expect_blank(inbox->bytes + 64 * MISFIT, 64 * (RUN - MISFIT));
+}
+
+/* Long enough for the ring to become a huge page under it, and for the halves' split to move. */
+PEER_TEST(a_long_stream_stays_whole, 2)
+{
+	enum {
+		DEPTH = 8,
+		SIZE = 96 * KIB + 24,
+		ROUNDS = 40
+	};
+	struct endpoint *endpoint = connect_pair(RC());
+	struct buffer *data = new_pattern_buffer(DEPTH * SIZE + ROUNDS, PATTERN(1));
+	struct buffer *copy = new_buffer(DEPTH * SIZE);
+	struct remote remote = swap_buffers(copy);
+
+	for (size_t round = 0; is_requester() && round < ROUNDS; round++) {
+		for (size_t at = 0; at < copy->size; at += SIZE)
+			post(endpoint, IBV_WR_RDMA_WRITE, .local = slice(data, at + round, SIZE),
+			     .remote = remote_at(remote, (int64_t)at), .unsignalled = true);
+		perform(endpoint, IBV_WR_RDMA_READ, .local = whole(copy), .remote = remote);
+		expect_same(copy->bytes, data->bytes + round, copy->size);
+	}
+	peer_barrier();
+	expect_pattern(copy->bytes, copy->size, PATTERN(1) + ROUNDS - 1);
 }
 
 PEER_TEST(a_flushed_send_does_not_arrive_with_its_buffers_next_contents, 2)

@@ -14,11 +14,6 @@
 
 #define FIRST_ACCOUNTS 8U
 
-static size_t page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 static bool reserve(int fd, off_t start, off_t size)
 {
 	struct rlimit limit;
@@ -152,7 +147,7 @@ static void close_ledger(struct soft_device *device, bool forked)
 
 static struct local_account *map_account(struct soft_device *device, int fd, off_t at)
 {
-	size_t size = page_size();
+	size_t size = (size_t)getpagesize();
 	off_t start = at - at % (off_t)size;
 	struct local_account next;
 	char *page;
@@ -198,7 +193,7 @@ static void close_account(struct soft_device *device, bool forked)
 	char *mapped = (char *)device->traffic;
 
 	if (device->traffic != &device->own_traffic && !forked)
-		munmap(mapped - (uintptr_t)mapped % page_size(), page_size());
+		munmap(mapped - (uintptr_t)mapped % (size_t)getpagesize(), (size_t)getpagesize());
 	close_ledger(device, forked);
 	device->traffic = &device->own_traffic;
 	device->accounted = false;

@@ -33,7 +33,8 @@ void local_credits_clear(struct local_qp *qp)
 	publish(qp);
 }
 
-VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv)
+/* `*last` is a key that has been promised already, or NULL. */
+VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv, struct soft_key **last)
 {
 	for (uint32_t i = 0; i < recv->sge_count; i++) {
 		const struct ibv_sge *sge = &recv->sge[i];
@@ -41,11 +42,14 @@ VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv)
 
 		if (!sge->length)
 			continue;
-		key = soft_keys_check(&soft->engine->keys, sge->lkey, soft->pd_number, sge->addr,
-				      sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
+		key = soft_keys_check_again(&soft->engine->keys, *last, sge->lkey, soft->pd_number,
+					    sge->addr, sge->length,
+					    IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
 		if (vb_unlikely(!key || key->dying))
 			return false;
-		key->promised = true;
+		if (key != *last)
+			key->promised = true;
+		*last = key;
 	}
 	return true;
 }
@@ -54,23 +58,25 @@ VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 {
 	struct soft_qp *soft = &qp->soft;
 	const struct soft_recv_queue *queue = &soft->own_rq;
+	struct soft_key *last = NULL;
 
 	/* All are checked again if a region has gone, or the receive that set the length has. */
 	if (vb_unlikely(qp->offered_epoch != local_epoch(local_node.segment) ||
 			(int32_t)(qp->shortest_at - queue->taken) < 0))
 		restart(qp, queue->taken);
 
-	for (; qp->offered_to != queue->posted; qp->offered_to++) {
-		const struct soft_recv *recv = soft_recv_at(queue, qp->offered_to);
+	for (uint32_t counter = qp->offered_to; counter != queue->posted; counter++) {
+		const struct soft_recv *recv = soft_recv_at(queue, counter);
 		uint32_t length = vb_min(recv->capacity, LOCAL_EAGER_MAX);
 
-		if (vb_unlikely(!vouch(soft, recv))) {
-			qp->valid_from = qp->offered_to + 1;
+		if (vb_unlikely(!vouch(soft, recv, &last))) {
+			qp->valid_from = counter + 1;
 		} else if (length <= qp->offered_length) {
 			qp->offered_length = (uint16_t)length;
-			qp->shortest_at = qp->offered_to;
+			qp->shortest_at = counter;
 		}
 	}
+	qp->offered_to = queue->posted;
 	if ((int32_t)(qp->valid_from - queue->taken) < 0)
 		qp->valid_from = queue->taken;
 	publish(qp);

@@ -20,15 +20,19 @@
 #include "providers/soft/local/targets.h"
 #include "providers/soft/local/transmit.h"
 
-static int read_copy_setting(const char *call)
+static int read_copy_settings(const char *call)
 {
 	struct vb_span word = vb_word_of_variable("VERBENA_COPY");
+	struct vb_span open = vb_word_of_variable("VERBENA_PTRACEABLE");
+	bool ptraceable = false;
 	struct vb_refusal why;
 	int mode = vb_under_memcheck() ? VB_COPY_RING : VB_COPY_AUTO;
 
-	if (word.length && !vb_word_choice("VERBENA_COPY", word, vb_copy_modes, &mode, &why))
+	if ((word.length && !vb_word_choice("VERBENA_COPY", word, vb_copy_modes, &mode, &why)) ||
+	    (open.length && !vb_word_boolean("VERBENA_PTRACEABLE", open, &ptraceable, &why)))
 		return vb_fail(EINVAL, "%s: %s", call, why.text);
 	local_node.may_copy = mode == VB_COPY_AUTO;
+	local_node.ptraceable = ptraceable;
 	return 0;
 }
 
@@ -36,7 +40,7 @@ static int read_copy_setting(const char *call)
 static int find_fabric(const char *call)
 {
 	struct soft_device *device = &local_node.device;
-	int error = read_copy_setting(call) ?: local_fabric_find(&local_node.fabric, call);
+	int error = read_copy_settings(call) ?: local_fabric_find(&local_node.fabric, call);
 	uint64_t identity = local_node.fabric.identity;
 	__be64 guid;
 

@@ -11,8 +11,9 @@
 
 #include "providers/soft/local/halves.h"
 
-/* What we copy, more than the peer, while the offer is on its way. */
-#define HEAD_START (2 * 1024)
+/* The end of a write, which we store after both halves. Handing it over costs more than the call.
+ */
+#define ENDING ((uint32_t)VB_CACHE_LINE)
 
 bool local_direct_call(struct local_peer *peer, bool write, const struct iovec *parts, int count,
 		       uint64_t remote, size_t length)
@@ -69,27 +70,21 @@ static bool copy_most(const struct local_reach *reach, uint32_t offset, uint32_t
 		      uint64_t *remote, struct soft_buffers *buffers)
 {
 	struct iovec *part = &buffers->parts[0];
-	/* The kernel copies by the page, and no cache line should be both sides'. */
-	uint32_t done = (uint32_t)(((*remote + *length / 2 + HEAD_START) & ~4095ULL) - *remote);
-	const struct iovec first = { part->iov_base, done };
-	const struct iovec second = { (char *)part->iov_base + done, *length - done };
+	uint32_t done = local_halves_split(reach->peer, *remote, *length);
 	bool write = reach->access == IBV_ACCESS_REMOTE_WRITE;
-	bool end = write && offset + *length == reach->length;
-	struct local_slot *offer = local_halves_offer(reach, offset + done, second, end);
+	uint32_t kept = write && offset + *length == reach->length ? ENDING : 0;
+	const struct iovec first = { part->iov_base, done };
+	const struct iovec second = { (char *)part->iov_base + done, *length - done - kept };
+	struct local_slot *offer = local_halves_offer(reach, offset + done, second);
 	enum local_half outcome;
 	bool copied;
 
 	if (!offer)
 		return true;
 	copied = local_direct_call(reach->peer, write, &first, 1, *remote, done);
-	outcome = local_halves_collect(reach, offer, second, copied);
-	if (outcome == LOCAL_HALF_UNENDED)
-		done = *length - LOCAL_ENDING;
-	else if (outcome == LOCAL_HALF_COPIED || outcome == LOCAL_HALF_ENDING)
-		done = *length;
-	/* An empty last piece then asks whether the end has landed. */
-	if (outcome == LOCAL_HALF_ENDING && end)
-		reach->qp->ring_only = true;
+	outcome = local_halves_collect(reach, offer, second);
+	if (outcome == LOCAL_HALF_COPIED)
+		done = *length - kept;
 	*part = (struct iovec){ (char *)part->iov_base + done, *length - done };
 	*remote += done;
 	*length -= done;

@@ -128,16 +128,21 @@ static void await_copiers(struct soft_engine *engine, const struct soft_key *key
 static void withdraw(struct soft_engine *engine, const struct soft_key *key)
 {
 	struct local_grant *grant = grant_of(key);
+	struct local_heap_block *block = NULL;
 
 	if (grant)
 		atomic_store(&grant->key, 0);
 	if (key->region.access & SOFT_KEY_SHARED) {
 		soft_keys_find(&engine->keys, key->value)->region.access &=
 			~(uint32_t)SOFT_KEY_SHARED;
-		block_of(key)->keys--;
+		block = block_of(key);
+		block->keys--;
+		block->withdrawals++;
 	}
 	if (grant)
 		await_copiers(engine, key, NULL);
+	if (block)
+		block->withdrawals--;
 }
 
 void local_grants_revoke(struct soft_engine *engine, const struct soft_key *key)
@@ -160,19 +165,29 @@ void local_grants_quiesce(struct soft_qp *qp)
 		await_copiers(qp->engine, NULL, local_qp_of(qp));
 }
 
-void local_grants_unshare(struct soft_engine *engine, void *start)
+/* Regions that the program has left registered become like any whose memory is unmapped. */
+static void withdraw_all(struct soft_engine *engine, const struct local_heap_block *block)
 {
-	struct local_heap_block *block = local_heap_find((uintptr_t)start, 1);
-
-	/* Regions that the program has left registered become like any whose memory is unmapped. */
-	for (uint32_t i = 1; block && block->keys && i < engine->keys.used; i++) {
+	for (uint32_t i = 1; block->keys && i < engine->keys.used; i++) {
 		const struct soft_key key = engine->keys.entries[i];
 
 		if (key.value && (key.region.access & SOFT_KEY_SHARED) && block_of(&key) == block)
 			withdraw(engine, &key);
 	}
-	if (block)
+}
+
+void local_grants_unshare(struct soft_engine *engine, void *start)
+{
+	struct local_heap_block *block = local_heap_find((uintptr_t)start, 1);
+
+	if (block) {
+		withdraw_all(engine, block);
+		/* Another thread is waiting for a peer, whose copy must not reach the next owner.
+		 */
+		while (block->withdrawals)
+			soft_pause(engine, VB_MILLISECOND);
 		local_heap_give_back(block);
+	}
 	if (vb_list_empty(&engine->contexts) && !local_node.segment)
 		local_heap_close();
 }

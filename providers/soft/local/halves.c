@@ -3,14 +3,37 @@
 #include <sched.h>
 
 #include "providers/soft/local/numbers.h"
-#include "providers/soft/local/placing.h"
 
 /* Several times what the largest half takes, so the peer has lost its core. */
 #define PATIENCE (400 * VB_MICROSECOND)
 /* The first offers to a sleeping peer only wake it. */
 #define TRIES 4
-/* About the time that the owner would need to store the end itself. */
-#define ENDING_SPINS 96
+/* Cores differ in speed, so the split moves. It does so rarely, as the data must change caches. */
+#define STEPS 32
+#define MOST_LEAN (STEPS / 4)
+#define CLEAR_LEAD 32
+/* What we copy, more than the peer, while the offer is on its way. */
+#define HEAD_START (2 * 1024)
+
+uint32_t local_halves_split(const struct local_peer *peer, uint64_t remote, uint32_t length)
+{
+	uint32_t ours = length / STEPS * (uint32_t)(STEPS / 2 + peer->lending.lean) + HEAD_START;
+
+	/* The kernel copies by the page, and no cache line should be both sides'. */
+	return (uint32_t)(((remote + ours) & ~4095ULL) - remote);
+}
+
+static void balance(struct local_lending *lending, bool peer_first)
+{
+	int step = peer_first ? -1 : 1;
+
+	lending->lead = (int8_t)(lending->lead + step);
+	if (lending->lead != step * CLEAR_LEAD)
+		return;
+	lending->lead = 0;
+	if (lending->lean != step * MOST_LEAN)
+		lending->lean = (int8_t)(lending->lean + step);
+}
 
 static bool would_pay(const struct local_reach *reach)
 {
@@ -19,15 +42,17 @@ static bool would_pay(const struct local_reach *reach)
 
 	if (lending->qp || peer->id == local_node.id || reach->qp->soft.type != IBV_QPT_RC)
 		return false;
-	local_peer_reclaim(peer);
+	/* That costs a cache line, but a crowded ring would have the peer wake us. */
+	if (peer->out.tail - peer->out.reaped >= LOCAL_SLOTS / 8)
+		local_peer_reclaim(peer);
 	/* A peer that has not even seen the last offer is not looking. */
-	if (!local_peer_has_consumed(peer, lending->position) && lending->misses)
+	if (lending->misses && !local_peer_has_consumed(peer, lending->position))
 		return false;
 	return local_backoff_allows(&lending->backoff);
 }
 
 struct local_slot *local_halves_offer(const struct local_reach *reach, uint32_t offset,
-				      struct iovec here, bool end)
+				      struct iovec here)
 {
 	struct local_peer *peer = reach->peer;
 	uint32_t data_at;
@@ -50,7 +75,7 @@ struct local_slot *local_halves_offer(const struct local_reach *reach, uint32_t 
 		.generation = reach->terms->generation,
 		.state = LOCAL_HALF_OFFERED,
 	};
-	local_outbox_commit(&peer->out, slot, end ? LOCAL_LAST : 0);
+	local_outbox_commit(&peer->out, slot, 0);
 	peer->lending.position = peer->out.tail;
 	local_peer_wake(peer);
 	return slot;
@@ -68,43 +93,36 @@ static uint32_t state_of(const struct local_slot *slot)
 	return __atomic_load_n(&slot->body.half.state, __ATOMIC_ACQUIRE);
 }
 
-static bool is_busy(uint32_t state)
-{
-	return state >= LOCAL_HALF_TAKEN && state <= LOCAL_HALF_ENDING;
-}
-
 static uint32_t await_copy(struct local_slot *offer, uint32_t state)
 {
 	uint64_t until = 0;
 
-	for (uint32_t spins = 1; is_busy(state); spins++) {
+	for (uint32_t spins = 1; state == LOCAL_HALF_TAKEN; spins++) {
 		if (spins % 64 == 0) {
 			uint64_t now = vb_now();
 
 			until = until ?: now + PATIENCE;
 			if (now > until && change(offer, &state, LOCAL_HALF_AWAITED))
-				return state == LOCAL_HALF_ENDING ? state : LOCAL_HALF_AWAITED;
+				return LOCAL_HALF_AWAITED;
 		}
 		vb_cpu_relax();
 		state = state_of(offer);
 	}
-	return state == LOCAL_HALF_COPIED || state == LOCAL_HALF_UNENDED ? state : LOCAL_HALF_LEFT;
+	return state == LOCAL_HALF_COPIED ? state : LOCAL_HALF_LEFT;
 }
 
 enum local_half local_halves_collect(const struct local_reach *reach, struct local_slot *offer,
-				     struct iovec here, bool landed)
+				     struct iovec here)
 {
 	struct local_lending *lending = &reach->peer->lending;
-	uint32_t state = LOCAL_HALF_TAKEN;
+	uint32_t state = state_of(offer);
+	bool peer_first = state == LOCAL_HALF_COPIED;
 
-	if (landed && reach->access == IBV_ACCESS_REMOTE_WRITE)
-		change(offer, &state, LOCAL_HALF_LAST);
-	else
-		state = state_of(offer);
 	if (state == LOCAL_HALF_OFFERED)
 		change(offer, &state, LOCAL_HALF_LEFT);
 	state = await_copy(offer, state);
-	if (state != LOCAL_HALF_LEFT && state != LOCAL_HALF_AWAITED) {
+	if (state == LOCAL_HALF_COPIED) {
+		balance(lending, peer_first);
 		lending->misses = 0;
 		lending->backoff.penalty = 0;
 		return state;
@@ -144,63 +162,26 @@ static char *find_half(const struct local_peer *peer, const struct local_qp *qp,
 	return key && !key->dying ? soft_region_at(&key->region, half->iova) : NULL;
 }
 
-/* True if the owner has stopped waiting. */
-static bool finish(struct local_slot *slot, enum local_half state)
-{
-	return __atomic_exchange_n(&slot->body.half.state, state, __ATOMIC_ACQ_REL) ==
-	       LOCAL_HALF_AWAITED;
-}
-
-/* Whoever is last stores the end, and we can do so more cheaply. It is waiting in `staging`. */
-static bool end_write(struct local_peer *peer, struct local_slot *slot, struct local_qp *qp,
-		      uint32_t key, char *end)
-{
-	bool owed_already = atomic_load_explicit(&local_node.debt, memory_order_relaxed) % 2;
-	uint32_t state = LOCAL_HALF_LAST;
-
-	for (int spin = 0; spin < ENDING_SPINS && state_of(slot) == LOCAL_HALF_TAKEN; spin++)
-		vb_cpu_relax();
-	if (!change(slot, &state, LOCAL_HALF_ENDING))
-		return finish(slot, LOCAL_HALF_UNENDED);
-	/* The program may exit as soon as it sees the end. */
-	local_node_set_debt(true);
-	if (local_place(&peer->in, end, peer->in.ring->staging, LOCAL_ENDING, true)) {
-		/* An owner that has stopped waiting is answered through the ring, which pays it. */
-		if (finish(slot, LOCAL_HALF_COPIED))
-			return true;
-		local_node_set_debt(owed_already);
-		return false;
-	}
-	/* One that has stopped waiting takes the write for placed, unless the QP fails. */
-	if (finish(slot, LOCAL_HALF_LEFT))
-		soft_responder_fault(&qp->soft, key, end, LOCAL_ENDING);
-	return true;
-}
-
 bool local_halves_take(struct local_peer *peer, struct local_slot *slot,
 		       const struct local_request *request)
 {
 	const struct local_half_offer half = slot->body.half;
-	struct local_qp *qp = local_numbers_find(request->target);
-	bool inward = request->access == IBV_ACCESS_REMOTE_WRITE;
-	uint32_t ending = inward && (request->flags & LOCAL_LAST) ? LOCAL_ENDING : 0;
 	uint32_t state = LOCAL_HALF_OFFERED;
-	struct iovec parts[2];
-	char *here;
+	struct iovec here = { .iov_len = half.length };
+	bool copied;
 
 	atomic_signal_fence(memory_order_seq_cst);
 	/* On its core, we would only take turns with it. */
 	if (half.state != LOCAL_HALF_OFFERED || half.length > LOCAL_CHUNK ||
-	    half.length < LOCAL_ENDING || request->cpu == (uint32_t)sched_getcpu())
+	    request->cpu == (uint32_t)sched_getcpu())
 		return false;
-	here = find_half(peer, qp, request, &half);
-	if (!here || !local_direct_possible(peer) || !local_peer_alive(peer) ||
+	here.iov_base = find_half(peer, local_numbers_find(request->target), request, &half);
+	if (!here.iov_base || !local_direct_possible(peer) || !local_peer_alive(peer) ||
 	    !change(slot, &state, LOCAL_HALF_TAKEN))
 		return false;
-	parts[0] = (struct iovec){ here, half.length - ending };
-	parts[1] = (struct iovec){ peer->in.ring->staging, ending };
-	if (!local_direct_call(peer, !inward, parts, ending ? 2 : 1, half.address, half.length))
-		return finish(slot, LOCAL_HALF_LEFT);
-	return ending ? end_write(peer, slot, qp, half.key, here + parts[0].iov_len)
-		      : finish(slot, LOCAL_HALF_COPIED);
+	copied = local_direct_call(peer, request->access != IBV_ACCESS_REMOTE_WRITE, &here, 1,
+				   half.address, half.length);
+	return __atomic_exchange_n(&slot->body.half.state,
+				   copied ? LOCAL_HALF_COPIED : LOCAL_HALF_LEFT,
+				   __ATOMIC_ACQ_REL) == LOCAL_HALF_AWAITED;
 }

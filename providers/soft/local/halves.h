@@ -12,21 +12,16 @@
 #include "providers/soft/local/direct.h"
 
 #define LOCAL_HALVES_FROM (48U * 1024)
-/* The end of a write, which lands after both halves. */
-#define LOCAL_ENDING ((uint32_t)VB_CACHE_LINE)
 
-/*
- * Offers the range's bytes from `offset`, which are `here` on this side, and which `end` a write or
- * not. NULL if that would not pay.
+/* How many of `length` bytes, which are at `remote` in the peer, we are to copy ourselves. */
+uint32_t local_halves_split(const struct local_peer *peer, uint64_t remote, uint32_t length);
+/* Offers the range's bytes from `offset`, which are `here` on this side. NULL if it would not pay.
  */
 struct local_slot *local_halves_offer(const struct local_reach *reach, uint32_t offset,
-				      struct iovec here, bool end);
-/*
- * After our own half, which has `landed` or failed. Gives COPIED, UNENDED, LEFT or AWAITED; or
- * ENDING if the peer has it all but is held up.
- */
+				      struct iovec here);
+/* After our own half. Gives COPIED, LEFT or AWAITED. */
 enum local_half local_halves_collect(const struct local_reach *reach, struct local_slot *offer,
-				     struct iovec here, bool landed);
+				     struct iovec here);
 
 /* Ends the loan to this peer if it has finished, or in any case if it is `gone`. */
 bool local_halves_settle(struct local_peer *peer, bool gone);

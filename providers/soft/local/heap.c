@@ -25,11 +25,6 @@ static struct {
 	struct vb_list spare[ORDERS];
 } heap = { .fd = -1, .used = VB_LIST_INIT(heap.used) };
 
-static size_t page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 static int order_of(size_t size)
 {
 	return ORDERS - __builtin_clzll(size - 1);
@@ -116,7 +111,7 @@ void *local_heap_take(size_t size)
 
 	if (size > LOCAL_HEAP_SIZE || local_heap_file() < 0)
 		return NULL;
-	size = VB_ALIGN_UP(size, page_size());
+	size = VB_ALIGN_UP(size, (size_t)getpagesize());
 	block = find_spare(order_of(size));
 	if (!block)
 		return NULL;
@@ -241,8 +236,8 @@ void local_heap_forked(void)
 
 void local_view_open(struct local_view *view, int fd)
 {
-	view->start = local_shared_map_start(fd, LOCAL_HEAP_SIZE, page_size());
-	view->size = view->start ? page_size() : 0;
+	view->start = local_shared_map(fd, LOCAL_HEAP_SIZE, (size_t)getpagesize());
+	view->size = view->start ? (size_t)getpagesize() : 0;
 }
 
 void local_view_close(struct local_view *view)

@@ -17,6 +17,8 @@ struct local_heap_block {
 	uint64_t offset;
 	/* How many keys with SOFT_KEY_SHARED lie in it. */
 	uint32_t keys;
+	/* How many withdrawals of such keys are waiting for peers' copies to end. */
+	uint32_t withdrawals;
 	/* Its contents for a child, during a fork. */
 	void *snapshot;
 	struct vb_list node;

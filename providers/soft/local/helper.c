@@ -13,15 +13,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/thread.h"
 #include "providers/soft/local/backoff.h"
 #include "providers/soft/local/progress.h"
 #include "providers/soft/local/socket.h"
-#include "providers/soft/thread.h"
 
 #define LONGEST_NAP_MS 4
 /* The program counts as polling if it does so this often, and this many times since it slept. */
 #define POLL_INTERVAL (100 * VB_MICROSECOND)
 #define POLLS_AFTER_REST 64
+/* So many requests served by polling have saved more in wake-ups than one late answer costs. */
+#define EXCUSE 256
 /* How long to wait for another request rather than sleep, and to work without a look at epoll. */
 #define SPIN (50 * VB_MICROSECOND)
 #define SHIFT VB_MILLISECOND
@@ -126,11 +128,21 @@ static bool work(uint64_t now)
 	return false;
 }
 
+/* Any program loses its core now and then. Taking over from a busy one would only take it again. */
+static void judge_lateness(void)
+{
+	if (local_node.served_in_time < EXCUSE)
+		local_backoff_punish(&helper.trust);
+	else
+		helper.trust.penalty = 0;
+	local_node.served_in_time = 0;
+}
+
 /* Decides who serves the rings now. Returns how many milliseconds to wait, as for epoll_wait. */
 static int attend(uint64_t now, bool polling)
 {
 	if (local_attention(local_node.segment) == LOCAL_PRODDED)
-		local_backoff_punish(&helper.trust);
+		judge_lateness();
 
 	if (polling && polls() - local_node.polls_at_rest >= POLLS_AFTER_REST &&
 	    local_backoff_allows(&helper.trust)) {
@@ -225,7 +237,7 @@ int local_helper_start(void)
 
 	atomic_store(&helper.stopping, false);
 	sem_init(&helper.started, 0, 0);
-	error = soft_thread_start(&helper.thread, run);
+	error = vb_thread_start(&helper.thread, run, NULL);
 	/* No hello may go before the thread holds `life`. */
 	while (!error && sem_wait(&helper.started) && errno == EINTR)
 		continue;

@@ -17,7 +17,7 @@
 
 #define LOCAL_MAGIC 0x6e627276U
 /* Raised with every change to this file or to the connection manager's messages. */
-#define LOCAL_VERSION 5U
+#define LOCAL_VERSION 6U
 
 /* A process claims QP numbers a block at a time. */
 #define LOCAL_BLOCK_BITS 8
@@ -240,16 +240,10 @@ struct local_pull_request {
 
 enum local_half {
 	LOCAL_HALF_OFFERED,
-	/* The peer is copying it; and the same once the owner's half of a write has landed. */
+	/* The peer is copying it; and the same once its owner has stopped waiting. */
 	LOCAL_HALF_TAKEN,
-	LOCAL_HALF_LAST,
-	/* The peer is storing the write's end, which it may only after LAST. */
-	LOCAL_HALF_ENDING,
-	/* Its owner has stopped waiting. */
 	LOCAL_HALF_AWAITED,
-	/* All of it has been copied, or all but a write's end. */
 	LOCAL_HALF_COPIED,
-	LOCAL_HALF_UNENDED,
 	/* Its owner has taken it back, or the peer has failed. */
 	LOCAL_HALF_LEFT,
 };
@@ -326,6 +320,11 @@ struct local_ring {
 	/* The responder's sentence on why the slot's request is fatal. */
 	char reasons[LOCAL_SLOTS][LOCAL_REASON];
 };
+
+/* A ring's file, which is sparse, has room for a huge page: see placing.c. */
+#define LOCAL_RING_FILE (2UL * 1024 * 1024)
+
+static_assert(sizeof(struct local_ring) <= LOCAL_RING_FILE, "a ring fits its file");
 
 static inline bool local_is_target_number(uint32_t number)
 {

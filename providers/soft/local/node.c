@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "providers/soft/local/account.h"
@@ -78,7 +79,8 @@ static bool acquire(const char **what)
 	struct epoll_event bell = { .events = EPOLLIN | EPOLLET };
 
 	*what = "shared memory";
-	node->segment = local_shared_create(sizeof(*node->segment), &node->segment_fd);
+	node->segment = local_shared_create(sizeof(*node->segment), sizeof(*node->segment),
+					    &node->segment_fd);
 	if (!node->segment)
 		return false;
 	node->enrolled = local_fence_enrol();
@@ -107,6 +109,9 @@ int local_node_join(const char *call)
 	if (node->segment)
 		return 0;
 	node->pid = getpid();
+	/* It fails only without Yama, when there is nothing to waive. */
+	if (node->ptraceable && node->may_copy)
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0UL, 0UL, 0UL);
 	error = local_fabric_join(&node->fabric, &node->id, call);
 	if (error)
 		return error;

@@ -24,6 +24,8 @@ struct local_node {
 	_Atomic uint32_t polls;
 	/* Its value when the program last prepared to sleep. */
 	uint32_t polls_at_rest;
+	/* Requests that its polls have served since a peer last found it late. */
+	uint64_t served_in_time;
 	/* Odd while the program can see the effect of a request that is not yet acknowledged. */
 	_Atomic uint32_t debt;
 
@@ -37,6 +39,8 @@ struct local_node {
 	/* The helper thread's id. */
 	uint32_t helper;
 	bool may_copy;
+	/* The user has let us waive Yama's protection, so that peers may copy. */
+	bool ptraceable;
 	/* See fence.h. */
 	bool enrolled;
 	/* The helper is to look at the rings once more before it sleeps for good. */

@@ -13,7 +13,7 @@
 #include "providers/soft/local/pull.h"
 #include "providers/soft/local/qp.h"
 #include "providers/soft/local/roster.h"
-#include "providers/soft/local/serve.h"
+#include "providers/soft/local/runs.h"
 #include "providers/soft/local/shared_memory.h"
 #include "providers/soft/local/socket.h"
 #include "providers/soft/target.h"
@@ -147,7 +147,7 @@ static struct local_peer *create(uint64_t id, bool call_it)
 	peer->in.fd = -1;
 	peer->out_fd = -1;
 	peer->capture_fd = -1;
-	peer->serve = local_serve;
+	peer->serve = local_runs_serve;
 	peer->bell = -1;
 	vb_list_init(&peer->waiting);
 	vb_list_init(&peer->letters);
@@ -159,7 +159,8 @@ static struct local_peer *create(uint64_t id, bool call_it)
 
 	peer->out.shadows = malloc(LOCAL_SLOTS * sizeof(*peer->out.shadows));
 	if (peer->out.shadows)
-		peer->out.ring = local_shared_create(sizeof(*peer->out.ring), &peer->out_fd);
+		peer->out.ring = local_shared_create(LOCAL_RING_FILE, sizeof(*peer->out.ring),
+						     &peer->out_fd);
 	if (peer->out.ring &&
 	    (id == local_node.id ? attach_self(peer) : !call_it || local_sockets_call(peer)))
 		return peer;
@@ -207,14 +208,17 @@ struct local_peer *local_peer_of_qp(uint32_t qp_num)
 void local_peer_attach(struct local_peer *peer, const struct local_hello *hello, bool visible,
 		       int fds[LOCAL_FDS])
 {
-	struct local_segment *segment = local_shared_map(fds[LOCAL_FD_SEGMENT], sizeof(*segment));
+	struct local_segment *segment =
+		local_shared_map(fds[LOCAL_FD_SEGMENT], sizeof(*segment), sizeof(*segment));
 	bool may_copy = local_node.may_copy && visible && hello->nonce_address;
 
 	vb_fd_close(&fds[LOCAL_FD_SEGMENT]);
 	peer->bell = fds[LOCAL_FD_BELL];
 	peer->in.fd = fds[LOCAL_FD_RING];
 	peer->capture_fd = capture_adopt(fds[LOCAL_FD_CAPTURE]);
-	peer->in.ring = segment ? local_shared_map(peer->in.fd, sizeof(*peer->in.ring)) : NULL;
+	peer->in.ring =
+		segment ? local_shared_map(peer->in.fd, LOCAL_RING_FILE, sizeof(*peer->in.ring))
+			: NULL;
 	if (!peer->in.ring || !enlist(peer)) {
 		peer->starved = vb_is_shortage(errno);
 		vb_log(VB_LOG_WARN, "soft0: cannot map the memory of process %d: %m", hello->pid);

@@ -30,6 +30,9 @@ struct local_inbox {
 	uint32_t pulled;
 	/* Our own ring's tail at the last turn. */
 	uint32_t our_tail;
+	/* Full pieces that have passed through `fd`, up to a limit; and the ring is a huge page. */
+	uint32_t pieces;
+	bool huge;
 };
 
 /* See halves.h. */
@@ -42,6 +45,10 @@ struct local_lending {
 	/* Offers in a row that came to nothing. */
 	uint32_t misses;
 	struct local_backoff backoff;
+	/* The steps by which our part exceeds a half; how often lately it has ended first, not
+	 * last. */
+	int8_t lean;
+	int8_t lead;
 };
 
 enum local_copy {
@@ -54,7 +61,7 @@ struct local_goal;
 
 struct local_peer {
 	struct local_inbox in;
-	/* local_serve(), or its like. */
+	/* local_runs_serve(), or local_serve_captured(). */
 	bool (*serve)(struct local_peer *peer, const struct local_goal *goal);
 	/* NULL until its hello has come; nothing is sent before. */
 	struct local_segment *segment;

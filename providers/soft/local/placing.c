@@ -4,10 +4,15 @@
 #include <unistd.h>
 
 #include "providers/soft/local/serve.h"
+#include "providers/soft/local/shared_memory.h"
 
 #define WHOLE (LOCAL_FIRST | LOCAL_LAST)
 /* With its tail split off, a write has up to three. */
 #define MOST_PARTS (3 * LOCAL_BURST_WRITES)
+/* 32 MiB, which takes longer to carry than a huge page to make. */
+#define BULK_PIECES 1024U
+#define MOST_HUGE 8U
+#define PAGE 4096U
 
 struct burst {
 	uint8_t *staging;
@@ -30,14 +35,38 @@ static bool move(const struct local_inbox *in, long call, const struct iovec *pa
 	       (long)length;
 }
 
-bool local_place(const struct local_inbox *in, char *to, const uint8_t *from, uint32_t length,
-		 bool last)
+static uint32_t count_huge(void)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < local_node.attached_count; i++)
+		count += local_node.attached[i]->in.huge;
+	return count;
+}
+
+/* The kernel copies a file page by page, so a ring that has carried much becomes one huge page. */
+static void note_bulk(struct local_inbox *in, uint32_t length)
+{
+	if (length == LOCAL_PIECE && in->pieces < BULK_PIECES && ++in->pieces == BULK_PIECES)
+		in->huge =
+			count_huge() < MOST_HUGE && local_shared_make_huge(in->fd, LOCAL_RING_FILE);
+}
+
+/* Fetches data from the requester's core. A CPU reads ahead within each page, so all go abreast. */
+static void warm(const volatile uint8_t *data, uint32_t length)
+{
+	for (uint32_t line = 0; line < vb_min(length, PAGE); line += VB_CACHE_LINE) {
+		for (uint32_t at = line; at < length; at += PAGE)
+			(void)data[at];
+	}
+}
+
+bool local_place(struct local_inbox *in, char *to, const uint8_t *from, uint32_t length, bool last)
 {
 	struct soft_buffers target;
 
-	/* The kernel copies a page at a time, too little to stream from another core's cache. */
-	for (uint32_t at = 0; at < length; at += VB_CACHE_LINE)
-		(void)*(const volatile uint8_t *)&from[at];
+	note_bulk(in, length);
+	warm(from, length);
 	target.count = 1;
 	target.parts[0] = (struct iovec){ to, length };
 	if (last)
@@ -54,8 +83,9 @@ bool local_place(const struct local_inbox *in, char *to, const uint8_t *from, ui
 	return true;
 }
 
-bool local_fetch(const struct local_inbox *in, uint8_t *to, char *from, uint32_t length)
+bool local_fetch(struct local_inbox *in, uint8_t *to, char *from, uint32_t length)
 {
+	note_bulk(in, length);
 	return move(in, SYS_pwritev, &(struct iovec){ from, length }, 1, to);
 }
 
@@ -126,7 +156,7 @@ bool local_place_burst(struct local_peer *peer, struct local_call *call, char *t
 	/* A capture and a counter must each see every write. */
 	if (!SOFT_PARTS_LAND_IN_ORDER || !is_small_write(&call->request) ||
 	    !local_inbox_peek_ahead(in, 1) || soft->target || soft->tallied ||
-	    peer->serve != local_serve)
+	    peer->serve == local_serve_captured)
 		return local_place(in, to, from, call->request.length,
 				   call->request.flags & LOCAL_LAST);
 	burst.staging = in->ring->staging;

@@ -8,10 +8,9 @@
 #include "providers/soft/local/execute.h"
 
 /* `from` is in the ring. With `last`, it is the end of a write. */
-bool local_place(const struct local_inbox *in, char *to, const uint8_t *from, uint32_t length,
-		 bool last);
+bool local_place(struct local_inbox *in, char *to, const uint8_t *from, uint32_t length, bool last);
 /* `to` is in the ring. */
-bool local_fetch(const struct local_inbox *in, uint8_t *to, char *from, uint32_t length);
+bool local_fetch(struct local_inbox *in, uint8_t *to, char *from, uint32_t length);
 
 /*
  * Places the write in hand, which is granted, and with the same call those small ones behind it

@@ -125,10 +125,12 @@ VB_INLINE bool poll_peers(struct soft_cq *cq, uint32_t wanted)
 	atomic_store_explicit(&node->polls, polls + 1, memory_order_relaxed);
 	for (uint32_t left = count; left; left--) {
 		struct local_peer *peer = node->attached[at];
+		uint32_t head = peer->in.head;
 
 		at = at + 1 == count ? 0 : at + 1;
 		if (!visit(peer, &goal))
 			continue;
+		node->served_in_time += peer->in.head - head;
 		worked = true;
 		if (cq->count >= wanted)
 			break;

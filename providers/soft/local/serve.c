@@ -2,14 +2,11 @@
 
 #include <stdio.h>
 
-#include "providers/soft/arrival.h"
 #include "providers/soft/capture/local.h"
 #include "providers/soft/groups.h"
-#include "providers/soft/local/credits.h"
 #include "providers/soft/local/deliver.h"
 #include "providers/soft/local/halves.h"
 #include "providers/soft/local/mail.h"
-#include "providers/soft/local/numbers.h"
 #include "providers/soft/local/reap.h"
 #include "providers/soft/target.h"
 
@@ -203,18 +200,6 @@ VB_INLINE bool serve_one(struct local_peer *peer, struct local_slot *slot, struc
 	return true;
 }
 
-VB_INLINE void acknowledge(struct local_peer *peer, bool notify)
-{
-	/* Pairs with the acquire in local_peer_head(). */
-	atomic_store_explicit(&peer->in.ring->head, peer->in.head, memory_order_release);
-	/* Every request that makes a debt is awaited, and so asks for this. */
-	if (notify) {
-		local_node_set_debt(false);
-		local_peer_wake(peer);
-	}
-}
-
-/* `first` and `notify` say what this turn has consumed already. */
 VB_INLINE bool serve(struct local_peer *peer, const struct local_goal *goal, bool captured,
 		     uint32_t first, bool notify)
 {
@@ -239,11 +224,11 @@ VB_INLINE bool serve(struct local_peer *peer, const struct local_goal *goal, boo
 			capture_local_after(peer, slot, &kept);
 		in->head++;
 		notify |= call.request.flags & LOCAL_NOTIFY;
-		if (goal->cq && goal->cq->count >= goal->wanted)
+		if (local_goal_is_met(goal))
 			break;
 		/* The requester refills the arena while we copy the next piece. */
 		if (call.request.length == LOCAL_PIECE) {
-			acknowledge(peer, notify);
+			local_acknowledge(peer, notify);
 			notify = false;
 		}
 		if (vb_unlikely(in->pulled >= PULL_BUDGET)) {
@@ -254,92 +239,14 @@ VB_INLINE bool serve(struct local_peer *peer, const struct local_goal *goal, boo
 	}
 	if (in->head == first)
 		return false;
-	acknowledge(peer, notify);
+	local_acknowledge(peer, notify);
 	return true;
 }
 
-static VB_NOINLINE bool serve_any(struct local_peer *peer, const struct local_goal *goal,
-				  uint32_t first, bool notify)
+bool local_serve(struct local_peer *peer, const struct local_goal *goal, uint32_t first,
+		 bool notify)
 {
 	return serve(peer, goal, false, first, notify);
-}
-
-/* Most requests are whole RC sends in good order. Gives the flags of one that it has taken, or 0.
- */
-VB_INLINE uint8_t take_plain_send(const struct local_inbox *in, const struct local_slot *slot)
-{
-	const uint8_t whole = LOCAL_FIRST | LOCAL_LAST;
-	const volatile struct local_request *request = &slot->request;
-	struct soft_part part = { .last = true, .actions = request->actions };
-	uint32_t target = request->target, source = request->source;
-	struct local_qp *qp = local_numbers_find(target);
-	uint8_t flags = request->flags;
-	struct soft_qp *soft;
-
-	if (vb_unlikely(request->kind != LOCAL_RC ||
-			(part.actions & ~SOFT_IMMEDIATE) != SOFT_SENDS ||
-			(flags & (whole | LOCAL_PULL)) != whole || !qp))
-		return 0;
-	soft = &qp->soft;
-	if (vb_unlikely(soft->type != IBV_QPT_RC || !local_is_receiving(soft) || !soft->contacted ||
-			(source & SOFT_24_BITS) != qp->listens_to ||
-			target >> 24 != soft->attr.path_mtu ||
-			((request->psn ^ soft->attr.rq_psn) & SOFT_24_BITS) ||
-			!((flags & LOCAL_EAGER) || soft->srq)))
-		return 0;
-
-	part.length = request->length;
-	part.data = slot->body.bytes;
-	if (vb_unlikely(!(flags & LOCAL_INLINE) || part.length > LOCAL_INLINE_SEND)) {
-		uint32_t data_at = request->data_at;
-
-		if (vb_unlikely((flags & LOCAL_INLINE) || part.length > LOCAL_EAGER_MAX ||
-				data_at > LOCAL_ARENA - part.length))
-			return 0;
-		part.data = &in->ring->arena[data_at];
-	}
-	part.solicited = flags & LOCAL_SOLICITED;
-	part.service_level = source >> 24;
-	part.source_qp = source & SOFT_24_BITS;
-	part.immediate = request->immediate;
-	if (vb_unlikely(!soft_arrival_of_whole(soft, &part)))
-		return 0;
-	soft->attr.rq_psn++;
-	return flags;
-}
-
-bool local_serve(struct local_peer *peer, const struct local_goal *goal)
-{
-	struct local_inbox *in = &peer->in;
-	uint32_t first = in->head;
-	const struct local_slot *slot;
-	uint8_t all_flags = 0;
-
-	/* We sent last, so a reply may follow. Its slot takes about as long to come as it to be
-	 * made. */
-	if (in->our_tail != peer->out.tail) {
-		in->our_tail = peer->out.tail;
-		vb_prefetch_for_write(local_slot_at(peer->out.ring, peer->out.tail));
-	}
-	while (in->head - first < LOCAL_SLOTS && (slot = local_inbox_peek(in))) {
-		uint8_t flags;
-
-		/* As in serve(). */
-		if (peer->out.awaited)
-			local_reap(peer);
-		if (vb_unlikely(peer->damaged))
-			break;
-		flags = in->holding ? 0 : take_plain_send(in, slot);
-		if (vb_unlikely(!flags))
-			return serve_any(peer, goal, first, all_flags & LOCAL_NOTIFY);
-		in->head++;
-		all_flags |= flags;
-		if (goal->cq && goal->cq->count >= goal->wanted)
-			break;
-	}
-	if (all_flags)
-		acknowledge(peer, all_flags & LOCAL_NOTIFY);
-	return all_flags;
 }
 
 bool local_serve_captured(struct local_peer *peer, const struct local_goal *goal)

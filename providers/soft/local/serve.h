@@ -2,6 +2,7 @@
 #ifndef VB_SOFT_LOCAL_SERVE_H
 #define VB_SOFT_LOCAL_SERVE_H
 
+#include "providers/soft/cq.h"
 #include "providers/soft/local/peer.h"
 
 struct local_goal {
@@ -27,9 +28,29 @@ VB_INLINE struct local_slot *local_inbox_peek(const struct local_inbox *in)
 	return local_inbox_peek_ahead(in, 0);
 }
 
-/* Serves at most a ring's worth. True if it consumed any. */
-bool local_serve(struct local_peer *peer, const struct local_goal *goal);
-/* The same, and adds each to the capture. */
+VB_INLINE bool local_goal_is_met(const struct local_goal *goal)
+{
+	return goal->cq && goal->cq->count >= goal->wanted;
+}
+
+VB_INLINE void local_acknowledge(struct local_peer *peer, bool notify)
+{
+	/* Pairs with the acquire in local_peer_head(). */
+	atomic_store_explicit(&peer->in.ring->head, peer->in.head, memory_order_release);
+	/* Every request that makes a debt is awaited, and so asks for this. */
+	if (notify) {
+		local_node_set_debt(false);
+		local_peer_wake(peer);
+	}
+}
+
+/*
+ * Serves at most a ring's worth. `first` and `notify` say what this turn has consumed already. True
+ * if it has consumed any.
+ */
+bool local_serve(struct local_peer *peer, const struct local_goal *goal, uint32_t first,
+		 bool notify);
+/* A whole turn, which adds each request to the capture. */
 bool local_serve_captured(struct local_peer *peer, const struct local_goal *goal);
 
 /* Dooms the peer if the next stamp is neither new nor a lap old. */

@@ -7,6 +7,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/compiler.h"
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
 int local_shared_file(uint64_t size)
@@ -25,23 +31,18 @@ int local_shared_file(uint64_t size)
 	return fd;
 }
 
-void *local_shared_create(size_t size, int *fd)
+void *local_shared_create(uint64_t file_size, size_t size, int *fd)
 {
 	void *mapping;
 
-	*fd = local_shared_file(size);
-	mapping = *fd < 0 ? NULL : local_shared_map(*fd, size);
+	*fd = local_shared_file(file_size);
+	mapping = *fd < 0 ? NULL : local_shared_map(*fd, file_size, size);
 	if (!mapping)
 		vb_fd_close(fd);
 	return mapping;
 }
 
-void *local_shared_map(int fd, size_t size)
-{
-	return local_shared_map_start(fd, size, size);
-}
-
-void *local_shared_map_start(int fd, uint64_t file_size, size_t size)
+void *local_shared_map(int fd, uint64_t file_size, size_t size)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
@@ -59,6 +60,21 @@ void *local_shared_map_start(int fd, uint64_t file_size, size_t size)
 	/* A core dump would commit every page. */
 	madvise(mapping, size, MADV_DONTDUMP);
 	return mapping;
+}
+
+bool local_shared_make_huge(int fd, size_t size)
+{
+	/* The advice is taken only through a mapping that is aligned. */
+	void *room = mmap(NULL, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *start = (void *)VB_ALIGN_UP((uintptr_t)room, (uintptr_t)size);
+	bool made;
+
+	if (room == MAP_FAILED)
+		return false;
+	made = mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == start &&
+	       !madvise(start, size, MADV_COLLAPSE);
+	munmap(room, 2 * size);
+	return made;
 }
 
 void local_shared_unmap(void *mapping, size_t size)

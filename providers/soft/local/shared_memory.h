@@ -2,6 +2,7 @@
 #ifndef VB_SOFT_LOCAL_SHARED_MEMORY_H
 #define VB_SOFT_LOCAL_SHARED_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,10 +11,12 @@
 /* The descriptor, or -1 with errno. */
 int local_shared_file(uint64_t size);
 
-/* These return the mapping, which a forked child does not inherit, or NULL with errno. */
-void *local_shared_create(size_t size, int *fd);
-void *local_shared_map(int fd, size_t size);
-void *local_shared_map_start(int fd, uint64_t file_size, size_t size);
+/* These map a file's first `size` bytes, which a forked child does not inherit; or NULL, errno. */
+void *local_shared_create(uint64_t file_size, size_t size, int *fd);
+void *local_shared_map(int fd, uint64_t file_size, size_t size);
+
+/* Has the kernel gather a file of one huge page's `size` into one. Linux 6.1 and later may. */
+bool local_shared_make_huge(int fd, size_t size);
 
 /* Harmless on NULL. */
 void local_shared_unmap(void *mapping, size_t size);

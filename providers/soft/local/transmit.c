@@ -238,7 +238,7 @@ VB_INLINE enum step copy_directly(struct pass *pass, struct soft_send *send, boo
 	if (!mapped && queue->posted - queue->freed > 1 && send->length < BULK)
 		qp->streak_at = vb_now();
 	/* Immediate data follows as a last, empty piece. */
-	if (queue->offset == send->length && !(send->actions & SOFT_IMMEDIATE) && !qp->ring_only)
+	if (queue->offset == send->length && !(send->actions & SOFT_IMMEDIATE))
 		local_request_move_on(qp, send, true);
 	return GO_ON;
 }

@@ -109,6 +109,33 @@ def mends_sysctls(box):
             path.write_text(value)
 
 
+def yama_is_waived_only_when_asked(box):
+    def run(setting):
+        env = {"VERBENA_DEVICES": "local", "VERBENA_FABRIC": None, "VERBENA_LOG": "info",
+               "VERBENA_PTRACEABLE": setting}
+        port = harness.free_port()
+        server = unprivileged([box.bin / "ibv_rc_pingpong", "-d", "soft0", "-p", port, "-n", 4,
+                               "-s", 65536, "-c"])
+        sides = box.pair(server, [*server, "127.0.0.1"], tcp_port=port, env=env)
+        doctor = unprivileged([box.bin / "verbena", "doctor", "--json", "-d", "soft0"])
+        return ("".join(side.expect("^4 iters in").output for side in sides),
+                Report(box.run(doctor, {**env, "VERBENA_LOG": None})))
+
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    before = scope.read_text()
+    try:
+        scope.write_text("1")
+        log, found = run(None)
+        check("no cross-process copy" in log, f"Yama let the peers copy\n{log}")
+        check("export VERBENA_PTRACEABLE=on" in found.expect("host", "copy", "slow", "Yama"),
+              "the variable is not suggested")
+        log, found = run("on")
+        check("no cross-process copy" not in log, f"the peers took the ring\n{log}")
+        found.expect("host", "copy", "ok")
+    finally:
+        scope.write_text(before)
+
+
 if WHOLE in suite.filter:
-    for test in (finds_the_way_to_a_peer, mends_sysctls):
+    for test in (finds_the_way_to_a_peer, mends_sysctls, yama_is_waived_only_when_asked):
         suite.add(f"{WHOLE} {test.__name__}", test)

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -120,6 +121,17 @@ static bool copy_with_parent(void *data)
 	       trial_fail("process_vm_writev: %m");
 }
 
+/* As the library would. */
+static void waive_yama_if_asked(void)
+{
+	static const char name[] = "VERBENA_PTRACEABLE";
+	struct vb_refusal why;
+	bool on = false;
+
+	if (vb_word_boolean(name, vb_word_of_variable(name), &on, &why) && on)
+		prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0UL, 0UL, 0UL);
+}
+
 void check_copy(struct findings *findings, const struct machine *machine)
 {
 	static const char cost[] = "large messages between processes are copied twice";
@@ -128,6 +140,7 @@ void check_copy(struct findings *findings, const struct machine *machine)
 	struct iovec there = { &word, sizeof(word) };
 	struct trial trial;
 
+	waive_yama_if_asked();
 	if (vb_span_is(vb_word_of_variable("VERBENA_COPY"), "ring")) {
 		finding_add(findings, VERDICT_NOTE, "copy", "VERBENA_COPY is ring, so %s", cost);
 	} else if (trial_run(&trial, copy_with_parent, &there, sizeof(there)) && word == 2) {
@@ -142,6 +155,9 @@ void check_copy(struct findings *findings, const struct machine *machine)
 			    "Yama forbids cross-process copy, so %s", cost);
 		finding_fix(findings, "this lets a user's processes debug each other",
 			    "%ssysctl kernel.yama.ptrace_scope=0", shell_sudo());
+		if (scope == 1)
+			finding_fix(findings, "or without root, for soft0's programs alone",
+				    "export VERBENA_PTRACEABLE=on");
 	} else {
 		finding_add(findings, VERDICT_SLOW, "copy",
 			    "cross-process copy is forbidden (%s), so %s", trial.why, cost);
