@@ -270,6 +270,11 @@ static void complete_receive(struct flow *flow, const struct ibv_wc *wc)
 		flow->flushed++;
 		return;
 	}
+	/* Without its region UC drops a write, whose receive then goes to a later message. */
+	if (party->plan->service == UC && !flow->mr) {
+		flow->received++;
+		return;
+	}
 	if (plan_may_lose(party->plan))
 		flow->awaited = be32toh(wc->imm_data);
 	do

@@ -77,6 +77,12 @@ static void draw_moment(struct plan *plan, struct random *random)
 					  : plan->service == XRC ? 10
 								 : 5);
 	plan->delay_ns = random_below(random, 8000U << random_below(random, 7));
+	/* And the connecting in each way, which a longer delay may miss. */
+	if (plan->number % 12 == 1) {
+		plan->stage = CONNECTING;
+		plan->step %= 2;
+		plan->delay_ns %= 4000;
+	}
 	plan->ends_early = plan->stage == TRAFFIC && one_in(random, 3);
 	/* Now and then for longer than any timer of the local link. */
 	plan->stop_us = one_in(random, 150) ? 1200000 : random_size(random, 14);
