@@ -23,6 +23,15 @@ struct soft_buffers {
 #define SOFT_PARTS_LAND_IN_ORDER false
 #endif
 
+static inline size_t soft_parts_size(const struct iovec *parts, int count)
+{
+	size_t length = 0;
+
+	for (int i = 0; i < count; i++)
+		length += parts[i].iov_len;
+	return length;
+}
+
 bool soft_buffers_map_list(struct soft_engine *engine, struct soft_buffers *buffers, uint32_t pd,
 			   const struct ibv_sge *sge, uint64_t offset, uint32_t length,
 			   uint32_t access);

@@ -15,7 +15,7 @@ void soft_device_init(struct soft_device *device, struct soft_engine *engine,
 	device->link = link;
 	device->traffic = &device->own_traffic;
 	device->protocol = protocol;
-	device->opcodes = iwarp ? SOFT_RDMAP_OPCODES : SOFT_ALL_OPCODES;
+	device->opcodes = SOFT_ALL_OPCODES;
 	vb_list_init(&device->node);
 	if (link->xrc)
 		engine->xrc_device = device;

@@ -7,6 +7,7 @@
 
 #include <net/if.h>
 
+#include "common/ip_address.h"
 #include "providers/soft/engine.h"
 #include "providers/soft/ledger.h"
 
@@ -18,10 +19,6 @@
 #define SOFT_ALL_OPCODES                                                                           \
 	(SOFT_UC_OPCODES | SOFT_OPCODE(RDMA_READ) | SOFT_OPCODE(ATOMIC_CMP_AND_SWP) |              \
 	 SOFT_OPCODE(ATOMIC_FETCH_AND_ADD) | SOFT_OPCODE(FLUSH) | SOFT_OPCODE(ATOMIC_WRITE))
-/* RFC 5040, without the extensions of RFC 7306. */
-#define SOFT_RDMAP_OPCODES                                                                         \
-	(SOFT_OPCODE(SEND) | SOFT_OPCODE(SEND_WITH_INV) | SOFT_OPCODE(RDMA_WRITE) |                \
-	 SOFT_OPCODE(RDMA_READ) | SOFT_OPCODE(LOCAL_INV) | SOFT_OPCODE(BIND_MW))
 
 enum soft_protocol {
 	SOFT_INFINIBAND,
@@ -118,9 +115,7 @@ int soft_port_find_gid(const struct soft_port *port, const union ibv_gid *gid);
 /* ::ffff:a.b.c.d */
 static inline bool soft_gid_is_ipv4(const union ibv_gid *gid)
 {
-	static const uint8_t prefix[12] = { [10] = 0xff, [11] = 0xff };
-
-	return !__builtin_memcmp(gid->raw, prefix, sizeof(prefix));
+	return vb_ip_is_ipv4(gid);
 }
 
 /* The network header that a RoCE datagram came with. */

@@ -2,12 +2,13 @@
 #ifndef VB_SOFT_QP_H
 #define VB_SOFT_QP_H
 
+#include "libibverbs/ranges.h"
 #include "providers/soft/cq.h"
 #include "providers/soft/send_queue.h"
 #include "providers/soft/srq.h"
 
 /* QP numbers and packet sequence numbers. */
-#define SOFT_24_BITS 0xffffffU
+#define SOFT_24_BITS ((uint32_t)VB_24_BITS)
 
 struct soft_qp {
 	union {

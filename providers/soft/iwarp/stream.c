@@ -174,7 +174,7 @@ static void write_some(struct iwarp_stream *stream)
 		}
 		bytes = put(stream->source.fd, parts, count);
 		if (bytes >= 0) {
-			stream->blocked = (size_t)bytes < net_parts_size(parts, count);
+			stream->blocked = (size_t)bytes < soft_parts_size(parts, count);
 			rdmap_written(&stream->rdmap, (size_t)bytes);
 		} else if (errno == EFAULT) {
 			rdmap_output_faulted(&stream->rdmap);
@@ -202,7 +202,7 @@ static bool read_some(struct iwarp_stream *stream)
 		bytes = get(stream->source.fd, parts, count, 0);
 		if (vb_likely(bytes > 0)) {
 			rdmap_received(&stream->rdmap, (size_t)bytes);
-			if ((size_t)bytes < net_parts_size(parts, count))
+			if ((size_t)bytes < soft_parts_size(parts, count))
 				break;
 		} else if (!bytes) {
 			/* A write takes the socket's error, and gets EPIPE if FIN came first. */

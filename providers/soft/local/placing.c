@@ -26,13 +26,9 @@ struct burst {
 static bool move(const struct local_inbox *in, long call, const struct iovec *parts, int count,
 		 const uint8_t *shared)
 {
-	size_t length = 0;
-
-	for (int i = 0; i < count; i++)
-		length += parts[i].iov_len;
 	/* Not through libc, where these are cancellation points. */
 	return syscall(call, in->fd, parts, count, (long)(shared - (uint8_t *)in->ring), 0L) ==
-	       (long)length;
+	       (long)soft_parts_size(parts, count);
 }
 
 static uint32_t count_huge(void)

@@ -73,7 +73,7 @@ static int through_kernel(bool store, const struct iovec *registered, int regist
 
 bool net_guard_store(void *registered, const struct iovec *parts, int count, bool last)
 {
-	size_t length = net_parts_size(parts, count);
+	size_t length = soft_parts_size(parts, count);
 	struct soft_buffers target;
 	int error = ENOSYS;
 
@@ -95,7 +95,7 @@ bool net_guard_store(void *registered, const struct iovec *parts, int count, boo
 
 bool net_guard_load(const struct iovec *parts, int count, const void *registered)
 {
-	const struct iovec source = { (void *)registered, net_parts_size(parts, count) };
+	const struct iovec source = { (void *)registered, soft_parts_size(parts, count) };
 	int error;
 
 	if (!source.iov_len)

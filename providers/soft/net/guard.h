@@ -10,15 +10,6 @@
 #include <stddef.h>
 #include <sys/uio.h>
 
-static inline size_t net_parts_size(const struct iovec *parts, int count)
-{
-	size_t length = 0;
-
-	for (int i = 0; i < count; i++)
-		length += parts[i].iov_len;
-	return length;
-}
-
 /*
  * Copies the link's own `parts`, at most IOV_MAX, end to end into registered memory. With `last`,
  * they end a write, whose final word lands whole and after the rest.
