@@ -29,16 +29,18 @@ static int read_pkeys(const struct mad_folder *parent, umad_port_t *port)
 	port->pkeys = calloc(port->pkeys_size, sizeof(*port->pkeys));
 	if (!port->pkeys)
 		return mad_because(ENOMEM, "no memory for %u P_Keys", port->pkeys_size);
-	for (unsigned int index = 0; index < port->pkeys_size; index++) {
-		unsigned int key;
+	for (unsigned int index = 0; !error && index < port->pkeys_size; index++) {
+		unsigned int key = 0;
 		char name[12];
 
 		/* One that cannot be read stays 0, which marks an unused entry. */
 		snprintf(name, sizeof(name), "%u", index);
-		if (!mad_read_number(&folder, name, &key))
-			port->pkeys[index] = (uint16_t)key;
+		error = mad_only_shortage(mad_read_number(&folder, name, &key));
+		port->pkeys[index] = (uint16_t)key;
 	}
-	return 0;
+	if (error)
+		umad_release_port(port);
+	return error;
 }
 
 static int read_port_files(const struct mad_folder *folder, umad_port_t *port)
@@ -63,10 +65,12 @@ static int read_port_files(const struct mad_folder *folder, umad_port_t *port)
 	port->capmask = htobe32(capabilities);
 	port->gid_prefix = gid[0];
 	port->port_guid = gid[1];
+	error = mad_read_text(folder, SYS_PORT_LINK_LAYER, port->link_layer,
+			      sizeof(port->link_layer));
 	/* ibsim has no such file. */
-	if (mad_read_text(folder, SYS_PORT_LINK_LAYER, port->link_layer, sizeof(port->link_layer)))
+	if (error)
 		snprintf(port->link_layer, sizeof(port->link_layer), "IB");
-	return read_pkeys(folder, port);
+	return mad_only_shortage(error) ?: read_pkeys(folder, port);
 }
 
 /* A name that does not fit is cut. */
@@ -83,7 +87,7 @@ static int read_port(const char *name, int number, umad_port_t *port)
 	*port = (umad_port_t){ .portnum = number };
 	copy_name(port->ca_name, name);
 	error = read_port_files(&folder, port);
-	return !error || error == ENOMEM ? error : EIO;
+	return !error || vb_is_shortage(error) ? error : EIO;
 }
 
 struct reading {
@@ -111,6 +115,18 @@ static int add_port(const char *entry, void *context)
 	return read_port(reading->name, number, ca->ports[number]);
 }
 
+/* Each driver chooses whether to have these. */
+static int read_versions(const struct mad_folder *folder, umad_ca_t *ca)
+{
+	int error = mad_read_text(folder, SYS_CA_FW_VERS, ca->fw_ver, sizeof(ca->fw_ver));
+
+	if (!vb_is_shortage(error))
+		error = mad_read_text(folder, SYS_CA_HW_VERS, ca->hw_ver, sizeof(ca->hw_ver));
+	if (!vb_is_shortage(error))
+		error = mad_read_text(folder, SYS_CA_TYPE, ca->ca_type, sizeof(ca->ca_type));
+	return mad_only_shortage(error);
+}
+
 int mad_read_adapter(const char *name, umad_ca_t *ca)
 {
 	struct mad_folder folder = mad_folder(SYS_INFINIBAND "/%s", name);
@@ -119,12 +135,8 @@ int mad_read_adapter(const char *name, umad_ca_t *ca)
 
 	*ca = (umad_ca_t){ 0 };
 	copy_name(ca->ca_name, name);
-	/* Each driver chooses whether to have these. */
-	mad_read_text(&folder, SYS_CA_FW_VERS, ca->fw_ver, sizeof(ca->fw_ver));
-	mad_read_text(&folder, SYS_CA_HW_VERS, ca->hw_ver, sizeof(ca->hw_ver));
-	mad_read_text(&folder, SYS_CA_TYPE, ca->ca_type, sizeof(ca->ca_type));
-
-	error = mad_read_number(&folder, SYS_NODE_TYPE, &ca->node_type);
+	error = read_versions(&folder, ca);
+	error = error ?: mad_read_number(&folder, SYS_NODE_TYPE, &ca->node_type);
 	error = error ?: mad_read_address(&folder, SYS_CA_NODE_GUID, &ca->node_guid, 1);
 	error = error ?: mad_read_address(&folder, SYS_CA_SYS_GUID, &ca->system_guid, 1);
 	error = error ?: mad_list(&ports, add_port, &(struct reading){ name, ca });

@@ -45,22 +45,24 @@ static enum fitness judge_ports(const umad_ca_t *ca, bool needs_smi, int *port)
 	return best;
 }
 
-static enum fitness judge_adapter(const char *name, bool needs_smi, int *port)
+/* One that cannot be read is unfit. Fails only for a shortage. */
+static int judge_adapter(const char *name, bool needs_smi, int *port, enum fitness *fitness)
 {
-	enum fitness fitness;
 	umad_ca_t ca;
+	int error = mad_read_adapter(name, &ca);
 
-	if (mad_read_adapter(name, &ca))
-		return UNFIT;
-	fitness = judge_ports(&ca, needs_smi, port);
+	*fitness = UNFIT;
+	if (error)
+		return mad_only_shortage(error);
+	*fitness = judge_ports(&ca, needs_smi, port);
 	umad_release_ca(&ca);
-	if (fitness == UNFIT && *port)
+	if (*fitness == UNFIT && *port)
 		mad_note("%s has no enabled InfiniBand port %d%s", name, *port,
 			 needs_smi ? " for subnet management" : "");
-	else if (fitness == UNFIT)
+	else if (*fitness == UNFIT)
 		mad_note("%s has no enabled port%s", name,
 			 needs_smi ? " for subnet management" : "");
-	return fitness;
+	return 0;
 }
 
 static int choose_among(const struct umad_device_node *devices, int wanted, bool needs_smi,
@@ -70,12 +72,14 @@ static int choose_among(const struct umad_device_node *devices, int wanted, bool
 
 	for (const struct umad_device_node *node = devices; node; node = node->next) {
 		enum fitness fitness;
-		int port = wanted;
+		int port = wanted, error;
 
 		/* These come last, and carry no MADs: any adapter's port is of more use. */
 		if (found && mad_is_software(node->ca_name))
 			break;
-		fitness = judge_adapter(node->ca_name, needs_smi, &port);
+		error = judge_adapter(node->ca_name, needs_smi, &port, &fitness);
+		if (error)
+			return error;
 		if (fitness == UNFIT || (found && fitness != ACTIVE))
 			continue;
 		snprintf(choice->name, sizeof(choice->name), "%s", node->ca_name);
@@ -90,6 +94,7 @@ static int choose_among(const struct umad_device_node *devices, int wanted, bool
 int mad_choose(const char *name, int port, bool needs_smi, struct mad_choice *choice)
 {
 	struct umad_device_node *devices;
+	enum fitness fitness;
 	int error;
 
 	if (name) {
@@ -97,7 +102,10 @@ int mad_choose(const char *name, int port, bool needs_smi, struct mad_choice *ch
 			return mad_because(port ? ENXIO : ENODEV, "'%s' is no device's name", name);
 		snprintf(choice->name, sizeof(choice->name), "%s", name);
 		choice->port = port;
-		return port || judge_adapter(name, needs_smi, &choice->port) != UNFIT ? 0 : ENODEV;
+		if (port)
+			return 0;
+		error = judge_adapter(name, needs_smi, &choice->port, &fitness);
+		return error ?: fitness == UNFIT ? ENODEV : 0;
 	}
 	error = mad_list_devices(&devices);
 	if (error)

@@ -5,23 +5,17 @@
 
 typedef int order_fn(const char *left, const char *right);
 
-static bool is_managed(const char *name)
-{
-	struct mad_folder folder = mad_folder(SYS_INFINIBAND "/%s", name);
-	unsigned int type;
-
-	return !mad_read_number(&folder, SYS_NODE_TYPE, &type) && type >= MAD_NODE_CA &&
-	       type <= MAD_NODE_ROUTER;
-}
-
 /* One block holds a node and its name: programs have us free nodes that they made, with theirs. */
 static int append(const char *name, void *context)
 {
 	struct umad_device_node ***end = context, *node;
+	struct mad_folder folder = mad_folder(SYS_INFINIBAND "/%s", name);
 	size_t size = strlen(name) + 1;
+	unsigned int type;
+	int error = mad_read_number(&folder, SYS_NODE_TYPE, &type);
 
-	if (!is_managed(name))
-		return 0;
+	if (error || type < MAD_NODE_CA || type > MAD_NODE_ROUTER)
+		return mad_only_shortage(error);
 	node = malloc(sizeof(*node) + size);
 	if (!node)
 		return mad_because(ENOMEM, "no memory for the list of devices");

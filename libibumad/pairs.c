@@ -76,9 +76,12 @@ static int survey_make(struct survey **made)
 	if (!survey)
 		return mad_because(ENOMEM, "no memory for the adapters");
 	error = mad_list_short_names(&head);
-	for (node = head; node && survey->adapter_count < UMAD_MAX_DEVICES; node = node->next)
-		if (!mad_read_adapter(node->ca_name, &survey->adapters[survey->adapter_count]))
-			survey->adapter_count++;
+	for (node = head; node && !error && survey->adapter_count < UMAD_MAX_DEVICES;
+	     node = node->next) {
+		error = mad_read_adapter(node->ca_name, &survey->adapters[survey->adapter_count]);
+		survey->adapter_count += !error;
+		error = mad_only_shortage(error);
+	}
 	umad_free_ca_device_list(head);
 	for (size_t i = 0; i < survey->adapter_count; i++)
 		place(survey, &survey->adapters[i]);

@@ -31,11 +31,16 @@ static int match_node(const char *entry, void *context)
 	struct node_search *search = context;
 	char name[NAME_MAX + 1];
 	unsigned int port;
+	int error;
 
-	if (!mad_is_numbered(entry, "umad", &search->number) ||
-	    mad_read_text(&folder, SYS_IB_MAD_DEV, name, sizeof(name)) ||
-	    strcmp(name, search->choice->name) || mad_read_number(&folder, SYS_IB_MAD_PORT, &port))
+	if (!mad_is_numbered(entry, "umad", &search->number))
 		return 0;
+	error = mad_read_text(&folder, SYS_IB_MAD_DEV, name, sizeof(name));
+	if (error || strcmp(name, search->choice->name))
+		return mad_only_shortage(error);
+	error = mad_read_number(&folder, SYS_IB_MAD_PORT, &port);
+	if (error)
+		return mad_only_shortage(error);
 	return (int)port == search->choice->port ? EEXIST : 0;
 }
 
@@ -46,15 +51,20 @@ static int find_node(const struct mad_choice *choice, int *number)
 	int ending = mad_list(&(struct mad_folder){ SYS_INFINIBAND_MAD }, match_node, &search);
 
 	*number = search.number;
-	if (ending == EEXIST)
-		return 0;
+	if (ending == EEXIST || vb_is_shortage(ending))
+		return mad_only_shortage(ending);
 	return mad_because(EINVAL, SYS_INFINIBAND_MAD " has nothing for port %d of %s%s",
 			   choice->port, choice->name, ending == ENOENT ? NO_MODULE : "");
 }
 
 static int read_abi(unsigned int *version)
 {
-	if (mad_read_number(&(struct mad_folder){ IB_UMAD_ABI_DIR }, IB_UMAD_ABI_FILE, version))
+	int error =
+		mad_read_number(&(struct mad_folder){ IB_UMAD_ABI_DIR }, IB_UMAD_ABI_FILE, version);
+
+	if (vb_is_shortage(error))
+		return error;
+	if (error)
 		return mad_because(EOPNOTSUPP,
 				   "no version in " IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE NO_MODULE);
 	if (*version < IB_UMAD_ABI_VERSION)
@@ -71,10 +81,10 @@ static int open_port(const char *call, const char *name, int port, bool needs_sm
 	char path[64];
 
 	/* The most basic obstacle is the one to report. */
-	if (!error && refuse_software(choice.name, EOPNOTSUPP))
-		return mad_result(call, EOPNOTSUPP);
-	if (read_abi(&version))
-		return mad_result(call, EOPNOTSUPP);
+	if (!error)
+		error = refuse_software(choice.name, EOPNOTSUPP);
+	if (error != EOPNOTSUPP && !vb_is_shortage(error))
+		error = read_abi(&version) ?: error;
 	error = error ?: find_node(&choice, &number);
 	if (error)
 		return mad_result(call, error == ENXIO ? EINVAL : error);

@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #include "common/compiler.h"
+#include "common/shortage.h"
 
 /* Keeps errno. */
 void mad_note(const char *format, ...) VB_PRINTF(1, 2) VB_COLD;
@@ -21,6 +22,12 @@ void mad_note(const char *format, ...) VB_PRINTF(1, 2) VB_COLD;
 	})
 
 #define mad_require(pointer) ((pointer) ? 0 : mad_because(EINVAL, #pointer " is NULL"))
+
+/* For what may be missing or unfit. To overlook a shortage too would give a wrong answer. */
+static inline int mad_only_shortage(int error)
+{
+	return vb_is_shortage(error) ? error : 0;
+}
 
 /* Records the reason for verbena_last_error(), logs it, and sets errno to `error`. */
 void mad_report(const char *call, int error) VB_COLD;

@@ -35,20 +35,38 @@ bool mad_is_software(const char *device)
 	return find_software(SYS_INFINIBAND, device);
 }
 
+static int refuse_listing(const struct mad_folder *folder, int error)
+{
+	return mad_because(error, "cannot list %s: %s", folder->path, strerror(error));
+}
+
+static int list_kernels(const struct mad_folder *folder, DIR *directory,
+			int (*visit)(const char *name, void *context), void *context)
+{
+	for (int error = 0;;) {
+		const struct dirent *entry;
+
+		errno = 0;
+		entry = readdir(directory);
+		if (!entry)
+			return vb_is_shortage(errno) ? refuse_listing(folder, errno) : 0;
+		/* `verbena run` shows the software devices here too, wherever it likes. */
+		if (entry->d_name[0] != '.' && !find_software(folder->path, entry->d_name))
+			error = visit(entry->d_name, context);
+		if (error)
+			return error;
+	}
+}
+
 int mad_list(const struct mad_folder *folder, int (*visit)(const char *name, void *context),
 	     void *context)
 {
 	DIR *directory = opendir(folder->path);
 	int error = directory ? 0 : errno;
-	const struct dirent *entry;
 
 	if (error && (error != ENOENT || !find_software(folder->path, ".")))
-		return mad_because(error, "cannot list %s: %s", folder->path, strerror(error));
-	error = 0;
-	/* `verbena run` shows the software devices here too, wherever it likes. */
-	while (directory && !error && (entry = readdir(directory)))
-		if (entry->d_name[0] != '.' && !find_software(folder->path, entry->d_name))
-			error = visit(entry->d_name, context);
+		return refuse_listing(folder, error);
+	error = directory ? list_kernels(folder, directory, visit, context) : 0;
 	if (directory)
 		closedir(directory);
 
