@@ -9,6 +9,7 @@
 
 #include "common/compiler.h"
 #include "common/network_files.h"
+#include "common/shortage.h"
 #include "common/soft_identity.h"
 #include "common/soft_requests.h"
 #include "common/words.h"
@@ -199,14 +200,18 @@ char *vb_put_groups(char *to, uint64_t value)
 static int read_boot(struct vb_boot *boot)
 {
 	long fd = syscall(SYS_openat, AT_FDCWD, VB_BOOT_ID_PATH, O_RDONLY | O_CLOEXEC);
+	long size;
+	int error;
 
 	if (fd < 0 && errno != ENOENT && errno != EACCES)
 		return errno;
-	if (fd < 0 || syscall(SYS_read, fd, boot, sizeof(*boot)) <= 0)
+	size = fd < 0 ? 0 : syscall(SYS_read, fd, boot, sizeof(*boot));
+	error = size < 0 && vb_is_shortage(errno) ? errno : 0;
+	if (size <= 0)
 		gethostname((char *)boot, sizeof(*boot));
 	if (fd >= 0)
 		syscall(SYS_close, fd);
-	return 0;
+	return error;
 }
 
 /* Makes the directory if need be, as listing the devices would. */
@@ -224,7 +229,7 @@ static int identify_fabric(uint64_t *identity)
 		path = usual;
 	}
 	if ((mkdir(path, S_IRWXU) && errno != EEXIST) || stat(path, &status))
-		return ENODEV;
+		return vb_is_shortage(errno) ? errno : ENODEV;
 	error = read_boot(&boot);
 	*identity = vb_fabric_identity(vb_fabric_inode(&status), &boot);
 	return error;

@@ -29,13 +29,17 @@ static int identify(struct local_fabric *fabric, const char *call)
 	static const char path[] = VB_BOOT_ID_PATH;
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	struct vb_boot boot = { 0 };
+	ssize_t size;
 
 	/* A passing shortage must not give this process an identity of its own. */
 	if (fd < 0 && errno != ENOENT && errno != EACCES)
 		return vb_fail(errno, "%s: cannot open %s: %m", call, path);
-	if (fd < 0 || read(fd, &boot, sizeof(boot)) <= 0)
-		gethostname((char *)&boot, sizeof(boot));
+	size = fd < 0 ? 0 : read(fd, &boot, sizeof(boot));
 	vb_fd_close(&fd);
+	if (size < 0 && vb_is_shortage(errno))
+		return vb_fail(errno, "%s: cannot read %s: %m", call, path);
+	if (size <= 0)
+		gethostname((char *)&boot, sizeof(boot));
 
 	fabric->identity = vb_fabric_identity(fabric->inode, &boot);
 	return 0;
