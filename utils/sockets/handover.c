@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "common/shortage.h"
 #include "utils/sockets/kernel.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/table.h"
@@ -139,12 +141,17 @@ static void resend(struct connection *connection)
 		long sent = KERNEL(sendto, connection->tcp, (long)(out->history + at), (long)size,
 				   MSG_DONTWAIT | MSG_NOSIGNAL);
 
-		if (sent > 0)
+		if (sent > 0) {
 			out->resend_from += (size_t)sent;
-		else if (errno != EAGAIN)
+		} else if (!vb_is_shortage(errno)) {
 			break; /* The peer has closed, so nobody wants the rest. */
-		else if (!widen(connection->tcp))
+		} else if (errno != EAGAIN) {
+			/* The socket stays writable, so the next try would come at once. */
+			usleep(1000);
 			return;
+		} else if (!widen(connection->tcp)) {
+			return;
+		}
 	}
 	out->resent = true;
 	message_send_positions(connection, MESSAGE_RESENT);
