@@ -7,10 +7,14 @@ import os
 import random
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import hosts
 from harness import SOURCE, check
+
+sys.path.append(str(SOURCE / "tests/fabric"))
+from umad.sysfs import Machine
 
 PROGRAM = "stress_scarcity"
 SEED = int(os.environ.get("VERBENA_TEST_SEED") or random.randrange(1 << 32))
@@ -35,13 +39,15 @@ HARMLESS = re.compile("|".join("""
     pthread_(key_delete|setcanceltype) sched_getcpu
     __pthread_[a-z_]+ posix_spawn_file_actions_(init|destroy) dl(addr|close|error|info|sym)
     dl_iterate_phdr f?close closedir unlinkat fstat(fs)? lseek shutdown get(sock|peer)name
+    dlvsym (__)?environ getdtablesize lseek64 pthread_kill
     getsockopt epoll_p?wait eventfd_(read|write) timerfd_settime
     """.split()))
 # These can fail, but only print or name things, and the libraries do not look at their results.
 UNHEEDED = {"stderr", "fprintf", "dprintf", "fputc", "fputs", "fwrite", "backtrace",
             "pthread_setname_np"}
-HARMLESS_DIRECT = {"SYS_close", "SYS_futex", "SYS_gettid", "SYS_msync", "SYS_munlock",
-                   "SYS_set_robust_list"}
+# connect() only ends connections.
+HARMLESS_DIRECT = {"SYS_close", "SYS_connect", "SYS_futex", "SYS_gettid", "SYS_msync",
+                   "SYS_munlock", "SYS_set_robust_list"}
 LIBRARY_SOURCES = ("common", "libibverbs", "librdmacm", "libibumad", "providers")
 
 
@@ -53,7 +59,8 @@ def symbols(path, which):
 def reach(box):
     """A new import fails this until it is added to scarcity/calls.h, or above."""
     libraries = [*(box.lib / name for name in ("libibverbs.so.1", "librdmacm.so.1",
-                                               "libibumad.so.3", "libmlx5.so.1")),
+                                               "libibumad.so.3", "libmlx5.so.1",
+                                               "libverbena-sockets.so")),
                  *box.lib.glob("verbena/*.so")]
     output = box.run([box.tests / PROGRAM, "-l", *libraries]).expect().output
     slots = {(Path(path).resolve(), name)
@@ -102,6 +109,22 @@ def full_fabric(box, lack, share):
     local(host, FILLING, lack, share, {"VERBENA_DEVICES": "local"})
 
 
+def sockets(box, lack, share):
+    sweeps(lambda *arguments: box.start([box.bin / "verbena", "run", "--local", "--sockets", "--",
+                                         box.tests / PROGRAM, *arguments]),
+           ["sockets"], lack, share)
+
+
+def umad(box, calls_share, descriptors_share):
+    """The default port is the second of b, and others are nearly as good."""
+    host = hosts.Host(box, "adapters", 1)
+    Machine(host.dir, "I/Ae A")
+    for folder in ("sys/class", "dev"):
+        host.admin("mount", "--bind", host.dir / folder, f"/{folder}")
+    for lack, share in (("calls", calls_share), ("descriptors", descriptors_share)):
+        local(host, ["umad"], lack, share, {"VERBENA_DEVICES": "local"})
+
+
 def network(box, link, lack, share):
     pair = hosts.Network(box, 2)
     sweeps(lambda *arguments: pair.start_peers(link, PROGRAM, *arguments),
@@ -120,6 +143,9 @@ def register(suite):
         suite.add(f"{scenario} calls", local, [scenario], "calls", share(40))
     suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(80, 2),
               {"VERBENA_COPY": "ring"})
+    suite.add("sockets calls", sockets, "calls", share(120, 2))
+    suite.add("sockets descriptors", sockets, "descriptors", share(10))
+    suite.add("umad", umad, share(100, 2), share(2))
     suite.add("descriptors", local, LOCAL, "descriptors", share(20))
     for lack in ("blocks", "inodes"):
         suite.add(f"a fabric without {lack}", full_fabric, lack, share(6))

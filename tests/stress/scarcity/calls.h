@@ -45,7 +45,7 @@ enum convention {
 	X(__register_atfork, GIVES_ERRNO) X(posix_spawnp, GIVES_ERRNO) \
 	X(posix_spawn_file_actions_adddup2, GIVES_ERRNO) \
 	X(posix_spawn_file_actions_addopen, GIVES_ERRNO) X(getaddrinfo, GIVES_EAI) \
-	X(getrandom, GIVES_MINUS_ONE) \
+	X(getrandom, GIVES_MINUS_ONE) X(pread64, GIVES_MINUS_ONE) \
 	X(free, NEVER_FAILS) X(munmap, NEVER_FAILS) X(freeifaddrs, NEVER_FAILS) \
 	X(freeaddrinfo, NEVER_FAILS) X(if_freenameindex, NEVER_FAILS)
 /* clang-format on */

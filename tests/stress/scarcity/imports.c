@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <infiniband/verbs.h>
 #include <limits.h>
 #include <link.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/compiler.h"
@@ -19,6 +21,7 @@
 #include "tests/lib/peer.h"
 
 #define OFFSET_BITS 28
+#define SOCKETS_LIBRARY "libverbena-sockets.so"
 #if __ELF_NATIVE_CLASS == 64
 #define SYMBOL_OF(info) ELF64_R_SYM(info)
 #else
@@ -35,6 +38,7 @@ static struct {
 } libraries[] = {
 	{ .name = "elsewhere" },       { .name = "libibverbs.so.1" },
 	{ .name = "librdmacm.so.1" },  { .name = "libverbena-files.so" },
+	{ .name = "libibumad.so.3" },  { .name = SOCKETS_LIBRARY },
 	{ .name = "verbena/soft.so" },
 };
 
@@ -180,6 +184,24 @@ static void protect(const struct object *object, int protection)
 		peer_fail("cannot rewrite %s: %m", object->info->dlpi_name);
 }
 
+/*
+ * The sockets' library replaces syscall(), and makes its own calls through a pointer to the
+ * original. The other libraries' calls then go past it, so that none is intercepted twice.
+ */
+static void redirect_own_system_calls(const struct object *object, uintptr_t end)
+{
+	any_function *original = dlsym(dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD), "syscall");
+
+	/* It finds the original at its first use. */
+	syscall(SYS_gettid);
+	functions[CALL_syscall].real = original;
+	for (any_function **word = (void *)object->sealed_end; (uintptr_t)(word + 1) <= end;
+	     word++) {
+		if (*word == original)
+			*word = wrap_syscall;
+	}
+}
+
 /* Its path below the folder of libibverbs; NULL if it is not one of ours. */
 static const char *our_name(const char *path, char resolved[PATH_MAX])
 {
@@ -237,6 +259,8 @@ static int redirect_object(struct dl_phdr_info *info, size_t size VB_UNUSED, voi
 	redirect_table(&object, DT_RELA, object.tags[DT_RELASZ], true);
 	redirect_table(&object, DT_REL, object.tags[DT_RELSZ], false);
 	protect(&object, PROT_READ);
+	if (!strcmp(name, SOCKETS_LIBRARY) && !object.listed)
+		redirect_own_system_calls(&object, end);
 	return 0;
 }
 

@@ -11,21 +11,23 @@
 #include "sweep.h"
 #include "tests/behaviour/support/hosts.h"
 
-static const struct scenario spares = { "spares", 1, scenario_spares };
+static const struct scenario spares = { "spares", 1, scenario_spares, false };
 static const struct scenario scenarios[] = {
-	{ "devices", 1, scenario_devices },
-	{ "objects", 1, scenario_objects },
-	{ "by-hand", 2, scenario_by_hand },
-	{ "shared", 2, scenario_shared },
-	{ "large", 2, scenario_large },
-	{ "xrc", 2, scenario_xrc },
-	{ "fork", 2, scenario_fork },
-	{ "unreliable", 2, scenario_unreliable },
-	{ "multicast", 2, scenario_multicast },
-	{ "cm", 2, scenario_cm },
-	{ "cm-datagrams", 2, scenario_cm_datagrams },
-	{ "stream", 2, scenario_stream },
-	{ "rsocket-datagrams", 2, scenario_rsocket_datagrams },
+	{ "devices", 1, scenario_devices, false },
+	{ "objects", 1, scenario_objects, false },
+	{ "by-hand", 2, scenario_by_hand, false },
+	{ "shared", 2, scenario_shared, false },
+	{ "large", 2, scenario_large, false },
+	{ "xrc", 2, scenario_xrc, false },
+	{ "fork", 2, scenario_fork, false },
+	{ "unreliable", 2, scenario_unreliable, false },
+	{ "multicast", 2, scenario_multicast, false },
+	{ "cm", 2, scenario_cm, false },
+	{ "cm-datagrams", 2, scenario_cm_datagrams, false },
+	{ "stream", 2, scenario_stream, false },
+	{ "rsocket-datagrams", 2, scenario_rsocket_datagrams, false },
+	{ "sockets", 2, scenario_sockets, false },
+	{ "umad", 1, scenario_umad, true },
 };
 
 static const char *const lacks[] = { [LACKS_CALL] = "calls",

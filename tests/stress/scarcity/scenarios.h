@@ -15,5 +15,7 @@ void scenario_cm(void);
 void scenario_cm_datagrams(void);
 void scenario_stream(void);
 void scenario_rsocket_datagrams(void);
+void scenario_sockets(void);
+void scenario_umad(void);
 
 #endif

@@ -146,7 +146,7 @@ bool step_failed(long result, int manner)
 		return false;
 	if (repeated)
 		trial_fail("%s, again once the shortage had ended", strerror(error));
-	accept_error(strerror(error), new_cause());
+	accept_error(strerror(error), manner & CAUSELESS ? "none is due" : new_cause());
 	if (error != shortage->error && error != ENOMEM &&
 	    !(manner & CONNECTED && means_broken_connection(error)))
 		trial_fail("the error is %s", strerror(error));

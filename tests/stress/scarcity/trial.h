@@ -19,6 +19,8 @@ struct scenario {
 	const char *name;
 	int ranks;
 	void (*run)(void);
+	/* It has no polling loop, so every call from each place is failed. */
+	bool is_finite;
 };
 
 struct outcome {
@@ -53,7 +55,9 @@ enum {
 	/* The call belongs to a connection, which the shortage may have broken at either end. */
 	CONNECTED = 4,
 	/* It may give EAGAIN or EINPROGRESS, which are then its result. */
-	MAY_WAIT = 8
+	MAY_WAIT = 8,
+	/* It is the C library's, which records no cause. */
+	CAUSELESS = 16
 };
 
 void step_begin(const char *text);
