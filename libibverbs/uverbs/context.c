@@ -38,13 +38,23 @@ static int fail_to_open(const struct vb_uverbs_device *device, const char *path,
 	return vb_fail(error, OPEN "(%s): cannot open %s: %m", name, path);
 }
 
+struct vb_node_paths vb_uverbs_node_paths(const char *name, dev_t node)
+{
+	struct vb_node_paths paths;
+
+	snprintf(paths.by_name, sizeof(paths.by_name), "/dev/infiniband/%s", name);
+	snprintf(paths.by_number, sizeof(paths.by_number), "/dev/char/%u:%u", major(node),
+		 minor(node));
+	return paths;
+}
+
 static int open_node(const struct vb_uverbs_device *device, int *fd)
 {
-	char path[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX], by_number[48];
+	struct vb_node_paths paths = vb_uverbs_node_paths(device->base.ibv.dev_name, device->node);
+	const char *path = paths.by_name;
 	struct stat node;
 	int error = 0;
 
-	snprintf(path, sizeof(path), "/dev/infiniband/%s", device->base.ibv.dev_name);
 	*fd = vb_fd_keep(open(path, O_RDWR | O_CLOEXEC));
 	if (*fd < 0 || fstat(*fd, &node))
 		error = errno;
@@ -52,10 +62,7 @@ static int open_node(const struct vb_uverbs_device *device, int *fd)
 		return 0;
 	vb_fd_close(fd);
 
-	/* udev's other name for it serves where nodes have been renamed. */
-	snprintf(by_number, sizeof(by_number), "/dev/char/%u:%u", major(device->node),
-		 minor(device->node));
-	*fd = vb_fd_keep(open(by_number, O_RDWR | O_CLOEXEC));
+	*fd = vb_fd_keep(open(paths.by_number, O_RDWR | O_CLOEXEC));
 	if (*fd >= 0)
 		return 0;
 	if (error)

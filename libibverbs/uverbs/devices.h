@@ -4,6 +4,14 @@
 
 #include "libibverbs/uverbs/uverbs.h"
 
+/* Where a device's node may be. udev's name by number serves where nodes have been renamed. */
+struct vb_node_paths {
+	char by_name[sizeof("/dev/infiniband/") + IBV_SYSFS_NAME_MAX], by_number[48];
+};
+
+/* context.c */
+struct vb_node_paths vb_uverbs_node_paths(const char *name, dev_t node);
+
 /* context.c: sets `driver`, `ops` and base.ops. */
 void vb_uverbs_device_bind(struct vb_uverbs_device *device, const struct vb_driver *driver);
 

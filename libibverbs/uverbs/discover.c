@@ -5,7 +5,6 @@
  */
 #include "libibverbs/uverbs/discover.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,16 +153,13 @@ static bool has_uverbs(const struct vb_scan *scan, const struct vb_sighting *see
 /* A container sees all the host's devices, and is given the nodes of those that it may use. */
 static bool has_node_file(const struct vb_sighting *seen, char *reason)
 {
-	char path[PATH_MAX], by_number[48];
+	struct vb_node_paths paths = vb_uverbs_node_paths(seen->node_name, seen->node);
 	struct stat status;
 
-	snprintf(path, sizeof(path), "/dev/infiniband/%s", seen->node_name);
-	snprintf(by_number, sizeof(by_number), "/dev/char/%u:%u", major(seen->node),
-		 minor(seen->node));
-	if (!stat(path, &status) || errno != ENOENT || !stat(by_number, &status))
+	if (!stat(paths.by_name, &status) || errno != ENOENT || !stat(paths.by_number, &status))
 		return true;
 	vb_sentence_format(reason, "%s needs %s, which is missing: a container must be given it",
-			   seen->name, path);
+			   seen->name, paths.by_name);
 	return false;
 }
 
