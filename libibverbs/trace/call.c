@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <infiniband/verbena.h>
 #include <poll.h>
+#include <signal.h>
 
 #include "common/escape.h"
 #include "libibverbs/core.h"
@@ -10,19 +11,37 @@
 /* Kept back from the arguments, so that a failure and its cause always fit. */
 #define RESULT_ROOM (VB_SENTENCE_MAX + 128)
 
-/* How many traced calls the thread is in. */
-static _Thread_local unsigned int depth;
+/* Where on its stack the thread began the program's call that it is in, or 0. */
+static _Thread_local uintptr_t outer_frame;
 
 void vb_trace_mute_thread(void)
 {
-	depth++;
+	outer_frame = UINTPTR_MAX;
 }
 
-void vb_trace_begin(struct vb_trace *call, const char *name)
+/*
+ * A longjmp or a cancellation leaves `outer_frame` behind. A call that is truly inside another is
+ * deeper by its own struct vb_trace at least, unless a signal handler has changed stacks.
+ */
+static bool is_inner(uintptr_t frame)
 {
+	stack_t stack;
+
+	if (!outer_frame)
+		return false;
+	return frame + sizeof(struct vb_trace) <= outer_frame ||
+	       (!sigaltstack(NULL, &stack) && (stack.ss_flags & SS_ONSTACK));
+}
+
+VB_NOINLINE void vb_trace_begin(struct vb_trace *call, const char *name)
+{
+	uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+
 	call->saved_errno = errno;
 	call->name = name;
-	call->inner = depth++;
+	call->inner = is_inner(frame);
+	if (!call->inner)
+		outer_frame = frame;
 	call->folded = false;
 	call->causes = vb_causes_recorded();
 	call->separator = "";
@@ -118,6 +137,7 @@ void vb_trace_end(struct vb_trace *call)
 		vb_trace_flush_idle();
 		vb_trace_write(call->text);
 	}
-	depth--;
+	if (!call->inner)
+		outer_frame = 0;
 	errno = call->saved_errno;
 }

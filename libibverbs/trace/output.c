@@ -31,27 +31,47 @@ static int open_file(void)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	fd = vb_fd_keep(open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600));
 	pthread_setcancelstate(cancel_state, NULL);
-	if (fd >= 0)
-		fcntl(fd, F_SETSIG, MARK);
 	return fd;
 }
 
-/* A daemon closes every descriptor, and our number may now be one of its own files. */
-static int descriptor(void)
+static bool is_ours(int fd)
 {
+	return fcntl(fd, F_GETSIG) == MARK;
+}
+
+static int keep(int fd)
+{
+	if (fd >= 0)
+		fcntl(fd, F_SETSIG, MARK);
+	return file = fd;
+}
+
+/*
+ * A daemon closes every descriptor, and our number may now be one of its own files. One thread
+ * opens the file again to keep. Meanwhile any other gets a `spare`, which it closes after its line.
+ */
+static int descriptor(int *spare)
+{
+	static atomic_flag reopening = ATOMIC_FLAG_INIT;
 	int fd = file;
 
 	if (!path[0])
 		return STDERR_FILENO;
-	if (fcntl(fd, F_GETSIG) != MARK)
-		file = fd = open_file();
+	if (is_ours(fd))
+		return fd;
+	if (atomic_flag_test_and_set(&reopening))
+		return *spare = open_file();
+	fd = file;
+	if (!is_ours(fd))
+		fd = keep(open_file());
+	atomic_flag_clear(&reopening);
 	return fd;
 }
 
 void vb_trace_write(const char *text)
 {
 	char line[PIPE_BUF];
-	int fd = descriptor();
+	int spare = -1, fd = descriptor(&spare);
 	struct timespec now;
 	unsigned int second;
 	size_t length, done = 0;
@@ -67,8 +87,9 @@ void vb_trace_write(const char *text)
 		if (written > 0)
 			done += written;
 		else if (!written || errno != EINTR)
-			return;
+			break;
 	}
+	vb_fd_close(&spare);
 }
 
 /* The path is made absolute, since the program may change its directory. */
@@ -86,8 +107,7 @@ static int choose_file(struct vb_span name)
 		return ENAMETOOLONG;
 	memcpy(path + used, name.start, name.length);
 	path[used + name.length] = '\0';
-	file = open_file();
-	return file < 0 ? errno : 0;
+	return keep(open_file()) < 0 ? errno : 0;
 }
 
 static void configure(void)

@@ -1,6 +1,8 @@
 """verbena run --trace."""
 
+import os
 import re
+import signal
 import subprocess
 
 import behaviour_cases
@@ -163,6 +165,16 @@ def a_sleeping_call_says_so(box):
     program.wait_until(lambda: "ibv_get_async_event(context1) waits\n" in program.output(), "it")
 
 
+def it_goes_on_after_calls_that_never_return(box):
+    """One is cancelled, and a signal handler jumps out of the other."""
+    program = box.start(launched(box, ["--trace"], box.tests / "debug_traced", "abandon"))
+    program.wait_until(lambda: program.output().count(" waits\n") == 2, "the second wait")
+    os.kill(int(parse(program.output())[0][0]), signal.SIGUSR1)
+    waits = "ibv_get_async_event(context1) waits"
+    expect_calls([waits, "ibv_alloc_pd(context1) = pd1", "ibv_dealloc_pd(pd1) = 0",
+                  waits, "ibv_get_device_guid(~"], calls_in(program.wait().expect().output)[3:])
+
+
 def text_is_escaped(box):
     expect_calls([r'rdma_getaddrinfo("a\x1b[2J\x0ab%n\xff", "7", hints={flags=NUMERICHOST, ~'],
                  calls_in(play(box, "look_up", "a\x1b[2J\nb%n\udcff")))
@@ -209,6 +221,11 @@ def a_daemon_keeps_its_files_to_itself(box):
                  calls_in((box.dir / "relative.txt").read_text()))
 
 
+def threads_that_reopen_the_file_keep_one_descriptor(box):
+    fifo = box.dir / "fifo"
+    box.run([box.tests / "debug_traced", "reopen", fifo], {"VERBENA_TRACE": str(fifo)}).expect()
+
+
 def the_variable_is_forgiving(box):
     def output(value):
         return box.run([box.tests / "debug_traced", "exports", "ibv_fork_init"],
@@ -251,7 +268,8 @@ def register(suite):
                  threads_write_whole_lines_and_names_are_not_reused, a_sleeping_call_says_so,
                  text_is_escaped, inner_calls_are_left_out, it_works_on_an_adapter,
                  old_structures_are_not_read_past_their_end,
-                 a_daemon_keeps_its_files_to_itself, the_variable_is_forgiving,
+                 it_goes_on_after_calls_that_never_return, a_daemon_keeps_its_files_to_itself,
+                 threads_that_reopen_the_file_keep_one_descriptor, the_variable_is_forgiving,
                  the_launcher_refuses_a_file_that_cannot_be_written):
         suite.add(test.__name__, test)
     suite.add("each_call_has_its_line under --check", each_call_has_its_line, "--check")

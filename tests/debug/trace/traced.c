@@ -3,9 +3,12 @@
 #include <fcntl.h>
 #include <infiniband/verbena.h>
 #include <rdma/rdma_cma.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -241,6 +244,49 @@ static void sleeper(VB_UNUSED char **words)
 	ibv_get_async_event(context, &event);
 }
 
+static sigjmp_buf escape;
+
+static void call_and_jump(VB_UNUSED int signal)
+{
+	ibv_get_device_name(context->device);
+	siglongjmp(escape, 1);
+}
+
+static void clean_up(VB_UNUSED void *unused)
+{
+	REQUIRE(!ibv_dealloc_pd(ibv_alloc_pd(context)));
+}
+
+static void *wait_cancelled(VB_UNUSED void *unused)
+{
+	struct ibv_async_event event;
+
+	pthread_cleanup_push(clean_up, NULL);
+	pthread_cancel(pthread_self());
+	ibv_get_async_event(context, &event);
+	pthread_cleanup_pop(0);
+	return NULL;
+}
+
+/* Two calls never return. The handler's stack is above the call that it interrupts. */
+static void abandon(VB_UNUSED char **words)
+{
+	char stack[1 << 17];
+	struct sigaction action = { .sa_handler = call_and_jump, .sa_flags = SA_ONSTACK };
+	struct ibv_async_event event;
+	pthread_t thread;
+
+	open_device();
+	REQUIRE(!pthread_create(&thread, NULL, wait_cancelled, NULL));
+	REQUIRE(!pthread_join(thread, NULL));
+	REQUIRE(!sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL));
+	REQUIRE(!sigaction(SIGUSR1, &action, NULL));
+	if (!sigsetjmp(escape, 1))
+		ibv_get_async_event(context, &event);
+	REQUIRE(!sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL));
+	ibv_get_device_guid(context->device);
+}
+
 static void look_up(char **words)
 {
 	struct rdma_addrinfo *found;
@@ -249,13 +295,46 @@ static void look_up(char **words)
 				 &(struct rdma_addrinfo){ .ai_flags = RAI_NUMERICHOST }, &found));
 }
 
+/* Returns how many were open. */
+static int close_descriptors(void)
+{
+	int count = 0;
+
+	for (int fd = 3; fd < 64; fd++)
+		count += !close(fd);
+	return count;
+}
+
 static void daemonise(char **words)
 {
 	ibv_fork_init();
-	for (int fd = 3; fd < 64; fd++)
-		close(fd);
+	close_descriptors();
 	REQUIRE(open(words[0], O_WRONLY | O_CREAT, 0600) == 3 && !chdir("/"));
 	ibv_is_fork_initialized();
+}
+
+static void *make_a_call(VB_UNUSED void *unused)
+{
+	ibv_is_fork_initialized();
+	return NULL;
+}
+
+/* The trace goes to the FIFO words[0], so both threads stay in open() until it has a reader. */
+static void reopen(char **words)
+{
+	pthread_t threads[2];
+
+	REQUIRE(!mkfifo(words[0], 0600) && open(words[0], O_RDWR) >= 0);
+	ibv_fork_init();
+	close_descriptors();
+	for (size_t i = 0; i < VB_ARRAY_SIZE(threads); i++)
+		REQUIRE(!pthread_create(&threads[i], NULL, make_a_call, NULL));
+	usleep(50000);
+	REQUIRE(open(words[0], O_RDWR) >= 0);
+	for (size_t i = 0; i < VB_ARRAY_SIZE(threads); i++)
+		pthread_join(threads[i], NULL);
+	/* The reader, and one for the trace. */
+	REQUIRE(close_descriptors() == 2);
 }
 
 /* Calls each function with nothing but zeroes. Several would make something, which is kept. */
@@ -308,6 +387,7 @@ int main(int argc, char **argv)
 		{ "threads", threads },	      { "sleeper", sleeper },
 		{ "look_up", look_up },	      { "daemon", daemonise },
 		{ "exports", exports },	      { "slots", slots },
+		{ "abandon", abandon },	      { "reopen", reopen },
 	};
 
 	for (size_t i = 0; argc > 1 && i < VB_ARRAY_SIZE(scenes); i++) {
