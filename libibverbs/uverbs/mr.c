@@ -211,7 +211,7 @@ int vb_uverbs_rereg_mr(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 	return 0;
 }
 
-static int forget(struct ibv_mr *mr)
+int vb_uverbs_unimport_mr(struct ibv_mr *mr)
 {
 	allow_in_forks(region_of(mr)->pinned, region_of(mr)->pinned_length);
 	free(mr);
@@ -224,7 +224,7 @@ int vb_uverbs_dereg_mr(struct ibv_mr *mr)
 	int error = vb_run_ending(mr->context, VB_TELL(DEREG_MR, request));
 
 	if (!error)
-		return forget(mr);
+		return vb_uverbs_unimport_mr(mr);
 	if (error == EINVAL)
 		return vb_fail(error,
 			       "%s: the kernel gives EINVAL, as rxe does while a memory window is "
@@ -253,7 +253,7 @@ static int advise(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t 
 	return vb_explained("ibv_advise_mr", pd->context, error, NULL);
 }
 
-static int import(struct ibv_pd *pd, uint32_t handle, struct ibv_mr **imported)
+int vb_uverbs_import_mr(struct ibv_pd *pd, uint32_t handle, struct ibv_mr **imported)
 {
 	const char *call = "ibv_import_mr";
 	struct ibv_mr mr = { .handle = handle };
@@ -283,6 +283,6 @@ const struct vb_ops vb_plain_mr_ops = {
 		.rereg = vb_uverbs_rereg_mr,
 		.dereg = vb_uverbs_dereg_mr,
 		.advise = advise,
-		.import = import,
-		.unimport = forget },
+		.import = vb_uverbs_import_mr,
+		.unimport = vb_uverbs_unimport_mr },
 };

@@ -132,6 +132,10 @@ int vb_uverbs_reg_mr(struct ibv_pd *pd, const struct ibv_mr_init_attr *attr,
 int vb_uverbs_rereg_mr(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 		       const struct ibv_mr_init_attr *given, enum ibv_rereg_mr_err_code *verdict);
 int vb_uverbs_dereg_mr(struct ibv_mr *mr);
+int vb_uverbs_import_mr(struct ibv_pd *pd, uint32_t handle, struct ibv_mr **imported);
+int vb_uverbs_unimport_mr(struct ibv_mr *mr);
+int vb_uverbs_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **created);
+int vb_uverbs_dealloc_mw(struct ibv_mw *mw);
 
 int vb_uverbs_alloc_dm(struct ibv_context *context, const struct ibv_alloc_dm_attr *attr,
 		       struct ibv_dm *dm);

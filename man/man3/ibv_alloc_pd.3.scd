@@ -61,7 +61,7 @@ valid.
 
 *EBUSY*
 	A QP, SRQ, work queue, memory region, window, address handle or parent
-	domain still uses the PD.
+	domain still uses the PD; or a CQ uses the parent domain.
 
 A kernel driver may give other values. *verbena_last_error*(3) names the cause.
 

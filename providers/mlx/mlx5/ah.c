@@ -139,6 +139,7 @@ int mlx5_ah_create(struct ibv_pd *pd, const struct ibv_ah_attr *attr, struct ibv
 		free(ah);
 		return error;
 	}
+	mlx5_pd_count(pd, 1);
 	*created = &ah->ibv;
 	return 0;
 }
@@ -148,7 +149,9 @@ int mlx5_ah_destroy(struct ibv_ah *ibv)
 	struct mlx5_ah *ah = mlx5_ah_of(ibv);
 	int error = ah->in_kernel ? vb_uverbs_destroy_ah(ibv) : 0;
 
-	if (!error)
-		free(ah);
-	return error;
+	if (error)
+		return error;
+	mlx5_pd_count(ibv->pd, -1);
+	free(ah);
+	return 0;
 }

@@ -89,7 +89,8 @@ int mlx5_pd_dealloc(struct ibv_pd *ibv)
 
 	if (count(ibv->context, &pd->users, 0))
 		return vb_fail(EBUSY, "ibv_dealloc_pd(PD 0x%x): still used by a %s", ibv->handle,
-			       pd->base ? "QP, a CQ or a parent domain" : "parent domain");
+			       pd->base ? "QP, SRQ, CQ, MR, MW, AH or parent domain"
+					: "parent domain");
 	if (pd->base)
 		count_parent(pd, -1);
 	else

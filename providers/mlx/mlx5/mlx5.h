@@ -134,7 +134,7 @@ int mlx5_pd_alloc(struct ibv_context *context, struct ibv_pd **created);
 int mlx5_pd_import(struct ibv_context *context, uint32_t handle, struct ibv_pd **imported);
 int mlx5_pd_alloc_parent(const struct ibv_parent_domain_init_attr *attr, struct ibv_pd **created);
 int mlx5_pd_dealloc(struct ibv_pd *pd);
-/* Notes that a QP has joined or left it. */
+/* Notes that an object has joined or left it. The kernel does not know of parent domains. */
 void mlx5_pd_count(struct ibv_pd *pd, int change);
 int mlx5_td_alloc(struct ibv_context *context, struct ibv_td **created);
 int mlx5_td_dealloc(struct ibv_td *td);
@@ -148,6 +148,8 @@ int mlx5_mr_reg(struct ibv_pd *pd, const struct ibv_mr_init_attr *attr, struct i
 int mlx5_mr_rereg(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 		  const struct ibv_mr_init_attr *attr, enum ibv_rereg_mr_err_code *verdict);
 int mlx5_mr_dereg(struct ibv_mr *mr);
+int mlx5_mr_import(struct ibv_pd *pd, uint32_t handle, struct ibv_mr **imported);
+int mlx5_mr_unimport(struct ibv_mr *mr);
 /* Where this process has the memory that `pointer` names, or NULL if it has not mapped it. */
 void *mlx5_mr_locate(struct mlx5_context *context, const struct mlx5_pointer *pointer);
 
@@ -227,7 +229,10 @@ void mlx5_table_remove(struct mlx5_context *context, struct mlx5_qp *qp);
 /* Drops its completions from both of its CQs. */
 void mlx5_table_purge(struct mlx5_qp *qp);
 
-/* window.c: each finishes the draft, whose control segment has been started. */
+/* window.c */
+int mlx5_mw_alloc(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **created);
+int mlx5_mw_dealloc(struct ibv_mw *mw);
+/* Each finishes the draft, whose control segment has been started. */
 int mlx5_encode_bind(const char *call, struct mlx5_qp *qp, const struct ibv_mw *mw, uint32_t rkey,
 		     struct ibv_mw_bind_info info) VB_COLD;
 int mlx5_encode_invalidation(struct mlx5_qp *qp, uint32_t rkey) VB_COLD;

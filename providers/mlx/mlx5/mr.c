@@ -49,6 +49,8 @@ int mlx5_mr_reg(struct ibv_pd *pd, const struct ibv_mr_init_attr *attr, struct i
 			 difference(attr));
 	if (error)
 		vb_uverbs_dereg_mr(*created);
+	else
+		mlx5_pd_count(pd, 1);
 	return error;
 }
 
@@ -61,18 +63,41 @@ int mlx5_mr_rereg(struct ibv_mr *mr, int change, struct ibv_pd *pd,
 
 	if (!error && (change & IBV_REREG_MR_CHANGE_TRANSLATION))
 		value = difference(attr);
-	return remember("ibv_rereg_mr", context, mr->lkey, value) ?: error;
+	error = remember("ibv_rereg_mr", context, mr->lkey, value) ?: error;
+	if (!error) {
+		mlx5_pd_count(pd, 1);
+		mlx5_pd_count(mr->pd, -1);
+	}
+	return error;
 }
 
 int mlx5_mr_dereg(struct ibv_mr *mr)
 {
 	struct mlx5_context *context = mlx5_context_of(mr->context);
 	void *value = forget(context, mr->lkey);
+	struct ibv_pd *pd = mr->pd;
 	int error = vb_uverbs_dereg_mr(mr);
 
 	if (error)
 		remember("ibv_dereg_mr", context, mr->lkey, value);
+	else
+		mlx5_pd_count(pd, -1);
 	return error;
+}
+
+int mlx5_mr_import(struct ibv_pd *pd, uint32_t handle, struct ibv_mr **imported)
+{
+	int error = vb_uverbs_import_mr(pd, handle, imported);
+
+	if (!error)
+		mlx5_pd_count(pd, 1);
+	return error;
+}
+
+int mlx5_mr_unimport(struct ibv_mr *mr)
+{
+	mlx5_pd_count(mr->pd, -1);
+	return vb_uverbs_unimport_mr(mr);
 }
 
 void *mlx5_mr_locate(struct mlx5_context *context, const struct mlx5_pointer *pointer)

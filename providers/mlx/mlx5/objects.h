@@ -105,7 +105,7 @@ struct mlx5_pd {
 	/* An imported PD has none. */
 	uint32_t number;
 	bool has_number;
-	/* Parent domains made from it, and a parent domain's QPs. */
+	/* Parent domains made from it, and whatever is made in a parent domain. */
 	uint32_t users;
 	/* Only a parent domain has these. */
 	struct mlx5_pd *base;

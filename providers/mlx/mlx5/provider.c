@@ -10,7 +10,14 @@ static const struct vb_ops ops = {
 		.alloc_parent = mlx5_pd_alloc_parent,
 	},
 	.td = { .alloc = mlx5_td_alloc, .dealloc = mlx5_td_dealloc },
-	.mr = { .reg = mlx5_mr_reg, .rereg = mlx5_mr_rereg, .dereg = mlx5_mr_dereg },
+	.mr = {
+		.reg = mlx5_mr_reg,
+		.rereg = mlx5_mr_rereg,
+		.dereg = mlx5_mr_dereg,
+		.import = mlx5_mr_import,
+		.unimport = mlx5_mr_unimport,
+	},
+	.mw = { .alloc = mlx5_mw_alloc, .dealloc = mlx5_mw_dealloc },
 	.cq = { .create = mlx5_cq_create, .resize = mlx5_cq_resize, .destroy = mlx5_cq_destroy },
 	.srq = { .create = mlx5_srq_create, .destroy = mlx5_srq_destroy, .number = mlx5_srq_number },
 	.qp = {

@@ -115,6 +115,7 @@ int mlx5_srq_create(struct ibv_context *ibv, struct ibv_srq_init_attr_ex *attr,
 		free_srq(context, srq);
 		return error;
 	}
+	mlx5_pd_count(attr->pd, 1);
 	srq->locked = context->locked;
 	srq->key = context->limits.cqe_version ? srq->index : srq->number;
 	if (attr->srq_type == IBV_SRQT_XRC)
@@ -141,6 +142,7 @@ int mlx5_srq_destroy(struct ibv_srq *ibv)
 		return error;
 	if (srq->cq)
 		leave_cq(srq, srq->cq);
+	mlx5_pd_count(ibv->pd, -1);
 	free_srq(mlx5_context_of(ibv->context), srq);
 	return 0;
 }

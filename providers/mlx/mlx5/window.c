@@ -1,4 +1,4 @@
-/* Binding and invalidating memory windows, by requests that rewrite a window's key. */
+/* Memory windows. They are bound and invalidated by requests that rewrite a window's key. */
 #include <inttypes.h>
 
 #include "providers/mapped/window.h"
@@ -10,6 +10,25 @@
 #define WINDOW_ACCESS                                                                              \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |               \
 	 IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_ZERO_BASED)
+
+int mlx5_mw_alloc(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **created)
+{
+	int error = vb_uverbs_alloc_mw(pd, type, created);
+
+	if (!error)
+		mlx5_pd_count(pd, 1);
+	return error;
+}
+
+int mlx5_mw_dealloc(struct ibv_mw *mw)
+{
+	struct ibv_pd *pd = mw->pd;
+	int error = vb_uverbs_dealloc_mw(mw);
+
+	if (!error)
+		mlx5_pd_count(pd, -1);
+	return error;
+}
 
 /* Starts a request that frees `key`, and gives it the tag of `new_key`. */
 static struct mlx5_umr *put_unbinding(struct mlx5_qp *qp, enum ibv_mw_type type, uint32_t key,

@@ -1,5 +1,6 @@
 /* Thread domains, and parent domains in the place of a PD. */
 #include "tests/behaviour/support/traffic.h"
+#include "tests/behaviour/support/window.h"
 
 static int destroy_td(void *td)
 {
@@ -103,6 +104,40 @@ PEER_TEST(what_is_in_use_stays, 1)
 	destroy(parent);
 	destroy(td);
 	destroy(pd);
+}
+
+/* rdma-core frees it, and leaves the object's `pd` dangling. */
+static void expect_held(struct ibv_pd *parent, void *object)
+{
+	if (library_is_ours())
+		expect_error(try_destroy(parent), EBUSY);
+	destroy(object);
+}
+
+PEER_TEST(each_object_holds_its_parent_domain, 1)
+{
+	struct ibv_pd *parent = new_parent(device()->pd, NULL);
+	struct ibv_ah_attr path = path_to(&new_endpoint(UD())->self, device()->global);
+
+	expect_held(parent, new_ah(parent, &path));
+	expect_held(parent, new_srq(parent, 4, 1));
+	expect_held(parent, new_buffer_in(parent, SMALL, FULL_ACCESS)->mr);
+	expect_held(parent, new_window(parent, IBV_MW_TYPE_2));
+	destroy(parent);
+}
+
+PEER_TEST(a_region_that_moves_holds_its_new_parent_domain, 1)
+{
+	struct ibv_pd *from = new_parent(device()->pd, NULL), *to = new_parent(device()->pd, NULL);
+	struct ibv_mr *mr = new_buffer_in(from, SMALL, FULL_ACCESS)->mr;
+	int verdict = ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, to, NULL, 0, 0);
+
+	if (verdict && errno == EOPNOTSUPP)
+		peer_skip("the device cannot change a region");
+	assert_int_equal(verdict, 0);
+	destroy(from);
+	expect_held(to, mr);
+	destroy(to);
 }
 
 PEER_TEST(a_cq_holds_its_parent_domain, 2)
