@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -466,17 +467,47 @@ PEER_TEST(closing_the_device_lets_go_of_everything, 2)
 	expect_not_created(try_open_domain(file, 0), EAGAIN);
 }
 
-PEER_TEST(the_table_refuses_truncation, 1)
+/* For the caller to free. */
+static char *path_of_table(void)
 {
-	char pattern[PATH_MAX];
+	char pattern[PATH_MAX], *path;
 	glob_t found;
 
-	new_domain();
 	snprintf(pattern, sizeof(pattern), "%s" TABLE "[0-9]*", getenv("VERBENA_FABRIC"));
 	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
-	assert_int_equal(truncate(found.gl_pathv[0], 0), -1);
-	assert_int_equal(errno, EACCES);
+	path = expect_created(strdup(found.gl_pathv[0]));
 	globfree(&found);
+	return path;
+}
+
+PEER_TEST(the_table_refuses_truncation, 1)
+{
+	char *path;
+
+	new_domain();
+	path = path_of_table();
+	assert_int_equal(truncate(path, 0), -1);
+	assert_int_equal(errno, EACCES);
+	free(path);
+}
+
+/* The lock stands for a process that is stopped while it finds out whether a domain exists. */
+PEER_TEST(opening_with_o_creat_waits_for_nobody, 1)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_len = 1 };
+	char *path;
+	int table;
+
+	new_domain();
+	path = path_of_table();
+	table = open(path, O_RDONLY | O_CLOEXEC);
+	free(path);
+	assert_int_equal(fcntl(table, F_OFD_SETLKW, &lock), 0);
+	alarm(PEER_WAIT_MS / 1000);
+	open_domain(new_file(), O_CREAT);
+	new_domain();
+	alarm(0);
+	close(table);
 }
 
 PEER_TEST(many_targets_share_an_srq, 1)

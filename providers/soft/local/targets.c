@@ -162,24 +162,33 @@ static int64_t own_domain_lock(uint64_t domain)
 	return domain_locks(domain) + (int64_t)(local_node.id % LOCAL_SOCKETS);
 }
 
+static int take_seat_in(uint64_t domain, const char *call)
+{
+	int error = set_lock(F_OFD_SETLK, own_domain_lock(domain), F_RDLCK);
+
+	return error ? file_failure(error, call) : 0;
+}
+
 static int join(uint64_t domain, int oflags, const char *call)
 {
 	int error = local_node_join(call);
-	int refusal;
 
 	if (error)
 		return error;
-	error = (table ? 0 : open_table()) ?: set_lock(F_OFD_SETLKW, 0, F_WRLCK);
+	error = table ? 0 : open_table();
+	/* The usual call works whether or not the domain exists, so it waits for nobody. */
+	if (!error && (oflags & (O_CREAT | O_EXCL)) == O_CREAT)
+		return take_seat_in(domain, call);
+	error = error ?: set_lock(F_OFD_SETLKW, 0, F_WRLCK);
 	if (error)
 		return file_failure(error, call);
 	if (find_lock(domain_locks(domain), LOCAL_SOCKETS).l_type != F_UNLCK)
-		refusal = (oflags & O_EXCL) ? EEXIST : 0;
+		error = (oflags & O_EXCL) ? EEXIST : 0;
 	else
-		refusal = (oflags & O_CREAT) ? 0 : EAGAIN;
-	if (!refusal)
-		error = set_lock(F_OFD_SETLK, own_domain_lock(domain), F_RDLCK);
+		error = (oflags & O_CREAT) ? 0 : EAGAIN;
+	error = error ?: take_seat_in(domain, call);
 	set_lock(F_OFD_SETLK, 0, F_UNLCK);
-	return error ? file_failure(error, call) : refusal;
+	return error;
 }
 
 static void leave(uint64_t domain)
