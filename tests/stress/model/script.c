@@ -112,15 +112,18 @@ static struct window draw_window(const struct script *script, struct random *ran
 				 .bound_at = NO_STEP,
 				 .closed_at = NO_STEP,
 				 .invalidated_at = NO_STEP };
-	enum trouble trouble = trouble_of(script, side);
+	enum trouble trouble = trouble_of(script, side), peers = trouble_of(script, !side);
+	bool wanted = trouble == CLOSE_WINDOW || ONE_IN(is_target_mistake(peers) ? 2 : 3);
 	/* A UC QP in SQE flushes its bind, and yet goes on receiving. */
 	bool may_not_bind =
 		!is_reliable(script) && (is_local_mistake(trouble) || trouble == DEREGISTER_LOCAL);
 
-	if (script->type == IBV_QPT_UD || may_not_bind || (trouble != CLOSE_WINDOW && !ONE_IN(3)))
+	if (script->type == IBV_QPT_UD || may_not_bind || !wanted)
 		return window;
 	/* Type 2 is for the peer of the QP that binds it. */
 	window.type = is_xrc(script) || ONE_IN(3) ? IBV_MW_TYPE_1 : IBV_MW_TYPE_2;
+	if (peers == POWERLESS_RKEY)
+		window.rights &= ~IBV_ACCESS_REMOTE_WRITE;
 	if (trouble != CLOSE_WINDOW && ONE_IN(3))
 		window.rights &= ~(IBV_ACCESS_REMOTE_WRITE << random_below(random, 3));
 	return window;
