@@ -48,7 +48,7 @@ set. The others return 0 or an errno value.
 *ibv_alloc_dm*():
 
 *EOPNOTSUPP*
-	The device is not soft0.
+	The device is not a software device.
 
 *EINVAL*
 	_attr_ is NULL; _length_ is 0 or exceeds _max_dm_size_; _log_align_req_
@@ -84,7 +84,7 @@ The copies:
 
 # NOTES
 
-soft0 has 256 KiB for each process, and zeroes each allocation.
+A software device has 256 KiB for each process, and zeroes each allocation.
 
 # SEE ALSO
 

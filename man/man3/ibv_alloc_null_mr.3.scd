@@ -28,7 +28,7 @@ The region, or NULL with _errno_ set.
 # ERRORS
 
 *EOPNOTSUPP*
-	The device is not soft0.
+	The device is not a software device.
 
 *ENOMEM*
 	The process has 262,143 regions and windows, or memory is short.

@@ -30,9 +30,9 @@ _td_
 
 _comp_mask_
 	*IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS* if _alloc_ and _free_ are set, and
-	*IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT* if _pd_context_ is. soft0 also
-	accepts *IBV_PARENT_DOMAIN_INIT_ATTR_ALLOW_CC_UNPROTECTED_ALLOC*, and
-	ignores it.
+	*IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT* if _pd_context_ is. A software
+	device also accepts
+	*IBV_PARENT_DOMAIN_INIT_ATTR_ALLOW_CC_UNPROTECTED_ALLOC*, and ignores it.
 
 _alloc_
 	Called for a queue's memory, with the parent domain, _pd_context_, a size,
@@ -59,8 +59,8 @@ The parent domain, or NULL with _errno_ set.
 	two is NULL.
 
 *EOPNOTSUPP*
-	The device is neither soft0 nor mlx5; or it is mlx5, and _comp_mask_ has any
-	bit but the one for _pd_context_.
+	The device is neither a software device nor mlx5; or it is mlx5, and
+	_comp_mask_ has any bit but the one for _pd_context_.
 
 *ENOMEM*
 	Memory is short, or a process has 1,048,576 parent domains on soft0.

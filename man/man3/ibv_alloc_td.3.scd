@@ -34,7 +34,7 @@ it, pass it to *ibv_alloc_parent_domain*(3) and create the QP in the result.
 # ERRORS
 
 *EOPNOTSUPP*
-	The device is neither soft0 nor mlx5. mlx5 needs Linux 5.7.
+	The device is neither a software device nor mlx5. mlx5 needs Linux 5.7.
 
 *EINVAL*
 	_init_attr_ is NULL, or its _comp_mask_ is not 0.

@@ -49,7 +49,7 @@ cannot be destroyed while it has one.
 	is short.
 
 *EOPNOTSUPP*
-	The device has no multicast.
+	The device has no multicast. Of the software devices, only soft0 has.
 
 *EIO*
 	The adapter has been removed or has failed.

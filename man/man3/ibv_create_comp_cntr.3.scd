@@ -78,8 +78,8 @@ others return 0 or an errno value.
 # ERRORS
 
 *EOPNOTSUPP*
-	The device has no completion counters; only soft0 has. Or _op_mask_ has
-	an undefined bit, or _qp_ is an XRC_RECV QP.
+	The device has no completion counters; only the software devices have. Or
+	_op_mask_ has an undefined bit, or _qp_ is an XRC_RECV QP.
 
 *EINVAL*
 	A pointer is NULL, _comp_mask_ or _flags_ is not 0, or _type_ is unknown.

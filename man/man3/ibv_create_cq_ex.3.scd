@@ -67,9 +67,10 @@ Those of *ibv_create_cq*(3), and:
 
 # NOTES
 
-soft0 and mlx5 have the standard fields and both timestamps. rxe and siw have
-the standard fields. On mlx4 a timestamp excludes the SLID and the SL, and
-overruns cannot be ignored. No provider has VLAN tags, flow tags or tag matching.
+The software devices and mlx5 have the standard fields and both timestamps. rxe
+and siw have the standard fields. On mlx4 a timestamp excludes the SLID and the
+SL, and overruns cannot be ignored. No provider has VLAN tags, flow tags or tag
+matching.
 
 When soft0 ignores an overrun, it is the oldest completion that is lost.
 

@@ -146,8 +146,8 @@ returns 0 or an errno value; after a failure the QP is still usable.
 
 # NOTES
 
-siw has RC alone. Every other provider has RC, UC and UD. soft0, mlx4 and mlx5
-add XRC, and mlx5 raw packet QPs.
+siw and softiwarp0 have RC alone. Every other device has RC, UC and UD. soft0,
+mlx4 and mlx5 add XRC, and mlx5 raw packet QPs.
 
 soft0 allows 131,072 QPs in a process, 32,768 entries in a queue, 30 elements in
 a list and 512 inline bytes. It rounds a queue up to a power of two. The first

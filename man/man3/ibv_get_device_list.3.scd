@@ -56,8 +56,10 @@ of 0. A host without devices gives an empty array, which must be freed too;
 *EINVAL*
 	*VERBENA_DEVICES* names an unknown kind, gives an argument to a kind that
 	takes none, or has *none* beside other items. *local* is unknown where the
-	software provider is not installed. Also, *VERBENA_COPY* is neither *auto*
-	nor *ring*, or *VERBENA_PTRACEABLE* neither *on* nor *off*.
+	software provider is not installed. Also, where a software device reads
+	them, *VERBENA_COPY* is neither *auto* nor *ring*; *VERBENA_PTRACEABLE* or
+	*VERBENA_IWARP_CRC* neither *on* nor *off*; or *VERBENA_FAULT* is not a list
+	of faults.
 
 *EACCES*
 	soft0 is asked for, and the fabric directory belongs to another user, or

@@ -34,9 +34,9 @@ renaming.
 
 *ibv_get_device_guid*() returns the GUID in network byte order.
 
-*ibv_get_device_index*() returns the index, or -1 for a device that has none:
-soft0, and any that was found through sysfs. That is no failure, and does not
-set _errno_.
+*ibv_get_device_index*() returns the index, or -1 for a device that has none: a
+software device, and any that was found through sysfs. That is no failure, and
+does not set _errno_.
 
 # ERRORS
 

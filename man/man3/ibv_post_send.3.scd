@@ -147,8 +147,9 @@ an atomic may take effect first, unless it is fenced. Between QPs there is no
 order.
 
 On RC and XRC, success means that the peer's device has taken the request; the
-peer's program may not have seen it yet. On UC and UD it means only that the
-buffer is free again. A message that is lost or refused there tells nobody.
+peer's program may not have seen it yet. On iWARP a send or a write succeeds
+earlier, once TCP has taken it. On UC and UD it means only that the buffer is
+free again. A message that is lost or refused there tells nobody.
 
 ## Room in the queue
 
@@ -215,6 +216,7 @@ finish while the target makes no call, and the last word of a write lands last.
 hfi checks local keys during the call, and refuses a bad one with *EINVAL*. siw
 refuses a fenced read, and an inline send with invalidation, in the same way; it
 has no atomics, immediate data or windows. rxe has no invalidation on UC.
+softiwarp0 has no send with immediate data.
 
 # EXAMPLE
 

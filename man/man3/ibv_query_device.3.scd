@@ -75,7 +75,9 @@ The remaining fields describe reliable datagrams, raw IPv6 and Ethertype QPs,
 and FMRs, none of which verbs can create.
 
 ## struct ibv_device_attr_ex
-ibv_query_device_ex() fills this larger structure. _input_ may be NULL. What a device does not report is 0.
+
+*ibv_query_device_ex*() fills this larger structure. _input_ may be NULL. What a
+device does not report is 0.
 
 _orig_attr_
 	All of the above.

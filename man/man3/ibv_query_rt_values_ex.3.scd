@@ -33,12 +33,12 @@ in a millisecond. Where a long has 32 bits, only the low 32 are returned.
 	_values_ is NULL, or its _comp_mask_ has another bit.
 
 *EOPNOTSUPP*
-	The device is neither soft0 nor mlx5, or the kernel does not map that
-	adapter's clock.
+	The device is neither a software device nor mlx5, or the kernel does not map
+	that adapter's clock.
 
 # NOTES
 
-soft0's clock is *CLOCK_MONOTONIC*, in nanoseconds.
+A software device's clock is *CLOCK_MONOTONIC*, in nanoseconds.
 
 # SEE ALSO
 

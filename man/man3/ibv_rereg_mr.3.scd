@@ -35,7 +35,8 @@ read _lkey_ and _rkey_ again.
 0, or one of these negative values with _errno_ set:
 
 *IBV_REREG_MR_ERR_INPUT*
-	The library or soft0 refused the change. The region is as it was.
+	The library or a software device refused the change. The region is as it
+	was.
 
 *IBV_REREG_MR_ERR_DONT_FORK_NEW*
 	The new range could not be given fork protection. The region is as it was.

@@ -94,17 +94,18 @@ completion, or else a positive errno value. The readers cannot fail.
 	The _comp_mask_ of _attr_ is not 0.
 
 *EDEADLK*
-	On soft0, this thread started twice without ending. On other devices that
-	hangs.
+	On a software device, this thread started twice without ending. On other
+	devices that hangs.
 
 *EOVERFLOW*
-	On soft0, the CQ has overrun and is now empty. Only a start reports it.
+	On a software device, the CQ has overrun and is now empty. Only a start
+	reports it.
 
 # NOTES
 
-On soft0 any verb may be called while the cursor is held. Elsewhere, do not
-poll or resize the CQ, or reset or destroy one of its QPs, before ending.
-soft0's clock is *CLOCK_MONOTONIC*, in nanoseconds.
+On a software device any verb may be called while the cursor is held. Elsewhere,
+do not poll or resize the CQ, or reset or destroy one of its QPs, before ending.
+A software device's clock is *CLOCK_MONOTONIC*, in nanoseconds.
 
 # EXAMPLE
 

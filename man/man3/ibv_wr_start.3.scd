@@ -170,9 +170,9 @@ Nothing was posted then, and the batch is over: do not abort it.
 
 # NOTES
 
-soft0, mlx5, rxe and siw have these calls; mlx4 and hfi do not. Flushes and
-atomic writes work on soft0, and on rxe from Linux 6.2. No provider has
-*ibv_wr_send_tso*().
+The software devices, mlx5, rxe and siw have these calls; mlx4 and hfi do not.
+Flushes and atomic writes work on soft0 and softroce0, and on rxe from Linux
+6.2. No provider has *ibv_wr_send_tso*().
 
 On soft0 a persistent flush is *msync*(2) at the peer. A list of
 elements that is set after a flush or an atomic write is ignored.

@@ -45,9 +45,10 @@ connection is established.
 
 *EINVAL*
 	The id is not an unanswered request: after accepting, use
-	*rdma_disconnect*(3). The client has withdrawn or died. _conn_param_ or the
-	private data is wrong, as for *rdma_connect*(3). *rdma_notify*(): another
-	_event_, or the id has not accepted.
+	*rdma_disconnect*(3). The client has withdrawn or died, which on softiwarp0
+	is *ECONNRESET*. _conn_param_ or the private data is wrong, as for
+	*rdma_connect*(3). *rdma_notify*(): another _event_, or the id has not
+	accepted.
 
 *EISCONN*
 	*rdma_notify*(): the connection is established already. This is harmless.

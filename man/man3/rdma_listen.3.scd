@@ -18,8 +18,9 @@ int rdma_get_request(struct rdma_cm_id *listen,
 
 *rdma_listen*() makes a bound id a listener. One that is not bound gets the IPv4
 wildcard and a free port. _backlog_ limits the unread requests; 0, a negative
-number or more than 1024 means 1024. Beyond it the kernel rejects requests, and
-the software devices make them wait.
+number or more than 1024 means 1024. Beyond it the software devices make
+requests wait. The kernel drops them, so that the client repeats them, or on
+iWARP rejects them.
 
 Each request comes as *RDMA_CM_EVENT_CONNECT_REQUEST* with a new id, whose
 _verbs_ is the device on which it arrived. Create the QP on that id, and answer

@@ -33,9 +33,9 @@ listening.
 *rclose*() closes an rsocket or an instance of *repoll_create*(3). It waits up
 to a second for a stream's data to reach the peer's device; the library then
 goes on for up to 30 seconds, and *exit*(3) waits for that. *SO_LINGER* sets the
-first wait, and a time of 0 resets the connection. Both wait up to a second for
-datagrams to leave. Calls that are waiting on the
-socket in other threads fail with *EBADF*.
+first wait, and a time of 0 resets the connection. *rclose*() and *exit*(3) wait
+up to a second for datagrams to leave. Calls that are waiting on the socket in
+other threads fail with *EBADF*.
 
 # RETURN VALUE
 

@@ -63,9 +63,9 @@ Each name begins with RDMA_CM_EVENT. After an error event,
 
 *REJECTED*
 	Status 8: nobody listens at that port, in that port space. 28: the peer
-	rejected it, went away, or has a full backlog. 4: the peer gave up during
-	set-up. 35: see *rdma_reject_ece*(3). On iWARP it is a negated
-	*ECONNREFUSED* or *ECONNRESET*.
+	rejected it or went away. 4: the peer gave up during set-up. 35: see
+	*rdma_reject_ece*(3). On iWARP it is a negated *ECONNREFUSED* or
+	*ECONNRESET*.
 
 *UNREACHABLE*
 	A negated *ETIMEDOUT*: the peer has no RDMA device there, its program is

@@ -52,6 +52,9 @@ softroce0, softiwarp0
 	only RC. The port follows the interface's state, MTU and addresses. Nothing
 	is encrypted or authenticated, so use them on a network that you trust.
 
+	These two and soft0 are the software devices. What a page says of soft0's
+	objects and limits holds for all three, unless it names a difference.
+
 rxe, siw
 	The kernel's software RoCE and iWARP.
 
