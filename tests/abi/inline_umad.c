@@ -13,7 +13,6 @@ static void buffers_start_empty(void **state)
 	uint8_t zeros[3 * 320] = { 0 };
 	void *buffers = umad_alloc(3, 320);
 
-	(void)state;
 	assert_memory_equal(buffers, zeros, sizeof(zeros));
 	umad_free(buffers);
 }
@@ -24,7 +23,6 @@ static void byte_order(void **state)
 	ib_mad_addr_t route = { .hop_limit = 9, .flow_label = htobe32(0x12345) };
 	ib_user_mad_t header = { 0 };
 
-	(void)state;
 	assert_memory_equal(&wire, "\1\2\3\4\5\6\7\10", sizeof(wire));
 	assert_int_equal(ntohll(wire), 0x0102030405060708);
 	assert_int_equal(umad_set_grh_net(&header, &route), 0);
@@ -38,7 +36,6 @@ static void shared_fields(void **state)
 {
 	struct umad_class_port_info info = { .cap_mask2_resp_time = htobe32(0x12345678) };
 
-	(void)state;
 	assert_int_equal(umad_class_cap_mask2(&info), 0x91a2b3);
 	assert_int_equal(umad_class_resp_time(&info), 0x18);
 	assert_int_equal(umad_sa_set_rate_mtu_or_life(6, 0xc5), 0x85);
@@ -52,7 +49,6 @@ static void multicast_members(void **state)
 	uint8_t sl, hops, scope, join;
 	uint32_t flow;
 
-	(void)state;
 	assert_int_equal(be32toh(field), 0xa1234567);
 	umad_sa_mcm_get_sl_flow_hop(field, NULL, NULL, NULL);
 	umad_sa_mcm_get_sl_flow_hop(field, &sl, &flow, &hops);

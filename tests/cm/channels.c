@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
+#include <rdma/rsocket.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -17,8 +18,6 @@
 #define GRACE_MS 50
 #define RACES 10
 #define UNREAD_EVENTS 20000
-
-int rpoll(struct pollfd *fds, nfds_t nfds, int timeout);
 
 static struct rdma_cm_id *with_an_event(struct rdma_event_channel *channel)
 {

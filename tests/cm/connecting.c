@@ -305,6 +305,14 @@ PEER_TEST(a_failing_qp_ends_the_attempt, 2)
 	assert_explained("ibv_modify_qp");
 }
 
+/* Messages between two processes keep their order, so every earlier one has arrived after this. */
+static void let_messages_arrive(void)
+{
+	struct rdma_cm_id *listener = listen_at(new_channel(), RDMA_PS_TCP, host, 0);
+
+	connect_here(route_to(new_channel(), RDMA_PS_TCP, host, port_of(listener)), listener);
+}
+
 /* A program that frees its connection at an error event must not get a second. */
 static void a_withdrawn_answer_ends_it_once(bool qp_fails)
 {
@@ -322,8 +330,11 @@ static void a_withdrawn_answer_ends_it_once(bool qp_fails)
 	assert_ok(rdma_accept(passive, NULL));
 	await_event(active->channel);
 	destroy(passive);
-	/* Nothing shows that the peer's reject has arrived behind its answer. */
-	usleep(REJECT_TRAVEL_US);
+	/* Elsewhere, nothing shows that the peer's reject has arrived behind its answer. */
+	if (on_soft0())
+		let_messages_arrive();
+	else
+		usleep(REJECT_TRAVEL_US);
 	event = next_event(active->channel);
 	if (event->event != RDMA_CM_EVENT_REJECTED)
 		assert_int_equal(event->event, RDMA_CM_EVENT_CONNECT_ERROR);
@@ -343,14 +354,6 @@ static void call_a_short_backlog(struct rdma_cm_id *listener, struct rdma_cm_id 
 		callers[i] = route_to(new_channel(), RDMA_PS_TCP, host, port_of(listener));
 		assert_ok(rdma_connect(callers[i], &(struct rdma_conn_param){ .qp_num = 100 + i }));
 	}
-}
-
-/* Messages between two processes keep their order, so every earlier one has arrived after this. */
-static void let_messages_arrive(void)
-{
-	struct rdma_cm_id *listener = listen_at(new_channel(), RDMA_PS_TCP, host, 0);
-
-	connect_here(route_to(new_channel(), RDMA_PS_TCP, host, port_of(listener)), listener);
 }
 
 static void expect_caller(struct rdma_cm_id *listener, uint32_t index)

@@ -1,7 +1,6 @@
 /* Looking up a UD QP. */
 #include "support.h"
 
-#define GRH 40
 #define REQUEST_DATA 180
 #define REPLY_DATA 136
 

@@ -3,7 +3,6 @@
 
 #include "support.h"
 
-#define GRH 40
 #define GROUP (strchr(host, ':') ? "ff0e::1:7" : "239.1.1.7")
 #define FULL RDMA_MC_JOIN_FLAG_FULLMEMBER
 #define SEND_ONLY RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER

@@ -18,6 +18,8 @@
 #define CLIENT 1
 #define TIMEOUT_MS 2000
 #define QUEUE_DEPTH 64
+/* The bytes before a datagram's payload. */
+#define GRH 40
 
 /* InfiniBand's reject reasons and look-up statuses. */
 #define REJECT_NO_LISTENER 8

@@ -70,7 +70,7 @@ PEER_TEST(a_message_reaches_the_receivers_srq, 2)
 {
 	struct rdma_cm_id *id;
 
-	only_on_soft0("rxe and siw have no XRC");
+	only_on_soft0("may have no XRC");
 	id = is_server() ? serve() : call();
 	assert_ok(rdma_disconnect(id));
 	assert_int_equal(query_qp(id->qp).qp_state, IBV_QPS_ERR);

@@ -23,7 +23,6 @@
 
 struct fake_request {
 	unsigned count;
-	size_t size;
 	union {
 		char bytes[512];
 		struct rdma_ucm_create_id create;

@@ -237,7 +237,6 @@ ssize_t write(int fd, const void *data, size_t size)
 	assert_true(header->cmd <= RDMA_USER_CM_CMD_JOIN_MCAST);
 	request = &fake_kernel.last[header->cmd];
 	request->count++;
-	request->size = header->in;
 	memcpy(request->bytes, header + 1, header->in);
 	if (fake_kernel.old && header->cmd >= RDMA_USER_CM_CMD_QUERY)
 		errno = EINVAL;

@@ -1,7 +1,6 @@
 /* A device that comes, goes and changes. Each test finds it plugged in, and leaves it so. */
 #include "system.h"
 
-#define UVERBS "/dev/infiniband/uverbs"
 #define PLUG "rdma link add $DEVICE type $KIND netdev $INTERFACE"
 #define UNPLUG "rdma link delete $DEVICE"
 

@@ -3,8 +3,6 @@
 
 #include "system.h"
 
-#define UVERBS "/dev/infiniband/uverbs"
-
 PEER_TEST(there_is_no_thread, 2)
 {
 	struct rdma_cm_id *id = connect_pair();

@@ -5,7 +5,6 @@
 #include "system.h"
 
 #define GROUP "239.1.1.7"
-#define GRH 40
 
 static struct rdma_cm_id *member(struct rdma_event_channel *channel)
 {

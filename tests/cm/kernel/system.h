@@ -5,6 +5,7 @@
 #include "tests/cm/support.h"
 
 #define NODE "/dev/infiniband/rdma_cm"
+#define UVERBS "/dev/infiniband/uverbs"
 #define NOBODY 65534
 
 /* One of the variables in which the runner describes the device that owns `host`. */
