@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import re
 import subprocess
+import sysconfig
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import harness
 
 GUEST = harness.SOURCE / "tests/kernel/guest"
-STOCK_LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+STOCK_LIBRARIES = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "")
 LINE = "{:<18}{:>7}{:>7}  {:>5}  {:<7}  {:<7} {}"
 
 
