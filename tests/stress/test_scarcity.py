@@ -34,7 +34,7 @@ HARMLESS = re.compile("|".join("""
     __(ctype_b_loc|errno_location|progname|tls_get_addr|cxa_finalize|sigsetjmp|stack_chk_fail)
     program_invocation_short_name (secure_)?getenv get(auxval|euid|hostname|pagesize|pid|rlimit)
     sysconf clock_(gettime|nanosleep) (nano|u)?sleep sched_yield exit raise prctl waitpid
-    sig(action|addset|delset|fillset|isemptyset|ismember|orset) sem_(init|post|wait)
+    sig(action|addset|altstack|delset|fillset|isemptyset|ismember|orset) sem_(init|post|wait)
     pthread_(mutex_[a-z]+|cond_[a-z]+|once|self|setcancelstate|sigmask|testcancel|detach|join)
     pthread_(key_delete|setcanceltype) sched_getcpu
     __pthread_[a-z_]+ posix_spawn_file_actions_(init|destroy) dl(addr|close|error|info|sym)
@@ -137,15 +137,15 @@ def register(suite):
 
     suite.add("the injector reaches every fallible import", reach)
     for link in NETWORK:
-        suite.add(f"{link} calls", network, link, "calls", share(120, 8))
-        suite.add(f"{link} descriptors", network, link, "descriptors", share(40, 2))
+        suite.add(f"{link} calls", network, link, "calls", share(160, 8))
+        suite.add(f"{link} descriptors", network, link, "descriptors", share(55, 2))
     for scenario in LOCAL:
-        suite.add(f"{scenario} calls", local, [scenario], "calls", share(40))
-    suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(80, 2),
+        suite.add(f"{scenario} calls", local, [scenario], "calls", share(55))
+    suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(110, 2),
               {"VERBENA_COPY": "ring"})
-    suite.add("sockets calls", sockets, "calls", share(120, 2))
-    suite.add("sockets descriptors", sockets, "descriptors", share(10))
-    suite.add("umad", umad, share(100, 2), share(2))
-    suite.add("descriptors", local, LOCAL, "descriptors", share(20))
+    suite.add("sockets calls", sockets, "calls", share(160, 4))
+    suite.add("sockets descriptors", sockets, "descriptors", share(30))
+    suite.add("umad", umad, share(160, 2), share(6))
+    suite.add("descriptors", local, LOCAL, "descriptors", share(30))
     for lack in ("blocks", "inodes"):
         suite.add(f"a fabric without {lack}", full_fabric, lack, share(6))

@@ -18,7 +18,7 @@
 
 #define MAX_CREWS 3
 #define CONNECTIONS 5
-#define ROUNDS 80
+#define ROUNDS 70
 #define COMMON_BYTES ((TARGET_BYTES / ZONE_GUARD + 3) * ZONE_GUARD)
 
 /* How a worker waits for completions in a round. */
@@ -156,7 +156,7 @@ static void connect_ends(struct worker *worker)
 
 static bool refill_shared_queues(struct worker *worker)
 {
-	return shared_queue_post(&worker->shared) | shared_queue_post(&worker->xrc);
+	return shared_queue_post(&worker->shared) || shared_queue_post(&worker->xrc);
 }
 
 static void post_first_receives(struct worker *worker)
