@@ -27,8 +27,11 @@ void rs_poll_call_end(struct rs_poll_call *call)
 
 const sigset_t *rs_poll_call_hold_signals(struct rs_poll_call *call)
 {
-	if (!call->holds_signals)
-		vb_block_signals(&call->program_mask);
+	if (!call->holds_signals) {
+		const sigset_t held = vb_blockable_signals();
+
+		pthread_sigmask(SIG_BLOCK, &held, &call->program_mask);
+	}
 	call->holds_signals = true;
 	return &call->program_mask;
 }

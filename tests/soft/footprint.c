@@ -298,3 +298,25 @@ PEER_TEST(the_programs_signals_stay_its_own, 2)
 	assert_int_equal(each_other_thread(expect_signals_blocked, NULL), 1);
 	assert_int_equal(proc_number("/proc/thread-self/status", "SigBlk:", 16), blocked);
 }
+
+static void expect_faults_unblocked(pid_t thread, void *unused)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS };
+	uint64_t blocked = thread_status(thread, "SigBlk:", 16);
+
+	(void)unused;
+	for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++)
+		assert_false(blocked >> (faults[i] - 1) & 1);
+}
+
+/* A server's workers block every signal. A fault that is blocked kills without the handler. */
+PEER_TEST(the_helpers_faults_reach_the_programs_handlers, 1)
+{
+	sigset_t all;
+
+	require_plain_build();
+	sigfillset(&all);
+	expect_ok(pthread_sigmask(SIG_BLOCK, &all, NULL));
+	new_endpoint(RC());
+	assert_int_equal(each_other_thread(expect_faults_unblocked, NULL), 1);
+}
