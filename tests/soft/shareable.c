@@ -118,6 +118,14 @@ static void *deregister(void *shared)
 	return NULL;
 }
 
+static void *reregister(void *shared)
+{
+	deregistrar = gettid();
+	expect_ok(ibv_rereg_mr(((struct shared *)shared)->mr, IBV_REREG_MR_CHANGE_ACCESS, NULL,
+			       NULL, 0, IBV_ACCESS_LOCAL_WRITE));
+	return NULL;
+}
+
 static void *free_buffer(void *shared)
 {
 	ibv_free_buf(((struct shared *)shared)->buf);
@@ -130,7 +138,7 @@ static bool has_paused(pid_t thread)
 	return thread && thread_status(thread, "voluntary_ctxt_switches:", 10) > 8;
 }
 
-PEER_TEST(a_buffer_is_not_reused_while_its_deregistration_waits, 2)
+static void a_buffer_is_not_reused_during(void *(*revoke)(void *))
 {
 	struct endpoint *endpoint = connect_pair(RC());
 	struct shared shared = new_shared(4 * page_size());
@@ -142,7 +150,8 @@ PEER_TEST(a_buffer_is_not_reused_while_its_deregistration_waits, 2)
 	if (is_requester()) {
 		perform(endpoint, IBV_WR_RDMA_READ, .remote = remote);
 		trap = data->bytes + page_size();
-		signal(SIGSEGV, wait_at_trap);
+		expect_ok(sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = wait_at_trap },
+				    NULL));
 		expect_ok(mprotect(trap, page_size(), PROT_NONE));
 		perform(endpoint, IBV_WR_RDMA_WRITE, .local = whole(data), .remote = remote);
 		peer_barrier();
@@ -150,18 +159,22 @@ PEER_TEST(a_buffer_is_not_reused_while_its_deregistration_waits, 2)
 		return;
 	}
 	peer_wait(REQUESTER);
-	expect_ok(pthread_create(&threads[0], NULL, deregister, &shared));
+	expect_ok(pthread_create(&threads[0], NULL, revoke, &shared));
 	peer_await(has_paused(deregistrar));
 	expect_ok(pthread_create(&threads[1], NULL, free_buffer, &shared));
 	peer_sleep_ms(QUIET_MS);
 	assert_false(freed);
 	peer_wake(REQUESTER);
 	expect_ok(pthread_join(threads[0], NULL) ?: pthread_join(threads[1], NULL));
+	if (revoke == reregister)
+		expect_ok(ibv_dereg_mr(shared.mr));
 	shared = new_shared(4 * page_size());
 	peer_barrier();
 	assert_int_equal(load_word(shared.bytes + 2 * page_size()), 0);
 	destroy_shared(&shared);
 }
+PEER_CASE(a_buffer_is_not_reused_during, its_deregistration, 2, deregister);
+PEER_CASE(a_buffer_is_not_reused_during, its_reregistration, 2, reregister);
 
 static void look_as_child(void *argument)
 {

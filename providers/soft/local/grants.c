@@ -176,16 +176,22 @@ static void withdraw_all(struct soft_engine *engine, const struct local_heap_blo
 	}
 }
 
+/* No peer's copy may reach the next owner. Each wait lets other threads register it again. */
+static void vacate(struct soft_engine *engine, const struct local_heap_block *block)
+{
+	withdraw_all(engine, block);
+	while (block->keys || block->withdrawals) {
+		soft_pause(engine, VB_MILLISECOND);
+		withdraw_all(engine, block);
+	}
+}
+
 void local_grants_unshare(struct soft_engine *engine, void *start)
 {
 	struct local_heap_block *block = local_heap_find((uintptr_t)start, 1);
 
 	if (block) {
-		withdraw_all(engine, block);
-		/* Another thread is waiting for a peer, whose copy must not reach the next owner.
-		 */
-		while (block->withdrawals)
-			soft_pause(engine, VB_MILLISECOND);
+		vacate(engine, block);
 		local_heap_give_back(block);
 	}
 	if (vb_list_empty(&engine->contexts) && !local_node.segment)
