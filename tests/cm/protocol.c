@@ -21,6 +21,7 @@ struct id {
 	struct vb_cm_endpoint *endpoint;
 	int events, endings;
 	struct vb_cm_event last;
+	struct vb_cm_text cause;
 };
 
 static struct cm_message last_sent;
@@ -102,6 +103,7 @@ static int deliver(struct vb_cm_endpoint *endpoint, const struct vb_cm_event *ev
 		event->type == RDMA_CM_EVENT_REJECTED || event->type == RDMA_CM_EVENT_DISCONNECTED;
 	id->events++;
 	id->last = *event;
+	snprintf(id->cause.text, sizeof(id->cause.text), "%s", event->cause ?: "");
 	if (event->request)
 		requests[request_count++] = own(event->request);
 	return 0;
@@ -213,10 +215,19 @@ PEER_TEST(only_the_peer_speaks_for_a_connection, 1)
 
 	post(STRANGER, from_client(CM_READY));
 	post(STRANGER, from_client(CM_CLOSE));
-	local_cm_peer_lost(STRANGER);
+	local_cm_peer_lost(STRANGER, "has ended");
 	assert_int_equal(id->events, 0);
 	post(PEER, from_client(CM_READY));
 	assert_int_equal(id->last.type, RDMA_CM_EVENT_ESTABLISHED);
+}
+
+PEER_TEST(the_loss_of_a_peer_has_the_links_reason, 1)
+{
+	struct id *id = accepted();
+
+	local_cm_peer_lost(PEER, "runs another version");
+	assert_int_equal(id->last.type, RDMA_CM_EVENT_REJECTED);
+	assert_string_equal(id->cause.text, "the peer process runs another version");
 }
 
 PEER_TEST(a_connect_that_cannot_be_sent_can_be_repeated, 1)
@@ -230,7 +241,7 @@ PEER_TEST(a_connect_that_cannot_be_sent_can_be_repeated, 1)
 	assert_int_equal(local_cm_ops.connect(id->endpoint, &(struct vb_cm_offer){ 0 }, &why),
 			 EMFILE);
 	assert_non_null(strstr(why.text, strerror(EMFILE)));
-	local_cm_peer_lost(SELF);
+	local_cm_peer_lost(SELF, "has ended");
 	assert_int_equal(id->endings, 0);
 	send_error = 0;
 	assert_ok(local_cm_ops.connect(id->endpoint, &(struct vb_cm_offer){ 0 }, &why));
@@ -343,8 +354,8 @@ PEER_TEST(random_messages_end_every_connection_once, 1)
 		}
 		assert_true(request_count - taken <= 3);
 	}
-	local_cm_peer_lost(PEER);
-	local_cm_peer_lost(STRANGER);
+	local_cm_peer_lost(PEER, "has ended");
+	local_cm_peer_lost(STRANGER, "has ended");
 	for (int i = 0; i < taken; i++) {
 		assert_int_equal(requests[i]->endings, 1);
 		established += requests[i]->last.type == RDMA_CM_EVENT_DISCONNECTED;

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "process.h"
@@ -154,3 +156,54 @@ PEER_TEST(a_flood_of_drops_is_logged_ever_more_rarely, 1)
 	assert_int_equal(times_logged("dropped a message"), 8);
 	assert_int_equal(times_logged("messages so far"), 5);
 }
+
+static int stand_in = -1;
+
+static void displace_listener(int fd)
+{
+	struct sockaddr_un address = { 0 };
+	socklen_t size = sizeof(address);
+
+	if (stand_in >= 0 || getsockname(fd, (struct sockaddr *)&address, &size) ||
+	    !strstr(address.sun_path, "node-"))
+		return;
+	stand_in = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	assert_return_code(unlink(address.sun_path), errno);
+	assert_return_code(bind(stand_in, (struct sockaddr *)&address, size), errno);
+	assert_return_code(listen(stand_in, 1), errno);
+}
+
+/* Every release's hello begins with these two words. */
+static void answer_as_version_1(void)
+{
+	static const uint32_t hello[] = { 0x6e627276, 1 };
+	int caller = accept4(stand_in, NULL, NULL, SOCK_CLOEXEC);
+
+	if (caller >= 0)
+		assert_int_equal(write(caller, hello, sizeof(hello)), sizeof(hello));
+}
+
+static void another_version_is_named(enum ibv_qp_type type)
+{
+	struct endpoint *endpoint;
+
+	start_log();
+	endpoint = new_endpoint(SETTINGS(type, IMPATIENT));
+	if (!is_requester())
+		each_descriptor("socket:", displace_listener);
+	meet(endpoint, peer_rank() ^ 1);
+	if (is_requester()) {
+		bring_up(endpoint, IBV_QPS_RTS);
+		post(endpoint, IBV_WR_SEND);
+		expect_send_status(endpoint, 0,
+				   type == IBV_QPT_RC ? IBV_WC_RETRY_EXC_ERR : IBV_WC_SUCCESS);
+		peer_wake(RESPONDER);
+	} else {
+		peer_await((answer_as_version_1(), peer_has_sent(REQUESTER)));
+	}
+	dup2(real_stderr, STDERR_FILENO);
+	assert_int_equal(times_logged("speaks version 1,"), is_requester());
+	assert_int_equal(times_logged("runs a version of Verbena"), is_requester());
+}
+PEER_CASE(another_version_is_named, rc, 2, IBV_QPT_RC);
+PEER_CASE(another_version_is_named, ud, 2, IBV_QPT_UD);

@@ -209,14 +209,14 @@ void local_datagram_send_routed(struct local_qp *qp)
 		local_qp_wait(qp, peer);
 }
 
-void local_datagram_give_up(struct local_qp *qp)
+void local_datagram_give_up(struct local_qp *qp, const char *why)
 {
 	struct soft_qp *soft = &qp->soft;
 
 	vb_list_remove(&qp->waiting);
 	if (!soft_requester_has_work(soft))
 		return;
-	soft_because(soft->engine, "its process has ended");
+	soft_because(soft->engine, "its process %s", why);
 	if (soft->device == &local_node.device &&
 	    is_multicast(soft_send_at(&soft->sq, soft->sq.sent))) {
 		local_log_loss(soft, soft->ibv.qp_num, SOFT_MULTICAST_QP);

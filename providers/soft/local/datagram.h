@@ -9,7 +9,7 @@ void local_datagram_transmit(struct local_qp *qp);
  * later. */
 void local_datagram_send_routed(struct local_qp *qp);
 
-/* The peer that the QP waits for is gone. */
-void local_datagram_give_up(struct local_qp *qp);
+/* The peer that the QP waits for is gone. `why` is as for local_peer_doom(). */
+void local_datagram_give_up(struct local_qp *qp, const char *why);
 
 #endif

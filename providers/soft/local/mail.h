@@ -46,8 +46,8 @@ void local_mail_timer_start(struct soft_timer *timer, uint64_t deadline);
 /* The connection manager's side. `message` is a private, aligned copy whose content is unchecked.
  */
 void local_cm_receive(uint64_t node, const void *message, size_t length);
-/* The process died, called exec, left, or was never there. Its last messages came before this. */
-void local_cm_peer_lost(uint64_t node);
+/* `why` completes "the peer process ...". Its last messages came before this. */
+void local_cm_peer_lost(uint64_t node, const char *why);
 /* This process leaves the fabric, or is a forked child: drop every id and descriptor, send nothing.
  */
 void local_cm_forget(void);

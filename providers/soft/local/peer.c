@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/shortage.h"
 #include "providers/soft/capture/capture.h"
@@ -134,7 +135,7 @@ static bool attach_self(struct local_peer *peer)
 
 static void grace_over(struct soft_timer *timer)
 {
-	local_peer_doom(vb_container_of(timer, struct local_peer, grace), "has ended");
+	local_peer_doom(vb_container_of(timer, struct local_peer, grace), LOCAL_ENDED);
 }
 
 static struct local_peer *create(uint64_t id, bool call_it)
@@ -271,6 +272,8 @@ void local_peers_bury(void)
 {
 	while (local_peers_doomed()) {
 		struct local_peer *peer = vb_list_first(&doomed, struct local_peer, node);
+		bool ended = !strncmp(peer->doom, LOCAL_ENDED, strlen(LOCAL_ENDED));
+		const char *why = ended ? "exited, was killed or called exec" : peer->doom;
 		uint64_t id = peer->id;
 
 		if (peer->segment)
@@ -278,7 +281,7 @@ void local_peers_bury(void)
 		vb_log(VB_LOG_DEBUG, "soft0: a peer %s", peer->doom);
 		local_qps_lose_peer(peer, peer->segment && !atomic_load(&peer->segment->leaving));
 		release(peer, false);
-		local_cm_peer_lost(id);
+		local_cm_peer_lost(id, why);
 		/* It may have been a last holder, or have had news that it could not yet send. */
 		soft_targets_refresh(&local_node.engine);
 	}

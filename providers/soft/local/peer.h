@@ -13,6 +13,8 @@
 #include "providers/soft/local/node.h"
 #include "providers/soft/local/outbox.h"
 
+/* How the doom begins of a peer that was not dropped, but has gone. */
+#define LOCAL_ENDED "has ended"
 #define LOCAL_STARVED "was dropped, as this one is short of memory or descriptors"
 
 /* The responder's end of a ring. */

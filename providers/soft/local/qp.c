@@ -274,5 +274,6 @@ void local_qps_lose_peer(struct local_peer *peer, bool abruptly)
 	while (!vb_list_empty(&peer->qps))
 		lose(vb_list_first(&peer->qps, struct local_qp, node), peer->doom, abruptly);
 	while (!vb_list_empty(&peer->waiting))
-		local_datagram_give_up(vb_list_first(&peer->waiting, struct local_qp, waiting));
+		local_datagram_give_up(vb_list_first(&peer->waiting, struct local_qp, waiting),
+				       peer->doom);
 }

@@ -140,7 +140,7 @@ static void greet(struct local_peer *peer, const struct local_socket *sock)
 		vb_fd_close(&peer->out_fd);
 		soft_timer_cancel(&peer->greeting);
 	} else if (errno == EPIPE || errno == ECONNRESET) {
-		local_peer_doom(peer, "has ended");
+		local_peer_doom(peer, LOCAL_ENDED);
 	} else {
 		/* ETOOMANYREFS: a user's descriptors in flight count against its limit of files. */
 		local_timer_start(&peer->greeting, vb_now() + RETRY);
@@ -160,7 +160,7 @@ bool local_sockets_call(struct local_peer *peer)
 		if (vb_is_shortage(errno))
 			local_timer_start(&peer->greeting, vb_now() + RETRY);
 		else
-			local_peer_doom(peer, "has ended, or its socket was removed");
+			local_peer_doom(peer, LOCAL_ENDED ", or its socket was removed");
 		close(fd);
 		return true;
 	}
@@ -227,7 +227,7 @@ static const char *judge(const struct local_socket *sock, const struct local_hel
 	if (length < 0 && vb_is_shortage(errno))
 		return starve(sock, LOCAL_STARVED);
 	if (length <= 0)
-		return "has ended, called exec or closed the device";
+		return LOCAL_ENDED ", called exec or closed the device";
 	if (hello->magic == LOCAL_MAGIC && hello->version != LOCAL_VERSION) {
 		vb_log(VB_LOG_WARN, "soft0: a process in %s speaks version %u, and this one %u",
 		       local_node.fabric.path, hello->version, LOCAL_VERSION);

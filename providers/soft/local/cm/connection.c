@@ -361,14 +361,15 @@ void local_cm_receive(uint64_t node, const void *message, size_t length)
 		       node, length, sizeof(struct cm_message));
 }
 
-void local_cm_peer_lost(uint64_t node)
+void local_cm_peer_lost(uint64_t node, const char *why)
 {
 	struct cm_endpoint *endpoint, *spare;
+	struct vb_cm_text cause;
 
+	snprintf(cause.text, sizeof(cause.text), "the peer process %s", why);
 	vb_list_for_each_safe(endpoint, spare, &cm_endpoints, everyone) {
 		if (is_open(endpoint) && endpoint->node == node)
-			closed_by_peer(endpoint, VB_CM_REJECT_CONSUMER, NULL,
-				       "the peer process exited, was killed or called exec");
+			closed_by_peer(endpoint, VB_CM_REJECT_CONSUMER, NULL, cause.text);
 	}
 	if (cm_mail_user)
 		cm_mail_user->peer_lost();
