@@ -104,7 +104,7 @@ PEER_TEST(a_run_of_sends_stops_at_a_receive_outside_its_region, 2)
 	expect_blank(inbox->bytes + 64 * MISFIT, 64 * (RUN - MISFIT));
 }
 
-/* Long enough for the ring to become a huge page under it, and for the halves' split to move. */
+/* Long enough for the ring to become a huge page under it. */
 PEER_TEST(a_long_stream_stays_whole, 2)
 {
 	enum {
