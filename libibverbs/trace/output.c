@@ -43,7 +43,8 @@ static int keep(int fd)
 {
 	if (fd >= 0)
 		fcntl(fd, F_SETSIG, MARK);
-	return file = fd;
+	file = fd;
+	return fd;
 }
 
 /*
@@ -52,19 +53,19 @@ static int keep(int fd)
  */
 static int descriptor(int *spare)
 {
-	static atomic_flag reopening = ATOMIC_FLAG_INIT;
+	static atomic_bool reopening;
 	int fd = file;
 
 	if (!path[0])
 		return STDERR_FILENO;
 	if (is_ours(fd))
 		return fd;
-	if (atomic_flag_test_and_set(&reopening))
+	if (atomic_exchange(&reopening, true))
 		return *spare = open_file();
 	fd = file;
 	if (!is_ours(fd))
 		fd = keep(open_file());
-	atomic_flag_clear(&reopening);
+	reopening = false;
 	return fd;
 }
 
