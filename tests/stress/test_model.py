@@ -16,6 +16,8 @@ EVERYWHERE = ("requests", "refusals", "flushes", "sleeps", "windowed", "invalida
 MUST_OCCUR = {None: (*EVERYWHERE, "uc", "ud", "resumptions", "xrc", "detours"),
               "roce": (*EVERYWHERE, "uc", "ud", "crossings"),
               "iwarp": EVERYWHERE}
+# It has too few rounds to be sure of the rest.
+MUST_OCCUR_WITH_LOSS = ("requests", "refusals", "flushes", "windowed", "crossings")
 
 
 def on_soft0(box, arguments, copy=None):
@@ -38,8 +40,8 @@ def matches(box, start, seed, divisor, case, **settings):
     totals = Counter()
     for line in re.findall(r"^requests .*", result.output, re.M):
         totals.update({name: int(count) for name, count in re.findall(r"(\w+) (\d+)", line)})
-    check(all(totals[name] for name in MUST_OCCUR[settings.get("link")]),
-          f"VERBENA_TEST_SEED={seed}: only {totals}")
+    due = MUST_OCCUR_WITH_LOSS if settings.get("loss") else MUST_OCCUR[settings.get("link")]
+    check(all(totals[name] for name in due), f"VERBENA_TEST_SEED={seed}: only {totals}")
     if os.environ.get("VERBENA_TEST_VERBOSE"):
         print(f"seed {seed}:", *(f"{count} {name}" for name, count in totals.items()))
 

@@ -9,14 +9,16 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 /* An eventfd's counter and a pipe's first page need nothing more. */
 static bool is_file(const long *arguments)
 {
-	struct stat status;
+	struct statx status;
 
-	return !fstat((int)arguments[0], &status) &&
-	       (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
+	/* Past TSan, which has not seen a descriptor that was opened by system call. */
+	return !syscall(SYS_statx, (int)arguments[0], "", AT_EMPTY_PATH, STATX_TYPE, &status) &&
+	       (S_ISREG(status.stx_mode) || S_ISCHR(status.stx_mode));
 }
 
 static bool creates(const long *arguments)
