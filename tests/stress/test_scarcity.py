@@ -109,9 +109,9 @@ def full_fabric(box, lack, share):
     local(host, FILLING, lack, share, {"VERBENA_DEVICES": "local"})
 
 
-def sockets(box, lack, share):
+def sockets(box, lack, share, *options):
     sweeps(lambda *arguments: box.start([box.bin / "verbena", "run", "--local", "--sockets", "--",
-                                         box.tests / PROGRAM, *arguments]),
+                                         box.tests / PROGRAM, *options, *arguments]),
            ["sockets"], lack, share)
 
 
@@ -144,6 +144,7 @@ def register(suite):
     suite.add("ring calls", local, ["by-hand", "shared", "large"], "calls", share(110, 2),
               {"VERBENA_COPY": "ring"})
     suite.add("sockets calls", sockets, "calls", share(160, 4))
+    suite.add("sockets epoll watches", sockets, "calls", 1, "-f", "SYS_epoll_ctl")
     suite.add("sockets descriptors", sockets, "descriptors", share(30))
     suite.add("umad", umad, share(160, 2), share(6))
     suite.add("descriptors", local, LOCAL, "descriptors", share(30))

@@ -8,6 +8,7 @@
 #include "utils/sockets/handover.h"
 #include "utils/sockets/kernel.h"
 #include "utils/sockets/library.h"
+#include "utils/sockets/refused.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/table.h"
 #include "utils/sockets/transfer.h"
@@ -79,7 +80,7 @@ static void hand_epoll_back(struct connection *connection)
 		return;
 	if (connection->member.spent)
 		interest.events = EPOLLONESHOT;
-	KERNEL(epoll_ctl, connection->member.epoll, EPOLL_CTL_ADD, connection->fd, (long)&interest);
+	refused_add(connection->member.epoll, connection->fd, interest);
 	connection_leave_epoll(connection);
 }
 

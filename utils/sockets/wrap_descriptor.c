@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "utils/sockets/refused.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/transfer.h"
 #include "utils/sockets/wrap.h"
@@ -16,8 +17,8 @@ static const char stdio[] = "it was given to stdio";
 
 static bool is_known(int fd)
 {
-	return table_has(fd) || table_kind(fd) != SLOT_OTHER ||
-	       (table_slot(fd) && table_slots[fd].callers);
+	return table_has(fd) || table_kind(fd) != SLOT_OTHER || refused_any(fd) ||
+	       (table_slot(fd) && (table_slots[fd].callers || table_slots[fd].refused_by));
 }
 
 static void empty_epoll(int epoll)
@@ -42,6 +43,7 @@ void descriptor_forget(int fd)
 
 	if (!is_known(fd))
 		return;
+	refused_forget(fd);
 	slot->kind = SLOT_OTHER;
 	slot->closes++;
 	waker_ring(&slot->sleepers);

@@ -3,6 +3,7 @@
  * one instance that it is in, and joins the kernel's list when it is released.
  */
 
+#include "utils/sockets/refused.h"
 #include "utils/sockets/scratch.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/transfer.h"
@@ -33,20 +34,25 @@ WRAP(int, epoll_create1, int flags)
 	return created(NEXT(epoll_create1)(flags));
 }
 
-/* A thread that began to wait while the instance had no member is watching none. */
-static void summon_waiter(int epoll)
+/* A thread that began to wait while the instance had no member is watching none. 0 or errno. */
+static int summon_waiter(int epoll)
 {
 	struct epoll_event summons = { EPOLLOUT | EPOLLONESHOT, { .u64 = SUMMONS } };
 
-	if (table_slots[epoll].kernel_waiters && service_start() &&
-	    KERNEL(epoll_ctl, epoll, EPOLL_CTL_ADD, service_bell(), (long)&summons))
-		KERNEL(epoll_ctl, epoll, EPOLL_CTL_MOD, service_bell(), (long)&summons);
+	if (!table_slots[epoll].kernel_waiters || !service_start() ||
+	    !KERNEL(epoll_ctl, epoll, EPOLL_CTL_ADD, service_bell(), (long)&summons))
+		return 0;
+	if (kernel_lacks_watch(errno))
+		return errno;
+	KERNEL(epoll_ctl, epoll, EPOLL_CTL_MOD, service_bell(), (long)&summons);
+	return 0;
 }
 
 static int change(struct connection *connection, int epoll, int operation,
 		  const struct epoll_event *event)
 {
 	struct member *member = &connection->member;
+	int error;
 
 	if ((member->epoll == epoll) == (operation == EPOLL_CTL_ADD))
 		return operation == EPOLL_CTL_ADD ? EEXIST : ENOENT;
@@ -61,9 +67,11 @@ static int change(struct connection *connection, int epoll, int operation,
 		member->epoll = epoll;
 		table_slots[epoll].members++;
 	}
-	summon_waiter(epoll);
+	error = summon_waiter(epoll);
+	if (error && operation == EPOLL_CTL_ADD)
+		connection_leave_epoll(connection);
 	waker_ring(&table_slots[epoll].sleepers);
-	return 0;
+	return error;
 }
 
 /* 0 or an errno; or -1 if it is for the kernel. */
@@ -91,6 +99,8 @@ WRAP(int, epoll_ctl, int epoll, int operation, int fd, struct epoll_event *event
 	struct guard guard;
 	int error = -1;
 
+	if (valid && refused_retry(epoll) && operation == EPOLL_CTL_DEL && refused_drop(epoll, fd))
+		return 0;
 	if (valid && table_kind(epoll) == SLOT_EPOLL &&
 	    (table_has(fd) || table_kind(fd) == SLOT_NEW)) {
 		guard_enter(&guard);
@@ -214,6 +224,11 @@ static int take_round(const struct wait *wait, int epoll, struct epoll_event *ev
 	waker_reset();
 	waker_subscribe(&table_slots[epoll].sleepers);
 	count = (nfds_t)table_slots[epoll].members + 1;
+	result = refused_retry(epoll);
+	if (result) {
+		errno = result;
+		return -1;
+	}
 	fds = count <= VB_ARRAY_SIZE(few) ? few
 					  : scratch_take(SCRATCH_ENTRIES, count * sizeof(*fds));
 	if (!fds)
@@ -250,7 +265,7 @@ static bool enter_kernel(int epoll, const struct epoll_event *events, int room)
 	if (!slot)
 		return true;
 	slot->kernel_waiters++;
-	if (!slot->members || !events || room <= 0)
+	if (!(slot->members || slot->has_refused) || !events || room <= 0)
 		return true;
 	slot->kernel_waiters--;
 	return false;

@@ -155,6 +155,7 @@ const struct weakness weaknesses[] = {
 	LIBC(timerfd_create, NULL, NEW_FILE),
 	LIBC(epoll_create1, NULL, NEW_FILE),
 	LIBC(epoll_ctl, adds, ENOMEM, ENOSPC),
+	DIRECT(epoll_ctl, adds, ENOMEM, ENOSPC),
 	LIBC(poll, NULL, ENOMEM),
 	LIBC(ppoll, NULL, ENOMEM),
 	DIRECT(ppoll, NULL, ENOMEM),
