@@ -144,7 +144,7 @@ struct soft_link_ops {
 
 	/* The send queue may have requests to start. */
 	void (*transmit)(struct soft_qp *qp);
-	/* An RC QP's own receive queue has grown. */
+	/* An RC QP's own receive queue has grown, by enough if the link keeps `offered`. */
 	void (*receives_posted)(struct soft_qp *qp);
 	/* A receive is there for a QP that had to refuse a message for want of one. */
 	void (*resume)(struct soft_qp *qp);

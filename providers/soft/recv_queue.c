@@ -7,6 +7,10 @@
 #include "providers/soft/responder.h"
 #include "providers/soft/srq.h"
 
+/* While a sender has plenty of credits, the link hears of receives so many at a time. */
+#define BATCH 16
+#define PLENTY (4 * BATCH)
+
 static const char no_queue[] = "an XRC QP has no receive queue; post to an XRC SRQ";
 
 int soft_recv_queue_init(struct soft_recv_queue *queue, uint32_t *depth, uint32_t max_sge,
@@ -56,6 +60,25 @@ static VB_COLD int refuse(const struct soft_recv_queue *queue, const struct ibv_
 		queue->taken - queue->freed);
 }
 
+VB_INLINE void fill(struct soft_recv_queue *queue, const struct ibv_recv_wr *wr, uint32_t count)
+{
+	struct soft_recv *recv = soft_recv_at(queue, queue->posted++);
+	uint64_t capacity = 0;
+
+	recv->wr_id = wr->wr_id;
+	recv->sge_count = count;
+	for (uint32_t i = 0; i < count; i++) {
+		/* Field by field: one wide load would stall on a field that was just set.
+		 */
+		const volatile struct ibv_sge *sge = &wr->sg_list[i];
+		uint32_t length = sge->length;
+
+		recv->sge[i] = (struct ibv_sge){ sge->addr, length, sge->lkey };
+		capacity += length;
+	}
+	recv->capacity = (uint32_t)vb_min(capacity, (uint64_t)UINT32_MAX);
+}
+
 VB_INLINE int append(const struct soft_object *owner, struct soft_recv_queue *queue,
 		     struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr, const char *call,
 		     uint32_t number)
@@ -66,8 +89,6 @@ VB_INLINE int append(const struct soft_object *owner, struct soft_recv_queue *qu
 
 	for (; wr; wr = wr->next) {
 		uint32_t count = (uint32_t)wr->num_sge;
-		uint64_t capacity = 0;
-		struct soft_recv *recv;
 
 		if (vb_unlikely(count > queue->max_sge || (count && !wr->sg_list) ||
 				queue->posted - queue->freed >= queue->depth)) {
@@ -75,19 +96,7 @@ VB_INLINE int append(const struct soft_object *owner, struct soft_recv_queue *qu
 				*bad_wr = wr;
 			return refuse(queue, wr, call, number);
 		}
-		recv = soft_recv_at(queue, queue->posted++);
-		recv->wr_id = wr->wr_id;
-		recv->sge_count = count;
-		for (uint32_t i = 0; i < count; i++) {
-			/* Field by field: one wide load would stall on a field that was just set.
-			 */
-			const volatile struct ibv_sge *sge = &wr->sg_list[i];
-			uint32_t length = sge->length;
-
-			recv->sge[i] = (struct ibv_sge){ sge->addr, length, sge->lkey };
-			capacity += length;
-		}
-		recv->capacity = (uint32_t)vb_min(capacity, (uint64_t)UINT32_MAX);
+		fill(queue, wr, count);
 	}
 	return 0;
 }
@@ -119,30 +128,58 @@ static VB_COLD int refuse_qp(const struct soft_qp *qp, struct ibv_recv_wr *wr,
 		       qp->srq ? "it receives from an SRQ; use ibv_post_srq_recv" : why);
 }
 
-int soft_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+VB_INLINE bool must_offer(const struct soft_qp *qp)
 {
-	struct soft_qp *qp = soft_qp_of(ibv);
+	const struct soft_recv_queue *queue = &qp->own_rq;
+
+	return queue->posted - queue->offered >= BATCH ||
+	       (int32_t)(queue->offered - queue->taken) < PLENTY;
+}
+
+/* Needs the lock, and drops it. */
+static VB_NOINLINE int post_any(struct soft_qp *qp, struct ibv_recv_wr *wr,
+				struct ibv_recv_wr **bad_wr)
+{
 	struct soft_engine *engine = qp->engine;
 	int error;
 
-	soft_lock(engine);
 	if (vb_unlikely(qp->state == IBV_QPS_RESET || qp->srq)) {
 		error = refuse_qp(qp, wr, bad_wr);
 		goto unlock;
 	}
-	error = append(&qp->object, &qp->own_rq, wr, bad_wr, "ibv_post_recv(QP 0x", ibv->qp_num);
+	error = append(&qp->object, &qp->own_rq, wr, bad_wr, "ibv_post_recv(QP 0x", qp->ibv.qp_num);
 	if (vb_unlikely(qp->state == IBV_QPS_ERR)) {
 		soft_engine_settle(engine);
 		soft_responder_flush(qp);
 		goto unlock;
 	}
-	if (qp->type == IBV_QPT_RC)
+	if (qp->type == IBV_QPT_RC && must_offer(qp))
 		qp->link->receives_posted(qp);
 	if (vb_unlikely(!vb_list_empty(&qp->own_rq.starved)))
 		resume_starved(&qp->own_rq);
 unlock:
 	soft_unlock(engine);
 	return error;
+}
+
+int soft_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct soft_qp *qp = soft_qp_of(ibv);
+	struct soft_recv_queue *queue = &qp->own_rq;
+
+	soft_lock(qp->engine);
+	/* A stream puts one buffer back in a queue that is not empty, so none has an SRQ or
+	 * starves. */
+	if (vb_unlikely(!wr || wr->next || wr->num_sge != 1 || !wr->sg_list ||
+			qp->type != IBV_QPT_RC || qp->state == IBV_QPS_ERR ||
+			queue->posted == queue->taken ||
+			queue->posted - queue->freed >= queue->depth))
+		return post_any(qp, wr, bad_wr);
+	fill(queue, wr, 1);
+	if (must_offer(qp))
+		qp->link->receives_posted(qp);
+	soft_unlock(qp->engine);
+	return 0;
 }
 
 int soft_post_srq_recv(struct ibv_srq *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

@@ -19,6 +19,8 @@ struct soft_recv_queue {
 	uint32_t posted;
 	uint32_t taken;
 	uint32_t freed;
+	/* A link that offers credits has looked at the receives before this one. */
+	uint32_t offered;
 	uint32_t depth;
 	uint32_t max_sge;
 	uint32_t pd;

@@ -1,14 +1,10 @@
 #include "providers/soft/local/credits.h"
 
-/* While a sender has plenty, receives are checked so many at a time. */
-#define BATCH 16
-#define PLENTY (4 * BATCH)
-
 static void publish(const struct local_qp *qp)
 {
 	const union local_credits offer = {
 		.from = (uint16_t)qp->valid_from,
-		.to = (uint16_t)qp->offered_to,
+		.to = (uint16_t)qp->soft.own_rq.offered,
 		.length = qp->offered_length,
 		.epoch = qp->offered_epoch,
 	};
@@ -20,7 +16,7 @@ static void publish(const struct local_qp *qp)
 
 static void restart(struct local_qp *qp, uint32_t counter)
 {
-	qp->offered_to = counter;
+	qp->soft.own_rq.offered = counter;
 	qp->valid_from = counter;
 	qp->shortest_at = counter;
 	qp->offered_length = LOCAL_EAGER_MAX;
@@ -65,7 +61,7 @@ VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 			(int32_t)(qp->shortest_at - queue->taken) < 0))
 		restart(qp, queue->taken);
 
-	for (uint32_t counter = qp->offered_to; counter != queue->posted; counter++) {
+	for (uint32_t counter = qp->soft.own_rq.offered; counter != queue->posted; counter++) {
 		const struct soft_recv *recv = soft_recv_at(queue, counter);
 		uint32_t length = vb_min(recv->capacity, LOCAL_EAGER_MAX);
 
@@ -76,7 +72,7 @@ VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 			qp->shortest_at = counter;
 		}
 	}
-	qp->offered_to = queue->posted;
+	qp->soft.own_rq.offered = queue->posted;
 	if ((int32_t)(qp->valid_from - queue->taken) < 0)
 		qp->valid_from = queue->taken;
 	publish(qp);
@@ -84,9 +80,5 @@ VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 
 void local_credits_offer(struct soft_qp *soft)
 {
-	struct local_qp *qp = local_qp_of(soft);
-
-	if (soft->own_rq.posted - qp->offered_to >= BATCH ||
-	    (int32_t)(qp->offered_to - soft->own_rq.taken) < PLENTY)
-		local_credits_renew(qp);
+	local_credits_renew(local_qp_of(soft));
 }

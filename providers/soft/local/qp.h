@@ -50,8 +50,7 @@ struct local_qp {
 	/* As a responder: the number of the QP that it listens to, or 0. */
 	uint32_t listens_to;
 	uint32_t gate;
-	/* Receives before this counter have been checked for credits, and what was offered. */
-	uint32_t offered_to;
+	/* The credits that it has offered, up to own_rq.offered. */
 	uint32_t valid_from;
 	uint16_t offered_length;
 	uint32_t shortest_at;

@@ -173,10 +173,13 @@ void scenario_sockets(void)
 		PLAIN(epoll_ctl(set, EPOLL_CTL_ADD, fd,
 				&(struct epoll_event){ .events = EPOLLIN }));
 		meet();
+		meet();
 		receive_all(fd, set);
 		return;
 	}
 	send_all(fd, pattern(2), UNREAD);
+	/* It is in the epoll instance by now. */
+	meet();
 	own(PLAIN(dup(fd)));
 	meet();
 	send_all(fd, pattern(2) + UNREAD, STREAM_SIZE - UNREAD);
