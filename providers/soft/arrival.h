@@ -48,7 +48,7 @@ struct soft_arrivals {
 	uint32_t counter, place;
 	uint64_t bytes;
 	/* Of the last receive. */
-	struct soft_key *key;
+	const struct soft_key *key;
 };
 
 /* False if there is no room for any. */
@@ -79,9 +79,9 @@ VB_INLINE bool soft_arrivals_add(struct soft_arrivals *run, const struct soft_pa
 
 	if (vb_unlikely(!recv->sge_count || part->length - 1 >= sge->length))
 		return false;
-	run->key =
-		soft_keys_check_again(&qp->engine->keys, run->key, sge->lkey, qp->rq->pd, sge->addr,
-				      sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
+	if (!run->key || vb_unlikely(!soft_key_holds(run->key, sge)))
+		run->key = soft_keys_check(&qp->engine->keys, sge->lkey, qp->rq->pd, sge->addr,
+					   sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
 	if (vb_unlikely(!run->key))
 		return false;
 	to = soft_region_at(&run->key->region, sge->addr);

@@ -121,15 +121,10 @@ VB_INLINE struct soft_key *soft_keys_check(const struct soft_keys *keys, uint32_
 	return key;
 }
 
-/* The same in a loop. `last` is its previous result for this PD and access, or NULL. */
-VB_INLINE struct soft_key *soft_keys_check_again(const struct soft_keys *keys,
-						 struct soft_key *last, uint32_t value, uint32_t pd,
-						 uint64_t iova, uint64_t length, uint32_t access)
+/* Enough of a check for a key that has just passed one for the same PD and access. */
+VB_INLINE bool soft_key_holds(const struct soft_key *key, const struct ibv_sge *sge)
 {
-	if (last &&
-	    vb_likely(last->value == value && soft_region_holds(&last->region, iova, length)))
-		return last;
-	return soft_keys_check(keys, value, pd, iova, length, access);
+	return key->value == sge->lkey && soft_region_holds(&key->region, sge->addr, sge->length);
 }
 
 #endif

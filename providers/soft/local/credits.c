@@ -29,8 +29,9 @@ void local_credits_clear(struct local_qp *qp)
 	publish(qp);
 }
 
-/* `*last` is a key that has been promised already, or NULL. */
-VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv, struct soft_key **last)
+/* Sets `*last` to a key that it has promised, if any. */
+static VB_NOINLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv,
+			      const struct soft_key **last)
 {
 	for (uint32_t i = 0; i < recv->sge_count; i++) {
 		const struct ibv_sge *sge = &recv->sge[i];
@@ -38,23 +39,26 @@ VB_INLINE bool vouch(struct soft_qp *soft, const struct soft_recv *recv, struct 
 
 		if (!sge->length)
 			continue;
-		key = soft_keys_check_again(&soft->engine->keys, *last, sge->lkey, soft->pd_number,
-					    sge->addr, sge->length,
-					    IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
+		key = soft_keys_check(&soft->engine->keys, sge->lkey, soft->pd_number, sge->addr,
+				      sge->length, IBV_ACCESS_LOCAL_WRITE | SOFT_KEY_PLAIN);
 		if (vb_unlikely(!key || key->dying))
 			return false;
-		if (key != *last)
-			key->promised = true;
+		key->promised = true;
 		*last = key;
 	}
 	return true;
+}
+
+VB_INLINE bool lies_in(const struct soft_recv *recv, const struct soft_key *key)
+{
+	return vb_likely(key && recv->sge_count == 1 && soft_key_holds(key, recv->sge));
 }
 
 VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 {
 	struct soft_qp *soft = &qp->soft;
 	const struct soft_recv_queue *queue = &soft->own_rq;
-	struct soft_key *last = NULL;
+	const struct soft_key *last = NULL;
 
 	/* All are checked again if a region has gone, or the receive that set the length has. */
 	if (vb_unlikely(qp->offered_epoch != local_epoch(local_node.segment) ||
@@ -65,7 +69,7 @@ VB_NOINLINE void local_credits_renew(struct local_qp *qp)
 		const struct soft_recv *recv = soft_recv_at(queue, counter);
 		uint32_t length = vb_min(recv->capacity, LOCAL_EAGER_MAX);
 
-		if (vb_unlikely(!vouch(soft, recv, &last))) {
+		if (!lies_in(recv, last) && vb_unlikely(!vouch(soft, recv, &last))) {
 			qp->valid_from = counter + 1;
 		} else if (length <= qp->offered_length) {
 			qp->offered_length = (uint16_t)length;
