@@ -5,9 +5,9 @@
 
 # Of those that overlap, the longest come first.
 ALL_SUITES=(lint tsan asan behaviour soft cm tools abi unit manual model stock consumers wire debug
-	fabric sockets storage stress kernel fuzz)
+	fabric sockets stress kernel fuzz)
 # These run only when they are named, or as part of a group.
-NAMED_SUITES=(conda coverage cross device package valgrind)
+NAMED_SUITES=(conda coverage cross device package storage valgrind)
 QUICK_SUITES=(abi unit behaviour cm)
 SANITIZED_SUITES=(unit behaviour cm)
 # These keep every processor busy, and run alone. The rest mostly wait or use one, and overlap.

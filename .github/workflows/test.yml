@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [./dev test, ./dev test package]
+        command: [./dev test, ./dev test package, ./dev test storage]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     # The suites use Debian 12's programs and kernel packages. They make namespaces and mounts, copy

@@ -392,7 +392,9 @@ def a_withdrawn_request(pair):
     server = pair.server("event", "qp", "await go", "accept 1 1")
     peer = pair.call(frame(REQUEST, 0, 1))
     server.wait_for_output("^awaiting")
-    peer.close()
+    # A close would wait for any child that another test has just forked.
+    peer.shutdown(socket.SHUT_WR)
+    expect_close(peer)
     pair.go("go")
     server.wait().expect("^accept failed: Connection reset.*withdrawn", status=1)
 

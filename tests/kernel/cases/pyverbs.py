@@ -3,6 +3,7 @@
 import machine
 from machine import HERE, RXE, SIW, harness, ours, suite
 
+WHOLE = "whole_pyverbs"
 PYVERBS = machine.fetch("pyverbs") / "guest"
 DRIVER = harness.SOURCE / "tests/lib/pyverbs_driver.py"
 LINES = (HERE / "pyverbs.tsv").read_text().splitlines()
@@ -29,5 +30,6 @@ def add(name, device, lacking=()):
 
 
 add("rxe", RXE)
-add("rxe, no ioctl or netlink", RXE, ("ioctl", "netlink"))
 add("siw", SIW)
+if WHOLE in suite.filter:
+    add(f"{WHOLE} on rxe, no ioctl or netlink", RXE, ("ioctl", "netlink"))
