@@ -394,7 +394,7 @@ def a_withdrawn_request(pair):
     server.wait_for_output("^awaiting")
     # A close would wait for any child that another test has just forked.
     peer.shutdown(socket.SHUT_WR)
-    expect_close(peer)
+    expect_bytes(peer, frame(REPLY, REJECT, 1))
     pair.go("go")
     server.wait().expect("^accept failed: Connection reset.*withdrawn", status=1)
 
