@@ -60,6 +60,8 @@ void be_survivor(struct board *board)
 	for (;;) {
 		board->obeyed = true;
 		await(&board->ordered);
+		/* The last errand is over, as another process has seen. This shows TSan too. */
+		(void)atomic_load(&board->errand_done);
 		if (board->order == TAKE_PART)
 			take_part(&board->round, SURVIVOR);
 		else
