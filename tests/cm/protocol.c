@@ -26,6 +26,7 @@ struct id {
 
 static struct cm_message last_sent;
 static int sent, send_error;
+static uint64_t broken_off;
 static struct id *requests[RANDOM_MESSAGES];
 static int request_count;
 static struct vb_list timers = VB_LIST_INIT(timers);
@@ -66,6 +67,11 @@ int local_mail_send(uint64_t node VB_UNUSED, const void *message, size_t length)
 	assert_null(cm_message_fault(&last_sent));
 	sent += !send_error;
 	return send_error;
+}
+
+void local_mail_break_off(uint64_t node)
+{
+	broken_off = node;
 }
 
 void local_mail_timer_start(struct soft_timer *timer, uint64_t deadline VB_UNUSED)
@@ -228,6 +234,16 @@ PEER_TEST(the_loss_of_a_peer_has_the_links_reason, 1)
 	local_cm_peer_lost(PEER, "runs another version");
 	assert_int_equal(id->last.type, RDMA_CM_EVENT_REJECTED);
 	assert_string_equal(id->cause.text, "the peer process runs another version");
+}
+
+PEER_TEST(a_peer_that_cannot_be_told_of_an_end_is_dropped, 1)
+{
+	struct id *id = accepted();
+
+	send_error = ENOMEM;
+	local_cm_ops.destroy(id->endpoint);
+	free(id);
+	assert_int_equal(broken_off, PEER);
 }
 
 PEER_TEST(a_connect_that_cannot_be_sent_can_be_repeated, 1)

@@ -4,11 +4,44 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "providers/soft/local/mail.h"
+
+#define SPARES 64
+
 struct letter {
 	struct vb_list node;
 	struct local_request request;
 	char data[];
 };
+
+/* For when there is no memory, since a peer that misses a letter may wait for ever. */
+static struct spare {
+	char room[sizeof(struct letter) + LOCAL_MAIL_MAX] VB_ALIGNED(8);
+	bool taken;
+} spares[SPARES];
+
+static struct letter *take(uint32_t length)
+{
+	struct letter *letter = malloc(sizeof(*letter) + length);
+
+	for (size_t i = 0; !letter && length <= LOCAL_MAIL_MAX && i < SPARES; i++) {
+		if (!spares[i].taken) {
+			spares[i].taken = true;
+			letter = (struct letter *)spares[i].room;
+		}
+	}
+	return letter;
+}
+
+static void discard(struct letter *letter)
+{
+	size_t index = ((uintptr_t)letter - (uintptr_t)spares) / sizeof(*spares);
+
+	if (index < SPARES)
+		spares[index].taken = false;
+	else
+		free(letter);
+}
 
 static bool put(struct local_peer *peer, struct local_request request, const void *data)
 {
@@ -41,7 +74,7 @@ int local_letters_send(struct local_peer *peer, enum local_kind kind, uint32_t t
 
 	if (vb_list_empty(&peer->letters) && put(peer, request, data))
 		return 0;
-	letter = malloc(sizeof(*letter) + length);
+	letter = take(length);
 	if (!letter)
 		return ENOMEM;
 	letter->request = request;
@@ -61,7 +94,7 @@ bool local_letters_flush(struct local_peer *peer)
 		if (!put(peer, letter->request, letter->data))
 			break;
 		vb_list_remove(&letter->node);
-		free(letter);
+		discard(letter);
 		peer->letter_count--;
 		sent = true;
 	}
@@ -73,7 +106,7 @@ void local_letters_drop(struct local_peer *peer)
 	struct letter *letter, *next;
 
 	vb_list_for_each_safe(letter, next, &peer->letters, node)
-		free(letter);
+		discard(letter);
 	vb_list_init(&peer->letters);
 	peer->letter_count = 0;
 }

@@ -46,6 +46,16 @@ int local_mail_send(uint64_t node, const void *message, size_t length)
 	return local_letters_send(peer, LOCAL_MAIL, 0, message, (uint32_t)length);
 }
 
+void local_mail_break_off(uint64_t node)
+{
+	struct local_peer *peer = local_node.segment ? local_peer_find(node) : NULL;
+
+	if (!peer)
+		return;
+	peer->starved = true;
+	local_peer_doom(peer, LOCAL_STARVED);
+}
+
 bool local_mail_congested(uint64_t node)
 {
 	const struct local_peer *peer = local_node.segment ? local_peer_find(node) : NULL;

@@ -37,6 +37,10 @@ int local_mail_directory(void);
  */
 int local_mail_send(uint64_t node, const void *message, size_t length);
 
+/* For want of a message that `node` must not miss: drops it, so that neither side waits for ever.
+ */
+void local_mail_break_off(uint64_t node);
+
 /* Do so many messages wait here for `node` that one which may be lost is better dropped? */
 bool local_mail_congested(uint64_t node);
 

@@ -76,9 +76,11 @@ static void send_close(uint64_t node, uint64_t serial, bool from_active, uint8_t
 	if (length)
 		memcpy(message.data, data, vb_min(length, CM_REJECT_DATA));
 	error = local_mail_send(node, &message, sizeof(message));
-	if (error)
-		vb_log(VB_LOG_WARN, "soft0: cannot tell a peer that its connection has ended: %s",
-		       strerror(error));
+	if (!error)
+		return;
+	vb_log(VB_LOG_WARN, "soft0: cannot tell a peer that its connection has ended: %s",
+	       strerror(error));
+	local_mail_break_off(node);
 }
 
 static const char *reason_text(uint8_t reason)
