@@ -24,6 +24,8 @@ class Row:
 
 def rows(output: str) -> list[Row]:
     found = []
+    # A line of our log may land in the middle of one of perftest's.
+    output = re.sub(r"verbena\[\d+\]: .*\n", "", output)
     for line in re.findall(r"^ \d+[ \t]+\d+(?:[ \t]+(?:[\d.]+|-?nan|inf))+[ \t]*$", output, re.M):
         size, iterations, *figures = line.split()
         row = Row(int(size), int(iterations))
