@@ -19,6 +19,7 @@
 
 static atomic_uint system_calls, heap_calls;
 static atomic_int last_system_call, listener = -1;
+static atomic_bool counter_ready;
 
 #define COUNTED(type, name, real, parameters, ...)                                                 \
 	extern type libc_##name parameters __asm__("__libc_" #real);                               \
@@ -40,8 +41,14 @@ __attribute__((visibility("default"))) int posix_memalign(void **to, size_t alig
 	return *to ? 0 : ENOMEM;
 }
 
+/*
+ * The watched thread cannot even wake a lock's waiter without this one, which so must wait for no
+ * lock. The model's shim takes the loader's lock to find ioctl(), at the first call.
+ */
 static void *count_system_calls(void *unused)
 {
+	ioctl(-1, SECCOMP_IOCTL_NOTIF_RECV, NULL);
+	counter_ready = true;
 	while (listener < 0)
 		usleep(100);
 	for (;;) {
@@ -69,6 +76,7 @@ static void watch(void)
 	pthread_t counter;
 
 	expect_ok(pthread_create(&counter, NULL, count_system_calls, NULL));
+	peer_await(counter_ready);
 	expect_ok(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
 			   &filter);
