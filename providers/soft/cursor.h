@@ -12,8 +12,7 @@ struct soft_stamp {
 };
 
 struct soft_cursor {
-	/* The cursor's own lock: taken, with `owner`, under the engine's, and dropped without it.
-	 */
+	/* The cursor's lock: taken, with `owner`, under the engine's, and dropped without it. */
 	_Atomic uint32_t open;
 	_Atomic uint32_t sleepers;
 	uintptr_t owner;

@@ -54,8 +54,7 @@ struct soft_key {
 struct soft_keys {
 	/* Moves when the table grows. Entry 0 is never used. */
 	struct soft_key *entries;
-	/* Entries below `used` can be read. Those below `ordered` are in use or on the free list.
-	 */
+	/* Entries below `used` can be read. Those below `ordered` are used or on the free list. */
 	uint32_t used;
 	uint32_t ordered;
 	uint32_t capacity;

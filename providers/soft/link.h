@@ -96,8 +96,7 @@ struct soft_link_ops {
 
 	/* A region can now be reached from outside. This and `revoke` may be NULL. */
 	void (*publish)(struct soft_engine *engine, struct soft_key *key);
-	/* A region is about to go. Returns once no peer uses it, and may drop the lock meanwhile.
-	 */
+	/* A region is going. Returns once no peer uses it, and may drop the lock meanwhile. */
 	void (*revoke)(struct soft_engine *engine, const struct soft_key *key);
 
 	/*

@@ -32,8 +32,7 @@ int soft_loans_create_srq(struct ibv_context *context, struct ibv_srq_init_attr_
 
 /* The rest need the lock. */
 
-/* Moves a queue, whose first `live` bytes matter, into the loan. `pointer` is its pointer's
- * address. */
+/* Moves the queue at `*pointer`, whose first `live` bytes matter, into the loan. */
 void soft_loan_start(struct soft_loan *loan, struct soft_object *object, void *pointer,
 		     size_t live);
 /* Points the object's queues at their own memory again. The next soft_leave() repays. */

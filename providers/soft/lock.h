@@ -87,8 +87,7 @@ VB_INLINE void soft_lock_drop(struct soft_lock *lock)
 	_Atomic uint32_t *latch = lock->latch;
 
 	atomic_store_explicit(latch, 0, memory_order_release);
-	/* No fence, so a sleeper that arrives just now can be missed; its wait is timed for that.
-	 */
+	/* No fence, so a sleeper that arrives just now can be missed; so its wait is timed. */
 	if (vb_unlikely(atomic_load_explicit(&lock->sleepers, memory_order_relaxed)))
 		soft_lock_wake(latch);
 }

@@ -68,8 +68,7 @@ VB_INLINE void fill(struct soft_recv_queue *queue, const struct ibv_recv_wr *wr,
 	recv->wr_id = wr->wr_id;
 	recv->sge_count = count;
 	for (uint32_t i = 0; i < count; i++) {
-		/* Field by field: one wide load would stall on a field that was just set.
-		 */
+		/* Field by field: one wide load would stall on a field that was just set. */
 		const volatile struct ibv_sge *sge = &wr->sg_list[i];
 		uint32_t length = sge->length;
 
@@ -168,8 +167,7 @@ int soft_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_w
 	struct soft_recv_queue *queue = &qp->own_rq;
 
 	soft_lock(qp->engine);
-	/* A stream puts one buffer back in a queue that is not empty, so none has an SRQ or
-	 * starves. */
+	/* A stream puts one buffer back. A queue that is not empty has no SRQ, and starves none. */
 	if (vb_unlikely(!wr || wr->next || wr->num_sge != 1 || !wr->sg_list ||
 			qp->type != IBV_QPT_RC || qp->state == IBV_QPS_ERR ||
 			queue->posted == queue->taken ||

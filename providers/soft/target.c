@@ -90,8 +90,7 @@ static void explain_flush(const struct soft_qp *qp, const char *what)
 	vb_explain_flush(qp->ibv.qp_num, cause);
 }
 
-/* The SRQ's owner may not hold the target, so a receive that was partly filled is always flushed.
- */
+/* The SRQ's owner may not hold the target, so a partly filled receive is always flushed. */
 static void flush(struct soft_qp *qp, const char *what)
 {
 	explain_flush(qp, what);

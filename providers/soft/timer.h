@@ -15,8 +15,7 @@ struct soft_timer {
 
 struct soft_timers {
 	struct vb_list pending;
-	/* No later than the first deadline. Read without the lock by the thread that waits for it.
-	 */
+	/* No later than the first deadline. The thread that waits for it reads it unlocked. */
 	_Atomic uint64_t earliest;
 };
 

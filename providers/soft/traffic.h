@@ -1,5 +1,4 @@
-/* What the engine counts, under its lock: all of a process's traffic, and a program's own tallies.
- */
+/* What the engine counts, under its lock: all of a process's traffic, and a program's tallies. */
 #ifndef VB_SOFT_TRAFFIC_H
 #define VB_SOFT_TRAFFIC_H
 

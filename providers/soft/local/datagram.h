@@ -5,8 +5,7 @@
 #include "providers/soft/local/qp.h"
 
 void local_datagram_transmit(struct local_qp *qp);
-/* A RoCE QP's next request, which is for its own address. If it must wait, the link transmits
- * later. */
+/* A RoCE QP's next request, to its own address. If it must wait, the link transmits later. */
 void local_datagram_send_routed(struct local_qp *qp);
 
 /* The peer that the QP waits for is gone. `why` is as for local_peer_doom(). */

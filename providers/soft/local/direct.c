@@ -11,8 +11,7 @@
 
 #include "providers/soft/local/halves.h"
 
-/* The end of a write, which we store after both halves. Handing it over costs more than the call.
- */
+/* The end of a write, which we store after both halves. Handing that over is slower. */
 #define ENDING ((uint32_t)VB_CACHE_LINE)
 
 bool local_direct_call(struct local_peer *peer, bool write, const struct iovec *parts, int count,

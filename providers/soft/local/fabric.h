@@ -15,8 +15,7 @@ struct local_fabric {
 	/* Open only between joining and leaving. */
 	int directory;
 	int registry;
-	/* The same for all who share the directory on this boot of this host, and for nobody else.
-	 */
+	/* The same for all who share the directory on this boot of this host, and no others. */
 	uint64_t identity;
 	/* A hash of the directory's device and inode numbers. */
 	uint64_t inode;

@@ -15,8 +15,7 @@
 
 /* How many of `length` bytes, which are at `remote` in the peer, we are to copy ourselves. */
 uint32_t local_halves_split(const struct local_peer *peer, uint64_t remote, uint32_t length);
-/* Offers the range's bytes from `offset`, which are `here` on this side. NULL if it would not pay.
- */
+/* Offers the bytes from `offset`, which are `here` on this side. NULL if it would not pay. */
 struct local_slot *local_halves_offer(const struct local_reach *reach, uint32_t offset,
 				      struct iovec here);
 /* After our own half. Gives COPIED, LEFT or AWAITED. */

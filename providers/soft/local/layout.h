@@ -24,8 +24,7 @@
 #define LOCAL_BLOCK_SIZE (1U << LOCAL_BLOCK_BITS)
 #define LOCAL_BLOCKS (1U << (24 - LOCAL_BLOCK_BITS))
 
-/* XRC targets outlive processes, so their numbers are in no block. The multicast QP's comes after.
- */
+/* XRC targets outlive processes, so their numbers are in no block. Multicast's comes after. */
 #define LOCAL_TARGETS_START 0xe00000U
 #define LOCAL_TARGETS_END 0xff0000U
 
@@ -63,8 +62,7 @@ enum {
 	LOCAL_FDS
 };
 
-/* Who will notice a new request: the low bits of `attention`. The rest counts the helper's sleeps.
- */
+/* Who will notice a request: the low bits of `attention`. The rest counts the helper's sleeps. */
 enum local_attention {
 	/* Nobody, until the bell rings. */
 	LOCAL_ASLEEP,
@@ -75,8 +73,7 @@ enum local_attention {
 	/* As AWAKE, because a requester found that the program was not polling after all. */
 	LOCAL_PRODDED,
 	LOCAL_ATTENTION_MASK = 3,
-	/* Beside the state: it will look again a while after any change, so wakers need no fence.
-	 */
+	/* Beside the state: it looks again a while after any change, so wakers need no fence. */
 	LOCAL_LOOKS_AGAIN = 4,
 };
 
@@ -120,8 +117,7 @@ struct local_segment {
 	_Atomic uint32_t sleeper;
 
 	_Atomic uint8_t owns_block[LOCAL_BLOCKS] VB_ALIGNED(VB_CACHE_LINE);
-	/* Each QP has a gate: an index into these two. A generation ends with any loss of rights.
-	 */
+	/* A QP's gate is its index into these two. A generation ends with any loss of rights. */
 	_Atomic uint32_t generations[SOFT_MAX_QP];
 	_Atomic uint64_t credits[SOFT_MAX_QP];
 	/* By soft_key_index(). */

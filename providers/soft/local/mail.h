@@ -37,8 +37,7 @@ int local_mail_directory(void);
  */
 int local_mail_send(uint64_t node, const void *message, size_t length);
 
-/* For want of a message that `node` must not miss: drops it, so that neither side waits for ever.
- */
+/* For want of a message that `node` must not miss: drops it, so neither side waits for ever. */
 void local_mail_break_off(uint64_t node);
 
 /* Do so many messages wait here for `node` that one which may be lost is better dropped? */
@@ -47,13 +46,11 @@ bool local_mail_congested(uint64_t node);
 /* Runs timer->expire under the lock once vb_now() reaches `deadline`. See soft_timer_cancel(). */
 void local_mail_timer_start(struct soft_timer *timer, uint64_t deadline);
 
-/* The connection manager's side. `message` is a private, aligned copy whose content is unchecked.
- */
+/* The connection manager's side. `message` is a private, aligned and unchecked copy. */
 void local_cm_receive(uint64_t node, const void *message, size_t length);
 /* `why` completes "the peer process ...". Its last messages came before this. */
 void local_cm_peer_lost(uint64_t node, const char *why);
-/* This process leaves the fabric, or is a forked child: drop every id and descriptor, send nothing.
- */
+/* On leaving the fabric, or in a forked child: drop every id and descriptor, send nothing. */
 void local_cm_forget(void);
 
 extern const struct vb_cm_ops local_cm_ops;

@@ -38,8 +38,7 @@ void local_attend(uint32_t state)
 	vb_fence();
 	if (!(seen & ~state & LOCAL_LOOKS_AGAIN))
 		return;
-	/* A waker's store may be in its CPU still. Nearly all land in this time, and the rest soon.
-	 */
+	/* A waker's store may be in its CPU still. Most land in this time, and the rest soon. */
 	local_node.owes_look = true;
 	for (uint64_t until = vb_now() + VB_MICROSECOND; vb_now() < until;)
 		vb_cpu_relax();

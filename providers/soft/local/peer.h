@@ -47,8 +47,7 @@ struct local_lending {
 	/* Offers in a row that came to nothing. */
 	uint32_t misses;
 	struct local_backoff backoff;
-	/* The steps by which our part exceeds a half; how often lately it has ended first, not
-	 * last. */
+	/* By how many steps our part exceeds a half; how often it has lately ended first, net. */
 	int8_t lean;
 	int8_t lead;
 };

@@ -1,5 +1,4 @@
-/* A large send leaves its data where it is, and the receiver copies that straight to the receive.
- */
+/* A large send leaves its data where it is, and the receiver copies that to the receive. */
 #ifndef VB_SOFT_LOCAL_PULL_H
 #define VB_SOFT_LOCAL_PULL_H
 

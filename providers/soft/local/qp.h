@@ -24,8 +24,7 @@ struct local_qp {
 	struct local_terms terms;
 	union local_credits credits;
 	uint16_t ordinal_offset;
-	/* Requests whose outcome is awaited, the reads and atomics among them, and how many may be.
-	 */
+	/* Requests that await an outcome, the reads and atomics among them, and how many may. */
 	uint16_t in_flight;
 	uint16_t fetches;
 	uint16_t window;

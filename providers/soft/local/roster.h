@@ -7,8 +7,7 @@
 struct local_member {
 	/* No two living processes have the same. */
 	uint32_t seat;
-	/* NULL if there is no way to it; then `error` is an errno, EBADMSG if the file is damaged.
-	 */
+	/* NULL if it is out of reach; then `error` is an errno, EBADMSG for a damaged file. */
 	struct local_peer *peer;
 	int error;
 };

@@ -63,8 +63,7 @@ VB_INLINE bool add_arrival(struct soft_arrivals *run, const struct local_ring *r
 	return soft_arrivals_add(run, &part);
 }
 
-/* Takes up to `most` sends that are alike, and gives their flags; or 0 if the first is not plain.
- */
+/* Takes up to `most` like sends, and gives their flags; or 0 if the first is not plain. */
 VB_INLINE uint8_t take_plain_sends(struct local_inbox *in, const struct local_slot *slot,
 				   uint32_t most)
 {

@@ -28,8 +28,7 @@ static VB_COLD bool hold(struct local_peer *peer, struct local_qp *qp, bool whol
 {
 	const struct soft_recv_queue *queue = qp->soft.rq;
 
-	/* The whole ring waits too, so a program that let one wait run out must poll to earn more.
-	 */
+	/* The whole ring waits too, so a program that let one wait run out must poll for more. */
 	if (peer->in.impatient) {
 		qp->neglected = true;
 		qp->neglected_at = queue->freed;

@@ -198,8 +198,7 @@ static ssize_t receive_hello(int fd, struct local_hello *hello, int fds[LOCAL_FD
 	};
 	ssize_t length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
 
-	/* A peer that ends with our hello unread resets the socket, but its own hello still waits.
-	 */
+	/* A peer that ends with our hello unread resets the socket, but its own still waits. */
 	if (length < 0 && errno == ECONNRESET)
 		length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
 	memset(fds, -1, LOCAL_FDS * sizeof(int));

@@ -81,8 +81,7 @@ VB_INLINE void describe_transfer(union local_body *body, const struct soft_send 
 	body->transfer.length = send->length;
 }
 
-/* Puts the next piece of a request in the ring. `xrc` is constant, and `actions` where that pays.
- */
+/* Puts a request's next piece in the ring. `xrc` is constant, and `actions` where that pays. */
 VB_INLINE enum step put_piece(struct pass *pass, struct soft_send *send, uint16_t actions,
 			      bool eager, bool xrc)
 {

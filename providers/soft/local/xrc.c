@@ -48,8 +48,7 @@ void local_xrc_turn(struct local_qp *qp, uint32_t srq_num)
 	vb_list_remove(&qp->node);
 	qp->peer = NULL;
 
-	/* Its socket may close before its locks go, and the target may be about to go with those.
-	 */
+	/* Its socket may close before its locks go, and the target may be about to go with them. */
 	if (qp->lost && vb_now() - qp->lost_at < LONGEST_ENDING && local_targets_know(qp->lost)) {
 		qp->paused = true;
 		local_timer_start(&qp->timer, vb_now() + VB_MILLISECOND);
