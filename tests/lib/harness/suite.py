@@ -19,8 +19,11 @@ from .verdicts import Failure, Skip
 
 def unwind_on_signals() -> None:
     """Our programs have sessions of their own: only unwinding ends them and removes their files."""
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        if signal.getsignal(number) != signal.SIG_IGN:
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            # As under nohup or `&`. Programs would inherit SIG_IGN, but not a handler.
+            signal.signal(number, lambda received, frame: None)
+        else:
             signal.signal(number, lambda received, frame: sys.exit(128 + received))
 
 
