@@ -6,7 +6,7 @@ static const struct vb_libnl linked = { VB_LIBNL_FUNCTIONS(ADDRESS) };
 
 const struct vb_libnl *_Atomic vb_libnl = &linked;
 
-bool vb_libnl_load(void)
+int vb_libnl_load(void)
 {
-	return true;
+	return 0;
 }

@@ -182,13 +182,14 @@ static int send_write_format(struct vb_uverbs_context *context, const struct vb_
 	return error;
 }
 
-void vb_command_probe(struct vb_uverbs_context *context)
+int vb_command_probe(struct vb_uverbs_context *context)
 {
 	/* A kernel that knows the method finds the request too short. */
 	int error = invoke(context, IB_USER_VERBS_CMD_QUERY_DEVICE, NULL, 0, NULL, 0, &no_udata);
 
 	context->has_invoke = error == ENOSPC;
 	context->has_methods = context->has_invoke || error == EPROTONOSUPPORT;
+	return error == ENOMEM ? error : 0;
 }
 
 int vb_command_run(struct ibv_context *ibv, const struct vb_command *command)

@@ -99,8 +99,8 @@ static inline void vb_command_make_plain(struct vb_command *command, size_t requ
 	command->response_size = response_size;
 }
 
-/* Finds out which forms the kernel takes. */
-void vb_command_probe(struct vb_uverbs_context *context);
+/* Finds out which forms the kernel takes. Gives 0, or ENOMEM if it could not say. */
+int vb_command_probe(struct vb_uverbs_context *context);
 
 /* Returns 0 or an errno, not yet explained. Whatever the kernel lacks is EOPNOTSUPP. */
 int vb_command_run(struct ibv_context *context, const struct vb_command *command);

@@ -148,8 +148,13 @@ static int start(struct vb_uverbs_device *device, int fd, bool imported,
 	ibv->async_fd = -1;
 	context->driver_id = driver->id;
 	context->imported = imported;
-	vb_command_probe(context);
-	error = driver->start ? driver->start(context) : vb_uverbs_get_context(context, NULL);
+	error = vb_command_probe(context);
+	if (error)
+		vb_explain("%s: the kernel is out of memory", imported ? IMPORT : OPEN);
+	else if (driver->start)
+		error = driver->start(context);
+	else
+		error = vb_uverbs_get_context(context, NULL);
 	if (error) {
 		vb_fd_close(&ibv->async_fd);
 		free(context);

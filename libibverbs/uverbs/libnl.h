@@ -39,7 +39,7 @@ struct vb_libnl {
 /* NULL until vb_libnl_load() has succeeded, and constant from then on. */
 extern const struct vb_libnl *_Atomic vb_libnl;
 
-/* Logs why it failed. A later call tries again, since the cause may have been a shortage. */
-bool vb_libnl_load(void);
+/* Gives 0, a shortage or ELIBACC, and logs why. A later call tries again. */
+int vb_libnl_load(void);
 
 #endif

@@ -9,8 +9,7 @@
 
 struct clues {
 	const struct vb_sighting *device;
-	const char *module;
-	char modalias[512];
+	const char *module, *modalias;
 };
 
 typedef bool matcher(const struct vb_driver *driver, const struct clues *clues);
@@ -87,17 +86,14 @@ static void explain_no_driver(const struct vb_providers *providers, const struct
 const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
 					const struct vb_sighting *device, char *reason)
 {
-	struct clues clues = { .device = device };
+	struct clues clues = { .device = device, .modalias = device->modalias };
 	const struct vb_driver *driver;
 
 	/* An id is final: anyone can name a device, and two drivers can serve one PCI function. */
-	if (device->driver_id != RDMA_DRIVER_UNKNOWN) {
+	if (device->driver_id != RDMA_DRIVER_UNKNOWN)
 		driver = find(providers, by_id, &clues);
-	} else {
-		if (vb_sysfs_modalias(device->name, clues.modalias, sizeof(clues.modalias)))
-			*clues.modalias = '\0';
+	else
 		driver = find(providers, by_modalias, &clues) ?: find(providers, by_name, &clues);
-	}
 	if (!driver) {
 		explain_no_driver(providers, &clues, reason);
 		return NULL;
@@ -117,8 +113,7 @@ const struct vb_driver *vb_match_driver(const struct vb_providers *providers,
 const struct vb_driver *vb_match_module(const struct vb_providers *providers, const char *module,
 					const char *modalias)
 {
-	struct clues clues = { .module = module };
+	struct clues clues = { .module = module, .modalias = modalias };
 
-	snprintf(clues.modalias, sizeof(clues.modalias), "%s", modalias);
 	return find(providers, module ? by_module : by_modalias, &clues);
 }

@@ -17,16 +17,15 @@ struct exchange {
 int vb_netlink_open(int protocol, struct nl_sock **sock)
 {
 	struct sockaddr_nl any = { .nl_family = AF_NETLINK };
-	bool loaded = vb_libnl_load();
+	int error = vb_libnl_load();
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
-	int error = 0;
 
 	*sock = NULL;
 	if (fd < 0)
 		return errno;
-	if (!loaded) {
+	if (error) {
 		close(fd);
-		return ELIBACC;
+		return error;
 	}
 	if (bind(fd, (struct sockaddr *)&any, sizeof(any)))
 		error = errno;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/line_file.h"
+#include "common/shortage.h"
 #include "libibverbs/uverbs/diagnose.h"
 
 #define SAME(field) to->field = from->field
@@ -136,6 +137,22 @@ static int read_entry(struct ibv_context *context, uint32_t port, const char *ta
 	return error == ENOENT ? EINVAL : error;
 }
 
+/* Either file may be missing, and the interface may be in another namespace. */
+static int read_gid_attributes(struct ibv_context *context, uint32_t port, uint32_t index,
+			       struct ibv_gid_entry *entry)
+{
+	char line[64];
+	int error = read_entry(context, port, "gid_attrs/types", index, line, sizeof(line));
+
+	if (!error && !strcmp(line, "RoCE v2"))
+		entry->gid_type = IBV_GID_TYPE_ROCE_V2;
+	if (!vb_is_shortage(error))
+		error = read_entry(context, port, "gid_attrs/ndevs", index, line, sizeof(line));
+	if (!error && !(entry->ndev_ifindex = if_nametoindex(line)))
+		error = errno;
+	return vb_is_shortage(error) ? error : 0;
+}
+
 /* Before Linux 5.10, the table is only there. */
 static int read_gid_from_sysfs(struct ibv_context *context, uint32_t port, uint32_t index,
 			       struct ibv_gid_entry *entry)
@@ -156,12 +173,7 @@ static int read_gid_from_sysfs(struct ibv_context *context, uint32_t port, uint3
 	/* iWARP's one entry is of the first type, as the kernel's own query has it. */
 	if (context->device->transport_type != IBV_TRANSPORT_IWARP)
 		entry->gid_type = IBV_GID_TYPE_ROCE_V1;
-	if (!read_entry(context, port, "gid_attrs/types", index, line, sizeof(line)) &&
-	    !strcmp(line, "RoCE v2"))
-		entry->gid_type = IBV_GID_TYPE_ROCE_V2;
-	if (!read_entry(context, port, "gid_attrs/ndevs", index, line, sizeof(line)))
-		entry->ndev_ifindex = if_nametoindex(line);
-	return 0;
+	return read_gid_attributes(context, port, index, entry);
 }
 
 int vb_read_gid(struct ibv_context *context, uint32_t port, uint32_t index,

@@ -118,6 +118,7 @@ int vb_scan_kernel(const char *call, struct vb_scan *scan)
 	/* Before Linux 5.3, netlink knows the devices but not their nodes. */
 	if (!error && lacks_nodes(scan))
 		error = vb_sysfs_scan_nodes(scan);
+	error = error ?: vb_sysfs_scan_modaliases(scan);
 	if (error) {
 		errno = error;
 		return vb_fail(error, "%s: cannot list the kernel's devices: %m", call);

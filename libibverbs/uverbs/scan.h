@@ -14,6 +14,8 @@ struct vb_sighting {
 	int index;
 	__be64 guid;
 	uint32_t node_type;
+	/* Only for want of a driver_id, and "" if there is none. */
+	char modalias[512];
 
 	/* The rest is of its uverbs node. The name is "" if it has none. */
 	char node_name[IBV_SYSFS_NAME_MAX];
@@ -49,7 +51,7 @@ int vb_netlink_copies_on_fork(bool *copies);
 int vb_sysfs_scan_devices(struct vb_scan *scan);
 /* Finds the nodes that are still missing. */
 int vb_sysfs_scan_nodes(struct vb_scan *scan);
-int vb_sysfs_modalias(const char *device, char *modalias, size_t size);
+int vb_sysfs_scan_modaliases(struct vb_scan *scan);
 
 /* match.c: the driver that serves the device; or NULL, with a sentence in `reason`. */
 const struct vb_driver *vb_match_driver(const struct vb_providers *providers,

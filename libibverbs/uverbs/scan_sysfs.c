@@ -68,7 +68,13 @@ static int for_each_entry(const char *class, int (*visit)(struct vb_scan *, cons
 	folder = opendir(path);
 	if (!folder)
 		return vb_is_shortage(errno) ? errno : 0;
-	while (!vb_is_shortage(error) && (entry = readdir(folder))) {
+	while (!vb_is_shortage(error)) {
+		errno = 0;
+		entry = readdir(folder);
+		if (!entry) {
+			error = errno;
+			break;
+		}
 		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
 		    strlen(entry->d_name) >= IBV_SYSFS_NAME_MAX || is_soft0(class, entry->d_name))
 			continue;
@@ -144,7 +150,19 @@ int vb_sysfs_scan_nodes(struct vb_scan *scan)
 	return for_each_entry(NODES, visit_node, scan);
 }
 
-int vb_sysfs_modalias(const char *device, char *modalias, size_t size)
+int vb_sysfs_scan_modaliases(struct vb_scan *scan)
 {
-	return read_line(DEVICES, device, "device/modalias", modalias, size);
+	for (size_t i = 0; i < scan->count; i++) {
+		struct vb_sighting *device = &scan->devices[i];
+		int error = device->driver_id != RDMA_DRIVER_UNKNOWN
+				    ? 0
+				    : read_line(DEVICES, device->name, "device/modalias",
+						device->modalias, sizeof(device->modalias));
+
+		if (vb_is_shortage(error))
+			return error;
+		if (error)
+			*device->modalias = '\0';
+	}
+	return 0;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "common/shortage.h"
 #include "libibverbs/ranges.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
@@ -78,6 +79,8 @@ static int put_ethernet(struct ibv_pd *pd, struct mlx5_ah *ah, struct ibv_ah_att
 	struct ibv_gid_entry source;
 	int error = ibv_query_gid_ex(pd->context, attr.port_num, attr.grh.sgid_index, &source, 0);
 
+	if (vb_is_shortage(error))
+		return error;
 	if (error)
 		return vb_fail(EINVAL, CREATE ": grh.sgid_index is %u, where port %u has no GID",
 			       attr.grh.sgid_index, attr.port_num);

@@ -1,6 +1,7 @@
 /* The adapter's cycles, and their time of day by a page that the kernel keeps up to date. */
 #include <sys/mman.h>
 
+#include "common/shortage.h"
 #include "providers/mlx/mlx5/mlx5.h"
 
 static int map_clock(const char *call, struct mlx5_context *context)
@@ -53,30 +54,36 @@ uint64_t mlx5_clock_nanoseconds(const struct mlx5_context *context, uint64_t tim
 	return clock.nsec - ((before * clock.mult - clock.frac) >> clock.shift);
 }
 
-void *mlx5_clock_counter(struct mlx5_context *context)
+int mlx5_clock_counter(const char *call, struct mlx5_context *context, void **counter)
 {
-	char *page;
+	int error = EOPNOTSUPP;
 
-	if (!(context->limits.comp_mask & MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET))
-		return NULL;
-	pthread_mutex_lock(&context->mutex);
-	if (!context->counter_page)
-		mlx5_map_page("ibv_query_rt_values_ex", context, MLX5_IB_MMAP_CORE_CLOCK, 0,
-			      PROT_READ, &context->counter_page);
-	page = context->counter_page;
-	pthread_mutex_unlock(&context->mutex);
-	return page ? page + context->limits.hca_core_clock_offset % getpagesize() : NULL;
+	if (context->limits.comp_mask & MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET) {
+		pthread_mutex_lock(&context->mutex);
+		error = context->counter_page
+				? 0
+				: mlx5_map_page(call, context, MLX5_IB_MMAP_CORE_CLOCK, 0,
+						PROT_READ, &context->counter_page);
+		pthread_mutex_unlock(&context->mutex);
+	}
+	if (!error)
+		*counter = (char *)context->counter_page +
+			   context->limits.hca_core_clock_offset % getpagesize();
+	else if (!vb_is_shortage(error))
+		error = vb_fail(EOPNOTSUPP, "%s: the kernel does not show the clock of %s", call,
+				context->uverbs.base.verbs.context.device->name);
+	return error;
 }
 
 int mlx5_read_cycles(struct ibv_context *context, uint64_t *cycles)
 {
-	const __be32 *counter = mlx5_clock_counter(mlx5_context_of(context));
+	const __be32 *counter = NULL;
 	__be32 high, low;
+	int error = mlx5_clock_counter("ibv_query_rt_values_ex", mlx5_context_of(context),
+				       (void **)&counter);
 
-	if (!counter)
-		return vb_fail(EOPNOTSUPP,
-			       "ibv_query_rt_values_ex: the kernel does not show the clock of %s",
-			       context->device->name);
+	if (error)
+		return error;
 	/* The low word may wrap between the reads. */
 	do {
 		high = vb_mmio_read32(counter);

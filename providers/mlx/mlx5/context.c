@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "common/shortage.h"
 #include "common/words.h"
 #include "libibverbs/uverbs/command.h"
 #include "providers/mlx/mlx5/mlx5.h"
@@ -36,21 +37,24 @@ static int read_flags(struct mlx5_context *context, uint64_t *flags)
 /* A program has room for the fields that it asks for, and perhaps for no others. */
 static int describe(struct mlx5_context *context, struct mlx5dv_context *attr)
 {
+	const char *call = "mlx5dv_query_device";
 	uint64_t wanted = attr->comp_mask;
 	struct mlx5_ib_clock_info clock;
+	int error = 0;
 
 	attr->version = 0;
 	attr->comp_mask = 0;
 	if ((wanted & MLX5DV_CONTEXT_MASK_CLOCK_INFO_UPDATE) &&
-	    !mlx5_clock_read("mlx5dv_query_device", context, &clock)) {
+	    !(error = mlx5_clock_read(call, context, &clock))) {
 		attr->max_clock_info_update_nsec = clock.overflow_period;
 		attr->comp_mask |= MLX5DV_CONTEXT_MASK_CLOCK_INFO_UPDATE;
 	}
-	if (wanted & MLX5DV_CONTEXT_MASK_HCA_CORE_CLOCK) {
-		attr->hca_core_clock = mlx5_clock_counter(context);
-		attr->comp_mask |= attr->hca_core_clock ? MLX5DV_CONTEXT_MASK_HCA_CORE_CLOCK : 0;
+	if ((wanted & MLX5DV_CONTEXT_MASK_HCA_CORE_CLOCK) && !vb_is_shortage(error)) {
+		attr->hca_core_clock = NULL;
+		error = mlx5_clock_counter(call, context, &attr->hca_core_clock);
+		attr->comp_mask |= error ? 0 : MLX5DV_CONTEXT_MASK_HCA_CORE_CLOCK;
 	}
-	return read_flags(context, &attr->flags);
+	return vb_is_shortage(error) ? error : read_flags(context, &attr->flags);
 }
 
 static int query_port(struct mlx5_context *context, uint32_t port, struct mlx5dv_port *info)

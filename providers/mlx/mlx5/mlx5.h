@@ -55,8 +55,8 @@ void mlx5_set_dc_addr(struct mlx5dv_qp_ex *direct, struct ibv_ah *ah, uint32_t d
 		      uint64_t key);
 
 /* clock.c */
-/* The register of the adapter's cycles: two big-endian words. NULL if the kernel hides it. */
-void *mlx5_clock_counter(struct mlx5_context *context);
+/* The register of the adapter's cycles: two big-endian words. EOPNOTSUPP if it is hidden. */
+int mlx5_clock_counter(const char *call, struct mlx5_context *context, void **counter);
 int mlx5_read_cycles(struct ibv_context *context, uint64_t *cycles);
 int mlx5_clock_read(const char *call, struct mlx5_context *context,
 		    struct mlx5_ib_clock_info *clock);
