@@ -26,6 +26,12 @@ LOCAL = ("devices", "objects", "by-hand", "shared", "large", "xrc", "fork", "unr
 FILLING = ("devices", "objects", "xrc", "multicast", "cm", "cm-datagrams", "stream")
 NETWORK = {"roce": ("devices", "by-hand", "unreliable", "cm", "stream"),
            "iwarp": ("devices", "cm", "stream")}
+ADAPTERS = {"mlx5": ("adapter", "direct", "xrc"), "mlx4": ("adapter", "xrc"), "hfi1": ("adapter",)}
+ON_EVERY_ADAPTER = ("devices", "by-hand", "shared", "fork", "unreliable")
+# The model's RoCE v2 GID for IPv4.
+ETHERNET_GID = 3
+# Only the ioctl gives mlx5's dynamic doorbells.
+BY_WRITE = {"MODEL_NO_IOCTL": "1", "MODEL_MLX5": "static-uars"}
 
 # The imports that no shortage can fail, as the libraries use them.
 HARMLESS = re.compile("|".join("""
@@ -81,12 +87,12 @@ def reach(box):
     check(direct and slots and not missed, "the injector does not reach:\n" + "\n".join(missed))
 
 
-def sweeps(start, scenarios, lack, share):
+def sweeps(start, scenarios, lack, share, seed=SEED):
     """start(ARGUMENT...) starts the program."""
     felt = 0
     for scenario in scenarios:
-        result = start("-s", SEED, "-1", share, scenario, lack).wait(TIMEOUT)
-        check(result.status == 0, f"VERBENA_TEST_SEED={SEED}\n{result}")
+        result = start("-s", seed, "-1", share, scenario, lack).wait(TIMEOUT)
+        check(result.status == 0, f"VERBENA_TEST_SEED={seed}\n{result}")
         counts = re.search(r"^(\d+) trials: .* (\d+) were not felt.*", result.expect().output, re.M)
         check(counts, str(result))
         felt += int(counts[1]) - int(counts[2])
@@ -131,6 +137,33 @@ def network(box, link, lack, share):
            NETWORK[link], lack, share)
 
 
+def adapter(box, kind, scenarios, share, settings=None):
+    """Each command of the model's shim takes descriptors, so those cannot be made scarce."""
+    env = {"VERBENA_DEVICES": None, "TMPDIR": str(box.dir), **(settings or {})}
+    command = [box.tests / "adapter_model", kind, "--", box.tests / PROGRAM, "-d", f"{kind}_0",
+               "-g", ETHERNET_GID if "MODEL_LINK" in env else 0]
+    sweeps(lambda *arguments: box.start([*command, *arguments], env), scenarios, "calls", share,
+           seed=1)
+
+
+def add_adapters(suite):
+    if not suite.whole:
+        for kind in ADAPTERS:
+            suite.add(f"{kind} adapter calls", adapter, kind, ["adapter"], 25)
+        suite.add("mlx5 devices calls", adapter, "mlx5", ["devices"], 40)
+        return
+    for kind, own in ADAPTERS.items():
+        for scenario in own + ON_EVERY_ADAPTER:
+            suite.add(f"{kind} {scenario} calls", adapter, kind, [scenario], 1)
+        suite.add(f"{kind} calls by write", adapter, kind, ["devices", "adapter"], 1, BY_WRITE)
+        suite.add(f"{kind} calls with fork safety", adapter, kind, ["adapter"], 1,
+                  {"RDMAV_FORK_SAFE": "1"})
+    for kind in ("mlx5", "mlx4"):
+        for form, settings in (("ioctl", {}), ("write", BY_WRITE)):
+            suite.add_as_caller(f"{kind} ethernet calls by {form}", adapter, kind, ["ethernet"], 1,
+                                {"MODEL_LINK": "ethernet", **settings})
+
+
 def register(suite):
     def share(short, whole=1):
         return whole if suite.whole else short
@@ -147,6 +180,7 @@ def register(suite):
     suite.add("sockets epoll watches", sockets, "calls", 1, "-f", "SYS_epoll_ctl")
     suite.add("sockets descriptors", sockets, "descriptors", share(30))
     suite.add("umad", umad, share(160, 2), share(6))
+    add_adapters(suite)
     suite.add("descriptors", local, LOCAL, "descriptors", share(30))
     for lack in ("blocks", "inodes"):
         suite.add(f"a fabric without {lack}", full_fabric, lack, share(6))

@@ -71,6 +71,15 @@ static int map(struct file *file, const struct question *question, int *fd, uint
 			   fd, offset);
 }
 
+static uint32_t count_objects(const struct file *file)
+{
+	uint32_t count = 0;
+
+	for (uint32_t handle = 0; handle < file->capacity; handle++)
+		count += !!file->objects[handle];
+	return count;
+}
+
 static void answer_call(struct file *file)
 {
 	struct call call = { .file = file, .event_fd = -1, .new_fd = -1 };
@@ -89,6 +98,8 @@ static void answer_call(struct file *file)
 		answer.error = run_ioctl(&call, question.address);
 	else if (question.call == CALL_MMAP)
 		answer.error = map(file, &question, &mapped, &answer.map_offset);
+	else if (question.call == CALL_COUNT)
+		answer.objects = count_objects(file);
 	answer.number_address = call.number_address;
 	answer.number_size = call.number_size;
 	wire_send(reply, &answer, sizeof(answer), answer.error ? -1 : MAX(mapped, call.new_fd));

@@ -149,10 +149,20 @@ PUBLIC ssize_t write(int fd, const void *bytes, size_t size)
 	return command(fd, CALL_WRITE, bytes, size) ? -1 : (ssize_t)size;
 }
 
+static int count_objects(int node)
+{
+	struct answer answer = { 0 };
+	int fd, error = ask(node, (struct question){ .call = CALL_COUNT }, &answer, &fd);
+
+	return error ? fail(error) : (int)answer.objects;
+}
+
 PUBLIC int ioctl(int fd, unsigned long request, ...)
 {
 	void *argument = NEXT_ARGUMENT(request, void *);
 
+	if (request == COUNT_OBJECTS && is_node(fd))
+		return count_objects(fd);
 	if ((uint32_t)request != (uint32_t)RDMA_VERBS_IOCTL || !leads_to_model(fd))
 		return REAL(ioctl)(fd, request, argument);
 	return command(mark(fd, true), CALL_IOCTL, argument, 0);

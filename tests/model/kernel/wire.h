@@ -13,12 +13,15 @@
 #include <sys/socket.h>
 
 #define SOCKET_VARIABLE "MODEL_SOCKET"
+/* An ioctl for tests, whose result is the number of objects that the open file holds. */
+#define COUNT_OBJECTS 0x1bff
 
 enum system_call {
 	CALL_NOTHING,
 	CALL_WRITE,
 	CALL_IOCTL,
-	CALL_MMAP
+	CALL_MMAP,
+	CALL_COUNT
 };
 
 struct question {
@@ -35,6 +38,7 @@ struct answer {
 	uint32_t number_size;
 	uint64_t number_address;
 	uint64_t map_offset;
+	uint32_t objects;
 };
 
 union one_descriptor {

@@ -3,13 +3,33 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stddef.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "tests/model/kernel/wire.h"
+
+bool is_on_model(void)
+{
+	return getenv(SOCKET_VARIABLE);
+}
+
+/* It is a socket, which only the model's own fstat() shows as a device. */
+static bool is_node(const long *arguments)
+{
+	struct stat status;
+
+	return is_on_model() && !fstat((int)arguments[0], &status) && S_ISCHR(status.st_mode);
+}
+
+bool is_command(const struct weakness *weakness)
+{
+	return weakness->applies == is_node;
+}
 
 /* An eventfd's counter and a pipe's first page need nothing more. */
 static bool is_file(const long *arguments)
@@ -135,6 +155,9 @@ const struct weakness weaknesses[] = {
 	LIBC(fcntl64, locks, ENOLCK, ENOMEM),
 	DIRECT(fcntl, duplicates, EMFILE),
 	LIBC(dup3, NULL, EMFILE),
+	LIBC(ioctl, is_node, ENOMEM),
+	LIBC(write, is_node, ENOMEM),
+	DIRECT(write, is_node, ENOMEM),
 	LIBC(ioctl, is_file, ENOMEM),
 	DIRECT(ioctl, is_file, ENOMEM),
 	LIBC(read, is_file, ENOMEM),

@@ -74,6 +74,12 @@ struct weakness {
 /* A NULL name ends them. */
 extern const struct weakness weaknesses[];
 
+/* Whether the program runs under adapter_model. */
+bool is_on_model(void);
+
+/* Whether it is that of a command to the model's kernel. */
+bool is_command(const struct weakness *weakness);
+
 /* NULL if no shortage can fail this call. */
 const struct weakness *weakness_of(enum function function, const long *arguments);
 

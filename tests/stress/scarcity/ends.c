@@ -5,10 +5,12 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "tests/behaviour/support/hosts.h"
 #include "tests/behaviour/support/random.h"
+#include "tests/model/kernel/wire.h"
 
 #define GRH_SIZE 40
 #define BURST 16
@@ -36,6 +38,14 @@ static int free_list(struct ibv_device **list)
 	return 0;
 }
 
+/* Closing would end whatever a failed call had left in the kernel, and so hide it. */
+static int close_device(struct ibv_context *context)
+{
+	if (is_on_model())
+		REQUIRE(ioctl(context->cmd_fd, COUNT_OBJECTS) == 0);
+	return ibv_close_device(context);
+}
+
 struct ibv_context *open_device(void)
 {
 	struct ibv_device **list = OWN(ibv_get_device_list(NULL), free_list);
@@ -44,7 +54,7 @@ struct ibv_context *open_device(void)
 		list++;
 	if (!*list)
 		trial_fail("the list lacks %s", device_name);
-	return OWN(ibv_open_device(*list), ibv_close_device);
+	return OWN(ibv_open_device(*list), close_device);
 }
 
 struct end open_end(void)
@@ -63,6 +73,11 @@ void add_cq(struct end *end, bool with_channel)
 		OWN(ibv_create_cq(end->context, 4 * DEPTH, NULL, end->channel, 0), ibv_destroy_cq);
 	if (with_channel)
 		VERB(ibv_req_notify_cq(end->cq, 0));
+}
+
+int destroy_cq_ex(struct ibv_cq_ex *cq)
+{
+	return ibv_destroy_cq(ibv_cq_ex_to_cq(cq));
 }
 
 static int free_bytes(void *bytes)
@@ -345,6 +360,18 @@ void deliver_unreliably(const struct end *end, struct ibv_ah *ah, uint32_t qkey,
 		keep_waiting(&patience, "a delivery");
 	}
 	meet();
+}
+
+void raise_event(const struct end *end)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
+	struct ibv_async_event event;
+
+	VERB(ibv_modify_qp(end->qp, &attr, IBV_QP_STATE));
+	AWAIT(is_readable(end->context->async_fd));
+	CALL(ibv_get_async_event(end->context, &event));
+	ibv_ack_async_event(&event);
+	REQUIRE(event.event_type == IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
 struct sockaddr_in address_of(int of_rank)

@@ -45,6 +45,7 @@ struct ibv_context *open_device(void);
 /* With a PD. */
 struct end open_end(void);
 void add_cq(struct end *end, bool with_channel);
+int destroy_cq_ex(struct ibv_cq_ex *cq);
 void add_memory(struct end *end, size_t size);
 void add_shared_memory(struct end *end, size_t size);
 struct ibv_qp_init_attr qp_attributes(const struct end *end, enum ibv_qp_type type);
@@ -65,6 +66,8 @@ struct ibv_wc await_completion(const struct end *end);
 void exchange(const struct end *end, size_t size);
 /* Rank 0 sends until rank 1 has one. `ah` is NULL for UC. */
 void deliver_unreliably(const struct end *end, struct ibv_ah *ah, uint32_t qkey, size_t size);
+/* A QP with an SRQ that enters ERR has an event, which no shortage may lose. */
+void raise_event(const struct end *end);
 
 /* That rank's address, without a port. */
 struct sockaddr_in address_of(int of_rank);

@@ -39,6 +39,8 @@ static struct {
 	{ .name = "elsewhere" },       { .name = "libibverbs.so.1" },
 	{ .name = "librdmacm.so.1" },  { .name = "libverbena-files.so" },
 	{ .name = "libibumad.so.3" },  { .name = SOCKETS_LIBRARY },
+	{ .name = "libmlx5.so.1" },    { .name = "verbena/hfi.so" },
+	{ .name = "verbena/mlx4.so" }, { .name = "verbena/mlx5.so" },
 	{ .name = "verbena/soft.so" },
 };
 
@@ -262,6 +264,11 @@ static int redirect_object(struct dl_phdr_info *info, size_t size VB_UNUSED, voi
 	if (!strcmp(name, SOCKETS_LIBRARY) && !object.listed)
 		redirect_own_system_calls(&object, end);
 	return 0;
+}
+
+void imports_replace(enum function function, void *stand_in)
+{
+	functions[function].real = (any_function *)stand_in;
 }
 
 void imports_redirect(bool listed)

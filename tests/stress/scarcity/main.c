@@ -28,6 +28,9 @@ static const struct scenario scenarios[] = {
 	{ "rsocket-datagrams", 2, scenario_rsocket_datagrams, false },
 	{ "sockets", 2, scenario_sockets, false },
 	{ "umad", 1, scenario_umad, true },
+	{ "adapter", 1, scenario_adapter, false },
+	{ "direct", 1, scenario_direct, false },
+	{ "ethernet", 1, scenario_ethernet, false },
 };
 
 static const char *const lacks[] = { [LACKS_CALL] = "calls",
@@ -102,5 +105,7 @@ int main(int argc, char **argv)
 
 	make_pattern();
 	imports_redirect(false);
-	return !trial_run(&spares, &(struct shortage){ 0 }, 1, NULL).passed || !sweep_run(&sweep);
+	if (!is_on_model() && !trial_run(&spares, &(struct shortage){ 0 }, 1, NULL).passed)
+		return 1;
+	return !sweep_run(&sweep);
 }

@@ -45,7 +45,7 @@ void scenario_devices(void)
 	REQUIRE(port.state == IBV_PORT_ACTIVE);
 	CALL(ibv_query_gid(context, 1, gid_index, &gid));
 	REQUIRE(gid.global.interface_id || gid.global.subnet_prefix);
-	REQUIRE(ibv_query_gid_table(context, table, 8, 0) > gid_index);
+	REQUIRE(STEP(ibv_query_gid_table(context, table, 8, 0), RETURNS_NEGATED) > gid_index);
 	if (context->device->transport_type != IBV_TRANSPORT_IWARP)
 		CALL(ibv_query_pkey(context, 1, 0, &pkey));
 	REQUIRE(open_device()->device == context->device);
@@ -68,11 +68,6 @@ static void make_memory(struct end *end)
 	OWN(ibv_alloc_mw(end->pd, IBV_MW_TYPE_2), ibv_dealloc_mw);
 }
 
-static int destroy_cq_ex(struct ibv_cq_ex *cq)
-{
-	return ibv_destroy_cq(ibv_cq_ex_to_cq(cq));
-}
-
 static void make_queues(struct end *end)
 {
 	struct ibv_cq_init_attr_ex extended = { .cqe = 8, .wc_flags = IBV_WC_STANDARD_FLAGS };
@@ -88,19 +83,6 @@ static void make_queues(struct end *end)
 	post_receive(end, 0, 8);
 	VERB(ibv_modify_srq(end->srq, &(struct ibv_srq_attr){ .srq_limit = 1 }, IBV_SRQ_LIMIT));
 	add_qp(end, IBV_QPT_RC);
-}
-
-/* A QP with an SRQ that enters ERR has an event, which no shortage may lose. */
-static void raise_event(const struct end *end)
-{
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_ERR };
-	struct ibv_async_event event;
-
-	VERB(ibv_modify_qp(end->qp, &attr, IBV_QP_STATE));
-	AWAIT(is_readable(end->context->async_fd));
-	CALL(ibv_get_async_event(end->context, &event));
-	ibv_ack_async_event(&event);
-	REQUIRE(event.event_type == IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
 void scenario_objects(void)

@@ -17,5 +17,8 @@ void scenario_stream(void);
 void scenario_rsocket_datagrams(void);
 void scenario_sockets(void);
 void scenario_umad(void);
+void scenario_adapter(void);
+void scenario_direct(void);
+void scenario_ethernet(void);
 
 #endif

@@ -90,6 +90,13 @@ static bool can_give(const struct weakness *weakness, int error)
 	return false;
 }
 
+/* A process that lacks memory can still have the kernel destroy what it has just had made. */
+static bool spreads_to(const struct shortage *plan, const struct weakness *weakness)
+{
+	return plan->lasting && can_give(weakness, plan->error) &&
+	       (!is_command(weakness) || is_command(plan->place.weakness));
+}
+
 int shortage_strikes(enum function function, const long *arguments, site_t site)
 {
 	const struct shortage *plan = &shared->plan;
@@ -102,7 +109,7 @@ int shortage_strikes(enum function function, const long *arguments, site_t site)
 	if (plan->lack != LACKS_CALL || plan->rank != armed_rank)
 		return 0;
 	if (shared->felt)
-		return plan->lasting && can_give(weakness, plan->error) ? plan->error : 0;
+		return spreads_to(plan, weakness) ? plan->error : 0;
 	if (weakness != plan->place.weakness || site != plan->place.site ||
 	    shared->calls++ != plan->allowance)
 		return 0;

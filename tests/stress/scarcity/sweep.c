@@ -83,7 +83,9 @@ static enum verdict try(struct progress *progress, const struct shortage *shorta
 static void sweep_place(struct progress *progress, int short_rank, const struct place *place)
 {
 	struct shortage shortage = { .lack = LACKS_CALL, .rank = short_rank, .place = *place };
-	unsigned most = progress->sweep->scenario->is_finite ? place->calls : MOST_CALLS;
+	/* Every command comes from one place, and an adapter is polled without a call. */
+	bool is_finite = progress->sweep->scenario->is_finite || is_on_model();
+	unsigned most = is_finite ? place->calls : MOST_CALLS;
 
 	for (; shortage.allowance < place->calls && shortage.allowance < most;
 	     shortage.allowance++) {

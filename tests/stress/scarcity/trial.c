@@ -124,7 +124,9 @@ static bool means_broken_connection(int error)
 /* 0 if the call succeeded. */
 static int error_of(long result, int convention)
 {
-	int error = convention == RETURNS_ERRNO ? (int)result : errno;
+	int error = convention == RETURNS_ERRNO	    ? (int)result
+		    : convention == RETURNS_NEGATED ? (int)-result
+						    : errno;
 
 	if (convention == RETURNS_POINTER ? result != 0
 	    : convention == RETURNS_ERRNO ? result == 0

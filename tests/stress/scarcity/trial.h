@@ -51,6 +51,7 @@ enum {
 	RETURNS_POINTER,
 	RETURNS_ERRNO,
 	RETURNS_MINUS_ONE,
+	RETURNS_NEGATED,
 	CONVENTION = 3,
 	/* The call belongs to a connection, which the shortage may have broken at either end. */
 	CONNECTED = 4,

@@ -3,13 +3,18 @@
  * pass for one that is missing: that would change an answer, or choose another port.
  */
 #include <infiniband/umad.h>
+#include <infiniband/umad_types.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "ends.h"
 #include "scenarios.h"
 
 #define MAD_BYTES 256
+/* The numbers of two ioctls, whose structures <infiniband/umad.h> lacks. */
+#define REGISTER 1
+#define REGISTER_WITH_FLAGS 4
 
 /* Each call has its own negative results, but all set errno. */
 #define UMAD(call) CALL(at_least_minus_one(call))
@@ -68,6 +73,44 @@ static void read_adapters(__be64 software_guid)
 	REQUIRE(port.pkeys_size == 2 && port.pkeys[0] == 0xffff && port.pkeys[1] == 0x8001);
 }
 
+/* A bit for each that the kernel would hold. */
+static uint32_t agents;
+
+/* The kernel's part, for a node that is a plain file. Each request starts with the agent's id. */
+static int answer_ioctl(int fd, unsigned long request, uint32_t *id)
+{
+	if (_IOC_NR(request) == REGISTER || _IOC_NR(request) == REGISTER_WITH_FLAGS) {
+		*id = (uint32_t)__builtin_ctz(~agents);
+		agents |= 1U << *id;
+	} else if (request == IB_USER_MAD_UNREGISTER_AGENT) {
+		REQUIRE(agents & 1U << *id);
+		agents &= ~(1U << *id);
+	} else {
+		return ioctl(fd, request, id);
+	}
+	return 0;
+}
+
+static int unregister_newest(void *fd)
+{
+	return umad_unregister((int)(intptr_t)fd, 31 - __builtin_clz(agents));
+}
+
+static void register_agents(int fd)
+{
+	struct umad_reg_attr attr = { .mgmt_class = UMAD_CLASS_SUBN_ADM, .mgmt_class_version = 2 };
+	uint32_t id;
+
+	imports_replace(CALL_ioctl, answer_ioctl);
+	REQUIRE(UMAD(umad_register(fd, UMAD_CLASS_PERF_MGMT, 1, 0, NULL)) == 0);
+	UNDO(unregister_newest, (void *)(intptr_t)fd);
+	REQUIRE(UMAD(umad_register_oui(fd, 0x30, 0, (uint8_t[]){ 1, 2, 3 }, NULL)) == 1);
+	UNDO(unregister_newest, (void *)(intptr_t)fd);
+	VERB(umad_register2(fd, &attr, &id));
+	UNDO(unregister_newest, (void *)(intptr_t)fd);
+	REQUIRE(id == 2);
+}
+
 /* The node is a plain file, which gives back what it was sent. */
 static void use_port(void)
 {
@@ -76,6 +119,7 @@ static void use_port(void)
 	char path[64];
 
 	UNDO(close_port, (void *)(intptr_t)fd);
+	register_agents(fd);
 	UMAD(umad_get_issm_path("b", 2, path, sizeof(path)));
 	REQUIRE(!strcmp(path, "/dev/infiniband/issm2"));
 	memcpy(umad_get_mad(sent), pattern(is_second_run()), MAD_BYTES);
