@@ -1,5 +1,5 @@
 add_library(verbena-sockets MODULE
-  address.c connection.c guard.c handover.c kernel.c library.c meeting.c message.c refused.c
+  address.c connection.c guard.c handover.c kernel.c library.c meeting.c member.c message.c
   scratch.c service.c table.c transfer.c wait.c waker.c wrap_descriptor.c wrap_environment.c
   wrap_epoll.c wrap_io.c wrap_poll.c wrap_process.c wrap_socket.c wrap_syscall.c
   ../preload/wrap.c ${PROJECT_SOURCE_DIR}/common/words.c)

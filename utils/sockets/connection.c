@@ -8,7 +8,7 @@
 #include "utils/sockets/handover.h"
 #include "utils/sockets/kernel.h"
 #include "utils/sockets/library.h"
-#include "utils/sockets/refused.h"
+#include "utils/sockets/member.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/table.h"
 #include "utils/sockets/transfer.h"
@@ -27,7 +27,7 @@ void connection_init(struct connection *connection, int fd)
 	connection->in =
 		(struct incoming){ .switched_at = NOWHERE, .left_at = NOWHERE, .end = NOWHERE };
 	connection->out = (struct outgoing){ .switched_at = NOWHERE, .resend_from = NOWHERE };
-	connection->member.epoll = -1;
+	connection->member.epoll = connection->member.watched_by = -1;
 	connection->reader.length = 0;
 }
 
@@ -62,33 +62,11 @@ void connection_log(const struct connection *connection, const char *format, ...
 		       address_text(&connection->remote).text, sentence);
 }
 
-void connection_leave_epoll(struct connection *connection)
-{
-	struct slot *slot = table_slot(atomic_exchange(&connection->member.epoll, -1));
-
-	if (!slot)
-		return;
-	slot->members--;
-	waker_ring(&slot->sleepers);
-}
-
-static void hand_epoll_back(struct connection *connection)
-{
-	struct epoll_event interest = connection->member.interest;
-
-	if (connection->member.epoll < 0)
-		return;
-	if (connection->member.spent)
-		interest.events = EPOLLONESHOT;
-	refused_add(connection->member.epoll, connection->fd, interest);
-	connection_leave_epoll(connection);
-}
-
 static void detach(struct connection *connection)
 {
 	if (connection->fd < 0)
 		return;
-	connection_leave_epoll(connection);
+	member_quit(connection);
 	table_slots[connection->fd].connection = NULL;
 	if (connection->tcp == connection->fd)
 		connection->tcp = -1;
@@ -105,7 +83,7 @@ void connection_release(struct connection *connection)
 		KERNEL(shutdown, connection->tcp, SHUT_WR);
 	if (connection->in.shut)
 		KERNEL(shutdown, connection->tcp, SHUT_RD);
-	hand_epoll_back(connection);
+	member_hand_back(connection);
 	detach(connection);
 	connection->generation++;
 	pthread_cond_broadcast(&connection->ended);
@@ -142,7 +120,7 @@ static bool lingers_no_time(int fd)
 
 void connection_close(struct connection *connection)
 {
-	connection_leave_epoll(connection);
+	member_leave(connection);
 	if (!connection_is_bound(connection)) {
 		connection_stay(connection, "it was closed before a peer answered on RDMA");
 	} else if (connection->phase == PHASE_LOST) {

@@ -67,9 +67,10 @@ struct outgoing {
 	char *history;
 };
 
-/* Its place in an epoll instance, which the kernel does not know of. */
+/* See member.h. */
 struct member {
-	atomic_int epoll;
+	/* The instance that it is in, and the one that has a watch for it; or -1. */
+	atomic_int epoll, watched_by;
 	struct epoll_event interest;
 	/* EPOLLET: the events that have had no edge since they were reported. */
 	atomic_uint reported;
@@ -138,7 +139,6 @@ void connection_reset(struct connection *connection, const char *why);
 void connection_close(struct connection *connection);
 /* Of one that is bound. */
 void connection_shutdown(struct connection *connection, int how);
-void connection_leave_epoll(struct connection *connection);
 
 /* Closes the rsockets of one that has ended. */
 void connection_free(struct connection *connection);

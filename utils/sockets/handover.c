@@ -8,6 +8,7 @@
 
 #include "common/shortage.h"
 #include "utils/sockets/kernel.h"
+#include "utils/sockets/member.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/table.h"
 #include "utils/sockets/transfer.h"
@@ -308,11 +309,15 @@ static void hand_over_one(int fd, const char *why)
 void handover_descriptor(int fd, const char *why)
 {
 	struct slot *slot = table_slot(fd);
+	enum slot_kind kind;
 
 	if (!slot)
 		return;
-	if (slot->kind != SLOT_OTHER)
+	kind = slot->kind;
+	if (kind != SLOT_OTHER)
 		slot->kind = SLOT_OTHER;
+	if (kind == SLOT_EPOLL)
+		members_give_up_watches(fd, false);
 	if (slot->members)
 		hand_over_many(fd, false, why, PATIENCE_SECONDS, give_up);
 	if (slot->connection)

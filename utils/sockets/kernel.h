@@ -2,8 +2,6 @@
 #ifndef VB_UTILS_SOCKETS_KERNEL_H
 #define VB_UTILS_SOCKETS_KERNEL_H
 
-#include <errno.h>
-#include <stdbool.h>
 #include <sys/syscall.h>
 
 /* A system call, which is no cancellation point. */
@@ -16,11 +14,5 @@ short kernel_events(int fd, short events);
 /* An integer option of SOL_SOCKET, or -1. */
 int kernel_option(int fd, int name);
 void kernel_set_option(int fd, int name, int value);
-
-/* Of EPOLL_CTL_ADD. */
-static inline bool kernel_lacks_watch(int error)
-{
-	return error == ENOMEM || error == ENOSPC;
-}
 
 #endif

@@ -28,10 +28,6 @@ struct slot {
 	atomic_int callers;
 	/* Of an epoll instance: connections in it, and threads that wait in the kernel's call. */
 	atomic_int members, kernel_waiters;
-	/* See refused.h. Of an instance; and of a socket, with what it is to be added as. */
-	atomic_bool has_refused;
-	struct slot *_Atomic refused_by;
-	struct epoll_event interest;
 	/* Those that wait on the instance, or are blocked on the socket. */
 	sleepers_t sleepers;
 };

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "utils/sockets/refused.h"
+#include "utils/sockets/member.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/transfer.h"
 #include "utils/sockets/wrap.h"
@@ -17,21 +17,8 @@ static const char stdio[] = "it was given to stdio";
 
 static bool is_known(int fd)
 {
-	return table_has(fd) || table_kind(fd) != SLOT_OTHER || refused_any(fd) ||
-	       (table_slot(fd) && (table_slots[fd].callers || table_slots[fd].refused_by));
-}
-
-static void empty_epoll(int epoll)
-{
-	table_for_each(connection)
-	{
-		if (connection->member.epoll != epoll)
-			continue;
-		pthread_mutex_lock(&connection->lock);
-		if (connection->member.epoll == epoll)
-			connection_leave_epoll(connection);
-		connection_unlock(connection);
-	}
+	return table_has(fd) || table_kind(fd) != SLOT_OTHER ||
+	       (table_slot(fd) && table_slots[fd].callers);
 }
 
 void descriptor_forget(int fd)
@@ -40,17 +27,19 @@ void descriptor_forget(int fd)
 	struct connection *connection;
 	struct guard guard;
 	int error = errno;
+	enum slot_kind kind;
 
-	if (!is_known(fd))
+	if (!slot || !is_known(fd))
 		return;
-	refused_forget(fd);
+	kind = slot->kind;
 	slot->kind = SLOT_OTHER;
 	slot->closes++;
 	waker_ring(&slot->sleepers);
-	if (!slot->connection && !slot->members)
+	if (kind == SLOT_EPOLL || slot->members)
+		members_give_up_watches(fd, true);
+	if (!slot->connection)
 		return;
 	guard_enter(&guard);
-	empty_epoll(fd);
 	connection = table_lock(fd);
 	if (connection) {
 		connection_close(connection);

@@ -1,17 +1,14 @@
 /*
- * The program's epoll instance is the kernel's, less our connections. Each of those remembers the
- * one instance that it is in, and joins the kernel's list when it is released.
+ * The program's epoll instance is the kernel's, but the events of our connections come from here.
+ * Each of those remembers the one instance that it is in: see member.h.
  */
 
-#include "utils/sockets/refused.h"
+#include "utils/sockets/member.h"
 #include "utils/sockets/scratch.h"
 #include "utils/sockets/service.h"
 #include "utils/sockets/transfer.h"
 #include "utils/sockets/wait.h"
 #include "utils/sockets/wrap.h"
-
-/* The data of the event that fetches a thread out of the kernel's call. No pointer looks so. */
-#define SUMMONS UINT64_C(0xd3b7e2a95c41f68d)
 
 #define POLL_EVENTS (EPOLLIN | EPOLLPRI | EPOLLOUT | EPOLLRDNORM | EPOLLWRNORM | EPOLLRDHUP)
 
@@ -37,12 +34,12 @@ WRAP(int, epoll_create1, int flags)
 /* A thread that began to wait while the instance had no member is watching none. 0 or errno. */
 static int summon_waiter(int epoll)
 {
-	struct epoll_event summons = { EPOLLOUT | EPOLLONESHOT, { .u64 = SUMMONS } };
+	struct epoll_event summons = { EPOLLOUT | EPOLLONESHOT, { .u64 = MEMBER_OWN_EVENT } };
 
 	if (!table_slots[epoll].kernel_waiters || !service_start() ||
 	    !KERNEL(epoll_ctl, epoll, EPOLL_CTL_ADD, service_bell(), (long)&summons))
 		return 0;
-	if (kernel_lacks_watch(errno))
+	if (errno == ENOMEM || errno == ENOSPC)
 		return errno;
 	KERNEL(epoll_ctl, epoll, EPOLL_CTL_MOD, service_bell(), (long)&summons);
 	return 0;
@@ -57,19 +54,18 @@ static int change(struct connection *connection, int epoll, int operation,
 	if ((member->epoll == epoll) == (operation == EPOLL_CTL_ADD))
 		return operation == EPOLL_CTL_ADD ? EEXIST : ENOENT;
 	if (operation == EPOLL_CTL_DEL) {
-		connection_leave_epoll(connection);
+		member_leave(connection);
 		return 0;
 	}
+	error = operation == EPOLL_CTL_ADD ? member_join(connection, epoll) : 0;
+	if (error)
+		return error;
 	member->interest = *event;
 	member->reported = 0;
 	member->spent = false;
-	if (operation == EPOLL_CTL_ADD) {
-		member->epoll = epoll;
-		table_slots[epoll].members++;
-	}
 	error = summon_waiter(epoll);
 	if (error && operation == EPOLL_CTL_ADD)
-		connection_leave_epoll(connection);
+		member_leave(connection);
 	waker_ring(&table_slots[epoll].sleepers);
 	return error;
 }
@@ -99,8 +95,6 @@ WRAP(int, epoll_ctl, int epoll, int operation, int fd, struct epoll_event *event
 	struct guard guard;
 	int error = -1;
 
-	if (valid && refused_retry(epoll) && operation == EPOLL_CTL_DEL && refused_drop(epoll, fd))
-		return 0;
 	if (valid && table_kind(epoll) == SLOT_EPOLL &&
 	    (table_has(fd) || table_kind(fd) == SLOT_NEW)) {
 		guard_enter(&guard);
@@ -116,12 +110,26 @@ WRAP(int, epoll_ctl, int epoll, int operation, int fd, struct epoll_event *event
 	return NEXT(epoll_ctl)(epoll, operation, fd, event);
 }
 
-static int drop_summons(struct epoll_event *events, int count)
+static int drop_own_events(struct epoll_event *events, int count)
 {
 	for (int index = 0; index < count; index++)
-		if (events[index].data.u64 == SUMMONS)
+		if (events[index].data.u64 == MEMBER_OWN_EVENT)
 			events[index--] = events[--count];
 	return count;
+}
+
+/* Each of our own events comes once, and must not hide the program's. */
+static int take_kernel_events(int epoll, struct epoll_event *events, int room)
+{
+	for (;;) {
+		int count = (int)KERNEL(epoll_pwait, epoll, (long)events, room, 0);
+
+		if (count <= 0)
+			return count;
+		count = drop_own_events(events, count);
+		if (count)
+			return count;
+	}
 }
 
 /* The instance itself comes first. Returns how many entries there are. */
@@ -199,7 +207,7 @@ static int harvest(const struct pollfd *fds, nfds_t count, struct epoll_event *e
 
 	for (nfds_t step = 0; step < count && taken < room; step++) {
 		const struct pollfd *entry = &fds[(start + step) % count];
-		long got;
+		int got;
 
 		if (!entry->revents)
 			continue;
@@ -207,10 +215,10 @@ static int harvest(const struct pollfd *fds, nfds_t count, struct epoll_event *e
 			taken += claim(fds->fd, entry, &events[taken]);
 			continue;
 		}
-		got = KERNEL(epoll_pwait, fds->fd, (long)&events[taken], room - taken, 0);
+		got = take_kernel_events(fds->fd, &events[taken], room - taken);
 		if (got < 0)
 			return taken ?: -1;
-		taken += drop_summons(&events[taken], (int)got);
+		taken += got;
 	}
 	return taken;
 }
@@ -224,11 +232,6 @@ static int take_round(const struct wait *wait, int epoll, struct epoll_event *ev
 	waker_reset();
 	waker_subscribe(&table_slots[epoll].sleepers);
 	count = (nfds_t)table_slots[epoll].members + 1;
-	result = refused_retry(epoll);
-	if (result) {
-		errno = result;
-		return -1;
-	}
 	fds = count <= VB_ARRAY_SIZE(few) ? few
 					  : scratch_take(SCRATCH_ENTRIES, count * sizeof(*fds));
 	if (!fds)
@@ -265,20 +268,20 @@ static bool enter_kernel(int epoll, const struct epoll_event *events, int room)
 	if (!slot)
 		return true;
 	slot->kernel_waiters++;
-	if (!(slot->members || slot->has_refused) || !events || room <= 0)
+	if (!slot->members || !events || room <= 0)
 		return true;
 	slot->kernel_waiters--;
 	return false;
 }
 
-/* False if the thread was only summoned, and must go on waiting. */
+/* False if the thread got only our own events, and must go on waiting. */
 static bool leave_kernel(int epoll, struct epoll_event *events, int *result)
 {
 	if (table_slot(epoll))
 		table_slots[epoll].kernel_waiters--;
 	if (*result <= 0)
 		return true;
-	*result = drop_summons(events, *result);
+	*result = drop_own_events(events, *result);
 	return *result;
 }
 

@@ -2,16 +2,20 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <linux/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -280,6 +284,84 @@ static void shell(void)
 	REQUIRE(wait(NULL) > 0);
 }
 
+static int control(int epoll, int operation, uint32_t events)
+{
+	return epoll_ctl(epoll, operation, server, &(struct epoll_event){ events, { .fd = 7 } });
+}
+
+static void expect_event(int epoll)
+{
+	struct epoll_event event;
+	char byte;
+
+	REQUIRE(write(client, "e", 1) == 1 && epoll_wait(epoll, &event, 1, 20000) == 1);
+	REQUIRE(event.data.fd == 7 && event.events == EPOLLIN && read(server, &byte, 1) == 1);
+}
+
+static void deleted_from_epoll(void)
+{
+	int first = epoll_create1(0), second = epoll_create1(0), copy;
+
+	connect_pair();
+	REQUIRE(!control(first, EPOLL_CTL_ADD, EPOLLIN) && !control(first, EPOLL_CTL_DEL, 0));
+	REQUIRE(!close(first) && epoll_create1(0) == first);
+	REQUIRE(!control(first, EPOLL_CTL_ADD, EPOLLIN | EPOLLEXCLUSIVE) && is_on_rdma() == rdma);
+	REQUIRE(!close(dup(server)));
+	expect_event(first);
+
+	connect_pair();
+	REQUIRE(!control(first, EPOLL_CTL_ADD, EPOLLIN) && !control(first, EPOLL_CTL_DEL, 0));
+	REQUIRE(!control(second, EPOLL_CTL_ADD, EPOLLIN) && !control(second, EPOLL_CTL_DEL, 0));
+	copy = dup(second);
+	REQUIRE(!close(second) && is_on_rdma() == rdma);
+	REQUIRE(!control(copy, EPOLL_CTL_ADD, EPOLLIN) && !control(first, EPOLL_CTL_ADD, EPOLLIN));
+	expect_event(copy);
+
+	connect_pair();
+	REQUIRE(!control(first, EPOLL_CTL_ADD, EPOLLIN) && !control(first, EPOLL_CTL_DEL, 0));
+	REQUIRE(!close(dup(server)) && !control(first, EPOLL_CTL_ADD, EPOLLIN));
+	expect_event(first);
+	REQUIRE(!close(first) && !close(copy));
+	puts("a deleted socket leaves no trace in epoll");
+}
+
+#define LOW_WORD(argument)                                                                         \
+	(offsetof(struct seccomp_data, args[argument]) + (BYTE_ORDER == BIG_ENDIAN ? 4 : 0))
+
+/* For good, and in every thread, as at fs.epoll.max_user_watches. */
+static void refuse_watches(int epoll)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_epoll_ctl, 0, 5),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, LOW_WORD(0)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)epoll, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, LOW_WORD(1)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, EPOLL_CTL_ADD, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSPC),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog program = { sizeof(code) / sizeof(*code), code };
+
+	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	REQUIRE(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+			 &program));
+}
+
+static void no_epoll_watch_left(void)
+{
+	int epoll = epoll_create1(0);
+
+	connect_pair();
+	REQUIRE(!control(epoll, EPOLL_CTL_ADD, EPOLLIN));
+	refuse_watches(epoll);
+	REQUIRE(write(client, "p", 1) == 1);
+	REQUIRE(poll(&(struct pollfd){ epoll, POLLIN, 0 }, 1, 20000) == 1);
+	REQUIRE(read(server, &(char){ 0 }, 1) == 1 && !control(epoll, EPOLL_CTL_MOD, EPOLLIN));
+	expect_event(epoll);
+	puts("a socket stays in epoll when no watch is left");
+}
+
 /* This also closes the descriptors of the RDMA libraries. */
 static void close_everything(void)
 {
@@ -302,6 +384,8 @@ int main(int argc, char **argv)
 	raw_close();
 	shell();
 	raw_calls();
+	deleted_from_epoll();
+	no_epoll_watch_left();
 	close_everything();
 	return 0;
 }
