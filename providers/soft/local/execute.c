@@ -118,6 +118,7 @@ static VB_NOINLINE uint8_t execute_one_sided(struct local_peer *peer, struct loc
 static VB_COLD uint8_t state_terms(struct local_qp *qp, struct local_slot *slot, bool same_mtu)
 {
 	const struct soft_qp *soft = &qp->soft;
+	bool trusted = same_mtu && !(qp->peer && qp->peer->starved);
 
 	qp->has_creditor = !soft->srq;
 	if (qp->has_creditor && soft->type == IBV_QPT_RC)
@@ -126,9 +127,9 @@ static VB_COLD uint8_t state_terms(struct local_qp *qp, struct local_slot *slot,
 		.gate = qp->gate,
 		.generation = atomic_load(&local_node.segment->generations[qp->gate]),
 		.pd = soft->pd_number,
-		.rights = same_mtu ? soft_responder_unseen_rights(soft) : 0,
+		.rights = trusted ? soft_responder_unseen_rights(soft) : 0,
 		.taken = (uint16_t)(soft->own_rq.taken - soft->landing_held),
-		.no_credits = soft->srq || !same_mtu,
+		.no_credits = soft->srq || !trusted,
 	};
 	return SOFT_ACCEPTED;
 }

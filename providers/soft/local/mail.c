@@ -50,10 +50,8 @@ void local_mail_break_off(uint64_t node)
 {
 	struct local_peer *peer = local_node.segment ? local_peer_find(node) : NULL;
 
-	if (!peer)
-		return;
-	peer->starved = true;
-	local_peer_doom(peer, LOCAL_STARVED);
+	if (peer)
+		local_peer_break_off(peer);
 }
 
 bool local_mail_congested(uint64_t node)

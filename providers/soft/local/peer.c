@@ -20,6 +20,7 @@
 #include "providers/soft/target.h"
 
 #define GRACE VB_SECOND
+#define PARTING_DELAY (10 * VB_MILLISECOND)
 
 static struct vb_list living = VB_LIST_INIT(living);
 static struct vb_list doomed = VB_LIST_INIT(doomed);
@@ -84,6 +85,7 @@ static void release(struct local_peer *peer, bool forked)
 	soft_timer_cancel(&peer->greeting);
 	soft_timer_cancel(&peer->hold);
 	soft_timer_cancel(&peer->grace);
+	soft_timer_cancel(&peer->parting);
 	local_letters_drop(peer);
 	local_sockets_close(peer, forked);
 
@@ -138,6 +140,23 @@ static void grace_over(struct soft_timer *timer)
 	local_peer_doom(vb_container_of(timer, struct local_peer, grace), LOCAL_ENDED);
 }
 
+/* Until it hears of this, it would go on copying, and see sends succeed that nobody takes. */
+static void part(struct soft_timer *timer)
+{
+	struct local_peer *peer = vb_container_of(timer, struct local_peer, parting);
+
+	local_qps_shut_out(peer);
+	/* Pairs with the fence in direct.h: we see its mark, or it sees what we revoked. */
+	vb_fence();
+	local_halves_settle(peer, false);
+	if (peer->segment && (atomic_load(&peer->in.ring->copying) || peer->lending.qp)) {
+		local_peer_check_life(peer);
+		local_timer_start(timer, vb_now() + PARTING_DELAY);
+	} else {
+		local_peer_doom(peer, LOCAL_STARVED);
+	}
+}
+
 static struct local_peer *create(uint64_t id, bool call_it)
 {
 	struct local_peer *peer = calloc(1, sizeof(*peer));
@@ -156,6 +175,7 @@ static struct local_peer *create(uint64_t id, bool call_it)
 	soft_timer_init(&peer->greeting, local_sockets_greet_again);
 	soft_timer_init(&peer->hold, local_serve_hold_over);
 	soft_timer_init(&peer->grace, grace_over);
+	soft_timer_init(&peer->parting, part);
 	vb_list_append(&living, &peer->node);
 
 	peer->out.shadows = malloc(LOCAL_SLOTS * sizeof(*peer->out.shadows));
@@ -255,6 +275,13 @@ void local_peer_damaged(struct local_peer *peer)
 		vb_log(VB_LOG_WARN, "soft0: the memory shared with a peer is damaged; dropping it");
 	peer->damaged = true;
 	local_peer_doom(peer, "was dropped, because the memory shared with it is damaged");
+}
+
+void local_peer_break_off(struct local_peer *peer)
+{
+	peer->starved = true;
+	if (!soft_timer_running(&peer->parting))
+		local_timer_start(&peer->parting, vb_now());
 }
 
 void local_peer_check_life(struct local_peer *peer)

@@ -80,7 +80,7 @@ struct local_peer {
 	bool damaged;
 	/* We are both enrolled: see fence.h. */
 	bool fences_us;
-	/* It is dropped for a shortage here, which it is told. */
+	/* It is dropped for a shortage here, which it is told. It gets no more rights. */
 	bool starved;
 	bool cannot_pull;
 	struct local_view heap;
@@ -103,6 +103,7 @@ struct local_peer {
 	struct soft_timer greeting;
 	struct soft_timer hold;
 	struct soft_timer grace;
+	struct soft_timer parting;
 	struct vb_list node;
 };
 
@@ -120,6 +121,8 @@ void local_peer_attach(struct local_peer *peer, const struct local_hello *hello,
 /* `why` completes "the peer's process ...", and is a constant. */
 void local_peer_doom(struct local_peer *peer, const char *why) VB_COLD;
 void local_peer_damaged(struct local_peer *peer) VB_COLD;
+/* Dooms one that is in good health, once it has stopped copying to or from our memory. */
+void local_peer_break_off(struct local_peer *peer) VB_COLD;
 /* Its socket closes once its last thread is gone; this allows for that never being seen. */
 void local_peer_check_life(struct local_peer *peer);
 

@@ -269,6 +269,14 @@ static void lose(struct local_qp *qp, const char *why, bool abruptly)
 		local_timer_start(&qp->timer, vb_now() + ORPHAN_DELAY);
 }
 
+void local_qps_shut_out(struct local_peer *peer)
+{
+	struct local_qp *qp;
+
+	vb_list_for_each(qp, &peer->qps, node)
+		end_generation(qp);
+}
+
 void local_qps_lose_peer(struct local_peer *peer, bool abruptly)
 {
 	while (!vb_list_empty(&peer->qps))

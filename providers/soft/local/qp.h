@@ -116,6 +116,8 @@ static inline void local_qp_wait(struct local_qp *qp, struct local_peer *peer)
 /* Checks every receive again, and makes every sender forget the credits that it has read. */
 void local_qps_renew_credits(void);
 
+/* Voids the rights and credits that the peer has been given. */
+void local_qps_shut_out(struct local_peer *peer);
 void local_qps_lose_peer(struct local_peer *peer, bool abruptly);
 
 /* Does the address name the fabric's one port? */
