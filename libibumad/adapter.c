@@ -183,7 +183,7 @@ int umad_get_ca_portguids(const char *ca_name, __be64 *portguids, int max)
 		return mad_result(__func__, error);
 	error = error ?: mad_read_adapter(choice.name, &ca);
 	if (error) {
-		mad_report(__func__, error);
+		mad_report(__func__, error == ENXIO ? ENOENT : error);
 		return -1;
 	}
 	count = portguids ? ca.numports + 1 : 0;

@@ -136,7 +136,8 @@ static int register_with_flags(int portid, struct umad_reg_attr *attr, uint32_t 
 		.mgmt_class_version = attr->mgmt_class_version,
 		.flags = attr->flags,
 		.method_mask = { attr->method_mask[0], attr->method_mask[1] },
-		.oui = attr->oui,
+		/* The kernel would judge it for any class. */
+		.oui = has_oui(attr->mgmt_class) ? attr->oui : 0,
 		.rmpp_version = attr->rmpp_version,
 	};
 	uint32_t wanted = attr->flags;

@@ -90,6 +90,17 @@ def refusals_have_causes(box):
     causes(box, ("port - 0", "-19", "* has no InfiniBand or RoCE device"))
 
 
+def no_adapter_for_guids_is_enoent(box):
+    Machine(box.dir, "D")
+    expect(box, None, {"guids - 4": "-1 errno 2", "guids x/ 4": "-1 errno 2"}, SHOW_ERRNO="1")
+
+
+def only_a_vendors_class_has_an_oui(box):
+    Machine(box.dir, "A")
+    expect(box, None, {"open a 1": opened(0),
+                       "register2 3 2 1 7 0x7f123456 1": "* 00000000 01000000] 0 agent 0 *"})
+
+
 def logs_only_when_asked(box):
     Machine(box.dir, "A")
     calls = ("open a 1", "register 4 1", "recv 256 1", "recv 256 0", "send 0 256", "port a 2")
@@ -127,6 +138,7 @@ def register(suite):
     for test in (behaviour.names_every_number_alike, behaviour.fills_and_dumps_headers_alike):
         suite.add(test.__name__, test, ibsim.libraries())
     for test in (a_missing_file_is_named, a_damaged_file_is_named, odd_files_lose_nothing_else,
-                 refusals_have_causes, logs_only_when_asked,
+                 refusals_have_causes, no_adapter_for_guids_is_enoent,
+                 only_a_vendors_class_has_an_oui, logs_only_when_asked,
                  software_devices_come_last_and_do_not_open):
         suite.test(test)
