@@ -27,9 +27,10 @@ structure, which may be NULL. Its _comp_mask_ tells which fields are set. A QP
 has:
 
 _create_flags_ (*MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS*)
-	*MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE* or
-	*MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE*: whether small messages come
-	inside the completion. For a raw packet QP,
+	Small messages come inside the completion, unless this has
+	*MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE*. With
+	*MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE*, so do the results of reads and
+	atomics, even without _sq_sig_all_. A raw packet QP may have
 	*MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_UC* and
 	*MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_MC*.
 
@@ -38,7 +39,8 @@ _dc_init_attr_ (*MLX5DV_QP_INIT_ATTR_MASK_DC*)
 	the _dc_type_ *MLX5DV_DCTYPE_DCI* it is an initiator, which names a target
 	in each request. With *MLX5DV_DCTYPE_DCT* it is a target, which demands
 	_dct_access_key_, receives into an SRQ, and has its _qp_num_ once it is in
-	RTR.
+	RTR. An initiator has RC's operations, but for *IBV_WR_BIND_MW* and
+	*IBV_WR_LOCAL_INV*.
 
 A CQ has:
 
@@ -58,12 +60,14 @@ The queue, or NULL with _errno_ set. Destroy it with *ibv_destroy_qp*(3) or
 
 *EOPNOTSUPP*
 	The device is not mlx5, or a bit that is not named above is set: compressed
-	completions, DCI streams and any _send_ops_flags_ among them.
+	completions, DCI streams and any _send_ops_flags_ among them. Or a DC target
+	is asked of an adapter whose completions are not of version 1.
 
 *EINVAL*
-	Scatter is both allowed and disabled; loopback is asked of another type of
-	QP; a DC QP has another _qp_type_, or an unknown _dc_type_; or _cqe_size_ is
-	neither size.
+	_qp_attr_ is NULL; scatter is both allowed and disabled; loopback is asked
+	of another type of QP; a DC QP has another _qp_type_, or an unknown
+	_dc_type_; a DC target has no SRQ; _cqe_size_ is neither size; or padding is
+	asked for entries of 64 bytes.
 
 They also fail as the standard calls do.
 

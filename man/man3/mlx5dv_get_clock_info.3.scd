@@ -38,6 +38,9 @@ returns nanoseconds.
 *EINVAL*
 	_clock_info_ is NULL.
 
+*ENOMEM*
+	The kernel's page cannot be mapped.
+
 # SEE ALSO
 
 *ibv_wc_read_completion_ts*(3), *mlx5dv_open_device*(3)

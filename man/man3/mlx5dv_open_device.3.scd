@@ -42,7 +42,9 @@ switch. _info->flags_ tells which fields are valid.
 *mlx5dv_set_context_attr*() takes *MLX5DV_CTX_ATTR_BUF_ALLOCATORS* and a _struct
 mlx5dv_ctx_allocators_. The rings and doorbell records of later queues then come
 from its _alloc_ and go to its _free_, each of which is passed _data_. They are
-asked for whole pages, and should align to one; less than 64 bytes is refused.
+asked for whole pages, and should align to one. Creating a queue fails with
+*EINVAL* if the memory is not aligned to 64 bytes, and with *ENOMEM* if _alloc_
+gives NULL.
 
 # RETURN VALUE
 
@@ -56,8 +58,11 @@ return int give 0 or an errno value.
 	unknown.
 
 *EINVAL*
-	The structure to fill or read is NULL, or only one of _alloc_ and _free_ is
-	given.
+	The structure to fill or read is NULL; there is no port _port_num_; or only
+	one of _alloc_ and _free_ is given.
+
+*mlx5dv_open_device*() also fails as *ibv_open_device*(3) does, and the queries
+with the kernel's error.
 
 # NOTES
 

@@ -46,8 +46,9 @@ order, except _imm_, which is stored as it comes.
 fence, completion and solicitation bits. *mlx5dv_x86_set_ctrl_seg*() also clears
 the stream's number, and works on any processor.
 
-*mlx5dv_set_data_seg*() names one buffer. *mlx5dv_set_dgram_seg*() fills the
-address of a UD or DC request, from 6 bytes at _rmac_ and 16 at _rgid_.
+*mlx5dv_set_data_seg*() names one buffer; the macro mlx5dv_x86_set_data_seg is
+the same. *mlx5dv_set_dgram_seg*() fills the address of a UD or DC request, from
+6 bytes at _rmac_ and 16 at _rgid_.
 *mlx5dv_set_eth_seg*() sets a raw packet's checksum flags and segment size, and
 copies _length_ bytes of _header_ inline, past the end of _seg_ if need be.
 

@@ -39,10 +39,11 @@ builder's error fails its batch, and is returned by *ibv_wr_complete*(3).
 # ERRORS
 
 *EOPNOTSUPP*
-	The QP is not on an mlx5 device.
+	The QP is NULL, or not on an mlx5 device.
 
 *EINVAL*
-	The QP is not a DC initiator.
+	The QP is not a DC initiator; _ah_ is NULL or of another PD; or the call
+	follows no operation, or is left out after one.
 
 # SEE ALSO
 

@@ -18,7 +18,8 @@ void umad_addr_dump(ib_mad_addr_t *addr);
 
 *umad_debug*() sets the process's level, unless _level_ is negative. At 0 the
 library is silent. At 1 it prints a line on stderr for each port, agent, MAD and
-failure. At 2 it also dumps the header of each MAD that it sends.
+failure, except for waits that end with nothing and for ENOSPC. At 2 it also
+dumps the header of each MAD that it sends.
 
 *umad_dump*() prints a buffer's header on stderr, and *umad_addr_dump*() an
 address.

@@ -25,7 +25,8 @@ Text that does not fit is cut, the name included. *umad_release_ca*() frees the
 ports.
 
 *umad_get_ca_portguids*() stores the GUIDs of ports 0 to _numports_, with 0 for
-a port that does not exist. So an adapter with one port fills two entries.
+a port that does not exist. So an adapter with one port fills two entries. If
+_portguids_ is NULL, the count is 0.
 
 # RETURN VALUE
 
@@ -48,6 +49,9 @@ that it cannot read.
 
 *ENOMEM*
 	Out of memory, or _max_ is too small.
+
+*EMFILE, ENFILE*
+	Out of descriptors.
 
 *EINVAL*
 	_ca_ is NULL.

@@ -43,10 +43,10 @@ gives the count, or -1 with _errno_ set.
 	_head_ or _cas_ is NULL, or _size_ is above 1 and is not the list's
 	length.
 
-*ENOMEM*
-	Out of memory.
+*ENOMEM, EMFILE, ENFILE*
+	Out of memory or descriptors.
 
-*EACCES, EMFILE*
+*EACCES*
 	/sys/class/infiniband cannot be listed.
 
 # SEE ALSO

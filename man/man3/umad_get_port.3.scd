@@ -38,8 +38,8 @@ keys in host order, and *umad_release_port*() frees it. _link_layer_ is
 	There is no such port, no adapter has one that fits, or one of its files
 	is missing or damaged.
 
-*ENOMEM*
-	Out of memory.
+*ENOMEM, EMFILE, ENFILE*
+	Out of memory or descriptors.
 
 *EINVAL*
 	_port_ is NULL.

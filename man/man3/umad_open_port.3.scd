@@ -26,8 +26,8 @@ root's alone. With a NULL name, or UMAD_ANY_PORT, it chooses as *umad*(7) says.
 Opening settles *umad_size*(3), so allocate buffers afterwards.
 
 A port id is a descriptor, which *umad_get_fd*() returns for use with *poll*(2).
-It does not block, and closes on exec. *umad_close_port*() closes it, and so
-ends its agents.
+It does not block, and closes on exec. *umad_get_fd*() checks nothing.
+*umad_close_port*() closes the port, and so ends its agents.
 
 *umad_get_issm_path*() stores, in _max_ bytes, the path of the node that a
 subnet manager holds open to set the port's IsSM bit.
@@ -40,19 +40,23 @@ or they give an error below, negated.
 # ERRORS
 
 *EOPNOTSUPP*
-	The module ib_umad is not loaded or is too old, or the port to open is a
-	software device's.
+	From the calls that open: the module ib_umad is not loaded or is too
+	old, or the port is a software device's.
 
 *ENODEV*
 	There is no device; or _portnum_ is 0 and the named adapter is missing
 	or has no port that fits.
 
 *EINVAL*
-	The port has no node, no adapter has a port that fits, _portid_ is not
-	open, or _path_ is NULL.
+	The port has no node, no adapter has a port that fits, the _portid_ to
+	close is not open, or _path_ is NULL. *umad_get_issm_path*() also gives
+	this for a software device, and without the module.
 
 *EIO*
-	The node cannot be opened. _errno_ says why, such as EACCES.
+	The node cannot be opened. _errno_ says why, such as EACCES or EMFILE.
+
+*ENOMEM, EMFILE, ENFILE*
+	Out of memory or descriptors while looking for the port.
 
 *ENAMETOOLONG*
 	The path does not fit in _max_ bytes.

@@ -41,15 +41,15 @@ negated.
 	it needs.
 
 *EINVAL*
-	A pointer is NULL, the room is too small for one MAD, or a wait was
-	asked of a port that is not open.
-
-*EBADF*
+	A pointer is NULL, the room is negative or too small for one MAD, or
 	_portid_ is not open.
 
+*EBADF*
+	_portid_ is not open, for *umad_recv*() with a _timeout_ms_ of 0.
+
 *EIO*
-	The device is gone, or the wait failed. After a signal, _errno_ is
-	EINTR.
+	The wait failed. After a signal, _errno_ is EINTR. Or the device is
+	gone: *umad_poll*() then gives 0 at once, and *umad_recv*() this.
 
 # SEE ALSO
 

@@ -44,7 +44,10 @@ give -1, which is -EPERM, with _errno_ set.
 	The class is subnet management, and the port has none.
 
 *ENOMEM*
-	The open port has 32 agents.
+	The open port has 32 agents, or the kernel is out of memory.
+
+*EPIPE*
+	The device is gone, so no agent can be added.
 
 *EBADF*
 	_portid_ is not open.

@@ -21,7 +21,7 @@ which the kernel passes on each RMPP segment as it is. The id is stored in
 _agent_id_.
 
 If flags are refused, _flags_ becomes those that the kernel supports; after any
-other EINVAL it becomes 0.
+other EINVAL of the kernel's it becomes 0.
 
 # RETURN VALUE
 
@@ -36,7 +36,7 @@ other EINVAL it becomes 0.
 *ENOTTY*
 	There are flags, and the kernel supports none.
 
-*EPROTONOSUPPORT, ENOMEM, EBADF*
+*EPROTONOSUPPORT, ENOMEM, EPIPE, EBADF*
 	As for *umad_register*(3).
 
 # SEE ALSO
