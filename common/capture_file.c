@@ -1,12 +1,12 @@
 #include "common/capture_file.h"
 
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "common/clock.h"
 #include "common/compiler.h"
 #include "common/descriptor.h"
+#include "common/file_size.h"
 
 #define MAGIC_NANOSECONDS 0xa1b23c4dU
 #define LINK_ETHERNET 1
@@ -63,10 +63,7 @@ static int take_turn(int fd, uint64_t patience)
 
 static int put(int fd, const void *bytes, size_t length, size_t at)
 {
-	struct rlimit limit;
-
-	/* Going past that would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && at + length > limit.rlim_cur)
+	if (!vb_file_may_reach(at + length))
 		return EFBIG;
 	for (size_t done = 0; done < length;) {
 		ssize_t written =

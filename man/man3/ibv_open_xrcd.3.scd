@@ -63,6 +63,10 @@ _oflags_
 *EINVAL*
 	_attr_ is NULL, _comp_mask_ lacks a bit, or _fd_ is -1 without *O_CREAT*.
 
+*EBUSY*
+	On soft0, _oflags_ has *O_EXCL*, and another process has been making a
+	domain that way for 5 seconds. It may be stopped.
+
 *EBADF*
 	_fd_ is not open.
 

@@ -36,6 +36,8 @@ def register(suite):
             suite.jobs.append((label, lambda box: between_hosts(box, suite, label, link,
                                                                 arguments)))
 
+    # A rival waits out its 5 s twice.
+    on_soft0("soft0", 1, "domains/" if suite.whole else "domains/ !rival")
     for files in ("forks/", "blocking/ cancellation/ storm/"):
         on_soft0("soft0", 1 if suite.whole else SHORT_DIVISOR, files)
         on_soft0("ring", 4 if suite.whole else 2 * SHORT_DIVISOR, files, VERBENA_COPY="ring")

@@ -24,6 +24,8 @@ LOCAL = ("devices", "objects", "by-hand", "shared", "large", "xrc", "fork", "unr
          "multicast", "cm", "cm-datagrams", "stream", "rsocket-datagrams")
 # Those that make files in the fabric, or make them grow.
 FILLING = ("devices", "objects", "xrc", "multicast", "cm", "cm-datagrams", "stream")
+# The same, for `ulimit -f`. None has a peer read from it under the limit, which can raise SIGXFSZ.
+GROWING = ("joined", "multicast", "objects", "by-hand", "xrc", "cm", "cm-datagrams", "stream")
 NETWORK = {"roce": ("devices", "by-hand", "unreliable", "cm", "stream"),
            "iwarp": ("devices", "cm", "stream")}
 ADAPTERS = {"mlx5": ("adapter", "direct", "xrc"), "mlx4": ("adapter", "xrc"), "hfi1": ("adapter",)}
@@ -182,5 +184,9 @@ def register(suite):
     suite.add("umad", umad, share(160, 2), share(6))
     add_adapters(suite)
     suite.add("descriptors", local, LOCAL, "descriptors", share(30))
+    suite.add("a file size limit", local, GROWING if suite.whole else GROWING[:2], "bytes", 1)
+    if suite.whole:
+        for link in NETWORK:
+            suite.add(f"a file size limit on {link}", network, link, "bytes", 1)
     for lack in ("blocks", "inodes"):
         suite.add(f"a fabric without {lack}", full_fabric, lack, share(6))

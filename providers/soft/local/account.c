@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "common/descriptor.h"
+#include "common/file_size.h"
 #include "common/soft_requests.h"
 #include "providers/soft/local/files.h"
 #include "providers/soft/local/mapped_file.h"
@@ -16,13 +16,8 @@
 
 static bool reserve(int fd, off_t start, off_t size)
 {
-	struct rlimit limit;
-
-	/* Growing the file would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < (rlim_t)(start + size)) {
-		errno = EFBIG;
+	if (!vb_file_may_reach((uint64_t)(start + size)))
 		return false;
-	}
 	/* Where there is no such call, writing the account allocates it. */
 	return !fallocate(fd, 0, start, size) || errno == EOPNOTSUPP;
 }
@@ -38,15 +33,6 @@ static void inherit(int fd, off_t at, struct local_account *next)
 	next->id = local_node.id;
 	strncpy(next->name, program_invocation_short_name, sizeof(next->name) - 1);
 	next->before = next->total;
-}
-
-static bool store(int fd, off_t at, const struct local_account *next)
-{
-	ssize_t written = pwrite(fd, next, sizeof(*next), at);
-
-	if (written >= 0)
-		errno = ENOSPC;
-	return written == sizeof(*next);
 }
 
 static void name_counters(char file[LOCAL_NETWORK_COUNTERS_MAX], const struct soft_device *device)
@@ -155,7 +141,7 @@ static struct local_account *map_account(struct soft_device *device, int fd, off
 	inherit(fd, at, &next);
 	open_ledger(device, &next);
 	snprintf(next.device, sizeof(next.device), "%.23s", soft_device_name(device));
-	if (!reserve(fd, 0, start + (off_t)size) || !store(fd, at, &next))
+	if (!reserve(fd, 0, start + (off_t)size) || !vb_file_put(fd, &next, sizeof(next), at))
 		return NULL;
 	page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
 	if (page == MAP_FAILED)

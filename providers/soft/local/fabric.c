@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "common/descriptor.h"
+#include "common/file_size.h"
 #include "common/random.h"
 #include "common/shortage.h"
 #include "common/soft_identity.h"
@@ -197,11 +198,8 @@ void local_fabric_leave(struct local_fabric *fabric)
 
 static int write_word(const struct local_fabric *fabric, uint32_t block, uint64_t word)
 {
-	ssize_t written = pwrite(fabric->registry, &word, sizeof(word), LOCAL_BLOCK_AT(block));
-
-	if (written < 0)
-		return errno;
-	return written == sizeof(word) ? 0 : ENOSPC;
+	return vb_file_put(fabric->registry, &word, sizeof(word), LOCAL_BLOCK_AT(block)) ? 0
+											 : errno;
 }
 
 /*
@@ -210,10 +208,13 @@ static int write_word(const struct local_fabric *fabric, uint32_t block, uint64_
  */
 static int take_turns(const struct local_fabric *fabric, uint64_t turns, uint64_t *first)
 {
-	int error = posix_fallocate(fabric->registry, LOCAL_BLOCK_AT(0), sizeof(*first));
 	size_t length = LOCAL_BLOCK_AT(0) + sizeof(*first);
 	char *start;
+	int error;
 
+	if (!vb_file_may_reach(length))
+		return errno;
+	error = posix_fallocate(fabric->registry, LOCAL_BLOCK_AT(0), sizeof(*first));
 	if (error)
 		return error;
 	start = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fabric->registry, 0);

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "common/descriptor.h"
+#include "common/file_size.h"
 #include "providers/soft/groups.h"
 #include "providers/soft/local/files.h"
 #include "providers/soft/local/mapped_file.h"
@@ -41,6 +42,8 @@ static bool map_versions(void)
 {
 	void *page;
 
+	if (!vb_file_may_reach(VERSIONS_BYTES))
+		return false;
 	/* A hole that could not be filled later would raise SIGBUS. */
 	errno = posix_fallocate(rosters.fd, 0, VERSIONS_BYTES);
 	if (errno)
@@ -151,9 +154,7 @@ static uint32_t version_of(uint64_t cell)
 
 static bool write_own_id(void)
 {
-	errno = ENOSPC; /* for a short write */
-	return pwrite(rosters.fd, &local_node.id, sizeof(local_node.id), ID_AT(own_seat())) ==
-	       sizeof(local_node.id);
+	return vb_file_put(rosters.fd, &local_node.id, sizeof(local_node.id), ID_AT(own_seat()));
 }
 
 int local_roster_join(struct soft_engine *engine VB_UNUSED, const struct soft_group_name *name,

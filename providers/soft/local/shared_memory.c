@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/compiler.h"
+#include "common/file_size.h"
 
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
@@ -17,14 +17,10 @@
 
 int local_shared_file(uint64_t size)
 {
-	struct rlimit limit;
 	int fd;
 
-	/* ftruncate would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size) {
-		errno = EFBIG;
+	if (!vb_file_may_reach(size))
 		return -1;
-	}
 	fd = vb_fd_keep(memfd_create("verbena", MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	if (fd >= 0 && (ftruncate(fd, (off_t)size) || fcntl(fd, F_ADD_SEALS, SEALS)))
 		vb_fd_close(&fd);

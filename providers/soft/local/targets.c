@@ -3,7 +3,7 @@
  * target are open-file locks on it, so they end with their process, and what a crash leaves in the
  * file means nothing. A process is known by its seat, the number of its socket. The locked bytes:
  *
- *	0                                  while a process finds out whether a domain exists
+ *	0                                  while a process founds a domain, with O_EXCL
  *	SEAT_LOCKS + seat                  the process is there, and has put its id in `ids`
  *	HOLD_LOCKS + index                 read locks of a target's holders
  *	DOMAIN_LOCKS + hash * seats + seat the process is in that domain
@@ -13,9 +13,9 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "common/descriptor.h"
+#include "common/file_size.h"
 #include "providers/soft/local/files.h"
 #include "providers/soft/local/letters.h"
 #include "providers/soft/local/mapped_file.h"
@@ -26,6 +26,9 @@
 #define HOLD_LOCKS (SEAT_LOCKS + LOCAL_SOCKETS)
 #define DOMAIN_LOCKS (1LL << 62)
 #define DOMAIN_HASHES (1ULL << 45)
+
+#define FOUNDING_NAP (2 * VB_MILLISECOND)
+#define FOUNDING_PATIENCE (5 * VB_SECOND)
 
 #define TARGETS SOFT_MAX_XRC_TARGETS
 #define NUMBERS (LOCAL_TARGETS_END - LOCAL_TARGETS_START)
@@ -54,11 +57,11 @@ static struct table *table;
 /* The number of each record that this process holds, since no query shows its own locks. */
 static uint32_t held[TARGETS];
 
-static int set_lock(int command, int64_t at, short type)
+static int set_lock(int64_t at, short type)
 {
 	struct flock64 lock = { .l_type = type, .l_start = at, .l_len = 1 };
 
-	while (fcntl64(file, command, &lock)) {
+	while (fcntl64(file, F_OFD_SETLK, &lock)) {
 		if (errno != EINTR)
 			return errno;
 	}
@@ -92,13 +95,11 @@ static int commit(const void *place, size_t size)
 static int map_table(void)
 {
 	uint32_t seat = local_node.id % LOCAL_SOCKETS;
-	struct rlimit limit;
 	void *mapping;
 	char name[16];
 	int error;
 
-	/* ftruncate would raise SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < sizeof(*table))
+	if (!vb_file_may_reach(sizeof(*table)))
 		return EFBIG;
 	snprintf(name, sizeof(name), "xrc-%u", LOCAL_VERSION);
 	file = local_mapped_file_open(name);
@@ -119,7 +120,7 @@ static int map_table(void)
 		return error;
 	atomic_store(&table->ids[seat], local_node.id);
 	/* A read lock, since the seat's last process may still be closing its files. */
-	return set_lock(F_OFD_SETLK, SEAT_LOCKS + seat, F_RDLCK);
+	return set_lock(SEAT_LOCKS + seat, F_RDLCK);
 }
 
 /* A poll can get here, and holds the lock without having held off cancellation. */
@@ -164,9 +165,44 @@ static int64_t own_domain_lock(uint64_t domain)
 
 static int take_seat_in(uint64_t domain, const char *call)
 {
-	int error = set_lock(F_OFD_SETLK, own_domain_lock(domain), F_RDLCK);
+	int error = set_lock(own_domain_lock(domain), F_RDLCK);
 
 	return error ? file_failure(error, call) : 0;
+}
+
+static bool domain_exists(uint64_t domain)
+{
+	return find_lock(domain_locks(domain), LOCAL_SOCKETS).l_type != F_UNLCK;
+}
+
+/* Naps are counted, not time, so that a stop of this process itself uses up no patience. */
+static int take_turn_to_found(const char *call)
+{
+	for (unsigned naps = 0; naps < FOUNDING_PATIENCE / FOUNDING_NAP; naps++) {
+		const struct timespec until = vb_timespec(vb_now() + FOUNDING_NAP);
+		int error = set_lock(0, F_WRLCK);
+
+		if (error != EAGAIN && error != EACCES)
+			return error ? file_failure(error, call) : 0;
+		while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+			continue;
+	}
+	return vb_fail(EBUSY,
+		       "%s: another process of the fabric %s has been in this call with O_EXCL for "
+		       "%u s, and may be stopped",
+		       call, local_node.fabric.path, (unsigned)(FOUNDING_PATIENCE / VB_SECOND));
+}
+
+/* Of those that try at once, one may succeed. */
+static int found_domain(uint64_t domain, const char *call)
+{
+	int error = take_turn_to_found(call);
+
+	if (error)
+		return error;
+	error = domain_exists(domain) ? EEXIST : take_seat_in(domain, call);
+	set_lock(0, F_UNLCK);
+	return error;
 }
 
 static int join(uint64_t domain, int oflags, const char *call)
@@ -176,24 +212,18 @@ static int join(uint64_t domain, int oflags, const char *call)
 	if (error)
 		return error;
 	error = table ? 0 : open_table();
-	/* The usual call works whether or not the domain exists, so it waits for nobody. */
-	if (!error && (oflags & (O_CREAT | O_EXCL)) == O_CREAT)
-		return take_seat_in(domain, call);
-	error = error ?: set_lock(F_OFD_SETLKW, 0, F_WRLCK);
 	if (error)
 		return file_failure(error, call);
-	if (find_lock(domain_locks(domain), LOCAL_SOCKETS).l_type != F_UNLCK)
-		error = (oflags & O_EXCL) ? EEXIST : 0;
-	else
-		error = (oflags & O_CREAT) ? 0 : EAGAIN;
-	error = error ?: take_seat_in(domain, call);
-	set_lock(F_OFD_SETLK, 0, F_UNLCK);
-	return error;
+	if ((oflags & (O_CREAT | O_EXCL)) == O_CREAT)
+		return take_seat_in(domain, call);
+	if (domain_exists(domain))
+		return (oflags & O_EXCL) ? EEXIST : take_seat_in(domain, call);
+	return (oflags & O_CREAT) ? found_domain(domain, call) : EAGAIN;
 }
 
 static void leave(uint64_t domain)
 {
-	set_lock(F_OFD_SETLK, own_domain_lock(domain), F_UNLCK);
+	set_lock(own_domain_lock(domain), F_UNLCK);
 }
 
 /* Tells each other process that has a lock in the range. A query finds any one, not the first. */
@@ -314,7 +344,7 @@ static void unlock(uint32_t number, bool news)
 
 static int hold(uint32_t number, const char *call)
 {
-	int error = set_lock(F_OFD_SETLK, HOLD_LOCKS + number % TARGETS, F_RDLCK);
+	int error = set_lock(HOLD_LOCKS + number % TARGETS, F_RDLCK);
 
 	if (error)
 		return file_failure(error, call);
@@ -324,7 +354,7 @@ static int hold(uint32_t number, const char *call)
 
 static bool let_go(uint32_t number)
 {
-	set_lock(F_OFD_SETLK, HOLD_LOCKS + number % TARGETS, F_UNLCK);
+	set_lock(HOLD_LOCKS + number % TARGETS, F_UNLCK);
 	held[number % TARGETS] = 0;
 	if (others_hold(number))
 		return false;
@@ -349,7 +379,7 @@ static int fill(uint64_t domain, uint32_t number, const char *call)
 		drop_record(record);
 	}
 	if (error)
-		set_lock(F_OFD_SETLK, HOLD_LOCKS + number % TARGETS, F_UNLCK);
+		set_lock(HOLD_LOCKS + number % TARGETS, F_UNLCK);
 	return error;
 }
 
@@ -361,7 +391,7 @@ static int create(uint64_t domain, uint32_t *number, const char *call)
 		*number = LOCAL_TARGETS_START + atomic_fetch_add(&table->turn, 1) % NUMBERS;
 		if (held[*number % TARGETS])
 			continue;
-		error = set_lock(F_OFD_SETLK, HOLD_LOCKS + *number % TARGETS, F_WRLCK);
+		error = set_lock(HOLD_LOCKS + *number % TARGETS, F_WRLCK);
 		if (!error)
 			return fill(domain, *number, call);
 		if (error != EAGAIN && error != EACCES)

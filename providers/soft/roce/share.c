@@ -10,6 +10,7 @@
 #include <sys/un.h>
 
 #include "common/descriptor.h"
+#include "common/file_size.h"
 #include "common/random.h"
 #include "libibverbs/explain.h"
 #include "providers/soft/roce/core/packet.h"
@@ -150,7 +151,7 @@ static uint64_t read_roll(const struct roce_share *share, uint32_t slot)
 
 static bool write_roll(const struct roce_share *share, uint32_t slot, uint64_t word)
 {
-	return pwrite(share->roll, &word, sizeof(word), ROLL_AT(slot)) == sizeof(word);
+	return vb_file_put(share->roll, &word, sizeof(word), ROLL_AT(slot));
 }
 
 uint64_t roce_share_node(const struct roce_share *share, uint32_t slot)

@@ -11,6 +11,8 @@
 #define SIZE 9000
 #define PRIVATE_SIZE 40
 #define RESOLVE_MS 20000
+/* More than a block of QP numbers. */
+#define MANY_QPS 300
 
 static int destroy_channel(struct rdma_event_channel *channel)
 {
@@ -135,6 +137,21 @@ void scenario_cm(void)
 	if (!rank)
 		TALK(rdma_disconnect(id));
 	await_event(id->channel, RDMA_CM_EVENT_DISCONNECTED);
+}
+
+/* Long after they have joined the fabric, a first listener and more QPs must be recorded there. */
+void scenario_joined(void)
+{
+	struct end end = open_end();
+	struct ibv_qp_init_attr attributes;
+
+	add_cq(&end, false);
+	add_qp(&end, IBV_QPT_UD);
+	attributes = qp_attributes(&end, IBV_QPT_UD);
+	begin_shortage();
+	listen_or_resolve(RDMA_PS_TCP);
+	for (int i = 0; i < MANY_QPS; i++)
+		REQUIRE(!ibv_destroy_qp(MAKE(ibv_create_qp(end.pd, &attributes))));
 }
 
 static void deliver(struct end *end, struct rdma_cm_event event)

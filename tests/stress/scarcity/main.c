@@ -24,6 +24,7 @@ static const struct scenario scenarios[] = {
 	{ "multicast", 2, scenario_multicast, false },
 	{ "cm", 2, scenario_cm, false },
 	{ "cm-datagrams", 2, scenario_cm_datagrams, false },
+	{ "joined", 2, scenario_joined, false },
 	{ "stream", 2, scenario_stream, false },
 	{ "rsocket-datagrams", 2, scenario_rsocket_datagrams, false },
 	{ "sockets", 2, scenario_sockets, false },
@@ -35,6 +36,7 @@ static const struct scenario scenarios[] = {
 
 static const char *const lacks[] = { [LACKS_CALL] = "calls",
 				     [LACKS_DESCRIPTORS] = "descriptors",
+				     [LACKS_FILE_SIZE] = "bytes",
 				     [LACKS_BLOCKS] = "blocks",
 				     [LACKS_INODES] = "inodes" };
 
@@ -42,7 +44,7 @@ static int usage(void)
 {
 	fputs("usage: stress_scarcity [-v] [-w MS] [-s SEED] [-1 SHARE] [-f TEXT] [-d DEVICE]\n"
 	      "           [-g GID] [-H NETNS,FABRIC,ADDRESS]... SCENARIO\n"
-	      "           calls|descriptors|blocks|inodes\n"
+	      "           calls|descriptors|bytes|blocks|inodes\n"
 	      "       stress_scarcity -l LIBRARY...\n",
 	      stderr);
 	return 2;

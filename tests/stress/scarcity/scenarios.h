@@ -13,6 +13,7 @@ void scenario_unreliable(void);
 void scenario_multicast(void);
 void scenario_cm(void);
 void scenario_cm_datagrams(void);
+void scenario_joined(void);
 void scenario_stream(void);
 void scenario_rsocket_datagrams(void);
 void scenario_sockets(void);

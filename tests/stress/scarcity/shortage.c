@@ -31,7 +31,8 @@ static struct {
 
 static _Atomic int armed_rank = -1;
 static struct rlimit usual_limit;
-static bool limited;
+/* The resource whose limit has been lowered, or -1. */
+static int limited = -1;
 
 void shortage_plan(const struct shortage *shortage)
 {
@@ -133,18 +134,21 @@ bool shortage_has_begun(void)
 	return shared->felt || shared->plan.lack > LACKS_CALL;
 }
 
+static void lower_limit(int resource, rlim_t to)
+{
+	getrlimit(resource, &usual_limit);
+	if (setrlimit(resource, &(struct rlimit){ to, usual_limit.rlim_max }))
+		peer_fail("setrlimit: %m");
+	limited = resource;
+}
+
 static void leave_descriptors(unsigned count)
 {
-	struct rlimit limit;
 	int fd = 0;
 
 	while (fcntl(fd, F_GETFD) >= 0 || count--)
 		fd++;
-	getrlimit(RLIMIT_NOFILE, &usual_limit);
-	limit = (struct rlimit){ (rlim_t)fd, usual_limit.rlim_max };
-	if (setrlimit(RLIMIT_NOFILE, &limit))
-		peer_fail("setrlimit: %m");
-	limited = true;
+	lower_limit(RLIMIT_NOFILE, (rlim_t)fd);
 }
 
 /* Beside the fabric's directory, which may not exist yet. */
@@ -190,15 +194,17 @@ void shortage_arm(int rank)
 		return;
 	if (plan->lack == LACKS_DESCRIPTORS)
 		leave_descriptors(plan->allowance);
-	else if (plan->lack > LACKS_DESCRIPTORS)
+	else if (plan->lack == LACKS_FILE_SIZE)
+		lower_limit(RLIMIT_FSIZE, plan->allowance);
+	else if (plan->lack >= LACKS_BLOCKS)
 		leave_room(plan->lack, plan->allowance);
 }
 
 void shortage_catch_up(void)
 {
-	if (limited && shared->ended) {
-		setrlimit(RLIMIT_NOFILE, &usual_limit);
-		limited = false;
+	if (limited >= 0 && shared->ended) {
+		setrlimit(limited, &usual_limit);
+		limited = -1;
 	}
 }
 
@@ -207,7 +213,7 @@ void shortage_end(void)
 	char path[PATH_MAX];
 
 	/* Two may do this at once, so a file that has gone does not mean that the rest have. */
-	for (unsigned long i = 0; shared->plan.lack > LACKS_DESCRIPTORS && !shared->ended; i++) {
+	for (unsigned long i = 0; shared->plan.lack >= LACKS_BLOCKS && !shared->ended; i++) {
 		name_ballast(path, i);
 		if (unlink(path) && i >= MOST_INODES)
 			break;

@@ -19,6 +19,7 @@ enum lack {
 	LACKS_CALL,
 	/* These are real. The last two need the fabric to be in a small file system of its own. */
 	LACKS_DESCRIPTORS,
+	LACKS_FILE_SIZE,
 	LACKS_BLOCKS,
 	LACKS_INODES
 };

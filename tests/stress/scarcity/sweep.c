@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/compiler.h"
 #include "tests/behaviour/support/random.h"
 
 /* A place that is called more often than this is a polling loop. */
@@ -22,6 +23,7 @@ struct progress {
 static void describe(const struct shortage *shortage, char *text, size_t size)
 {
 	static const char *const things[] = { [LACKS_DESCRIPTORS] = "descriptors",
+					      [LACKS_FILE_SIZE] = "bytes in a file",
 					      [LACKS_BLOCKS] = "blocks",
 					      [LACKS_INODES] = "inodes" };
 	const char *span = shortage->lasting ? "lasting" : "once";
@@ -124,6 +126,18 @@ static void sweep_real(struct progress *progress, int short_rank)
 	}
 }
 
+static void sweep_file_size(struct progress *progress, int short_rank)
+{
+	static const unsigned limits[] = { 0, 4096, 4 << 20 };
+	struct shortage shortage = { .lack = LACKS_FILE_SIZE, .rank = short_rank, .error = EFBIG };
+
+	for (size_t i = 0; i < 2 * VB_ARRAY_SIZE(limits); i++) {
+		shortage.allowance = limits[i / 2];
+		shortage.lasting = i % 2;
+		try(progress, &shortage);
+	}
+}
+
 /*
  * Finds the calls, and what two runs leave behind. What the second adds must go by itself, but only
  * a thorough sweep waits for that: RoCE keeps an ended connection for six seconds.
@@ -156,8 +170,10 @@ bool sweep_run(const struct sweep *sweep)
 		counts[each] = shortage_places(each, places[each]);
 
 	for (int each = 0; each < scenario->ranks; each++) {
+		if (sweep->lack == LACKS_FILE_SIZE)
+			sweep_file_size(&progress, each);
 		/* The ranks share a fabric. */
-		if (sweep->lack == LACKS_DESCRIPTORS || (sweep->lack != LACKS_CALL && !each))
+		if (sweep->lack == LACKS_DESCRIPTORS || (sweep->lack >= LACKS_BLOCKS && !each))
 			sweep_real(&progress, each);
 		for (size_t i = 0; sweep->lack == LACKS_CALL && i < counts[each]; i++) {
 			const struct place *place = &places[each][i];

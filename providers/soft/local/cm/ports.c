@@ -24,6 +24,7 @@
 #include <unistd.h>
 
 #include "common/descriptor.h"
+#include "common/file_size.h"
 #include "common/random.h"
 #include "providers/soft/local/cm/host.h"
 #include "providers/soft/local/mail.h"
@@ -281,8 +282,7 @@ static int take_seat(struct cm_ports *ports, struct vb_cm_text *why)
 				  ports->seats);
 	if (error)
 		return lock_failure(ports, error, why);
-	errno = ENOSPC; /* for a short write */
-	if (pwrite(ports->fd, &self, sizeof(self), ports->seat * sizeof(self)) != sizeof(self))
+	if (!vb_file_put(ports->fd, &self, sizeof(self), ports->seat * sizeof(self)))
 		return vb_cm_fail(why, errno, "cannot write `%s` in the fabric directory: %m",
 				  ports->file);
 	ports->seated = true;
