@@ -10,6 +10,8 @@ from harness import Skip, check
 # For each signal: the jobs on each link, and the rounds of one.
 SHORT = {"soft0": (1, 60), "roce": (1, 5), "iwarp": (1, 10)}
 WHOLE = {"soft0": (2, 430), "roce": (1, 60), "iwarp": (1, 80)}
+# For each signal, in a multicast group.
+SHORT_GROUP, WHOLE_GROUP = 16, 500
 
 # Freed memory must not count as in use, nor a thread's own arena as a mapping.
 MALLOC = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"
@@ -28,8 +30,9 @@ def struck(result, where):
     return [int(count) for count in re.findall(r"\d+", line)]
 
 
-def rounds(box, link, signal, seed, first, count):
-    result = start(box, link, ["-s", seed, "-f", first, "-n", count, signal]).wait(900)
+def conduct(box, link, signal, seed, first, count, *options):
+    """Gives the result, and the counts of each stage."""
+    result = start(box, link, ["-s", seed, "-f", first, "-n", count, *options, signal]).wait(900)
     check(result.status == 0, f"VERBENA_TEST_SEED={seed}\n{result}")
     result.expect(r"^transfers checked: [1-9]")
     if os.environ.get("VERBENA_TEST_VERBOSE"):
@@ -37,6 +40,21 @@ def rounds(box, link, signal, seed, first, count):
     stages = [struck(result, stage)
               for stage in ("opening", "connecting", "traffic", "parting", "over")]
     check(sum(map(sum, stages)) == count, f"a signal was not counted\n{result}")
+    return result, stages
+
+
+def group_rounds(box, signal, seed, count):
+    result, stages = conduct(box, "soft0", signal, seed, 0, count, "-m")
+    check(stages[2][0] >= count // 4, f"too few were struck in traffic\n{result}")
+    check(all(struck(result, "ways")), f"a way to join was missed\n{result}")
+    # Where these land depends on the machine, so only a long run is sure of them.
+    if count == WHOLE_GROUP:
+        check(all(stage[0] for stage in stages[:4]), f"a stage was missed\n{result}")
+        result.expect(r"^senders held up: [1-9]")
+
+
+def rounds(box, link, signal, seed, first, count):
+    result, stages = conduct(box, link, signal, seed, first, count)
     if link != "soft0":
         return
     check(all(stages[1] + stages[2]), f"a way to connect, or its traffic, was missed\n{result}")
@@ -56,3 +74,6 @@ def register(suite):
             for first in range(0, jobs * count, count):
                 suite.add(f"{signal} on {link}, rounds {first} to {first + count - 1}",
                           rounds, link, signal, seed, first, count)
+    for signal in ("kill", "stop"):
+        suite.add(f"{signal} in a multicast group", group_rounds, signal, seed,
+                  WHOLE_GROUP if suite.whole else SHORT_GROUP)

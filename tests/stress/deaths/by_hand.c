@@ -20,7 +20,7 @@ struct hand {
 	struct ibv_qp *their_target;
 };
 
-static struct ibv_context *open_device(const struct party *party)
+struct ibv_context *open_device(const struct party *party)
 {
 	struct ibv_context *context = NULL;
 	struct ibv_device **list;

@@ -4,6 +4,8 @@
 
 #include "party.h"
 
+/* The run's. */
+struct ibv_context *open_device(const struct party *party);
 void round_by_hand(const struct party *party);
 
 #endif

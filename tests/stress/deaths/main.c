@@ -1,28 +1,13 @@
-/*
- * The conductor of the rounds. It never calls the libraries, so each visitor that it forks meets
- * the survivor for the first time. It bounds every wait, and counts where the signals land.
- */
+/* Conducts the rounds of two parties, and counts where the signals land. */
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
-#include "residents.h"
+#include "conductor.h"
+#include "group.h"
 #include "tests/behaviour/support/hosts.h"
-#include "tests/lib/peer.h"
-
-#define BYSTANDER 2
-/* Beyond the longest wait that is documented, which is a closed rsocket's 30 s. */
-#define PATIENCE_MS 40000
-/* For the survivor to let go of the last visitor. If it is slower, the bar is that much lower. */
-#define SETTLING_MS 100
-
-static struct board *board;
-static pid_t pids[3];
-static bool victim_struck;
 
 static struct {
 	unsigned stages[WAYS][STAGES];
@@ -34,77 +19,6 @@ static struct {
 	unsigned ended_early;
 	uint64_t checked;
 } tally;
-
-static _Noreturn void give_up(const char *what, const char *detail)
-{
-	static const char *const names[] = { "survivor", "visitor" };
-
-	printf("FAILED: %s%s\n", what, detail);
-	plan_print(stdout, &board->round.plan);
-	for (int rank = 0; rank < 2; rank++) {
-		const struct side *side = &board->round.sides[rank];
-
-		printf("  the %s was last in %s, at %s\n", names[rank], stage_names[side->stage],
-		       side->call ?: "its start");
-	}
-	exit(1);
-}
-
-static void notice(pid_t pid, int status)
-{
-	const struct plan *plan = &board->round.plan;
-	int signal = WIFSTOPPED(status)	   ? WSTOPSIG(status)
-		     : WIFSIGNALED(status) ? WTERMSIG(status)
-					   : 0;
-
-	if (signal && signal == plan->signal && pid == pids[plan->victim] && board->round.lit)
-		victim_struck = true;
-	else if (status || pid != pids[VISITOR])
-		give_up("a process has ended: ", signal ? strsignal(signal) : "see above");
-	if (!WIFSTOPPED(status))
-		pids[VISITOR] = 0;
-}
-
-static void be_patient(uint64_t since, const char *what)
-{
-	int status;
-	pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED);
-
-	if (pid > 0)
-		notice(pid, status);
-	else if (peer_now_ms() - since > PATIENCE_MS)
-		give_up("gave up waiting for ", what);
-	else
-		usleep(peer_now_ms() - since < 50 ? 150 : 2000);
-}
-
-#define AWAIT(condition, what)                                                                     \
-	for (uint64_t since = peer_now_ms(); !(condition);)                                        \
-	be_patient(since, what)
-
-static void start(int rank, void (*be)(struct board *))
-{
-	pid_t conductor = getpid();
-
-	fflush(stdout);
-	pids[rank] = fork();
-	if (pids[rank] < 0)
-		give_up("cannot fork", "");
-	if (pids[rank])
-		return;
-	host_enter(rank);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	/* Yama would forbid copies between siblings. */
-	prctl(PR_SET_PTRACER, conductor);
-	be(board);
-}
-
-static void give_order(enum order order)
-{
-	board->order = order;
-	board->obeyed = false;
-	sem_post(&board->ordered);
-}
 
 static void send_on_errand(void)
 {
@@ -153,9 +67,7 @@ static void conduct(struct plan plan)
 {
 	struct round *round = &board->round;
 
-	*round = (struct round){ .plan = plan, .arenas = { round->arenas[0], round->arenas[1] } };
-	victim_struck = false;
-	start(VISITOR, be_visitor);
+	start_round(plan, be_visitor);
 	give_order(TAKE_PART);
 	if (plan.signal) {
 		AWAIT(victim_struck, "the victim to reach its moment");
@@ -168,29 +80,6 @@ static void conduct(struct plan plan)
 		send_on_errand();
 	AWAIT(board->obeyed && !pids[VISITOR], "the end of the round");
 	tally.checked += round->sides[SURVIVOR].checked + round->sides[VISITOR].checked;
-}
-
-static struct census survivors_census(void)
-{
-	give_order(TAKE_CENSUS);
-	AWAIT(board->obeyed, "the census");
-	return board->census;
-}
-
-static void expect_no_leak(const struct census *before)
-{
-	uint64_t since = peer_now_ms();
-	struct census now = survivors_census();
-
-	while (census_exceeds(&now, before) && peer_now_ms() - since < PATIENCE_MS) {
-		peer_sleep_ms(20);
-		now = survivors_census();
-	}
-	census_print(stdout, &now, before);
-	if (census_exceeds(&now, before)) {
-		puts("FAILED: the survivor or its fabric holds more than before");
-		exit(1);
-	}
 }
 
 static void print_tally(void)
@@ -212,15 +101,6 @@ static void print_tally(void)
 	       tally.survivor_struck, tally.ended_early, tally.checked);
 }
 
-static void *map_shared(size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	if (memory == MAP_FAILED)
-		peer_fail("mmap: %m");
-	return memory;
-}
-
 static void set_up(void)
 {
 	cpu_set_t processors;
@@ -240,15 +120,30 @@ static void set_up(void)
 	}
 	sem_init(&board->ordered, true, 0);
 	sem_init(&board->errand, true, 0);
+}
+
+static void conduct_pairs(unsigned first, unsigned rounds)
+{
+	struct census before;
+
 	start(BYSTANDER, be_bystander);
 	start(SURVIVOR, be_survivor);
 	AWAIT(board->obeyed, "the survivor to meet the third process");
+	for (unsigned number = 0; number < PLAN_REHEARSALS; number++)
+		conduct(plan_rehearsal(number));
+	before = settled_census();
+	for (unsigned number = first; number < first + rounds; number++)
+		conduct(plan_draw(number));
+	print_tally();
+	/* A killed process leaves its socket, for the next one to take over. */
+	conduct(plan_rehearsal(0));
+	expect_no_leak(&before);
 }
 
 static int usage(void)
 {
 	fputs("usage: stress_deaths [-d DEVICE] [-g GID_INDEX] [-H NETNS,FABRIC,ADDRESS]...\n"
-	      "                     [-s SEED] [-f FIRST_ROUND] [-n ROUNDS] kill|stop\n",
+	      "                     [-s SEED] [-f FIRST_ROUND] [-n ROUNDS] [-m] kill|stop\n",
 	      stderr);
 	return 2;
 }
@@ -256,9 +151,9 @@ static int usage(void)
 int main(int argc, char **argv)
 {
 	unsigned first = 0, rounds = 100;
-	struct census before;
+	bool in_group = false;
 
-	for (int option; (option = getopt(argc, argv, "d:g:H:s:f:n:")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "d:g:H:s:f:n:m")) != -1;) {
 		if (option == 'd')
 			run.device = optarg;
 		else if (option == 'g')
@@ -269,6 +164,8 @@ int main(int argc, char **argv)
 			first = strtoul(optarg, NULL, 0);
 		else if (option == 'n')
 			rounds = strtoul(optarg, NULL, 0);
+		else if (option == 'm')
+			in_group = true;
 		else if (option != 'H' || !hosts_add(optarg))
 			return usage();
 	}
@@ -278,15 +175,9 @@ int main(int argc, char **argv)
 	run.signal = strcmp(argv[optind], "kill") ? SIGSTOP : SIGKILL;
 
 	set_up();
-	for (unsigned number = 0; number < PLAN_REHEARSALS; number++)
-		conduct(plan_rehearsal(number));
-	peer_sleep_ms(SETTLING_MS);
-	before = survivors_census();
-	for (unsigned number = first; number < first + rounds; number++)
-		conduct(plan_draw(number));
-	print_tally();
-	/* A killed process leaves its socket, for the next one to take over. */
-	conduct(plan_rehearsal(0));
-	expect_no_leak(&before);
+	if (in_group)
+		conduct_group(first, rounds);
+	else
+		conduct_pairs(first, rounds);
 	return 0;
 }
