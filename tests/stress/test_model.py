@@ -13,7 +13,7 @@ CASES = ("one_thread", "three_threads")
 DIVISOR = 10
 # A run that met none of one of these has not tested what it claims to.
 EVERYWHERE = ("requests", "refusals", "flushes", "sleeps", "windowed", "invalidations")
-MUST_OCCUR = {None: (*EVERYWHERE, "uc", "ud", "resumptions", "xrc", "detours"),
+MUST_OCCUR = {None: (*EVERYWHERE, "uc", "ud", "multicasts", "resumptions", "xrc", "detours"),
               "roce": (*EVERYWHERE, "uc", "ud", "crossings"),
               "iwarp": EVERYWHERE}
 # It has too few rounds to be sure of the rest.

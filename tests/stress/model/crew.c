@@ -361,9 +361,9 @@ static void await_worker(struct worker *worker, pthread_t thread)
 static void print_tally(const struct worker *worker)
 {
 	static const char *const names[TALLIES] = {
-		"requests", "bytes",   "refusals", "flushes",	    "torn",
-		"sleeps",   "uc",      "ud",	   "crossings",	    "resumptions",
-		"xrc",	    "detours", "windowed", "invalidations",
+		"requests",    "bytes", "refusals", "flushes",	 "torn",
+		"sleeps",      "uc",	"ud",	    "crossings", "multicasts",
+		"resumptions", "xrc",	"detours",  "windowed",	 "invalidations",
 	};
 
 	for (int i = 0; i < TALLIES; i++)

@@ -60,7 +60,7 @@ struct end {
 	struct script script;
 	/* One and the same, except on XRC. */
 	struct endpoint *sender, *receiver;
-	bool connected;
+	bool connected, attached;
 	struct zone local, target;
 	/* Room for an XRC target, which every process maps. */
 	uint8_t *common;
@@ -110,8 +110,9 @@ enum tally {
 	SLEEPS,
 	UC_MESSAGES,
 	UD_MESSAGES,
-	/* Of those two, the ones that came from another host. */
+	/* Of those two, the ones that came from another host; and through a group. */
 	CROSSINGS,
+	MULTICASTS,
 	RESUMPTIONS,
 	XRC_REQUESTS,
 	DETOURS,

@@ -4,6 +4,41 @@
 #include "tests/behaviour/support/manager.h"
 #include "tests/behaviour/support/xrc.h"
 
+#define GROUP_LID 0xc001
+#define ANY_QP 0xffffff
+
+static struct address group_of(struct address member)
+{
+	struct address group = { .gid.raw = { 0xff, 0x12 }, .qp_num = ANY_QP, .lid = GROUP_LID };
+
+	group.gid.global.interface_id = member.qp_num;
+	return group;
+}
+
+static void set_attached(struct end *end, bool attached)
+{
+	const struct address group = group_of(end->receiver->self);
+
+	if (attached != end->attached)
+		expect_ok((attached ? ibv_attach_mcast : ibv_detach_mcast)(end->receiver->qp,
+									   &group.gid, GROUP_LID));
+	end->attached = attached;
+}
+
+/* Once it is connected to the member itself. */
+static void turn_to_group(const struct end *end)
+{
+	struct endpoint *sender = end->sender;
+	struct ibv_ah_attr path;
+
+	if (!hears_a_group(&end->script, !end->side))
+		return;
+	sender->peer = group_of(sender->peer);
+	path = path_to(&sender->peer, true);
+	destroy(sender->ah);
+	sender->ah = new_ah(sender->settings.pd, &path);
+}
+
 static uint64_t send_ops_for(enum ibv_qp_type type)
 {
 	uint64_t ops = usual_send_ops(type);
@@ -34,6 +69,7 @@ void qps_make(struct end *end)
 		end->sender = end->receiver = new_endpoint(settings);
 	}
 	end->sender->qp->qp_context = end->receiver->qp->qp_context = end;
+	set_attached(end, hears_a_group(&end->script, end->side));
 }
 
 void qps_get_ready(struct end *end)
@@ -67,6 +103,7 @@ void qps_connect(struct end *end)
 		end->sender->met = end->peer_rank;
 		bring_up(end->sender, IBV_QPS_RTS);
 	}
+	turn_to_group(end);
 }
 
 void qps_move_to(const struct end *end, enum ibv_qp_state state)
@@ -80,6 +117,7 @@ void qps_destroy(struct end *end)
 {
 	if (!end->sender->qp)
 		return;
+	set_attached(end, false);
 	destroy(end->sender->qp);
 	if (end->receiver != end->sender)
 		destroy(end->receiver->qp);

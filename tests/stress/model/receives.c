@@ -86,7 +86,8 @@ static struct flaw check_buffer(const struct end *end, const struct zone *zone,
 
 static bool describes(const struct end *end, const struct ibv_wc *wc, const struct step *step)
 {
-	unsigned flags = header_of(&end->script) && device()->global ? IBV_WC_GRH : 0;
+	bool global = device()->global || hears_a_group(&end->script, end->side);
+	unsigned flags = header_of(&end->script) && global ? IBV_WC_GRH : 0;
 
 	if (has_immediate(step->opcode)) {
 		flags |= IBV_WC_WITH_IMM;
@@ -145,6 +146,7 @@ static void check_success(struct end *end, const struct ibv_wc *wc, unsigned ind
 	tally[UC_MESSAGES] += end->script.type == IBV_QPT_UC;
 	tally[UD_MESSAGES] += end->script.type == IBV_QPT_UD;
 	tally[CROSSINGS] += !is_reliable(&end->script) && end->script.lossy;
+	tally[MULTICASTS] += hears_a_group(&end->script, end->side);
 	tally[INVALIDATIONS] += step->opcode == IBV_WR_SEND_WITH_INV;
 }
 

@@ -18,6 +18,7 @@ static enum ibv_qp_type type_in_turn(unsigned turn)
 void script_init(struct script *script, bool lossy, unsigned turn)
 {
 	script->iwarp = device_is_iwarp();
+	script->has_multicast = device()->attr.max_mcast_grp;
 	script->lossy = lossy;
 	script->next_type = type_in_turn(turn);
 	script->scratch = new_pages(TARGET_BYTES);

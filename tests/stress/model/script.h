@@ -104,7 +104,7 @@ struct terms {
 };
 
 struct script {
-	bool iwarp;
+	bool iwarp, has_multicast;
 	/* The connection crosses a network that may lose packets, or reorder them. */
 	bool lossy;
 	/* IBV_QPT_XRC_SEND stands for both halves. */
@@ -155,6 +155,12 @@ static inline bool is_write(enum ibv_wr_opcode opcode)
 static inline bool is_local(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_BIND_MW || opcode == IBV_WR_LOCAL_INV;
+}
+
+/* Whether that side's datagrams are sent to a group, of which its QP is the only member. */
+static inline bool hears_a_group(const struct script *script, int side)
+{
+	return script->type == IBV_QPT_UD && script->has_multicast && side == 1;
 }
 
 static inline bool is_reliable(const struct script *script)
