@@ -21,5 +21,8 @@ file(GLOB extensions CONFIGURE_DEPENDS extensions/*.c)
 add_executable(extensions_test ${extensions})
 target_link_libraries(extensions_test PRIVATE behaviour_support)
 
+# Only the waits that are meant to run out are short, or a slow machine would change a verdict.
 add_executable(planted_test planted.c)
-target_link_libraries(planted_test PRIVATE impatient_peer)
+target_link_libraries(planted_test PRIVATE peer)
+add_executable(impatient_planted_test planted.c)
+target_link_libraries(impatient_planted_test PRIVATE impatient_peer)

@@ -139,6 +139,7 @@ PEER_TEST(an_unsignalled_send_raises_none, 2)
 
 	arm(endpoint->send_cq);
 	post_receive(endpoint, 1, NO_DATA);
+	peer_barrier();
 	post(endpoint, IBV_WR_SEND, .unsignalled = true);
 	expect_received(endpoint, 1, 0);
 	expect_no_cq_event(channel);
@@ -154,13 +155,13 @@ static void no_wakeup_is_lost(bool shared_queue)
 	for (uint64_t round = 0; round < scaled(1500); round++) {
 		peer_note("round %d", (int)round);
 		post_receive(endpoint, round, NO_DATA);
+		peer_barrier();
 		/* Drift against the other side, to meet it at each step of going to sleep. */
 		for (volatile size_t spins = random_size(&random, 14); spins; spins--)
 			;
 		post(endpoint, IBV_WR_SEND, .id = round);
 		assert_int_equal(sleep_for_completion(cq).wr_id, round);
 		assert_int_equal(sleep_for_completion(cq).wr_id, round);
-		peer_barrier();
 	}
 }
 PEER_CASE(no_wakeup_is_lost, own_queue, 2, false);

@@ -154,10 +154,13 @@ PEER_TEST(resizing_under_traffic_loses_nothing, 2)
 			expect_done(endpoint, id - WINDOW);
 		if (id >= WINDOW && !is_requester())
 			expect_received(endpoint, id - WINDOW, 0);
-		if (id < MESSAGES && is_requester())
+		if (id < MESSAGES && is_requester()) {
+			await_receives(RESPONDER);
 			post(endpoint, IBV_WR_SEND, .id = id);
-		if (id < MESSAGES && !is_requester())
+		} else if (id < MESSAGES) {
 			post_receive(endpoint, id, NO_DATA);
+			announce_receives(endpoint, REQUESTER);
+		}
 		if (id % 23 == 0)
 			expect_ok(ibv_resize_cq(is_requester() ? endpoint->send_cq
 							       : endpoint->recv_cq,
@@ -218,12 +221,11 @@ PEER_TEST(receives_overrun_it_while_the_owner_sleeps, 2)
 	struct ibv_cq *cq = new_cq(5, NULL);
 	struct endpoint *endpoint = connect_pair(RC(.recv_cq = cq, .depth = cq->cqe + 3));
 
-	for (int id = 0; id < cq->cqe + 3; id++) {
-		if (is_requester())
-			post(endpoint, IBV_WR_SEND, .id = id);
-		else
-			post_receive(endpoint, id, NO_DATA);
-	}
+	for (int id = 0; !is_requester() && id < cq->cqe + 3; id++)
+		post_receive(endpoint, id, NO_DATA);
+	peer_barrier();
+	for (int id = 0; is_requester() && id < cq->cqe + 3; id++)
+		post(endpoint, IBV_WR_SEND, .id = id);
 	if (!is_requester())
 		expect_overrun(endpoint, cq);
 }

@@ -191,7 +191,20 @@ static void a_completed_send_is_not_flushed_at_the_receiver(size_t size)
 }
 FOR_EACH_SIZE(a_completed_send_is_not_flushed_at_the_receiver, 2);
 
-/* The same under a stream, where the responder's failure races with the sends. */
+/* A requester that gave up on a slow responder sends no more, so the rest must be flushed. */
+static struct ibv_wc next_receive_of_stream(struct endpoint *endpoint)
+{
+	struct ibv_wc wc;
+	bool found;
+
+	peer_await((found = poll_one(endpoint->recv_cq, &wc)) || peer_has_sent(REQUESTER));
+	if (found)
+		return wc;
+	move_to(endpoint, IBV_QPS_ERR);
+	return next_completion(endpoint->recv_cq);
+}
+
+/* Here the responder's failure races with a stream of sends. */
 static void every_completed_send_was_received(bool by_deregistration)
 {
 	enum {
@@ -210,15 +223,17 @@ static void every_completed_send_was_received(bool by_deregistration)
 			transfer_post_receive(transfer);
 		peer_barrier();
 		for (uint64_t i = 0; i < COUNT; i++) {
+			struct ibv_wc wc;
+
 			transfer_start(transfer);
 			if (!is_requester() && i == fail_at && by_deregistration) {
 				destroy(transfer->buffer->mr);
 			} else if (!is_requester() && i == fail_at) {
 				move_to(endpoint, IBV_QPS_ERR);
 			}
-			successes += next_completion(is_requester() ? endpoint->send_cq
-								    : endpoint->recv_cq)
-					     .status == IBV_WC_SUCCESS;
+			wc = is_requester() ? next_completion(endpoint->send_cq)
+					    : next_receive_of_stream(endpoint);
+			successes += wc.status == IBV_WC_SUCCESS;
 		}
 		/* An acknowledgement may be lost, so the responder may have had more. */
 		theirs = peer_swap_value(successes);

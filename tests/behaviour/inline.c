@@ -84,6 +84,7 @@ PEER_TEST(bytes_are_kept_while_the_request_waits, 2)
 
 	post_receive(endpoint, 1, slice(in, 0, SLOT));
 	post_receive(endpoint, 2, slice(in, 2 * SLOT, SLOT));
+	agree_on_receives(endpoint);
 	expect_received(endpoint, 1, 9);
 	expect_received(endpoint, 2, INLINE_BYTES);
 	expect_pattern(in->bytes, 9, PATTERN(9));
@@ -103,6 +104,7 @@ PEER_TEST(pieces_are_joined, 2)
 	fill_pattern(second, 130, 1);
 	fill_pattern(third, 17, 131);
 	post_receive(endpoint, 1, whole(in));
+	peer_barrier();
 	perform(endpoint, IBV_WR_SEND, .list = list, .list_length = 3, .flags = IBV_SEND_INLINE);
 	expect_received(endpoint, 1, 148);
 	expect_pattern(in->bytes, 148, 0);
@@ -136,6 +138,7 @@ PEER_TEST(excess_is_refused_without_harm, 2)
 
 	post_receive(endpoint, 1, slice(in, 0, SLOT));
 	post_receive(endpoint, 2, slice(in, SLOT, SLOT));
+	agree_on_receives(endpoint);
 	expect_done(endpoint, 10);
 	expect_done(endpoint, 20);
 	expect_received(endpoint, 1, 10);

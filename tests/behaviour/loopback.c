@@ -87,6 +87,7 @@ PEER_TEST(a_send_waits_for_its_receive, 1)
 	post(one, IBV_WR_SEND, .id = 1, .local = whole(out));
 	expect_no_delivery(one);
 	post_receive(other, 2, whole(in));
+	skip_if_receives_came_late(other);
 	expect_done(one, 1);
 	expect_received(other, 2, LARGE);
 	expect_pattern(in->bytes, LARGE, 0);

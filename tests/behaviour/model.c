@@ -31,7 +31,7 @@ struct world {
 	 * is filled only by the time of the poll. The software device promises more.
 	 */
 	bool strict;
-	/* Whether the device survives the retry of a fenced request. */
+	/* Whether a request, even a fenced one, can wait for its receive as long as it takes. */
 	bool may_retry;
 	bool inlines;
 	struct buffer *source, *region;
@@ -202,7 +202,8 @@ static void mixture_matches(bool strict, uint64_t stream)
 {
 	struct random mixture = random_stream(stream), pace = random_stream(stream + 100);
 	struct world world = { .strict = strict,
-			       .may_retry = !device_differs(A_RETRIED_FENCE_HANGS),
+			       .may_retry = !device_differs(A_RETRIED_FENCE_HANGS) &&
+					    !device_differs(NO_RETRIES),
 			       .inlines = !device_differs(NO_INLINE_DATA) };
 
 	if (strict)

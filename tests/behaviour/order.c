@@ -26,6 +26,7 @@ static void the_last_byte_comes_last(enum ibv_qp_type type, size_t size)
 					  slice(buffer, round + cut, size - cut) };
 
 		if (is_requester()) {
+			/* Spinning, so that the write starts while the responder is looking. */
 			peer_await(peer_has_sent(RESPONDER));
 			peer_wait(RESPONDER);
 			perform(endpoint, IBV_WR_RDMA_WRITE, .list = list,
@@ -149,6 +150,7 @@ PEER_TEST(a_fenced_send_sees_an_atomics_result, 2)
 	counter = swap_buffers(words);
 	for (uint64_t round = 0; round < 100; round++) {
 		post_receive(endpoint, round, slice(words, 16, 8));
+		agree_on_receives(endpoint);
 		post(endpoint, IBV_WR_ATOMIC_FETCH_AND_ADD, .local = slice(words, 8, 8),
 		     .remote = counter, .compare_add = 1, .unsignalled = true);
 		perform(endpoint, IBV_WR_SEND, .local = slice(words, 8, 8),

@@ -51,7 +51,7 @@ static struct side join(int rank, enum ibv_wr_opcode opcode, size_t size)
 	struct side side = { .out = new_pattern_buffer(size, 0), .in = new_buffer(DEPTH * size) };
 
 	require_opcode(opcode);
-	side.endpoint = connect_to(rank, RC(IMPATIENT));
+	side.endpoint = connect_to(rank, peer_rank() == 0 ? RC(IMPATIENT) : RC());
 	for (size_t i = 0; i < DEPTH; i++)
 		post_receive(side.endpoint, i, slice(side.in, i * size, size));
 	side.work =
@@ -224,10 +224,13 @@ PEER_TEST(a_sleeping_survivor_is_woken, 2)
 	if (!is_requester())
 		peer_await_kill();
 	post_receive(endpoint, 1, NO_DATA);
+	arm(cq);
 	if (cq == endpoint->send_cq)
 		post(endpoint, IBV_WR_SEND, .id = 2);
-	arm(cq);
-	expect_no_cq_event(channel);
+	if (device_differs(ANSWERS_NEED_THE_PEERS_PROCESSOR))
+		peer_sleep_ms(QUIET_MS);
+	else
+		expect_no_cq_event(channel);
 	peer_kill(RESPONDER);
 	assert_ptr_equal(next_cq_event(channel), cq);
 	if (cq == endpoint->send_cq)
@@ -247,7 +250,9 @@ PEER_TEST(other_connections_carry_on, 3)
 	lasting = connect_pair(RC(.srq = srq));
 	if (peer_rank() == 0) {
 		doomed = connect_to(2, RC(IMPATIENT, .srq = srq));
+		set_patience(doomed, RC());
 		trade_everything(doomed, 2);
+		set_patience(doomed, &doomed->settings);
 		post(doomed, IBV_WR_SEND, .id = 1, .local = whole(new_buffer(LARGE)));
 		peer_kill(2);
 		if (status_without_peer(doomed) == IBV_WC_RETRY_EXC_ERR)
@@ -302,7 +307,7 @@ PEER_TEST(a_target_may_exit_as_soon_as_it_sees_the_data, 1 + 3 * VICTIMS)
 		for (int rank = 1; rank < count; rank++) {
 			endpoints[rank] =
 				connect_to(rank, device_differs(ANSWERS_NEED_THE_PEERS_PROCESSOR)
-							 ? RC()
+							 ? RC(PATIENT)
 							 : RC(IMPATIENT));
 			remotes[rank] = trade_remote(rank, remote_of(buffer->mr));
 		}

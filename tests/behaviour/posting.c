@@ -139,6 +139,7 @@ PEER_TEST(a_list_stops_at_its_first_bad_request, 2)
 						.opcode = i == 1 ? 99 : IBV_WR_SEND,
 						.send_flags = IBV_SEND_SIGNALED };
 	}
+	peer_barrier();
 	expect_error(ibv_post_send(endpoint->qp, list, &bad), EINVAL);
 	assert_ptr_equal(bad, &list[1]);
 	expect_received(endpoint, 0, 0);
@@ -169,6 +170,7 @@ PEER_TEST(a_queue_of_one_is_enough, 2)
 
 	for (uint64_t id = 0; id < 200; id++) {
 		post_receive(endpoint, id, NO_DATA);
+		agree_on_receives(endpoint);
 		perform(endpoint, IBV_WR_SEND, .id = id);
 		expect_received(endpoint, id, 0);
 	}

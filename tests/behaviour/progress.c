@@ -159,8 +159,8 @@ PEER_TEST(a_flood_does_not_starve_another_qp, 2)
 	for (int i = 0; i < 32; i++)
 		transfer_start(flood);
 	post(other, IBV_WR_RDMA_READ);
-	for (int more = 0; !poll_one(other->send_cq, &wc); more++) {
-		assert_true(more < 10000);
+	for (uint64_t until = peer_now_ms() + PEER_WAIT_MS; !poll_one(other->send_cq, &wc);) {
+		assert_true(peer_now_ms() < until);
 		expect_done(flood->endpoint, 1);
 		transfer_start(flood);
 	}

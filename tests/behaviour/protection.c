@@ -79,12 +79,10 @@ static void at_each_size(void (*check)(struct transfer *, enum fault),
 			 const struct settings *settings, enum ibv_wr_opcode opcode,
 			 enum fault fault)
 {
-	static const size_t sizes[] = { SMALL, MEDIUM, LARGE };
+	for (unsigned i = 0; nth_size(opcode, i); i++) {
+		struct transfer *transfer = new_transfer(settings, opcode, nth_size(opcode, i));
 
-	for (size_t i = 0; i < (is_atomic(opcode) ? 1 : 3); i++) {
-		struct transfer *transfer = new_transfer(settings, opcode, sizes[i]);
-
-		peer_note("%zu bytes", sizes[i]);
+		peer_note("%zu bytes", nth_size(opcode, i));
 		transfer_rehearse(transfer);
 		check(transfer, fault);
 		peer_barrier();
@@ -335,6 +333,7 @@ PEER_TEST(nothing_is_checked_for_no_bytes, 2)
 	struct remote nowhere = { 1, 0xdeadbeef };
 
 	post_receive(endpoint, 1, NO_DATA);
+	peer_barrier();
 	perform(endpoint, IBV_WR_RDMA_WRITE, .remote = nowhere);
 	perform(endpoint, IBV_WR_RDMA_READ, .remote = nowhere);
 	perform(endpoint, IBV_WR_RDMA_WRITE_WITH_IMM, .remote = nowhere);

@@ -88,12 +88,14 @@ static void use_memory(uint8_t *bytes)
 
 	fill_pattern(bytes, SPAN, PATTERN(3));
 	post_receive(endpoint, 1, whole(other));
+	peer_barrier();
 	perform(endpoint, IBV_WR_SEND, .local = mr_slice(mr, 0, SPAN));
 	expect_received(endpoint, 1, SPAN);
 	expect_pattern(other->bytes, SPAN, PATTERN(3));
 
 	fill_blank(bytes, SPAN);
 	post_receive(endpoint, 2, mr_slice(mr, 0, SPAN));
+	peer_barrier();
 	perform(endpoint, IBV_WR_SEND, .local = whole(other));
 	expect_received(endpoint, 2, SPAN);
 	destroy(mr);

@@ -36,11 +36,6 @@ static void expect_access_error(struct transfer *transfer)
 	trade_everything(connect_pair(RC()), peer_rank() ^ 1);
 }
 
-static uint8_t *last_page(uint8_t *bytes, size_t size)
-{
-	return bytes + (size - 1) / page_size() * page_size();
-}
-
 /* The neighbours keep the hole to one page, too small for a later mapping to fill. */
 static void unmapped_since(enum ibv_wr_opcode opcode, size_t size)
 {

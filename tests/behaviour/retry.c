@@ -68,7 +68,7 @@ FOR_ALL_OPERATIONS(responder_back_in_init, 2);
 
 static void responder_ready_in_time(enum ibv_wr_opcode opcode, size_t size)
 {
-	struct transfer *transfer = new_transfer(RC(), opcode, size);
+	struct transfer *transfer = new_transfer(RC(PATIENT), opcode, size);
 
 	skip_if_differs(NO_RETRIES);
 	if (!is_requester()) {

@@ -25,9 +25,10 @@ static void give_up(const struct transfer *transfer, enum way way)
 }
 
 /* The destination starts with the data, so that only a late read of the source can change it. */
-static struct transfer *new_primed_transfer(enum ibv_wr_opcode opcode, size_t size)
+static struct transfer *new_primed_transfer(const struct settings *settings,
+					    enum ibv_wr_opcode opcode, size_t size)
 {
-	struct transfer *transfer = new_transfer(RC(IMPATIENT), opcode, size);
+	struct transfer *transfer = new_transfer(settings, opcode, size);
 
 	fill_pattern(transfer->buffer->bytes, size, PATTERN(1));
 	for (int i = 0; i < DEPTH; i++)
@@ -44,11 +45,6 @@ static void expect_left_alone(const struct transfer *transfer, bool gave_up)
 		expect_blank(transfer->buffer->bytes, transfer->buffer->size);
 	else if (!is_atomic(transfer->work.opcode))
 		expect_pattern(transfer->buffer->bytes, transfer->buffer->size, PATTERN(1));
-}
-
-static void wake_responder(void)
-{
-	peer_wake(RESPONDER);
 }
 
 /* Lets the stream run for a random while, polling on some rounds and not on others. */
@@ -74,7 +70,8 @@ static void responder_gives_up(enum way way, enum ibv_wr_opcode opcode, size_t s
 	struct random random = random_stream(size);
 
 	for (int round = 0; round < ROUNDS; round++) {
-		struct transfer *transfer = new_primed_transfer(opcode, size);
+		struct transfer *transfer =
+			new_primed_transfer(way == DEREGISTER ? RC() : RC(IMPATIENT), opcode, size);
 
 		if (is_requester()) {
 			assert_int_equal(stream_until_failure(transfer->endpoint, transfer->work,
@@ -111,7 +108,7 @@ PEER_CASE(responder_gives_up, by_reset_under_sends, 2, RESET_QP, IBV_WR_SEND, LA
 static void requester_gives_up(enum way way, enum ibv_wr_opcode opcode, size_t size)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		struct transfer *transfer = new_primed_transfer(opcode, size);
+		struct transfer *transfer = new_primed_transfer(RC(), opcode, size);
 
 		if (is_requester()) {
 			for (int i = 0; i < DEPTH; i++)
@@ -160,7 +157,7 @@ FOR_EACH_SIZE(a_posted_receive_loses_its_region, 2);
 static void a_flushed_buffer_is_left_alone(enum ibv_wr_opcode opcode)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		struct transfer *transfer = new_primed_transfer(opcode, 2 * MIB);
+		struct transfer *transfer = new_primed_transfer(RC(), opcode, 2 * MIB);
 		struct endpoint *endpoint = transfer->endpoint;
 		struct ibv_cq *cq = is_requester() ? endpoint->send_cq : endpoint->recv_cq;
 
@@ -228,8 +225,7 @@ static void an_acknowledgement_outlives_the_receiver(bool shared_queue, size_t s
 	struct transfer *transfer = new_transfer(RC(.srq = srq), IBV_WR_SEND, size);
 
 	transfer_start(transfer);
-	peer_barrier();
-	transfer_post_receive(transfer);
+	transfer_post_late_receive(transfer);
 	if (!is_requester()) {
 		expect_received(transfer->endpoint, 1, size);
 		device_close();

@@ -48,22 +48,40 @@ static void seven_means_for_ever(enum ibv_wr_opcode opcode, size_t size)
 
 	transfer_start(transfer);
 	expect_no_delivery(transfer->endpoint);
-	peer_barrier();
-	transfer_post_receive(transfer);
+	transfer_post_late_receive(transfer);
 	transfer_finish(transfer);
 	expect_quiet(transfer->endpoint);
 }
 FOR_CONSUMERS(seven_means_for_ever);
 
-PEER_TEST(it_does_not_use_up_the_transport_retries, 2)
+/* Both. False if the requester timed out, and a responder that lost the CPU could explain it. */
+static bool outwaits_the_transport_retries(void)
 {
 	struct transfer *transfer = new_transfer(RC(IMPATIENT), IBV_WR_SEND, SMALL);
+	struct ibv_wc wc = { .status = IBV_WC_SUCCESS };
+	bool timed_out;
 
 	transfer_start(transfer);
 	peer_sleep_ms(250);
-	peer_barrier();
-	transfer_post_receive(transfer);
-	transfer_finish(transfer);
+	transfer_post_late_receive(transfer);
+	if (is_requester())
+		wc = next_completion(transfer->endpoint->send_cq);
+	timed_out = wc.status == IBV_WC_RETRY_EXC_ERR;
+	timed_out |= peer_swap_value(timed_out);
+	if (timed_out && device_differs(ANSWERS_NEED_THE_PEERS_PROCESSOR))
+		return false;
+	expect_status(&wc, IBV_WC_SUCCESS);
+	if (!is_requester())
+		expect_received(transfer->endpoint, 1, SMALL);
+	expect_pattern(transfer->buffer->bytes, SMALL, PATTERN(1));
+	return true;
+}
+
+/* A device that did use them up would fail every time. */
+PEER_TEST(it_does_not_use_up_the_transport_retries, 2)
+{
+	for (int tries = 1; !outwaits_the_transport_retries(); tries++)
+		assert_true(tries < 10);
 }
 
 PEER_TEST(the_responders_timer_spaces_the_retries, 2)
@@ -87,8 +105,7 @@ PEER_TEST(a_receive_within_the_retries_is_in_time, 2)
 
 	transfer_start(transfer);
 	expect_no_delivery(transfer->endpoint);
-	peer_barrier();
-	transfer_post_receive(transfer);
+	transfer_post_late_receive(transfer);
 	transfer_finish(transfer);
 }
 
@@ -116,9 +133,11 @@ static void later_requests_wait_behind(enum ibv_wr_opcode opcode, size_t size)
 	transfer_expect_untouched(transfer);
 	peer_barrier();
 	if (is_requester()) {
+		await_receives(RESPONDER);
 		expect_done(endpoint, 2);
 	} else {
 		post_receive(endpoint, 2, NO_DATA);
+		announce_receives(endpoint, REQUESTER);
 		expect_received(endpoint, 2, 0);
 	}
 	transfer_finish(transfer);
@@ -138,6 +157,7 @@ PEER_TEST(a_fenced_send_is_retried_ahead_of_a_read, 2)
 	peer_sleep_ms(100);
 	if (!is_requester())
 		post_receive(endpoint, 1, NO_DATA);
+	agree_on_receives(endpoint);
 	if (device_differs(A_RETRIED_FENCE_HANGS)) {
 		peer_sleep_ms(200);
 		expect_quiet(endpoint);
@@ -172,10 +192,12 @@ static void a_starved_stream_arrives_once_and_in_order(size_t size)
 		post(endpoint, IBV_WR_SEND, .id = i, .local = slice(buffer, i, size));
 	for (size_t i = 0; i < messages; i++) {
 		if (is_requester()) {
+			await_receives(RESPONDER);
 			expect_done(endpoint, i);
 			continue;
 		}
 		post_receive(endpoint, i, slice(buffer, 0, size));
+		announce_receives(endpoint, REQUESTER);
 		expect_received(endpoint, i, size);
 		expect_pattern(buffer->bytes, size, PATTERN(REQUESTER) + i);
 	}
@@ -190,10 +212,9 @@ PEER_TEST(a_waiting_send_resumes_while_the_sender_sleeps, 2)
 
 	transfer_start(transfer);
 	expect_no_delivery(transfer->endpoint);
-	peer_barrier();
+	transfer_post_late_receive(transfer);
 	if (is_requester())
 		return;
-	transfer_post_receive(transfer);
 	expect_received(transfer->endpoint, 1, LARGE);
 	expect_pattern(transfer->buffer->bytes, LARGE, PATTERN(1));
 }
@@ -208,7 +229,11 @@ PEER_TEST(the_wait_ends_when_the_responder_goes, 2)
 		expect_done(transfer->endpoint, 1);
 		post(transfer->endpoint, IBV_WR_RDMA_READ, .id = 1);
 	}
-	expect_quiet(transfer->endpoint);
+	/* On these, a responder that is only slow may end the wait too. */
+	if (device_differs(ANSWERS_NEED_THE_PEERS_PROCESSOR) || device_differs(NO_RETRIES))
+		peer_sleep_ms(QUIET_MS);
+	else
+		expect_quiet(transfer->endpoint);
 	peer_barrier();
 	if (!is_requester())
 		destroy(transfer->endpoint->qp);

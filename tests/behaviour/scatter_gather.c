@@ -163,6 +163,7 @@ PEER_TEST(lists_may_be_reused_after_the_post, 2)
 	peer_barrier();
 	expect_ok(try_post_receive_list(endpoint, 2, list, 2));
 	fill_blank(list, sizeof(list));
+	agree_on_receives(endpoint);
 	expect_done(endpoint, 1);
 	expect_received(endpoint, 2, MEDIUM);
 	expect_pattern(in->bytes, MEDIUM, 0);

@@ -24,6 +24,7 @@ static void unsignalled_work_is_done_before_the_next(enum ibv_wr_opcode opcode, 
 	struct transfer *transfer = new_transfer(RC(), opcode, size);
 
 	transfer_post_receive(transfer);
+	peer_barrier();
 	transfer->work.id = 2;
 	transfer->work.unsignalled = true;
 	transfer_start(transfer);
@@ -62,6 +63,7 @@ PEER_TEST(ids_keep_all_their_bits, 2)
 	struct endpoint *endpoint = connect_pair(RC());
 
 	post_receive(endpoint, 0x8123456789abcdef, NO_DATA);
+	peer_barrier();
 	perform(endpoint, IBV_WR_SEND, .id = UINT64_MAX);
 	expect_received(endpoint, 0x8123456789abcdef, 0);
 }

@@ -66,6 +66,7 @@ static void senders_compete(size_t size)
 		for (int i = 0; i < EACH; i++)
 			post(endpoint, fullest_send(), .id = i, .local = slice(buffer, i, size),
 			     .immediate = peer_rank());
+		await_receives(0);
 		for (int i = 0; i < EACH; i++)
 			expect_done(endpoint, i);
 		return;
@@ -75,9 +76,12 @@ static void senders_compete(size_t size)
 	for (int i = 0; i < RECEIVES; i++)
 		post_receive(endpoints[1], i, slice(buffer, i * size, size));
 	for (int i = 0; i < SENDERS * EACH; i++) {
-		struct ibv_wc wc = next_completion(cq);
+		struct ibv_wc wc;
 		int rank = 1;
 
+		for (int sender = 1; sender <= SENDERS; sender++)
+			skip_if_receives_came_late(endpoints[sender]);
+		wc = next_completion(cq);
 		expect_status(&wc, IBV_WC_SUCCESS);
 		while (rank < SENDERS && endpoints[rank]->qp->qp_num != wc.qp_num)
 			rank++;
@@ -88,6 +92,8 @@ static void senders_compete(size_t size)
 		expect_pattern(buffer->bytes + wc.wr_id * size, size, PATTERN(rank) + next[rank]++);
 		post_receive(endpoints[1], wc.wr_id, slice(buffer, wc.wr_id * size, size));
 	}
+	for (int rank = 1; rank <= SENDERS; rank++)
+		announce_receives(endpoints[rank], rank);
 	expect_empty(cq);
 }
 FOR_EACH_SIZE(senders_compete, 4);
@@ -220,10 +226,12 @@ PEER_TEST(a_short_receive_fails_one_qp_only, 2)
 	struct buffer *buffer = new_buffer(SMALL);
 
 	if (is_requester()) {
+		peer_wait(RESPONDER);
 		post(failing, IBV_WR_SEND, .local = whole(buffer));
 		expect_send_status(failing, 0, short_receive().sender);
 	} else {
 		post_receive(failing, 7, slice(buffer, 0, SMALL - 1));
+		peer_wake(REQUESTER);
 		expect_receive_status(failing, 7, short_receive().receiver);
 	}
 	await_state(failing, IBV_QPS_ERR);
@@ -240,6 +248,7 @@ PEER_TEST(buffers_belong_to_its_pd_not_the_qps, 2)
 
 	if (is_requester()) {
 		fill_pattern(of_qp->bytes, SMALL, 0);
+		peer_wait(RESPONDER);
 		perform(endpoint, IBV_WR_SEND, .local = whole(of_qp));
 		post(endpoint, IBV_WR_SEND, .local = whole(of_qp));
 		expect_send_status(endpoint, 0, inaccessible_receive().sender);
@@ -247,6 +256,7 @@ PEER_TEST(buffers_belong_to_its_pd_not_the_qps, 2)
 	}
 	post_receive(endpoint, 1, whole(right));
 	post_receive(endpoint, 2, whole(wrong));
+	peer_wake(REQUESTER);
 	expect_received(endpoint, 1, SMALL);
 	expect_pattern(right->bytes, SMALL, 0);
 	expect_receive_status(endpoint, 2, inaccessible_receive().receiver);

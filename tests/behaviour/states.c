@@ -161,7 +161,7 @@ PEER_TEST(sqd_in_mid_stream_loses_nothing, 2)
 
 PEER_TEST(a_send_that_is_being_retried_delays_the_drain, 1)
 {
-	struct endpoint *sender = new_endpoint(RC(.timeout = 16)), *receiver = new_endpoint(RC());
+	struct endpoint *sender = new_endpoint(RC(PATIENT)), *receiver = new_endpoint(RC());
 	bool suspended = device_differs(SQD_SUSPENDS_RETRIES);
 
 	sender->peer = receiver->self;

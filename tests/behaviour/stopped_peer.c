@@ -53,16 +53,17 @@ static void a_stream_survives_many_stops(size_t size)
 		peer_wake(2);
 	for (size_t batch = 0; !last; batch++) {
 		last = is_requester() && peer_has_sent(2);
-		if (is_requester())
+		if (is_requester()) {
 			peer_send(RESPONDER, &last, sizeof(last));
-		else
-			peer_receive(REQUESTER, &last, sizeof(last));
-		for (size_t i = 0; i < DEPTH; i++) {
-			if (is_requester())
+			await_receives(RESPONDER);
+			for (size_t i = 0; i < DEPTH; i++)
 				post(endpoint, fullest_send(), .id = i, .immediate = batch,
 				     .local = slice(buffer, (batch + i) % KIB, size));
-			else
+		} else {
+			peer_receive(REQUESTER, &last, sizeof(last));
+			for (size_t i = 0; i < DEPTH; i++)
 				post_receive(endpoint, i, slice(buffer, i * size, size));
+			announce_receives(endpoint, REQUESTER);
 		}
 		for (size_t i = 0; i < DEPTH; i++) {
 			struct ibv_wc wc;
@@ -94,7 +95,7 @@ static void others_are_not_held_up(size_t size)
 		peer_barrier();
 	}
 	if (peer_rank() != 1)
-		stuck = connect_to(2 - peer_rank(), RC(.depth = COUNT));
+		stuck = connect_to(2 - peer_rank(), RC(PATIENT, .depth = COUNT));
 	if (peer_rank() == 2) {
 		for (size_t i = 0; i < count; i++)
 			post_receive(stuck, i, whole(buffer));
@@ -120,7 +121,7 @@ FOR_EACH_SIZE(others_are_not_held_up, 3);
 
 PEER_TEST(connecting_to_it_does_not_wait, 2)
 {
-	struct endpoint *endpoint = new_endpoint(RC());
+	struct endpoint *endpoint = new_endpoint(RC(PATIENT));
 
 	skip_if_differs(NO_INFINIBAND_ATTRIBUTES);
 	meet(endpoint, peer_rank() ^ 1);
@@ -169,11 +170,6 @@ static void *release_requester(void *kill)
 	return NULL;
 }
 
-static void wake_responder(void)
-{
-	peer_wake(RESPONDER);
-}
-
 /* Deregistration may wait for a writer stopped in mid-copy, but the promise holds either way. */
 static void a_stopped_writer_is_revoked(bool kill)
 {
@@ -214,7 +210,7 @@ PEER_TEST(a_write_that_was_seen_succeeds_though_its_target_exits, 3)
 		peer_continue(REQUESTER);
 		return;
 	}
-	transfer = new_transfer(RC(IMPATIENT), IBV_WR_RDMA_WRITE, MIB);
+	transfer = new_transfer(RC(), IBV_WR_RDMA_WRITE, MIB);
 	bytes = transfer->buffer->bytes;
 	if (is_requester()) {
 		peer_wait(RESPONDER);

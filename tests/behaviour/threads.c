@@ -49,6 +49,8 @@ struct crowd {
 	struct endpoint *endpoint;
 	struct buffer *out, *in;
 	struct remote remote;
+	/* Where a send cannot wait long for its receive. */
+	bool receives_first;
 	atomic_int sent[TOTAL], received[TOTAL], arrived[TOTAL];
 	atomic_int completions;
 };
@@ -84,13 +86,19 @@ static void take_completions(struct crowd *crowd)
 	crowd->completions += count;
 }
 
+static void post_slot(const struct crowd *crowd, int id)
+{
+	post_receive(crowd->endpoint, id, slice(crowd->in, id * SLOT, SLOT));
+}
+
 static void post_and_poll(int index, void *shared)
 {
 	struct crowd *crowd = shared;
 	struct peer_patience patience = { 0, 0 };
 
 	for (int id = index * EACH; id < (index + 1) * EACH; id++) {
-		post_receive(crowd->endpoint, id, slice(crowd->in, id * SLOT, SLOT));
+		if (!crowd->receives_first)
+			post_slot(crowd, id);
 		post(crowd->endpoint, immediate_opcode(), .id = id, .immediate = id,
 		     .local = slice(crowd->out, id, size_of(id)),
 		     .remote = remote_at(crowd->remote, id * SLOT));
@@ -112,6 +120,9 @@ static void one_qp_and_one_cq_for_all(bool shared_queue)
 	crowd->in = new_buffer(TOTAL * SLOT);
 	crowd->endpoint =
 		connect_pair(RC(.depth = TOTAL, .send_cq = cq, .recv_cq = cq, .srq = srq));
+	crowd->receives_first = device_differs(NO_RETRIES);
+	for (int id = 0; crowd->receives_first && id < TOTAL; id++)
+		post_slot(crowd, id);
 	crowd->remote = swap_buffers(crowd->in);
 	in_threads(post_and_poll, crowd);
 	expect_empty(cq);
@@ -121,48 +132,51 @@ PEER_CASE(one_qp_and_one_cq_for_all, srq, 2, true);
 
 struct lane {
 	struct endpoint *endpoint;
-	struct buffer *out, *in, *back, *window;
+	struct buffer *out, *in[2], *back, *window;
 	struct remote remote;
+	/* Whether each receive is posted a round early, so that no send waits for one. */
+	bool ahead;
 };
+
+static void offer_receive(const struct lane *lane, uint64_t round)
+{
+	post_receive(lane->endpoint, round, whole(lane->in[round % 2]));
+}
 
 static void open_lane(struct lane *lane, struct ibv_comp_channel *channel)
 {
 	lane->out = new_pattern_buffer(2 * LARGE, 0);
-	lane->in = new_buffer(LARGE);
+	lane->in[0] = new_buffer(LARGE);
+	lane->in[1] = new_buffer(LARGE);
 	lane->back = new_buffer(LARGE);
 	lane->window = new_buffer(LARGE);
 	lane->endpoint = connect_pair(RC(.channel = channel));
+	lane->ahead = device_differs(A_WAITING_SEND_HOLDS_UP_ANSWERS);
+	if (lane->ahead)
+		offer_receive(lane, 0);
 	lane->remote = swap_buffers(lane->window);
-}
-
-static void offer_receive(const struct lane *lane, uint64_t round)
-{
-	if (lane->endpoint->settings.channel)
-		arm(lane->endpoint->recv_cq);
-	post_receive(lane->endpoint, round, whole(lane->in));
 }
 
 static void use_lane(const struct lane *lane, uint64_t round, size_t size)
 {
 	struct endpoint *endpoint = lane->endpoint;
-	bool receive_first = device_differs(A_WAITING_SEND_HOLDS_UP_ANSWERS);
 
-	if (receive_first)
-		offer_receive(lane, round);
 	perform(endpoint, IBV_WR_RDMA_WRITE, .local = slice(lane->out, round, size),
 		.remote = lane->remote);
 	perform(endpoint, IBV_WR_RDMA_READ, .local = slice(lane->back, 0, size),
 		.remote = lane->remote);
 	expect_pattern(lane->back->bytes, size, round);
 
-	if (!receive_first)
-		offer_receive(lane, round);
+	/* A message can precede this only on the software device, where arming catches up. */
+	if (endpoint->settings.channel)
+		arm(endpoint->recv_cq);
+	offer_receive(lane, round + lane->ahead);
 	post(endpoint, IBV_WR_SEND, .id = round, .local = slice(lane->out, round + 1, size));
 	if (endpoint->settings.channel)
 		assert_ptr_equal(next_cq_event(endpoint->settings.channel), endpoint->recv_cq);
 	expect_received(endpoint, round, size);
 	expect_done(endpoint, round);
-	expect_pattern(lane->in->bytes, size, round + 1);
+	expect_pattern(lane->in[round % 2]->bytes, size, round + 1);
 }
 
 static void drive_lane(int index, void *lanes)

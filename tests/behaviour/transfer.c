@@ -321,10 +321,13 @@ PEER_TEST(a_long_stream_of_exact_receives, 2)
 			expect_received(endpoint, old, old / 7 % SLOT);
 			expect_pattern(buffer->bytes + place, old / 7 % SLOT, old);
 		}
-		if (id < messages && is_requester())
+		if (id < messages && is_requester()) {
+			await_receives(RESPONDER);
 			post(endpoint, IBV_WR_SEND, .id = id,
 			     .local = slice(buffer, id, id / 7 % SLOT));
-		else if (id < messages)
+		} else if (id < messages) {
 			post_receive(endpoint, id, slice(buffer, place, id / 7 % SLOT));
+			announce_receives(endpoint, REQUESTER);
+		}
 	}
 }

@@ -12,11 +12,6 @@ static int free_buf(void *buf)
 	return 0;
 }
 
-static int deregister(void *mr)
-{
-	return ibv_dereg_mr(mr);
-}
-
 static void it_carries_data(enum ibv_wr_opcode opcode, size_t size)
 {
 	struct transfer *transfer = new_transfer(RC(), opcode, size);
@@ -26,7 +21,7 @@ static void it_carries_data(enum ibv_wr_opcode opcode, size_t size)
 
 	own(buf, free_buf);
 	mr = own(expect_created(ibv_reg_buf_mr(device()->pd, buf, bytes + 8, size, FULL_ACCESS)),
-		 deregister);
+		 mr_destructor);
 	transfer_use(transfer, bytes + 8, mr);
 	transfer_fill(transfer);
 	transfer_rehearse(transfer);

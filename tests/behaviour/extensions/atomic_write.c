@@ -28,14 +28,6 @@ static void write_atomically(const struct endpoint *endpoint, struct remote remo
 }
 #define write_atomically(...) PEER_HERE(write_atomically(__VA_ARGS__))
 
-static uint64_t first_word(void)
-{
-	uint64_t word;
-
-	fill_pattern(&word, sizeof(word), 0);
-	return word;
-}
-
 PEER_TEST(it_writes_its_bytes_and_takes_no_receive, 2)
 {
 	struct endpoint *endpoint = connect_pair(ATOMIC_WRITER(.access = IBV_ACCESS_REMOTE_WRITE));
@@ -43,7 +35,7 @@ PEER_TEST(it_writes_its_bytes_and_takes_no_receive, 2)
 		new_buffer_in(device()->pd, 24, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
 
 	post_receive(endpoint, 2, NO_DATA);
-	write_atomically(endpoint, remote_at(swap_buffers(buffer), 8), first_word(),
+	write_atomically(endpoint, remote_at(swap_buffers(buffer), 8), pattern_value(0),
 			 IBV_WC_SUCCESS);
 	peer_barrier();
 	expect_blank(buffer->bytes, 8);
@@ -60,7 +52,7 @@ static void it_is_refused(unsigned qp_access, int region_access, int offset,
 	struct remote remote = remote_at(swap_buffers(buffer), offset);
 
 	if (is_requester())
-		write_atomically(endpoint, remote, first_word(), status);
+		write_atomically(endpoint, remote, pattern_value(0), status);
 	peer_barrier();
 	expect_blank(buffer->bytes, buffer->size);
 	expect_state(endpoint, IBV_QPS_ERR);
@@ -79,7 +71,7 @@ PEER_TEST(it_needs_responder_resources, 2)
 	struct remote remote = swap_buffers(buffer);
 
 	if (is_requester())
-		write_atomically(endpoint, remote, first_word(), IBV_WC_REM_INV_REQ_ERR);
+		write_atomically(endpoint, remote, pattern_value(0), IBV_WC_REM_INV_REQ_ERR);
 	peer_barrier();
 	expect_blank(buffer->bytes, buffer->size);
 }
@@ -90,7 +82,7 @@ static void it_goes_through_a_window(enum ibv_mw_type type)
 	struct remote remote = open_windows(&scene);
 
 	if (is_requester()) {
-		write_atomically(scene.endpoint, remote, first_word(), IBV_WC_SUCCESS);
+		write_atomically(scene.endpoint, remote, pattern_value(0), IBV_WC_SUCCESS);
 		write_atomically(scene.endpoint, remote_at(remote, 8), 0, IBV_WC_REM_ACCESS_ERR);
 	}
 	peer_barrier();
@@ -135,9 +127,8 @@ PEER_TEST(it_is_never_seen_in_part, 2)
 	struct buffer *word = new_buffer(8);
 	struct remote remote = swap_buffers(word);
 
-	for (uint64_t round = 0; round < scaled(2000) && is_requester(); round++)
-		write_atomically(endpoint, remote, round % 256 * 0x0101010101010101,
-				 IBV_WC_SUCCESS);
+	for (uint64_t left = scaled(2000); left && is_requester(); left--)
+		write_atomically(endpoint, remote, left % 256 * 0x0101010101010101, IBV_WC_SUCCESS);
 	if (is_requester()) {
 		peer_wake(RESPONDER);
 		return;
@@ -152,6 +143,7 @@ PEER_TEST(it_is_never_seen_in_part, 2)
 		peer_be_patient(&patience, "the last write");
 	}
 	peer_wait(REQUESTER);
+	assert_int_equal(load_word(word->bytes), 0x0101010101010101);
 }
 
 /* It is sent again with the send before it, which finds no receive at first. */
@@ -160,7 +152,7 @@ PEER_TEST(it_survives_a_retry, 2)
 	struct endpoint *endpoint = connect_pair(ATOMIC_WRITER(.min_rnr_timer = 1));
 	struct buffer *word = new_buffer(8);
 	struct remote remote = swap_buffers(word);
-	uint64_t value = first_word();
+	uint64_t value = pattern_value(0);
 
 	start_batch(endpoint);
 	build(endpoint, WORK(IBV_WR_SEND, .unsignalled = true));

@@ -297,6 +297,7 @@ PEER_TEST(a_batch_fits_whole_or_not_at_all, 2)
 	peer_barrier();
 	for (uint32_t i = 1; i <= depth; i++) {
 		post_receive(endpoint, 1, NO_DATA);
+		agree_on_receives(endpoint);
 		assert_int_equal(next_number(endpoint), i);
 		expect_done(endpoint, i);
 	}
@@ -466,7 +467,7 @@ PEER_TEST(a_batch_excludes_other_threads, 2)
 
 PEER_TEST(traffic_goes_on_inside_a_batch, 2)
 {
-	struct endpoint *endpoint = connect_pair(BUILT(IBV_QPT_RC, .min_rnr_timer = 1));
+	struct endpoint *endpoint = connect_pair(BUILT(IBV_QPT_RC, PATIENT, .min_rnr_timer = 1));
 	struct endpoint *other = connect_pair(BUILT(IBV_QPT_RC));
 	struct buffer *out = new_pattern_buffer(4 * MIB, 0), *in = new_buffer(4 * MIB);
 	struct ibv_qp_ex *qp;
@@ -476,6 +477,7 @@ PEER_TEST(traffic_goes_on_inside_a_batch, 2)
 	build(endpoint, NUMBERED(2));
 	peer_barrier();
 	post_receive(endpoint, 1, whole(in));
+	agree_on_receives(endpoint);
 	expect_done(endpoint, 1);
 	expect_received(endpoint, 1, in->size);
 	expect_pattern(in->bytes, in->size, 0);

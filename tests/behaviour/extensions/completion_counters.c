@@ -208,12 +208,12 @@ PEER_TEST(a_program_needs_no_cq, 2)
 	expect_ok(attach(endpoint, counter, OP(SEND) | OP(RECV)));
 	connect_to_partner(endpoint);
 	for (int round = 0; round < 10; round++) {
-		for (int i = 0; i < 4; i++, total++) {
-			if (is_requester())
-				post(endpoint, IBV_WR_SEND, .unsignalled = round < 5);
-			else
-				post_receive(endpoint, i, NO_DATA);
-		}
+		for (int i = 0; !is_requester() && i < 4; i++)
+			post_receive(endpoint, i, NO_DATA);
+		agree_on_receives(endpoint);
+		for (int i = 0; is_requester() && i < 4; i++)
+			post(endpoint, IBV_WR_SEND, .unsignalled = round < 5);
+		total += 4;
 		peer_await(successes(counter) == total);
 	}
 	peer_barrier();

@@ -19,11 +19,6 @@ static int free_dm(void *dm)
 	return ibv_free_dm(dm);
 }
 
-static int deregister(void *mr)
-{
-	return ibv_dereg_mr(mr);
-}
-
 static struct ibv_dm *try_alloc(size_t size)
 {
 	struct ibv_alloc_dm_attr attr = { .length = size, .log_align_req = 3 };
@@ -45,7 +40,7 @@ static struct ibv_dm *new_blank_dm(size_t size)
 static struct ibv_mr *new_dm_mr(struct ibv_dm *dm, size_t offset, size_t size, unsigned access)
 {
 	return own(expect_created(ibv_reg_dm_mr(device()->pd, dm, offset, size, access)),
-		   deregister);
+		   mr_destructor);
 }
 
 static uint8_t *contents(struct ibv_dm *dm, size_t size)
@@ -146,16 +141,14 @@ static void a_region_is_zero_based(struct role role)
 		struct transfer *transfer = new_transfer(RC(), role.opcode, size);
 		struct ibv_dm *dm = put_on_device(transfer, role, DM_ACCESS);
 		const uint8_t *data = transfer->buffer->bytes;
-		uint64_t first;
 
 		transfer_start(transfer);
 		transfer_await(transfer, size);
 		peer_barrier();
 		if (peer_rank() == role.owner)
 			data = data_of(dm, size);
-		fill_pattern(&first, 8, PATTERN(1));
 		if (is_atomic(role.opcode) && !is_requester())
-			assert_int_equal(load_word(data), first + 1);
+			assert_int_equal(load_word(data), pattern_value(PATTERN(1)) + 1);
 		else
 			expect_pattern(data, size, PATTERN(1));
 	}

@@ -55,8 +55,7 @@ static void a_wrong_address_cuts_the_way(int who, enum ibv_wr_opcode opcode, siz
 		change(transfer->endpoint, IBV_QP_AV);
 	}
 	peer_barrier();
-	if (is_requester())
-		transfer_start(transfer);
+	transfer_start(transfer);
 	transfer_expect_failure(transfer, IBV_WC_RETRY_EXC_ERR);
 }
 PEER_CASE(a_wrong_address_cuts_the_way, out, 2, REQUESTER, IBV_WR_SEND, SMALL);
@@ -158,7 +157,6 @@ PEER_TEST(a_new_max_dest_rd_atomic_is_used, 2)
 	transfer->endpoint->settings.max_dest_rd_atomic = 0;
 	change(transfer->endpoint, IBV_QP_MAX_DEST_RD_ATOMIC);
 	peer_barrier();
-	if (is_requester())
-		transfer_start(transfer);
+	transfer_start(transfer);
 	transfer_expect_failure(transfer, IBV_WC_REM_INV_REQ_ERR);
 }

@@ -11,11 +11,6 @@
 
 static struct ibv_poll_cq_attr plain;
 
-static int destroy_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
-
 static struct ibv_cq_ex *new_cq_ex(struct ibv_cq_init_attr_ex attr)
 {
 	struct ibv_cq_ex *cq;
@@ -26,7 +21,7 @@ static struct ibv_cq_ex *new_cq_ex(struct ibv_cq_init_attr_ex attr)
 	if (!cq && errno == EOPNOTSUPP)
 		peer_skip("the device has no %s",
 			  (attr.wc_flags & WALL_CLOCK) ? "wall clock" : "such extended CQ");
-	return own(expect_created(cq), destroy_cq);
+	return own(expect_created(cq), cq_destructor);
 }
 #define new_cq_ex(...) new_cq_ex((struct ibv_cq_init_attr_ex){ __VA_ARGS__ })
 

@@ -34,11 +34,6 @@ static void its_owner_closes_it(enum ibv_mw_type type)
 }
 FOR_BOTH_TYPES(its_owner_closes_it, 2);
 
-static void wake_responder(void)
-{
-	peer_wake(RESPONDER);
-}
-
 static void nothing_lands_after(enum ibv_mw_type type, bool deallocation)
 {
 	static const size_t sizes[] = { SMALL, MEDIUM, LARGE, 2 * MIB };
@@ -155,6 +150,7 @@ static void a_send_closes_it_only_when_received(size_t size)
 		post(scene.endpoint, IBV_WR_SEND_WITH_INV, .local = whole(data),
 		     .key = remote.rkey);
 		peer_wake(RESPONDER);
+		await_receives(RESPONDER);
 		expect_done(scene.endpoint, 0);
 		return;
 	}
@@ -162,6 +158,7 @@ static void a_send_closes_it_only_when_received(size_t size)
 	expect_quiet(scene.endpoint);
 	assert_int_not_equal(try_destroy(scene.buffer->mr), 0);
 	post_receive(scene.endpoint, 1, whole(data));
+	announce_receives(scene.endpoint, REQUESTER);
 	expect_invalidation(&scene, size);
 	expect_pattern(data->bytes, size, PATTERN(1));
 	destroy(scene.buffer->mr);
@@ -181,6 +178,8 @@ PEER_TEST(a_retry_repeats_no_bind_or_invalidation, 2)
 		works[4] = (struct work){ IBV_WR_SEND, .id = 2 };
 		post_chain(scene.endpoint, works, 5);
 		peer_wake(REQUESTER);
+		for (int id = 1; id <= 2; id++)
+			await_receives(REQUESTER);
 		for (int i = 0; i < 5; i++)
 			assert_int_equal(expect_done(scene.endpoint, works[i].id).opcode,
 					 completion_opcode(works[i].opcode));
@@ -189,6 +188,7 @@ PEER_TEST(a_retry_repeats_no_bind_or_invalidation, 2)
 		for (int id = 1; id <= 2; id++) {
 			expect_quiet(scene.endpoint);
 			post_receive(scene.endpoint, id, NO_DATA);
+			announce_receives(scene.endpoint, RESPONDER);
 			expect_received(scene.endpoint, id, 0);
 		}
 	}

@@ -195,11 +195,6 @@ PEER_TEST(an_attachment_outlasts_a_reset, 1)
 	hear(member, 1);
 }
 
-static int destroy_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
-
 PEER_TEST(a_qp_can_block_its_own_messages, 1)
 {
 	struct ibv_qp_init_attr_ex attr = {
@@ -216,7 +211,8 @@ PEER_TEST(a_qp_can_block_its_own_messages, 1)
 	attr.recv_cq = endpoint->recv_cq;
 	attr.cap = endpoint->cap;
 	attr.pd = device()->pd;
-	endpoint->qp = own(expect_created(ibv_create_qp_ex(device()->context, &attr)), destroy_qp);
+	endpoint->qp =
+		own(expect_created(ibv_create_qp_ex(device()->context, &attr)), qp_destructor);
 	endpoint->self.qp_num = endpoint->qp->qp_num;
 	blocker = equip(endpoint, NOTE_BYTES);
 	neighbour = new_member();

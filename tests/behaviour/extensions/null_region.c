@@ -1,18 +1,13 @@
 /* The null region gives zeros and discards what it is given, whatever the address. */
 #include "tests/behaviour/support/traffic.h"
 
-static int deregister(void *mr)
-{
-	return ibv_dereg_mr(mr);
-}
-
 static struct ibv_mr *new_null_mr(struct ibv_pd *pd)
 {
 	struct ibv_mr *mr = ibv_alloc_null_mr(pd);
 
 	if (!mr && errno == EOPNOTSUPP)
 		peer_skip("the device has no null region");
-	return own(check_created(mr, "ibv_alloc_null_mr"), deregister);
+	return own(check_created(mr, "ibv_alloc_null_mr"), mr_destructor);
 }
 
 static void expect_zeros(const uint8_t *bytes, size_t size)
@@ -25,7 +20,6 @@ static void carry(const struct settings *settings, struct role role, size_t size
 	struct transfer *transfer = new_transfer(settings, role.opcode, size);
 	size_t header = is_requester() ? 0 : header_bytes(transfer->endpoint);
 	uint32_t lkey = new_null_mr(device()->pd)->lkey;
-	uint64_t first;
 
 	peer_note("%zu bytes", size);
 	if (peer_rank() == role.owner) {
@@ -38,9 +32,8 @@ static void carry(const struct settings *settings, struct role role, size_t size
 	transfer_start(transfer);
 	transfer_await(transfer, size);
 	peer_barrier();
-	fill_pattern(&first, 8, PATTERN(1));
 	if (is_atomic(role.opcode) && !is_requester())
-		assert_int_equal(load_word(transfer->buffer->bytes), first + 1);
+		assert_int_equal(load_word(transfer->buffer->bytes), pattern_value(PATTERN(1)) + 1);
 	else if (peer_rank() == role.owner || !transfer->is_destination)
 		transfer_expect_untouched(transfer);
 	else
@@ -85,9 +78,11 @@ PEER_TEST(it_is_as_long_as_any_message, 2)
 
 	assert_int_equal(mr->length, SIZE_MAX);
 	if (is_requester()) {
+		peer_wait(RESPONDER);
 		perform(endpoint, IBV_WR_SEND, .local = { 1ULL << 62, size, mr->lkey });
 	} else {
 		post_receive(endpoint, 1, (struct ibv_sge){ 1ULL << 40, INT32_MAX, mr->lkey });
+		peer_wake(REQUESTER);
 		expect_received(endpoint, 1, size);
 	}
 }
@@ -96,9 +91,7 @@ static void a_list_mixes_it_with_memory(enum ibv_wr_opcode opcode, size_t size)
 {
 	struct endpoint *endpoint = connect_pair(RC(.sges = 4));
 	uint32_t lkey = new_null_mr(device()->pd)->lkey;
-
-	/* Each bit makes one piece null: the low ones the requester's, the high ones a receive's.
-	 */
+	/* Each bit nulls one piece: the low ones the requester's, the high ones a receive's. */
 	static const unsigned choices[] = { 0x05, 0x0a, 0x50, 0xa0, 0x63 };
 
 	for (size_t i = 0; i < sizeof(choices) / sizeof(choices[0]); i++) {

@@ -85,11 +85,6 @@ enum damage {
 	DAMAGES
 };
 
-static uint8_t *last_page(const struct buffer *buffer)
-{
-	return buffer->bytes + (buffer->size - 1) / page_size() * page_size();
-}
-
 static void spoil(uint8_t *page, enum damage damage, bool written)
 {
 	if (damage == UNMAPPED) {
@@ -110,7 +105,7 @@ static void spoil(uint8_t *page, enum damage damage, bool written)
 static void deny(struct transfer *transfer, struct role role, enum damage damage)
 {
 	bool owner = peer_rank() == role.owner;
-	uint8_t *page = last_page(transfer->buffer);
+	uint8_t *page = last_page(transfer->buffer->bytes, transfer->buffer->size);
 
 	transfer_rehearse(transfer);
 	transfer_post_receive(transfer);
@@ -153,7 +148,7 @@ static void a_missing_page_fails_an_unreliable_send(enum ibv_qp_type type, int o
 	require_software_device("every type of QP has on-demand paging");
 	struct transfer *transfer = new_paged_transfer(
 		SETTINGS(type), (struct role){ IBV_WR_SEND, owner }, unreliable_size(type), false);
-	uint8_t *page = last_page(transfer->buffer);
+	uint8_t *page = last_page(transfer->buffer->bytes, transfer->buffer->size);
 
 	transfer_post_receive(transfer);
 	if (peer_rank() == owner)
@@ -254,9 +249,11 @@ PEER_TEST(a_list_mixes_it_with_other_regions, 2)
 		list[is_requester() ? 1 : 2].lkey = implicit->lkey;
 		if (is_requester()) {
 			fill_pattern(buffer->bytes, buffer->size, 0);
+			peer_wait(RESPONDER);
 			perform(endpoint, IBV_WR_SEND, .list = list, .list_length = 3);
 		} else {
 			expect_ok(try_post_receive_list(endpoint, 1, list, 3));
+			peer_wake(REQUESTER);
 			expect_received(endpoint, 1, buffer->size);
 			expect_pattern(buffer->bytes, buffer->size, 0);
 		}

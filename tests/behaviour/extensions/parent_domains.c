@@ -7,16 +7,6 @@ static int destroy_td(void *td)
 	return ibv_dealloc_td(td);
 }
 
-static int destroy_pd(void *pd)
-{
-	return ibv_dealloc_pd(pd);
-}
-
-static int destroy_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
-
 static void *unless_lacking(void *object, const char *what)
 {
 	if (!object && errno == EOPNOTSUPP)
@@ -38,7 +28,7 @@ static struct ibv_pd *new_parent(struct ibv_pd *pd, struct ibv_td *td)
 
 	return own(
 		unless_lacking(ibv_alloc_parent_domain(device()->context, &attr), "parent domains"),
-		destroy_pd);
+		pd_destructor);
 }
 
 /* The buffers are the PD's. */
@@ -147,7 +137,7 @@ PEER_TEST(a_cq_holds_its_parent_domain, 2)
 					    .parent_domain = new_parent(device()->pd, new_td()) };
 	struct ibv_cq *cq = own(
 		unless_lacking(ibv_create_cq_ex(device()->context, &attr), "CQs in parent domains"),
-		destroy_cq);
+		cq_destructor);
 
 	trade_messages(connect_pair(RC(.recv_cq = cq)), peer_rank() ^ 1, SMALL);
 	expect_error(try_destroy(attr.parent_domain), EBUSY);

@@ -250,11 +250,6 @@ static void a_bound_window_prevents_it(enum ibv_mw_type type)
 }
 FOR_BOTH_TYPES(a_bound_window_prevents_it, 2);
 
-static void wake_responder(void)
-{
-	peer_wake(RESPONDER);
-}
-
 /* The destination starts with the data, so that only a late read of the source can change it. */
 static void the_old_range_is_left_alone(enum ibv_wr_opcode opcode, size_t size)
 {
@@ -317,8 +312,7 @@ static void a_waiting_send_loses_its_memory(size_t size)
 		move(buffer->mr, place, size);
 		fill_pattern(buffer->bytes, size, PATTERN(2));
 	}
-	peer_barrier();
-	transfer_post_receive(transfer);
+	transfer_post_late_receive(transfer);
 	/* It succeeds if the device had a copy by then. */
 	if (is_requester()) {
 		wc = next_completion(transfer->endpoint->send_cq);

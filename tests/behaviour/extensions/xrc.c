@@ -195,8 +195,7 @@ PEER_TEST(a_request_waits_for_its_target_to_be_ready, 1)
 {
 	struct ibv_xrcd *domain = new_domain();
 	struct queue queue = new_queue(domain);
-	struct endpoint *sender = new_sender(XRC(.timeout = 14)),
-			*target = new_target(domain, XRC());
+	struct endpoint *sender = new_sender(XRC(PATIENT)), *target = new_target(domain, XRC());
 
 	offer(&queue, 1);
 	connect_end(sender, target->self);

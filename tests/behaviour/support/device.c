@@ -112,20 +112,45 @@ void(destroy)(void *object)
 	expect_ok(try_destroy(object));
 }
 
-#define DESTRUCTOR(name, call)                                                                     \
-	static int name(void *object)                                                              \
-	{                                                                                          \
-		return call(object);                                                               \
-	}
+static int context_destructor(void *context)
+{
+	return ibv_close_device(context);
+}
 
-DESTRUCTOR(close_context, ibv_close_device)
-DESTRUCTOR(destroy_pd, ibv_dealloc_pd)
-DESTRUCTOR(destroy_channel, ibv_destroy_comp_channel)
-DESTRUCTOR(destroy_cq, ibv_destroy_cq)
-DESTRUCTOR(destroy_srq, ibv_destroy_srq)
-DESTRUCTOR(destroy_mr, ibv_dereg_mr)
-DESTRUCTOR(destroy_qp, ibv_destroy_qp)
-DESTRUCTOR(destroy_ah, ibv_destroy_ah)
+int pd_destructor(void *pd)
+{
+	return ibv_dealloc_pd(pd);
+}
+
+static int channel_destructor(void *channel)
+{
+	return ibv_destroy_comp_channel(channel);
+}
+
+int cq_destructor(void *cq)
+{
+	return ibv_destroy_cq(cq);
+}
+
+int srq_destructor(void *srq)
+{
+	return ibv_destroy_srq(srq);
+}
+
+int mr_destructor(void *mr)
+{
+	return ibv_dereg_mr(mr);
+}
+
+int qp_destructor(void *qp)
+{
+	return ibv_destroy_qp(qp);
+}
+
+static int ah_destructor(void *ah)
+{
+	return ibv_destroy_ah(ah);
+}
 
 static int free_memory(void *memory)
 {
@@ -189,7 +214,7 @@ const struct device *device(void)
 		peer_defer(close_at_end, NULL);
 	deferred = true;
 
-	opened.context = own(expect_created(device_open()), close_context);
+	opened.context = own(expect_created(device_open()), context_destructor);
 	expect_ok(ibv_query_device(opened.context, &opened.attr));
 	expect_ok(ibv_query_port(opened.context, options.port, &opened.port));
 	opened.global = options.gid_index >= 0 || opened.port.link_layer == IBV_LINK_LAYER_ETHERNET;
@@ -221,12 +246,12 @@ void require_software_device(const char *promise)
 
 struct ibv_pd *new_pd(void)
 {
-	return own(expect_created(ibv_alloc_pd(device()->context)), destroy_pd);
+	return own(expect_created(ibv_alloc_pd(device()->context)), pd_destructor);
 }
 
 struct ibv_comp_channel *new_channel(void)
 {
-	return own(expect_created(ibv_create_comp_channel(device()->context)), destroy_channel);
+	return own(expect_created(ibv_create_comp_channel(device()->context)), channel_destructor);
 }
 
 struct ibv_cq *new_cq(int entries, struct ibv_comp_channel *channel)
@@ -235,7 +260,7 @@ struct ibv_cq *new_cq(int entries, struct ibv_comp_channel *channel)
 		expect_created(ibv_create_cq(device()->context, entries, NULL, channel, 0));
 
 	cq->cq_context = cq;
-	return own(cq, destroy_cq);
+	return own(cq, cq_destructor);
 }
 
 struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth, uint32_t sges)
@@ -244,18 +269,18 @@ struct ibv_srq *new_srq(struct ibv_pd *pd, uint32_t depth, uint32_t sges)
 
 	if (!device()->attr.max_srq)
 		peer_skip("the device has no SRQs");
-	return own(expect_created(ibv_create_srq(pd, &attr)), destroy_srq);
+	return own(expect_created(ibv_create_srq(pd, &attr)), srq_destructor);
 }
 
 struct ibv_mr *new_mr(struct ibv_pd *pd, void *address, size_t length, int access)
 {
-	return own(expect_created(ibv_reg_mr(pd, address, length, access)), destroy_mr);
+	return own(expect_created(ibv_reg_mr(pd, address, length, access)), mr_destructor);
 }
 
 struct ibv_mr *new_mr_at(void *address, size_t length, uint64_t iova, int access)
 {
 	return own(expect_created(ibv_reg_mr_iova(device()->pd, address, length, iova, access)),
-		   destroy_mr);
+		   mr_destructor);
 }
 
 struct ibv_qp *new_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
@@ -265,7 +290,7 @@ struct ibv_qp *new_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	/* No attribute lists a device's QP types, so this refusal is how it advertises them. */
 	if (!qp && errno == EOPNOTSUPP && attr->qp_type != IBV_QPT_RC)
 		peer_skip("the device has no %s QPs", attr->qp_type == IBV_QPT_UC ? "UC" : "UD");
-	return own(check_created(qp, "ibv_create_qp"), destroy_qp);
+	return own(check_created(qp, "ibv_create_qp"), qp_destructor);
 }
 
 struct ibv_qp *new_built_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, uint64_t send_ops)
@@ -283,12 +308,12 @@ struct ibv_qp *new_built_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, ui
 	if (!qp && errno == EOPNOTSUPP)
 		peer_skip("the device lacks some of send_ops_flags 0x%jx", (uintmax_t)send_ops);
 	attr->cap = extended.cap;
-	return own(check_created(qp, "ibv_create_qp_ex"), destroy_qp);
+	return own(check_created(qp, "ibv_create_qp_ex"), qp_destructor);
 }
 
 struct ibv_ah *new_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-	return own(expect_created(ibv_create_ah(pd, attr)), destroy_ah);
+	return own(expect_created(ibv_create_ah(pd, attr)), ah_destructor);
 }
 
 struct ibv_ah *new_ah_from_wc(struct ibv_wc *wc, void *route_header)
@@ -296,7 +321,7 @@ struct ibv_ah *new_ah_from_wc(struct ibv_wc *wc, void *route_header)
 	struct ibv_pd *pd = device()->pd;
 
 	return own(expect_created(ibv_create_ah_from_wc(pd, wc, route_header, options.port)),
-		   destroy_ah);
+		   ah_destructor);
 }
 
 void *new_memory(size_t size)

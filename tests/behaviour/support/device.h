@@ -74,6 +74,11 @@ void *new_memory(size_t size);
 
 /* Adds any other object to those that the test's end destroys. Returns it. */
 void *own(void *object, int (*destructor)(void *));
+int pd_destructor(void *pd);
+int cq_destructor(void *cq);
+int srq_destructor(void *srq);
+int mr_destructor(void *mr);
+int qp_destructor(void *qp);
 void destroy(void *object);
 /* Returns the destructor's error, after which the object is still owned. */
 int try_destroy(void *object);

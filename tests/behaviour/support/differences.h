@@ -96,7 +96,7 @@ enum difference {
 bool device_differs(enum difference difference);
 void skip_if_differs(enum difference difference);
 
-/* A QP timeout that a test can wait for, and that a living peer meets: 17 ms, or 67. */
+/* A QP timeout that a test can wait for: 17 ms, or 67. */
 uint8_t short_timeout(void);
 
 /* How many receives an SRQ is sure to take, which was asked to hold `asked`. */

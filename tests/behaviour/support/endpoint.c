@@ -51,6 +51,7 @@ struct endpoint *(new_endpoint)(const struct settings *settings)
 					   first_psn(endpoint->qp), device()->port.lid };
 	endpoint->peer = endpoint->self;
 	endpoint->met = -1;
+	endpoint->created_ms = peer_now_ms();
 	return endpoint;
 }
 
@@ -240,6 +241,21 @@ void(reconnect)(struct endpoint *endpoint)
 	/* Far from the old sequence, so that nothing still on its way can pass for new. */
 	endpoint->self.psn = (endpoint->self.psn + 0x312345) & PSN_MASK;
 	join(endpoint, peer_rank() ^ 1);
+}
+
+void set_patience(const struct endpoint *endpoint, const struct settings *settings)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD,
+				    .timeout = settings->timeout,
+				    .retry_cnt = settings->retry_cnt };
+
+	if (!device_differs(ANSWERS_NEED_THE_PEERS_PROCESSOR))
+		return;
+	expect_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE));
+	expect_ok(ibv_modify_qp(endpoint->qp, &attr,
+				IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT));
+	attr.qp_state = IBV_QPS_RTS;
+	expect_ok(ibv_modify_qp(endpoint->qp, &attr, IBV_QP_STATE));
 }
 
 struct ibv_qp_attr query(const struct endpoint *endpoint, int mask)

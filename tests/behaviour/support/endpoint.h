@@ -61,8 +61,16 @@ struct settings {
 #define UC(...) SETTINGS(IBV_QPT_UC, __VA_ARGS__)
 #define UD(...) SETTINGS(IBV_QPT_UD, __VA_ARGS__)
 
-/* For tests that wait for the retries to run out: three short tries. */
+/*
+ * For tests that wait for the retries to run out: three short tries. On some devices a living peer
+ * can miss them all, so what must succeed first needs transfer_rehearse() or set_patience().
+ */
 #define IMPATIENT .timeout = short_timeout(), .retry_cnt = 2
+/*
+ * For a request that goes unanswered while the test does other things. Only the software device
+ * gets 17 s for its usual 4: the others would also wait that much longer for their first retry.
+ */
+#define PATIENT .timeout = (device_is_software() ? 19 : 17)
 
 struct address {
 	union ibv_gid gid;
@@ -92,6 +100,7 @@ struct endpoint {
 	struct endpoint *twin;
 	/* Its peer refused a request that had completed, and so may those behind that have. */
 	bool refused_late;
+	uint64_t created_ms;
 };
 
 static inline bool is_requester(void)
@@ -122,6 +131,8 @@ void destroy_loop(struct endpoint *endpoint);
 void connect_all(struct endpoint *const *endpoints, size_t count);
 /* Through RESET, to the same QP of the partner's, which does the same. */
 void reconnect(struct endpoint *endpoint);
+/* Where a slow peer can miss its retries, gives an idle RC QP those of `settings`. */
+void set_patience(const struct endpoint *endpoint, const struct settings *settings);
 
 /* A valid value for every attribute. */
 struct ibv_qp_attr attributes_for(const struct endpoint *endpoint, enum ibv_qp_state state);

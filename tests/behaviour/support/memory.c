@@ -40,6 +40,11 @@ uint8_t pattern_byte(uint64_t position)
 	return pattern_word(position);
 }
 
+uint64_t pattern_value(uint64_t position)
+{
+	return htole64(pattern_word(position));
+}
+
 UNWATCHED void fill_pattern(void *bytes, size_t size, uint64_t origin)
 {
 	volatile uint8_t *to = bytes;
@@ -181,6 +186,11 @@ uint8_t *new_pages(size_t size)
 {
 	return new_mapping(size, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+}
+
+uint8_t *last_page(uint8_t *bytes, size_t size)
+{
+	return bytes + (size - 1) / page_size() * page_size();
 }
 
 static int check_guards(void *object)

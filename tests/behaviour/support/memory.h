@@ -23,6 +23,8 @@
 #define FULL_ACCESS (IBV_ACCESS_LOCAL_WRITE | REMOTE_ACCESS)
 
 uint8_t pattern_byte(uint64_t position);
+/* Eight bytes, as load_word() would give them. */
+uint64_t pattern_value(uint64_t position);
 void fill_pattern(void *bytes, size_t size, uint64_t origin);
 void fill_blank(void *bytes, size_t size);
 void expect_pattern(const void *bytes, size_t size, uint64_t origin);
@@ -41,6 +43,8 @@ size_t page_size(void);
 /* mmap(), undone at the test's end. */
 uint8_t *new_mapping(size_t size, int protection, int flags, int fd);
 uint8_t *new_pages(size_t size);
+/* Of page-aligned memory. */
+uint8_t *last_page(uint8_t *bytes, size_t size);
 
 struct buffer {
 	/* Page-aligned, with unregistered guard bytes on both sides that its destruction checks. */

@@ -50,11 +50,9 @@ static void trade_atomics(const struct endpoint *endpoint, int rank)
 
 void(trade_everything)(const struct endpoint *endpoint, int rank)
 {
-	static const size_t sizes[] = { SMALL, MEDIUM, LARGE };
-
-	for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {
-		trade_messages(endpoint, rank, sizes[i]);
-		trade_one_sided(endpoint, rank, sizes[i]);
+	for (unsigned i = 0; nth_size(IBV_WR_SEND, i); i++) {
+		trade_messages(endpoint, rank, nth_size(IBV_WR_SEND, i));
+		trade_one_sided(endpoint, rank, nth_size(IBV_WR_SEND, i));
 	}
 	if (device()->attr.atomic_cap != IBV_ATOMIC_NONE)
 		trade_atomics(endpoint, rank);
@@ -110,6 +108,13 @@ void transfer_post_receive(const struct transfer *transfer)
 		post_receive(transfer->endpoint, 1, transfer->work.local);
 }
 
+void(transfer_post_late_receive)(const struct transfer *transfer)
+{
+	keep_step(peer_rank() ^ 1);
+	transfer_post_receive(transfer);
+	agree_on_receives(transfer->endpoint);
+}
+
 void(transfer_start)(struct transfer *transfer)
 {
 	if (is_requester())
@@ -130,7 +135,6 @@ void(transfer_finish)(const struct transfer *transfer)
 {
 	const struct buffer *buffer = transfer->buffer;
 	size_t header = is_requester() ? 0 : header_bytes(transfer->endpoint);
-	uint64_t first;
 
 	if (is_requester())
 		expect_done(transfer->endpoint, 1);
@@ -141,20 +145,26 @@ void(transfer_finish)(const struct transfer *transfer)
 		await_byte(buffer->bytes + buffer->size - 1,
 			   pattern_byte(PATTERN(1) + buffer->size - 1));
 	keep_step(peer_rank() ^ 1);
-	if (is_atomic(transfer->work.opcode) && !is_requester()) {
-		fill_pattern(&first, sizeof(first), PATTERN(1));
-		assert_int_equal(load_word(buffer->bytes), first + 1);
-	} else {
+	if (is_atomic(transfer->work.opcode) && !is_requester())
+		assert_int_equal(load_word(buffer->bytes), pattern_value(PATTERN(1)) + 1);
+	else
 		expect_pattern(buffer->bytes + header, buffer->size - header, PATTERN(1));
-	}
 }
 
 void(transfer_rehearse)(struct transfer *transfer)
 {
+	const struct settings *settings = &transfer->endpoint->settings;
+	bool impatient = is_requester() && settings->type == IBV_QPT_RC &&
+			 settings->timeout == short_timeout();
+
+	if (impatient)
+		set_patience(transfer->endpoint, RC());
 	transfer_post_receive(transfer);
 	keep_step(peer_rank() ^ 1);
 	transfer_start(transfer);
 	transfer_finish(transfer);
+	if (impatient)
+		set_patience(transfer->endpoint, settings);
 	transfer_fill(transfer);
 	keep_step(peer_rank() ^ 1);
 }
@@ -271,7 +281,7 @@ enum ibv_wc_status(stream_until_failure)(const struct endpoint *endpoint, struct
 			expect_ok(try_post(endpoint, &work));
 		wc = next_completion(endpoint->send_cq);
 		assert_int_equal(wc.wr_id, completed);
-		if (!completed++ && wc.status == IBV_WC_SUCCESS && started)
+		if (!completed++ && started)
 			started();
 	} while (wc.status == IBV_WC_SUCCESS);
 	while (wc.status == IBV_WC_WR_FLUSH_ERR && completed < work.id && fetches(work.opcode) &&
@@ -285,5 +295,13 @@ enum ibv_wc_status(stream_until_failure)(const struct endpoint *endpoint, struct
 	expect_empty(endpoint->send_cq);
 	if (wc.status == IBV_WC_WR_FLUSH_ERR && device_differs(ENDS_FAIL_TOGETHER))
 		return cause_of_flush(endpoint);
+	/* An iWARP peer that is a second late with its receives ends the connection: it is lost. */
+	if (wc.status == IBV_WC_RNR_RETRY_EXC_ERR && device_differs(NO_RETRIES))
+		return IBV_WC_RETRY_EXC_ERR;
 	return wc.status;
+}
+
+void wake_responder(void)
+{
+	peer_wake(RESPONDER);
 }

@@ -34,6 +34,8 @@ void transfer_use(struct transfer *transfer, uint8_t *bytes, struct ibv_mr *mr);
 void transfer_fill(const struct transfer *transfer);
 /* The responder's step, if the operation needs a receive. */
 void transfer_post_receive(const struct transfer *transfer);
+/* Both: the same once both are here, for a request that has started and is waiting for it. */
+void transfer_post_late_receive(const struct transfer *transfer);
 /* The requester's step. */
 void transfer_start(struct transfer *transfer);
 /* Both: waits until `size` bytes have been delivered, and looks at none of them. */
@@ -53,10 +55,11 @@ void transfer_expect_untouched(const struct transfer *transfer);
 /*
  * Keeps `depth` copies of a request posted until one fails, and returns its status. Requires them
  * to complete in order, and all those after the failure to be flushed. It calls started() once, at
- * the first success, unless that is NULL.
+ * the first completion, unless that is NULL.
  */
 enum ibv_wc_status stream_until_failure(const struct endpoint *endpoint, struct work work,
 					unsigned depth, void (*started)(void));
+void wake_responder(void);
 
 /* The uses of registered memory: in which operation, and at which end. */
 struct role {
@@ -89,6 +92,7 @@ void transfer_expect_denial(struct transfer *transfer, struct role role);
 #define trade_everything(...) PEER_HERE(trade_everything(__VA_ARGS__))
 #define new_transfer(...) PEER_HERE(new_transfer(__VA_ARGS__))
 #define transfer_start(transfer) PEER_HERE(transfer_start(transfer))
+#define transfer_post_late_receive(transfer) PEER_HERE(transfer_post_late_receive(transfer))
 #define transfer_await(...) PEER_HERE(transfer_await(__VA_ARGS__))
 #define transfer_finish(transfer) PEER_HERE(transfer_finish(transfer))
 #define transfer_rehearse(transfer) PEER_HERE(transfer_rehearse(transfer))

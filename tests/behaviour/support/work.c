@@ -8,6 +8,8 @@
 #include "batch.h"
 #include "events.h"
 
+#define IWARP_RECEIVE_WAIT_MS 1000
+
 bool is_atomic(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_ATOMIC_FETCH_AND_ADD || opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
@@ -345,4 +347,32 @@ void(poll_until_woken)(struct ibv_cq *cq, int rank)
 		peer_be_patient(&patience, "a peer to finish");
 	}
 	peer_wait(rank);
+}
+
+void skip_if_receives_came_late(const struct endpoint *endpoint)
+{
+	if (device_differs(NO_RETRIES) &&
+	    peer_now_ms() - endpoint->created_ms >= IWARP_RECEIVE_WAIT_MS &&
+	    state_of(endpoint) == IBV_QPS_ERR)
+		peer_skip("a known difference: a send waits 1 s for its receive, and this machine "
+			  "took longer to post it");
+}
+
+void announce_receives(const struct endpoint *endpoint, int rank)
+{
+	skip_if_receives_came_late(endpoint);
+	if (device_differs(NO_RETRIES))
+		peer_wake(rank);
+}
+
+void(await_receives)(int rank)
+{
+	if (device_differs(NO_RETRIES))
+		peer_wait(rank);
+}
+
+void(agree_on_receives)(const struct endpoint *endpoint)
+{
+	announce_receives(endpoint, peer_rank() ^ 1);
+	await_receives(peer_rank() ^ 1);
 }

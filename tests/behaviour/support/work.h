@@ -105,6 +105,18 @@ void expect_quiet(const struct endpoint *endpoint);
 /* Keeps polling an empty CQ, as a busy program would, until that rank calls peer_wake(). */
 void poll_until_woken(struct ibv_cq *cq, int rank);
 
+/*
+ * On iWARP a send waits only a second for its receive, which a busy machine can miss. So a receiver
+ * announces what it has posted, and the sender awaits that: before it sends or, if its sends are
+ * meant to wait, before it polls. On other devices, these do nothing.
+ */
+void announce_receives(const struct endpoint *endpoint, int rank);
+void await_receives(int rank);
+/* Both of those, with the partner. */
+void agree_on_receives(const struct endpoint *endpoint);
+/* Part of announcing: skips the test if the second has passed, and the connection has ended. */
+void skip_if_receives_came_late(const struct endpoint *endpoint);
+
 #define perform(endpoint, ...) PEER_HERE(perform_work(endpoint, WORK(__VA_ARGS__)))
 #define expect_done(endpoint, id) expect_send_status(endpoint, id, IBV_WC_SUCCESS)
 
@@ -120,6 +132,8 @@ void poll_until_woken(struct ibv_cq *cq, int rank);
 #define expect_empty(cq) PEER_HERE(expect_empty(cq))
 #define expect_quiet(endpoint) PEER_HERE(expect_quiet(endpoint))
 #define poll_until_woken(...) PEER_HERE(poll_until_woken(__VA_ARGS__))
+#define await_receives(rank) PEER_HERE(await_receives(rank))
+#define agree_on_receives(endpoint) PEER_HERE(agree_on_receives(endpoint))
 
 /* Declares a test for each size, which calls function(..., size). */
 #define FOR_SIZES(function, variant, count, ...)                                                   \

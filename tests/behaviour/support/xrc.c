@@ -11,16 +11,6 @@ static int close_domain(void *domain)
 	return ibv_close_xrcd(domain);
 }
 
-static int destroy_srq(void *srq)
-{
-	return ibv_destroy_srq(srq);
-}
-
-static int destroy_qp(void *qp)
-{
-	return ibv_destroy_qp(qp);
-}
-
 bool device_has_xrc(void)
 {
 	return device()->attr.device_cap_flags & IBV_DEVICE_XRC;
@@ -98,7 +88,7 @@ struct ibv_srq *new_xrc_srq(struct ibv_xrcd *domain, struct ibv_pd *pd, struct i
 		.cq = cq,
 	};
 
-	return own(expect_created(ibv_create_srq_ex(device()->context, &attr)), destroy_srq);
+	return own(expect_created(ibv_create_srq_ex(device()->context, &attr)), srq_destructor);
 }
 
 struct queue new_queue_on(struct ibv_xrcd *domain, struct ibv_cq *cq)
@@ -138,7 +128,7 @@ static struct endpoint *adopt(struct ibv_qp *qp, const struct settings *settings
 	struct endpoint *end = new_memory(sizeof(*end));
 
 	end->settings = *settings;
-	end->qp = own(expect_created(qp), destroy_qp);
+	end->qp = own(expect_created(qp), qp_destructor);
 	/* Just short of the wrap. */
 	end->self = (struct address){ device()->gid, qp->qp_num, 0xfffff0, device()->port.lid };
 	return end;
