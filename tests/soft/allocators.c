@@ -1,10 +1,9 @@
 /* A parent domain's allocator supplies the memory of queues. */
-#include <infiniband/verbena.h>
 #include <sys/mman.h>
 
-#include "process.h"
 #include "sentence.h"
 #include "tests/behaviour/support/batch.h"
+#include "tests/behaviour/support/traffic.h"
 
 enum resource {
 	CQ = 1,
@@ -71,11 +70,6 @@ static int destroy_parent(void *pd)
 	return ibv_dealloc_pd(pd);
 }
 
-static int destroy_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
-
 static struct ibv_parent_domain_init_attr parent_of(struct ibv_pd *pd)
 {
 	return (struct ibv_parent_domain_init_attr){
@@ -107,7 +101,7 @@ static struct ibv_cq *try_cq(void)
 
 static struct ibv_cq *new_lent_cq(void)
 {
-	return own(expect_created(try_cq()), destroy_cq);
+	return own(expect_created(try_cq()), cq_destructor);
 }
 
 static bool was_used(enum resource resource)
@@ -160,12 +154,12 @@ PEER_TEST(its_failure_fails_the_call, 1)
 			expect_not_created(ibv_create_srq(lender.parent, &srq), ENOMEM);
 		else
 			expect_not_created(ibv_create_qp(lender.parent, &qp), ENOMEM);
-		expect_sentence(verbena_last_error(), "ibv_create_", "allocator", "NULL");
+		expect_reason("ibv_create_", "allocator", "NULL");
 		assert_int_equal(lender.outstanding, 0);
 	}
 	lopsided.free = NULL;
 	expect_not_created(ibv_alloc_parent_domain(device()->context, &lopsided), EINVAL);
-	expect_sentence(verbena_last_error(), "ibv_alloc_parent_domain", "free is NULL");
+	expect_reason("ibv_alloc_parent_domain", "free is NULL");
 }
 
 /* With a completion 1 in its receive CQ, and a receive 2 posted. */

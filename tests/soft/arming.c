@@ -1,5 +1,5 @@
 /* As on Mellanox's adapters, arming catches up. UCX polls, arms and sleeps, with no second poll. */
-#include "process.h"
+#include "tests/behaviour/support/traffic.h"
 
 /* In ERR, where a receive completes as it is posted. */
 static struct endpoint *new_source(struct ibv_comp_channel *channel)

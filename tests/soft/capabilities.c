@@ -1,10 +1,6 @@
 /* What soft0 says of itself where no other test would notice a false claim. */
-#include <infiniband/verbena.h>
-
-#include "process.h"
 #include "sentence.h"
-
-#define expect_reason(...) expect_sentence(verbena_last_error(), __VA_ARGS__)
+#include "tests/behaviour/support/traffic.h"
 
 /* A library that heard otherwise would read a message as soon as its last 128 bytes changed. */
 PEER_TEST(no_order_is_promised_within_a_message, 1)

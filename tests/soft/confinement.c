@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "process.h"
+#include "tests/behaviour/support/traffic.h"
 
 #define REFUSE(error) (SECCOMP_RET_ERRNO | (error))
 

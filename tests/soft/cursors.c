@@ -1,18 +1,10 @@
 /* What an extended CQ of soft0 allows and refuses, beyond what any device does. */
-#include <infiniband/verbena.h>
 #include <pthread.h>
 
-#include "process.h"
 #include "sentence.h"
-
-#define expect_reason(...) expect_sentence(verbena_last_error(), __VA_ARGS__)
+#include "tests/behaviour/support/traffic.h"
 
 static struct ibv_poll_cq_attr plain;
-
-static int destroy_cq(void *cq)
-{
-	return ibv_destroy_cq(cq);
-}
 
 static struct ibv_cq_ex *new_stamped_cq(uint32_t entries, uint32_t flags)
 {
@@ -24,7 +16,7 @@ static struct ibv_cq_ex *new_stamped_cq(uint32_t entries, uint32_t flags)
 		.flags = flags,
 	};
 
-	return own(expect_created(ibv_create_cq_ex(device()->context, &attr)), destroy_cq);
+	return own(expect_created(ibv_create_cq_ex(device()->context, &attr)), cq_destructor);
 }
 
 /* In ERR, where a receive completes as it is posted. */

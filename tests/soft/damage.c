@@ -150,10 +150,10 @@ static struct side start_side(int rank)
 static _Noreturn void do_damage(enum damage damage)
 {
 	struct side side = start_side(0);
-	bool pause = damage == ONE_COLUMN || peer_rank() % 2;
+	bool stops = damage == ONE_COLUMN || peer_rank() % 2;
 
 	/* With the survivor stopped, the damage meets requests that it has yet to read. */
-	if (pause) {
+	if (stops) {
 		peer_await((collect(&side), side.completed == side.posted));
 		peer_stop(0);
 		post(side.endpoint, IBV_WR_SEND, .id = side.posted++,
@@ -162,7 +162,7 @@ static _Noreturn void do_damage(enum damage damage)
 			work_on(&side);
 	}
 	damage_shared_memory(damage, &side.random);
-	if (pause)
+	if (stops)
 		peer_continue(0);
 	for (int i = 0; i < 300; i++)
 		work_on(&side);

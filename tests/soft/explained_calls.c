@@ -7,10 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "process.h"
 #include "sentence.h"
-
-#define expect_reason(...) expect_sentence(verbena_last_error(), __VA_ARGS__)
+#include "tests/behaviour/support/traffic.h"
 
 static void forget_the_rnr_timer(struct endpoint *endpoint)
 {

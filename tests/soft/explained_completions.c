@@ -1,8 +1,8 @@
 /* An error completion names its cause, even when only the other process could see it. */
 #include <infiniband/verbena.h>
 
-#include "process.h"
 #include "sentence.h"
+#include "tests/behaviour/support/traffic.h"
 
 /* The sentence for the requester's completion, which must name the QP. */
 static const char *send_failure(struct transfer *transfer, enum ibv_wc_status status)

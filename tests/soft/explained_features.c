@@ -11,8 +11,6 @@
 	(usual_send_ops(IBV_QPT_RC) | WINDOW_OPS | IBV_QP_EX_WITH_FLUSH |                          \
 	 IBV_QP_EX_WITH_ATOMIC_WRITE)
 
-#define expect_reason(...) expect_sentence(verbena_last_error(), __VA_ARGS__)
-
 /* The open batch is refused, and nothing comes of it. */
 #define expect_refused_batch(endpoint, error, ...)                                                 \
 	do {                                                                                       \

@@ -111,7 +111,7 @@ static void a_wrong_mode_is_refused(mode_t mode, const char *digits)
 	make_directory("fabric", mode);
 	use_fabric("fabric");
 	assert_false(can_join());
-	expect_sentence(last_explanation(), in_scratch("fabric"), digits, "700");
+	expect_reason(in_scratch("fabric"), digits, "700");
 	assert_int_equal(count_entries(in_scratch("fabric")), 0);
 
 	make_directory("fabric", 0700);
@@ -119,7 +119,7 @@ static void a_wrong_mode_is_refused(mode_t mode, const char *digits)
 }
 PEER_CASE(a_wrong_mode_is_refused, readable, 1, 0755, "755");
 PEER_CASE(a_wrong_mode_is_refused, shared_with_a_group, 1, 0770, "770");
-PEER_CASE(a_wrong_mode_is_refused, open_to_all, 1, 01777, "777");
+PEER_CASE(a_wrong_mode_is_refused, open_to_all, 1, 01777, "1777");
 
 PEER_TEST(a_wrong_owner_is_refused, 1)
 {
@@ -129,7 +129,7 @@ PEER_TEST(a_wrong_owner_is_refused, 1)
 		peer_skip("only root can give a directory to another user");
 	use_fabric("fabric");
 	assert_false(can_join());
-	expect_sentence(last_explanation(), in_scratch("fabric"), "own|belongs", "65534");
+	expect_reason(in_scratch("fabric"), "own|belongs", "65534");
 	assert_int_equal(count_entries(in_scratch("fabric")), 0);
 }
 
@@ -139,7 +139,7 @@ static void an_unusable_path_is_refused(const char *name)
 	write_file("file", 10);
 	use_fabric(name);
 	assert_false(can_join());
-	expect_sentence(last_explanation(), in_scratch(name));
+	expect_reason(in_scratch(name));
 }
 PEER_CASE(an_unusable_path_is_refused, a_file, 1, "file");
 PEER_CASE(an_unusable_path_is_refused, beneath_a_file, 1, "file/fabric");
@@ -147,8 +147,8 @@ PEER_CASE(an_unusable_path_is_refused, beneath_a_file, 1, "file/fabric");
 PEER_TEST(an_unknown_way_of_copying_is_refused, 1)
 {
 	setenv("VERBENA_COPY", "rnig", 1);
-	assert_false(can_join());
-	expect_sentence(last_explanation(), "VERBENA_COPY", "rnig", "ring");
+	expect_not_created(ibv_get_device_list(NULL), EINVAL);
+	expect_reason("ibv_get_device_list", "VERBENA_COPY", "rnig", "ring or auto");
 }
 
 PEER_TEST(a_path_beyond_path_max_is_refused, 1)
@@ -159,7 +159,7 @@ PEER_TEST(a_path_beyond_path_max_is_refused, 1)
 	snprintf(path, sizeof(path), "%s/%0*d", scratch, PATH_MAX, 0);
 	setenv("VERBENA_FABRIC", path, 1);
 	assert_false(can_join());
-	expect_sentence(last_explanation(), "VERBENA_FABRIC|fabric");
+	expect_reason("VERBENA_FABRIC|fabric");
 }
 
 /* A socket's address holds 108 bytes. */
@@ -284,7 +284,7 @@ static void a_foreign_registry_is_no_crash(size_t size)
 		trade_everything(endpoint, peer_rank());
 	} else {
 		assert_int_not_equal(size, 0);
-		expect_sentence(last_explanation(), in_scratch("fabric"), "version|layout|damaged");
+		expect_reason(in_scratch("fabric"), "version|layout|damaged");
 	}
 }
 PEER_CASE(a_foreign_registry_is_no_crash, empty, 1, 0);

@@ -1,5 +1,5 @@
 /* The end of a write, as a program that spins on it sees it. */
-#include "process.h"
+#include "tests/behaviour/support/traffic.h"
 
 #define LENGTH ((size_t)64)
 #define ROUNDS 60000
@@ -7,7 +7,7 @@
 
 static bool both_go_on(int round, uint64_t start)
 {
-	bool mine = round < ROUNDS && peer_now_ms() - start < ENOUGH_MS;
+	bool mine = !round || (round < ROUNDS && peer_now_ms() - start < ENOUGH_MS);
 
 	return peer_swap_value(mine) && mine;
 }

@@ -10,13 +10,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "process.h"
 #include "sentence.h"
 #include "tests/behaviour/extensions/multicast.h"
+#include "tests/behaviour/support/traffic.h"
 
 #define SENDER 0
 /* More than a ring holds. */
 #define FLOOD 1500
+/* How long a datagram waits for a receive, or holds up the destruction of its QP. */
+#define DATAGRAM_WAIT_MS 500
 
 /* Each rank joins the fabric after the one before, so a sender serves them in that order. */
 static struct member *attach_in_turn(uint32_t depth)
@@ -90,19 +92,24 @@ PEER_CASE(a_stalled_member_costs_the_others_no_copy, if_it_dies_unmet, 4, DIES_U
 PEER_TEST(datagrams_go_out_before_their_qp_is_destroyed, 2)
 {
 	struct member *member = attach_in_turn(FLOOD);
+	uint64_t began;
 
-	for (uint32_t number = 0; number < FLOOD; number++) {
-		if (peer_rank() == SENDER)
-			start_saying(member, number);
-		else
+	if (peer_rank() != SENDER) {
+		peer_wait(SENDER);
+		for (uint32_t number = 0; number < FLOOD; number++)
 			hear(member, number);
-		if (peer_rank() == SENDER && !number)
-			peer_stop(1);
-	}
-	if (peer_rank() != SENDER)
 		return;
+	}
+	start_saying(member, 0);
+	peer_stop(1);
+	for (uint32_t number = 1; number < FLOOD; number++)
+		start_saying(member, number);
 	peer_continue(1);
+	began = peer_now_ms();
 	destroy(member->endpoint->qp);
+	if (peer_now_ms() - began >= DATAGRAM_WAIT_MS)
+		peer_skip("the member took longer than datagrams wait for it");
+	peer_wake(1);
 }
 
 PEER_TEST(members_die_in_mid_stream, 5)
@@ -123,28 +130,51 @@ PEER_TEST(members_die_in_mid_stream, 5)
 	expect_quiet(member->endpoint);
 }
 
+/* Takes a message if one has come, and returns whether it had. Its number must not be old. */
+static bool hear_any(struct member *member, uint32_t *least)
+{
+	struct ibv_wc wc;
+
+	if (!poll_one(member->endpoint->recv_cq, &wc))
+		return false;
+	expect_status(&wc, IBV_WC_SUCCESS);
+	assert_true(be32toh(wc.imm_data) >= *least);
+	*least = be32toh(wc.imm_data) + 1;
+	member->heard++;
+	post_receive(member->endpoint, wc.wr_id, receive_slot(member, wc.wr_id));
+	return true;
+}
+
 /* The second QP keeps running out of receives, so a message waits after the first has its copy. */
 PEER_TEST(waiting_for_a_receive_repeats_no_copy, 2)
 {
+	enum {
+		COUNT = 200
+	};
 	struct member *first = attach_in_turn(FLOOD), *slow = equip(new_endpoint(UD()), NOTE_BYTES);
 	struct member *last = equip(new_endpoint(UD(.depth = FLOOD)), NOTE_BYTES);
+	uint32_t next_of_slow = 0, next_of_last = 0;
+	uint64_t began = peer_now_ms();
 
 	if (peer_rank() != SENDER) {
 		attach(slow, 0);
 		attach(last, 0);
 	}
 	peer_barrier();
-	for (uint32_t number = 0; number < 200 && peer_rank() == SENDER; number++)
+	for (uint32_t number = 0; number < COUNT && peer_rank() == SENDER; number++)
 		say(first, number);
 	peer_barrier();
 	if (peer_rank() == SENDER)
 		return;
-	for (uint32_t number = 0; number < 200; number++)
-		hear(slow, number);
-	for (uint32_t number = 0; number < 200; number++) {
+	while (next_of_last < COUNT)
+		peer_await(hear_any(slow, &next_of_slow) || hear_any(last, &next_of_last));
+	while (hear_any(slow, &next_of_slow))
+		continue;
+	assert_int_equal(last->heard, COUNT);
+	if (peer_now_ms() - began < DATAGRAM_WAIT_MS)
+		assert_int_equal(slow->heard, COUNT);
+	for (uint32_t number = 0; number < COUNT; number++)
 		hear(first, number);
-		hear(last, number);
-	}
 	expect_quiet(first->endpoint);
 }
 
@@ -239,7 +269,7 @@ static void join_beside_an_inherited_qp(void *argument)
 	struct member *member;
 
 	expect_error(ibv_attach_mcast(inherited->qp, &inherited->group.gid, GROUP_LID), EINVAL);
-	expect_sentence(last_explanation(), "ibv_attach_mcast", "fork");
+	expect_reason("ibv_attach_mcast", "fork");
 	device_forget();
 	member = new_member();
 	attach(member, 0);
@@ -310,13 +340,13 @@ PEER_TEST(the_limits_are_as_advertised, 1)
 		last = attach(&extra, 0);
 	}
 	expect_error(ibv_attach_mcast(member->endpoint->qp, &group.gid, GROUP_LID), ENOMEM);
-	expect_sentence(last_explanation(), "QPs", number(limits->max_mcast_qp_attach));
+	expect_reason("QPs", number(limits->max_mcast_qp_attach));
 	destroy(last);
 	for (int i = 0; i < limits->max_mcast_grp; i++)
 		last = attach(member, i);
 	group = group_numbered(limits->max_mcast_grp);
 	expect_error(ibv_attach_mcast(member->endpoint->qp, &group.gid, GROUP_LID), ENOMEM);
-	expect_sentence(last_explanation(), "groups", number(limits->max_mcast_grp));
+	expect_reason("groups", number(limits->max_mcast_grp));
 	destroy(last);
 	attach(member, limits->max_mcast_grp);
 	aim(member, group);
@@ -390,7 +420,7 @@ PEER_TEST(an_unusable_file_is_explained, 1)
 	assert_return_code(mkdir(path, S_IRWXU), errno);
 	member = new_member();
 	expect_error(ibv_attach_mcast(member->endpoint->qp, &group.gid, GROUP_LID), EISDIR);
-	expect_sentence(last_explanation(), "ibv_attach_mcast", "/groups");
+	expect_reason("ibv_attach_mcast", "/groups");
 	say(member, 1);
 	assert_return_code(rmdir(path), errno);
 	attach(member, 0);
@@ -405,9 +435,9 @@ PEER_TEST(refusals_name_the_group, 1)
 	const struct address group = attach(member, 7)->group;
 
 	expect_error(try_destroy(qp), EBUSY);
-	expect_sentence(last_explanation(), "ibv_destroy_qp", "ff1e::7", "ibv_detach_mcast");
+	expect_reason("ibv_destroy_qp", "ff1e::7", "ibv_detach_mcast");
 	expect_error(ibv_detach_mcast(qp, &group.gid, 0xc000), EINVAL);
-	expect_sentence(last_explanation(), "not attached", "ff1e::7", "0xc000");
+	expect_reason("not attached", "ff1e::7", "0xc000");
 	expect_error(ibv_attach_mcast(qp, &group.gid, 0), EINVAL);
-	expect_sentence(last_explanation(), "0xc000 to 0xfffe");
+	expect_reason("0xc000 to 0xfffe");
 }

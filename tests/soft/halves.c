@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "process.h"
+#include "tests/behaviour/support/traffic.h"
 
 #define SHORTEST (48 * KIB)
 #define LONGEST (160 * KIB + 13)

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "process.h"
+#include "tests/behaviour/support/traffic.h"
 
 #define QPS 65536
 #define REQUESTS 16384

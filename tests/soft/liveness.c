@@ -1,5 +1,5 @@
 /* soft0 knows whether a peer is dead or only slow, where an adapter has just its timers. */
-#include "process.h"
+#include "tests/behaviour/support/traffic.h"
 
 static void a_stopped_peer_never_times_out(enum ibv_wr_opcode opcode, size_t size)
 {
@@ -29,11 +29,11 @@ PEER_TEST(a_dead_peer_needs_no_timeout, 2)
 	expect_send_status(endpoint, 1, IBV_WC_RETRY_EXC_ERR);
 }
 
-/* The timer only bounds the wait. Waiting it out for each message would take over a minute. */
+/* Left to itself, the sender tries every 100 ms, and would not finish within one bounded wait. */
 PEER_TEST(a_receive_ends_an_rnr_wait_at_once, 2)
 {
 	enum {
-		MESSAGES = 100,
+		MESSAGES = 3 * PEER_WAIT_MS / 2 / 100,
 		TIMER_655_MS = 0
 	};
 	struct endpoint *endpoint =
@@ -48,8 +48,9 @@ PEER_TEST(a_receive_ends_an_rnr_wait_at_once, 2)
 			expect_received(endpoint, id, 0);
 		}
 	}
-	/* One bounded wait, for all of them. */
 	peer_barrier();
+	for (int id = 0; is_requester() && id < MESSAGES; id++)
+		expect_done(endpoint, id);
 }
 
 PEER_TEST(a_waiting_receiver_learns_of_a_crash, 2)

@@ -151,6 +151,7 @@ static void a_full_responder_delays_or_fails_a_send(int spare)
 {
 	struct endpoint *endpoint = new_endpoint(RC());
 	struct ibv_wc wc;
+	bool delivered;
 	int lowest_free;
 
 	meet(endpoint, peer_rank() ^ 1);
@@ -161,8 +162,10 @@ static void a_full_responder_delays_or_fails_a_send(int spare)
 		peer_sleep_ms(2 * QUIET_MS);
 		peer_wake(RESPONDER);
 		wc = next_completion(endpoint->send_cq);
-		if (wc.status != IBV_WC_SUCCESS)
+		delivered = wc.status == IBV_WC_SUCCESS;
+		if (!delivered)
 			expect_status(&wc, IBV_WC_RETRY_EXC_ERR);
+		peer_send(RESPONDER, &delivered, sizeof(delivered));
 	} else {
 		lowest_free = dup(STDERR_FILENO);
 		close(lowest_free);
@@ -174,8 +177,10 @@ static void a_full_responder_delays_or_fails_a_send(int spare)
 		limit_open_files(OPEN_FILES);
 		bring_up(endpoint, IBV_QPS_RTS);
 		post_receive(endpoint, 1, NO_DATA);
+		peer_receive(REQUESTER, &delivered, sizeof(delivered));
+		if (delivered)
+			expect_received(endpoint, 1, 0);
 	}
-	peer_barrier();
 	trade_everything(connect_pair(RC()), peer_rank() ^ 1);
 }
 PEER_CASE(a_full_responder_delays_or_fails_a_send, none_spare, 2, 0);

@@ -1,12 +1,31 @@
 #include "sentence.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "tests/behaviour/support/device.h"
-
 #define NUMBER_BYTES 64
+
+/* Zeros may lead a number, as they do in a file's mode. */
+static bool stands_alone(const char *sentence, const char *start, const char *end)
+{
+	while (start > sentence && start[-1] == '0')
+		start--;
+	return (start == sentence || !isalnum((unsigned char)start[-1])) &&
+	       !isalnum((unsigned char)*end);
+}
+
+static bool contains(const char *sentence, const char *words)
+{
+	bool is_number = isdigit((unsigned char)*words) && !strchr(words, ' ');
+
+	for (const char *at = sentence; (at = strcasestr(at, words)); at++) {
+		if (!is_number || stands_alone(sentence, at, at + strlen(words)))
+			return true;
+	}
+	return false;
+}
 
 static bool mentions(const char *sentence, const char *fact)
 {
@@ -14,7 +33,7 @@ static bool mentions(const char *sentence, const char *fact)
 
 	snprintf(choices, sizeof(choices), "%s", fact);
 	while (rest) {
-		if (strcasestr(sentence, strsep(&rest, "|")))
+		if (contains(sentence, strsep(&rest, "|")))
 			return true;
 	}
 	return false;

@@ -1,5 +1,4 @@
-/* The local link's quicker ways: bursts, runs, pulled sends, and a sleeper in the helper's place.
- */
+/* The local link's quicker ways: bursts, runs, pulled sends, and a sleeper as the helper. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -168,15 +167,15 @@ static uint64_t helper_sleeps(void)
 
 static bool is_asleep(pid_t thread)
 {
-	char path[64], call[32] = "";
+	char path[64], state;
 	FILE *file;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", thread);
 	file = fopen(path, "r");
 	assert_non_null(file);
-	assert_int_equal(fscanf(file, "%*d %*s %31s", call), 1);
+	assert_int_equal(fscanf(file, "%*d %*s %c", &state), 1);
 	fclose(file);
-	return call[0] == 'S';
+	return state == 'S';
 }
 
 PEER_TEST(a_sleeping_thread_is_woken_without_the_helper, 2)

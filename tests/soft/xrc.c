@@ -15,7 +15,7 @@
 
 #include "process.h"
 #include "sentence.h"
-#include "tests/behaviour/support/batch.h"
+#include "tests/behaviour/support/window.h"
 
 /* How the fabric's file of targets is named in a list of mappings. */
 #define TABLE "/xrc-"
@@ -58,28 +58,23 @@ PEER_TEST(a_refused_call_says_why, 1)
 	int file = new_file();
 
 	expect_not_created(try_open_domain(file, 0), EAGAIN);
-	expect_sentence(last_explanation(), "ibv_open_xrcd", "O_CREAT");
+	expect_reason("ibv_open_xrcd", "O_CREAT");
 	expect_not_created(try_open_target(open_domain(file, O_CREAT), target), EINVAL);
-	expect_sentence(last_explanation(), "ibv_open_qp", number(target), "another XRC domain");
+	expect_reason("ibv_open_qp", number(target), "another XRC domain");
 	expect_not_created(try_open_domain(file, O_CREAT | O_EXCL), EINVAL);
-	expect_sentence(last_explanation(), "O_EXCL");
+	expect_reason("O_EXCL");
 	expect_not_created(try_open_target(link.domain, target + (1U << 16)), EINVAL);
-	expect_sentence(last_explanation(), "no XRC_RECV QP");
+	expect_reason("no XRC_RECV QP");
 	expect_error(try_destroy(link.domain), EBUSY);
-	expect_sentence(last_explanation(), "ibv_close_xrcd", "XRC_RECV");
+	expect_reason("ibv_close_xrcd", "XRC_RECV");
 	expect_error(try_post(link.target, WORK(IBV_WR_SEND)), EINVAL);
-	expect_sentence(last_explanation(), "XRC_RECV", "no send queue");
+	expect_reason("XRC_RECV", "no send queue");
 	expect_error(try_post_receive(link.target, 0, NO_DATA), EINVAL);
-	expect_sentence(last_explanation(), "XRC SRQ");
+	expect_reason("XRC SRQ");
 	expect_error(try_post_receive(link.sender, 0, NO_DATA), EINVAL);
-	expect_sentence(last_explanation(), "XRC SRQ");
+	expect_reason("XRC SRQ");
 	expect_error(ibv_get_srq_num(new_srq(device()->pd, 1, 1), &none), EOPNOTSUPP);
-	expect_sentence(last_explanation(), "XRC SRQ");
-}
-
-static int free_window(void *window)
-{
-	return ibv_dealloc_mw(window);
+	expect_reason("XRC SRQ");
 }
 
 PEER_TEST(windows_flushes_and_atomic_writes_work, 1)
@@ -91,8 +86,8 @@ PEER_TEST(windows_flushes_and_atomic_writes_work, 1)
 					 IBV_QP_EX_WITH_FLUSH | IBV_QP_EX_WITH_ATOMIC_WRITE));
 	struct queue queue = new_queue(link.domain);
 	struct buffer *there = new_buffer_in(queue.srq->pd, SMALL, flushes);
-	struct ibv_mw *own_window = own(ibv_alloc_mw(device()->pd, IBV_MW_TYPE_2), free_window);
-	struct ibv_mw *their_window = own(ibv_alloc_mw(queue.srq->pd, IBV_MW_TYPE_2), free_window);
+	struct ibv_mw *own_window = new_window(device()->pd, IBV_MW_TYPE_2);
+	struct ibv_mw *their_window = new_window(queue.srq->pd, IBV_MW_TYPE_2);
 	struct ibv_qp_ex *builder = start_batch(link.sender);
 	const uint64_t value = 0x1122334455667788;
 	struct ibv_wc wc;
@@ -341,7 +336,7 @@ PEER_TEST(the_wrong_kind_of_partner_is_named, 1)
 	expect_sentence(verbena_wc_error(&wc), "XRC_RECV", "XRC_SEND");
 
 	expect_not_created(ibv_create_qp(queue.srq->pd, &attr), EINVAL);
-	expect_sentence(last_explanation(), "ibv_create_qp", "XRC SRQ");
+	expect_reason("ibv_create_qp", "XRC SRQ");
 }
 
 static void use_in_child(void *argument)
@@ -353,7 +348,7 @@ static void use_in_child(void *argument)
 
 	assert_int_equal(state_of(party->end), IBV_QPS_ERR);
 	expect_error(ibv_modify_qp(party->end->qp, &reset, IBV_QP_STATE), EINVAL);
-	expect_sentence(last_explanation(), "fork");
+	expect_reason("fork");
 	destroy(party->end->qp);
 	destroy(party->queue.srq);
 
