@@ -58,6 +58,13 @@ void *local_shared_map(int fd, uint64_t file_size, size_t size)
 	return mapping;
 }
 
+void *local_shared_keep_small(void *mapping, size_t size)
+{
+	if (mapping)
+		madvise(mapping, size, MADV_NOHUGEPAGE);
+	return mapping;
+}
+
 bool local_shared_make_huge(int fd, size_t size)
 {
 	/* The advice is taken only through a mapping that is aligned. */
