@@ -122,10 +122,19 @@ static uint8_t *new_tiled_source(void)
 
 static void expect_tiles(const uint8_t *bytes, const uint8_t *source, size_t shift)
 {
-	for (size_t at = 0; at < MESSAGE_BYTES; at += TILE)
+	for (size_t at = 0; at < MESSAGE_BYTES; at += TILE) {
 		expect_same(bytes + at, source + shift,
 			    MESSAGE_BYTES - at < TILE ? MESSAGE_BYTES - at : TILE);
+		peer_wake(0);
+	}
 	expect_blank(bytes + MESSAGE_BYTES, 64);
+}
+
+/* A tile at a time, so that no one bounded wait has to cover them all. */
+static void await_tiles(void)
+{
+	for (size_t at = 0; at < MESSAGE_BYTES; at += TILE)
+		peer_wait(1);
 }
 
 /* Rank 1 holds the one destination. Each transfer starts elsewhere in the source. */
@@ -145,20 +154,20 @@ PEER_TEST(the_longest_message_arrives, 2)
 	}
 	if (peer_rank() == 0) {
 		perform(endpoint, IBV_WR_SEND, .local = mr_slice(mr, 0, MESSAGE_BYTES));
-		peer_wait(1);
+		await_tiles();
 		perform(endpoint, IBV_WR_RDMA_WRITE_WITH_IMM,
 			.local = mr_slice(mr, 8, MESSAGE_BYTES), .remote = remote);
-		peer_wait(1);
+		await_tiles();
+		/* Those that rank 1 reads. */
+		await_tiles();
 		return;
 	}
 	post_receive(endpoint, 1, mr_slice(mr, 0, MESSAGE_BYTES));
 	post_receive(endpoint, 2, NO_DATA);
 	expect_received(endpoint, 1, MESSAGE_BYTES);
 	expect_tiles(bytes, source, 0);
-	peer_wake(0);
 	expect_received(endpoint, 2, MESSAGE_BYTES);
 	expect_tiles(bytes, source, 8);
-	peer_wake(0);
 	assert_int_equal(perform(endpoint, IBV_WR_RDMA_READ,
 				 .local = mr_slice(mr, 0, MESSAGE_BYTES),
 				 .remote = remote_at(remote, 16))

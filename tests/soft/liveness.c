@@ -44,6 +44,8 @@ PEER_TEST(a_receive_ends_an_rnr_wait_at_once, 2)
 			post(endpoint, IBV_WR_SEND, .id = id);
 		} else {
 			peer_sleep_ms(1);
+			/* The poll refuses the message, if the helper is still napping. */
+			expect_empty(endpoint->recv_cq);
 			post_receive(endpoint, id, NO_DATA);
 			expect_received(endpoint, id, 0);
 		}
