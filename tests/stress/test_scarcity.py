@@ -141,7 +141,8 @@ def network(box, link, lack, share):
 
 def adapter(box, kind, scenarios, share, settings=None):
     """Each command of the model's shim takes descriptors, so those cannot be made scarce."""
-    env = {"VERBENA_DEVICES": None, "TMPDIR": str(box.dir), **(settings or {})}
+    env = {"VERBENA_DEVICES": None, "TMPDIR": str(box.dir),
+           "ASAN_OPTIONS": "verify_asan_link_order=0", **(settings or {})}
     command = [box.tests / "adapter_model", kind, "--", box.tests / PROGRAM, "-d", f"{kind}_0",
                "-g", ETHERNET_GID if "MODEL_LINK" in env else 0]
     sweeps(lambda *arguments: box.start([*command, *arguments], env), scenarios, "calls", share,
