@@ -236,7 +236,7 @@ void local_heap_forked(void)
 
 void local_view_open(struct local_view *view, int fd)
 {
-	view->start = local_shared_map(fd, LOCAL_HEAP_SIZE, (size_t)getpagesize());
+	view->start = local_shared_map_dense(fd, LOCAL_HEAP_SIZE, (size_t)getpagesize());
 	view->size = view->start ? (size_t)getpagesize() : 0;
 }
 

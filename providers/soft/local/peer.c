@@ -157,11 +157,6 @@ static void part(struct soft_timer *timer)
 	}
 }
 
-static struct local_ring *as_ring(void *mapping)
-{
-	return local_shared_keep_small(mapping, sizeof(struct local_ring));
-}
-
 static struct local_peer *create(uint64_t id, bool call_it)
 {
 	struct local_peer *peer = calloc(1, sizeof(*peer));
@@ -185,8 +180,8 @@ static struct local_peer *create(uint64_t id, bool call_it)
 
 	peer->out.shadows = malloc(LOCAL_SLOTS * sizeof(*peer->out.shadows));
 	if (peer->out.shadows)
-		peer->out.ring = as_ring(local_shared_create(
-			LOCAL_RING_FILE, sizeof(*peer->out.ring), &peer->out_fd));
+		peer->out.ring = local_shared_create(LOCAL_RING_FILE, sizeof(*peer->out.ring),
+						     &peer->out_fd);
 	if (peer->out.ring &&
 	    (id == local_node.id ? attach_self(peer) : !call_it || local_sockets_call(peer)))
 		return peer;
@@ -242,9 +237,9 @@ void local_peer_attach(struct local_peer *peer, const struct local_hello *hello,
 	peer->bell = fds[LOCAL_FD_BELL];
 	peer->in.fd = fds[LOCAL_FD_RING];
 	peer->capture_fd = capture_adopt(fds[LOCAL_FD_CAPTURE]);
-	if (segment)
-		peer->in.ring = as_ring(
-			local_shared_map(peer->in.fd, LOCAL_RING_FILE, sizeof(*peer->in.ring)));
+	peer->in.ring =
+		segment ? local_shared_map(peer->in.fd, LOCAL_RING_FILE, sizeof(*peer->in.ring))
+			: NULL;
 	if (!peer->in.ring || !enlist(peer)) {
 		peer->starved = vb_is_shortage(errno);
 		vb_log(VB_LOG_WARN, "soft0: cannot map the memory of process %d: %m", hello->pid);

@@ -38,7 +38,7 @@ void *local_shared_create(uint64_t file_size, size_t size, int *fd)
 	return mapping;
 }
 
-void *local_shared_map(int fd, uint64_t file_size, size_t size)
+void *local_shared_map_dense(int fd, uint64_t file_size, size_t size)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
@@ -58,8 +58,11 @@ void *local_shared_map(int fd, uint64_t file_size, size_t size)
 	return mapping;
 }
 
-void *local_shared_keep_small(void *mapping, size_t size)
+void *local_shared_map(int fd, uint64_t file_size, size_t size)
 {
+	void *mapping = local_shared_map_dense(fd, file_size, size);
+
+	/* Where huge pages are the default, each scattered touch would commit one. */
 	if (mapping)
 		madvise(mapping, size, MADV_NOHUGEPAGE);
 	return mapping;

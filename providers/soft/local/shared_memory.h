@@ -14,9 +14,9 @@ int local_shared_file(uint64_t size);
 /* These map a file's first `size` bytes, which a forked child does not inherit; or NULL, errno. */
 void *local_shared_create(uint64_t file_size, size_t size, int *fd);
 void *local_shared_map(int fd, uint64_t file_size, size_t size);
+/* The same for the program's data, which gets huge pages if the machine's policy gives them. */
+void *local_shared_map_dense(int fd, uint64_t file_size, size_t size);
 
-/* Where huge pages are the default, one touch would commit a whole one. Returns `mapping`. */
-void *local_shared_keep_small(void *mapping, size_t size);
 /* Has the kernel gather a file of one huge page's `size` into one. Linux 6.1 and later may. */
 bool local_shared_make_huge(int fd, size_t size);
 

@@ -1,4 +1,4 @@
-"""soft0's rings under each of the kernel's policies for huge pages in shared memory."""
+"""soft0's sparse files under each of the kernel's policies for huge pages in shared memory."""
 
 import re
 from pathlib import Path
@@ -14,8 +14,7 @@ def huge_pages_made():
     return int(re.search(r"thp_file_alloc (\d+)", Path("/proc/vmstat").read_text())[1])
 
 
-def stay_small(box, policy):
-    """A huge page for each pair of processes would be 12 GiB among 80 of them."""
+def takes_none(box, policy):
     port = harness.free_port()
     server = unprivileged([box.bin / "ibv_rc_pingpong", "-d", "soft0", "-p", port, "-n", 2])
     before, made = re.search(r"\[(.*)\]", POLICY.read_text())[1], huge_pages_made()
@@ -30,4 +29,4 @@ def stay_small(box, policy):
 
 
 for name in ("within_size", "always"):
-    suite.add(f"huge_pages: rings stay small with {name}", stay_small, name)
+    suite.add(f"none is taken with {name}", takes_none, name)
