@@ -116,8 +116,10 @@ struct rdma_cm_id *connect_here(struct rdma_cm_id *active, struct rdma_cm_id *li
 void expect_departure(struct rdma_cm_id *id);
 /* What accepting a withdrawn request gives. */
 int withdrawn_error(void);
-/* The request has a QP, and its client is gone. Whether the accept fails or an event follows
- * depends on when the news of the client arrives. */
+/*
+ * The request has a QP, and its client is gone. Whether the accept fails or an event follows
+ * depends on when the news of the client arrives.
+ */
 void accept_in_vain(struct rdma_cm_id *request);
 
 struct ibv_qp_attr query_qp(struct ibv_qp *qp);
@@ -127,8 +129,10 @@ struct ibv_mr *new_buffer(struct ibv_pd *pd, size_t size);
 /* Sends a message each way between two connected peers. */
 void exchange(struct rdma_cm_id *id);
 
-/* Private data: `length` bytes of a pattern, and in an event that followed by zeros to `size`.
- * iWARP has no zeros. */
+/*
+ * Private data: `length` bytes of a pattern, and in an event that followed by zeros to `size`.
+ * iWARP has no zeros.
+ */
 const uint8_t *pattern(void);
 void assert_private_data(const struct rdma_cm_event *event, size_t length, size_t size);
 

@@ -1,5 +1,7 @@
-/* rings_test ADDRESS: what every provider with mapped rings must do, above all in the extended
- * interfaces. */
+/*
+ * rings_test ADDRESS: what every provider with mapped rings must do, above all in the extended
+ * interfaces.
+ */
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,5 @@
-/* Windows, batches and the rarer regions at their limits, across fork, and when a context closes.
+/*
+ * Windows, batches and the rarer regions at their limits, across fork, and when a context closes.
  */
 #include <pthread.h>
 #include <stdatomic.h>

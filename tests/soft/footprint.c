@@ -1,4 +1,5 @@
-/* What soft0 costs a process: memory only as it is used, no CPU at rest, nothing after the close.
+/*
+ * What soft0 costs a process: memory only as it is used, no CPU at rest, nothing after the close.
  */
 #include <fcntl.h>
 #include <malloc.h>

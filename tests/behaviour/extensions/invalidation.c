@@ -62,7 +62,8 @@ static void nothing_lands_after(enum ibv_mw_type type, bool deallocation)
 					  ? try_bind(&scene)
 					  : try_post(scene.endpoint,
 						     WORK(IBV_WR_LOCAL_INV, .key = scene.key)));
-			/* The refusal of the next write may flush it, once it has had its effect.
+			/*
+			 * The refusal of the next write may flush it, once it has had its effect.
 			 */
 			wc = next_completion(scene.endpoint->send_cq);
 			if (wc.status != IBV_WC_WR_FLUSH_ERR)

@@ -1,4 +1,5 @@
-/* A memory window on a buffer. The responder's is the subject, and the requester goes through it.
+/*
+ * A memory window on a buffer. The responder's is the subject, and the requester goes through it.
  */
 #ifndef VB_TESTS_WINDOW_H
 #define VB_TESTS_WINDOW_H

@@ -237,7 +237,8 @@ static struct ibv_wc expect_unacknowledged(struct endpoint *endpoint, uint64_t i
 	struct ibv_wc wc = next_completion(endpoint->send_cq);
 	bool early = wc.status == IBV_WC_SUCCESS &&
 		     (wc.opcode == IBV_WC_SEND || wc.opcode == IBV_WC_RDMA_WRITE);
-	/* The Terminate for a write that the QP forbids quotes no header, so it blames no request.
+	/*
+	 * The Terminate for a write that the QP forbids quotes no header, so it blames no request.
 	 */
 	bool unnamed = wc.status == IBV_WC_WR_FLUSH_ERR && status == IBV_WC_REM_INV_REQ_ERR;
 

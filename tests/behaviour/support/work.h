@@ -38,7 +38,8 @@ struct work {
 
 #define WORK(...) (&(struct work){ .opcode = __VA_ARGS__ })
 
-/* A send with immediate data, or where there is none, such a write: alike if they carry no bytes.
+/*
+ * A send with immediate data, or where there is none, such a write: alike if they carry no bytes.
  */
 enum ibv_wr_opcode immediate_opcode(void);
 /* A send, with immediate data if the device has that; and the check of its receive. */

@@ -91,7 +91,8 @@ static long count_entries(const char *path, long *bytes)
 		if (entry->d_name[0] == '.')
 			continue;
 		count++;
-		/* These are sparse. Ports are chosen at random, and the others' records take turns.
+		/*
+		 * These are sparse. Ports are chosen at random, and the others' records take turns.
 		 */
 		if (!strcmp(entry->d_name, "ports") || !strcmp(entry->d_name, "registry") ||
 		    !strncmp(entry->d_name, "xrc-", 4))

@@ -24,7 +24,8 @@ struct flow {
 	struct ibv_mr *mr;
 	struct ibv_mw *window;
 	uint32_t window_key;
-	/* The caller's to make, from flow_qp_attr(), and to destroy; on XRC, the next two as well.
+	/*
+	 * The caller's to make, from flow_qp_attr(), and to destroy; on XRC, the next two as well.
 	 */
 	struct ibv_qp *qp;
 	struct ibv_qp *target;

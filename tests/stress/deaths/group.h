@@ -11,7 +11,8 @@
 #define RESIDENTS 2
 #define NOT_LISTENING UINT64_MAX
 
-/* Counts of one sender's messages. It keeps within reach of its hearers, so none lacks a receive.
+/*
+ * Counts of one sender's messages. It keeps within reach of its hearers, so none lacks a receive.
  */
 struct stream {
 	_Atomic uint64_t posted, succeeded;

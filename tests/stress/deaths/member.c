@@ -12,7 +12,8 @@
 #define LARGEST 4096
 #define SLOT (sizeof(struct ibv_grh) + LARGEST)
 #define ANY_QP 0xffffff
-/* How far a sender may be ahead of a resident; and of the visitor, which is more than a ring holds.
+/*
+ * How far a sender may be ahead of a resident; and of the visitor, which is more than a ring holds.
  */
 #define REACH 32
 #define VISITORS_REACH 400
@@ -38,8 +39,7 @@ struct member {
 	/* REACH slots for sends, and then those for receives. */
 	uint8_t *slots;
 	unsigned receives;
-	/* For the visitor: of each resident's messages, the next after the last that it has heard;
-	 */
+	/* For the visitor: of each resident's messages, the one after the last it has heard; */
 	uint64_t next[RESIDENTS];
 	/* the first that it must hear, while it listens; and the first that it must not. */
 	uint64_t due[RESIDENTS], barred[RESIDENTS];

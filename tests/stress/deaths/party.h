@@ -1,4 +1,5 @@
-/* The two parties to a round, and the memory through which they and the conductor see each other.
+/*
+ * The two parties to a round, and the memory through which they and the conductor see each other.
  */
 #ifndef VB_TESTS_DEATHS_PARTY_H
 #define VB_TESTS_DEATHS_PARTY_H
@@ -44,7 +45,8 @@ struct side {
 	_Atomic uint64_t delivered;
 	_Atomic uint64_t receives_posted;
 	_Atomic uint64_t checked;
-	/* It will send no more; has all that was sent too; is taking its memory back; has done so.
+	/*
+	 * It will send no more; has all that was sent too; is taking its memory back; has done so.
 	 */
 	_Atomic bool sent_all;
 	_Atomic bool content;

@@ -128,8 +128,10 @@ extern const char *const way_names[WAYS],
 	*const service_names[SERVICES], *const stage_names[STAGES], *const copy_names[COPIES];
 
 struct plan plan_draw(unsigned number);
-/* A round that strikes nobody. The first PLAN_REHEARSALS of them use every way in both roles, and
- * every service. */
+/*
+ * A round that strikes nobody. The first PLAN_REHEARSALS of them use every way in both roles, and
+ * every service.
+ */
 struct plan plan_rehearsal(unsigned number);
 #define PLAN_REHEARSALS (2 * WAYS + SERVICES - 1)
 /* The survivor's lasting connection to the third process. */

@@ -1,4 +1,5 @@
-/* A thread whose cancellation is pending goes on until it would block, and leaves nothing behind.
+/*
+ * A thread whose cancellation is pending goes on until it would block, and leaves nothing behind.
  */
 #include <dirent.h>
 

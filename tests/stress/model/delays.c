@@ -13,7 +13,8 @@
 #define LONGEST_DELAY_US 2000
 #define AMBUSH_MS 4
 
-/* One for all the peers. A later ambush replaces an earlier, and may catch another process's copy.
+/*
+ * One for all the peers. A later ambush replaces an earlier, and may catch another process's copy.
  */
 static struct {
 	_Atomic uintptr_t start;

@@ -30,10 +30,12 @@ struct notice {
 	_Atomic unsigned posted;
 	/* Its window is bound; all its requests have completed. */
 	atomic_bool bound, sent_all;
-	/* Its QP serves no more; it has nothing left to wait for; it stopped waiting for a refusal.
+	/*
+	 * Its QP serves no more; it has nothing left to wait for; it stopped waiting for a refusal.
 	 */
 	atomic_bool gone, done, impatient;
-	/* Valid once it has sent all: how many requests surely took effect, and why the next did
+	/*
+	 * Valid once it has sent all: how many requests surely took effect, and why the next did
 	 * not.
 	 */
 	unsigned confirmed;

@@ -103,7 +103,8 @@ static bool describes(const struct end *end, const struct ibv_wc *wc, const stru
 	       (!header_of(&end->script) || wc->src_qp == end->theirs->sender.qp_num);
 }
 
-/* Which step of a leaky flow has come: the first that fits, with none passed over that must come.
+/*
+ * Which step of a leaky flow has come: the first that fits, with none passed over that must come.
  */
 static unsigned identify(const struct end *end, const struct ibv_wc *wc, const struct zone *zone,
 			 const struct place *place)

@@ -49,7 +49,8 @@ unsigned script_reach(const struct script *script, int side)
 
 	if (!is_mistake(trouble) || (!is_reliable(script) && !is_receive_mistake(trouble)))
 		return flow->count;
-	/* A result's buffer may be judged only when the answer comes, after later steps have left.
+	/*
+	 * A result's buffer may be judged only when the answer comes, after later steps have left.
 	 */
 	if (is_local_mistake(trouble) && fetches(flow->steps[script->moment].opcode))
 		return flow->count;
@@ -80,7 +81,8 @@ static bool is_possible(const struct script *script)
 {
 	if (!trouble_befalls(script->trouble, script->type))
 		return false;
-	/* An SRQ's buffers are all sound, and after a loss another message would meet the receive.
+	/*
+	 * An SRQ's buffers are all sound, and after a loss another message would meet the receive.
 	 */
 	if (is_receive_mistake(script->trouble))
 		return !script->terms[!script->culprit].shares_receives &&

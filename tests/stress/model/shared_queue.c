@@ -1,5 +1,7 @@
-/* An SRQ of a worker's. Which QP takes a buffer is open, but they are taken in order, and each
- * once. */
+/*
+ * An SRQ of a worker's. Which QP takes a buffer is open, but they are taken in order, and each
+ * once.
+ */
 #include <inttypes.h>
 
 #include "end.h"

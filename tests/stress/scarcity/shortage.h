@@ -1,4 +1,5 @@
-/* One shortage, which the processes of a trial share: when it begins, what it fails, and its end.
+/*
+ * One shortage, which the processes of a trial share: when it begins, what it fails, and its end.
  */
 #ifndef VB_TESTS_SCARCITY_SHORTAGE_H
 #define VB_TESTS_SCARCITY_SHORTAGE_H
@@ -14,7 +15,8 @@
 enum lack {
 	/* Nothing fails, and the calls that could are counted. */
 	LACKS_NOTHING,
-	/* One call fails. If the shortage is lasting, so does each later one that has that error.
+	/*
+	 * One call fails. If the shortage is lasting, so does each later one that has that error.
 	 */
 	LACKS_CALL,
 	/* These are real. The last two need the fabric to be in a small file system of its own. */

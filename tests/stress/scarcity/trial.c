@@ -237,7 +237,8 @@ void trade(const void *mine, void *theirs, size_t size)
 	memcpy(run->letters[rank][meeting % 2], mine, size);
 	advance(&run->meetings[rank]);
 	board->doing[rank] = "a meeting";
-	/* This wait ends no shortage, so a call of the partner's that blocks during one is caught.
+	/*
+	 * This wait ends no shortage, so a call of the partner's that blocks during one is caught.
 	 */
 	while (!caught_up(run->meetings)) {
 		if (run->abandoned)
