@@ -1,4 +1,10 @@
 /* soft0 knows whether a peer is dead or only slow, where an adapter has just its timers. */
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "tests/behaviour/support/traffic.h"
 
 static void a_stopped_peer_never_times_out(enum ibv_wr_opcode opcode, size_t size)
@@ -141,4 +147,27 @@ PEER_TEST(a_new_process_does_not_take_a_dead_ones_number, 9)
 		for (int earlier = 1; earlier < rank; earlier++)
 			assert_int_not_equal(numbers[rank], numbers[earlier]);
 	}
+}
+
+/* How many more answers, of an end and then a reset, are to come before a waiting message. */
+static _Atomic int false_ends;
+
+ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+	if (!false_ends || poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) != 1)
+		return syscall(SYS_recvmsg, fd, message, flags);
+	if (!--false_ends) {
+		errno = ECONNRESET;
+		return -1;
+	}
+	message->msg_controllen = 0;
+	return 0;
+}
+
+/* Linux can give both when a peer greets us and ends while we are in the call. */
+PEER_TEST(a_greeting_is_found_behind_an_end_and_a_reset, 2)
+{
+	false_ends = 2;
+	trade_everything(connect_pair(RC()), peer_rank() ^ 1);
+	assert_int_equal(false_ends, 0);
 }

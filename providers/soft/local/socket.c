@@ -185,6 +185,24 @@ void local_sockets_greet_again(struct soft_timer *timer)
 		local_timer_start(&peer->greeting, vb_now() + RETRY_ACCEPT);
 }
 
+/*
+ * A peer that speaks and ends at once leaves its hello behind either of two answers: the end of the
+ * stream, which Linux looks for after the queue; and a reset, if our own hello was unread.
+ */
+static ssize_t receive_past_end(int fd, struct msghdr *message)
+{
+	const struct msghdr empty = *message;
+	ssize_t length;
+
+	for (int tries = 0; tries < 3; tries++) {
+		*message = empty;
+		length = recvmsg(fd, message, MSG_CMSG_CLOEXEC);
+		if (length > 0 || (length < 0 && errno != ECONNRESET))
+			break;
+	}
+	return length;
+}
+
 /* Returns the length, as recvmsg. Descriptors that did not come are -1. */
 static ssize_t receive_hello(int fd, struct local_hello *hello, int fds[LOCAL_FDS])
 {
@@ -196,11 +214,8 @@ static ssize_t receive_hello(int fd, struct local_hello *hello, int fds[LOCAL_FD
 		.msg_control = &control,
 		.msg_controllen = CMSG_LEN(LOCAL_FDS * sizeof(int)),
 	};
-	ssize_t length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+	ssize_t length = receive_past_end(fd, &message);
 
-	/* A peer that ends with our hello unread resets the socket, but its own still waits. */
-	if (length < 0 && errno == ECONNRESET)
-		length = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
 	memset(fds, -1, LOCAL_FDS * sizeof(int));
 	if (length >= 0 && message.msg_controllen && control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));

@@ -80,6 +80,16 @@ static bool is_node(int fd)
 	return fd >= 0 && fd < MAX_DESCRIPTORS && marked[fd] && leads_to_model(fd);
 }
 
+/* The model answers and closes at once, and Linux may then report the end before the answer. */
+static bool receive_answer(int from, struct answer *answer, int *fd)
+{
+	for (int tries = 0; tries < 2; tries++) {
+		if (wire_receive(from, answer, sizeof(*answer), fd))
+			return true;
+	}
+	return false;
+}
+
 /* Gives 0 or an errno. Commands never block, so none is a cancellation point. */
 static int ask(int node, struct question question, struct answer *answer, int *fd)
 {
@@ -94,7 +104,7 @@ static int ask(int node, struct question question, struct answer *answer, int *f
 	question.thread = gettid();
 	sent = wire_send(node, &question, sizeof(question), ends[1]);
 	REAL(close)(ends[1]);
-	if (!sent || !wire_receive(ends[0], answer, sizeof(*answer), fd))
+	if (!sent || !receive_answer(ends[0], answer, fd))
 		answer->error = EIO;
 	REAL(close)(ends[0]);
 	pthread_setcancelstate(cancel_state, NULL);
