@@ -36,6 +36,7 @@ class Suite:
         self.build = Path(sys.argv[1]).resolve()
         self.filter = sys.argv[2] if len(sys.argv) == 3 else ""
         self.unprivileged = unprivileged
+        self.env: dict[str, str] = {}  # for every program that its tests run
         os.umask(0o022)  # programs that run as nobody must be able to read what a test makes
         self.passed = self.failed = self.skipped = 0
         self.jobs: list[tuple[str, Callable[[Sandbox], None]]] = []
@@ -47,7 +48,9 @@ class Suite:
         return name
 
     def sandbox(self) -> Sandbox:
-        return Sandbox(self.build, self.unprivileged)
+        box = Sandbox(self.build, self.unprivileged)
+        box.env.update(self.env)
+        return box
 
     def test(self, function: Callable[[Sandbox], None]) -> Callable[[Sandbox], None]:
         """Decorator: registers function(box) under its own name."""
