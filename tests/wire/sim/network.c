@@ -94,20 +94,28 @@ static bool rxe_would_not_say(struct side *from, const struct roce_packet *packe
 	return repeated;
 }
 
+/* Whether `rest` asks for the end of `read`. Another read may end at the same address. */
+static bool resumes(const struct roce_packet *rest, const struct roce_packet *read)
+{
+	uint64_t skipped = (rest->psn - read->psn) & ROCE_24_BITS;
+
+	if (rest->qp_num != read->qp_num || !skipped ||
+	    rest->address + rest->dma_length != read->address + read->dma_length)
+		return false;
+	for (uint32_t mtu = 256; mtu <= 4096; mtu *= 2) {
+		if (rest->address == read->address + skipped * mtu)
+			return rest->dma_length;
+	}
+	return false;
+}
+
 /* Once rxe has repeated a read from some packet on, it ignores a request for any before that. */
 static bool rxe_would_ignore(struct side *from, const struct roce_packet *packet)
 {
-	uint64_t end = packet->address + packet->dma_length;
-
 	if (packet->opcode != ROCE_READ_REQUEST)
 		return false;
 	for (uint32_t i = 0; i < vb_min(from->read_count, READS_KEPT); i++) {
-		const struct roce_packet *earlier = &from->reads[i];
-		/* Vast for a later read of the same memory. */
-		uint32_t skipped = (earlier->psn - packet->psn) & 0xffffff;
-
-		if (earlier->qp_num == packet->qp_num && earlier->address > packet->address &&
-		    earlier->address + earlier->dma_length == end && skipped < packet->dma_length)
+		if (resumes(&from->reads[i], packet))
 			return true;
 	}
 	from->reads[from->read_count++ % READS_KEPT] = *packet;
