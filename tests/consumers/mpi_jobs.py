@@ -66,6 +66,8 @@ def built(compiler, program):
 def bytes_checked(result, ranks, parts):
     """The bytes that had to pass between ranks. Our log aside, any other output is a failure."""
     printed = re.sub(r"verbena\[\d+\]: warn: .*\n", "", result.output)
+    # mpirun and its child both set the child's group, and the parent fails if it comes second.
+    printed = re.sub(r"\[\S+\] plm:rsh: Warning: setpgid\(.*\n", "", printed)
     report = re.fullmatch("".join(rf"{part}: {ranks} ranks checked ([1-9]\d*) bytes\n"
                                   for part in parts), printed)
     check(report, f"expected one line for each of {parts}, and nothing else\n{result}")
