@@ -140,6 +140,9 @@ static void await_tiles(void)
 /* Rank 1 holds the one destination. Each transfer starts elsewhere in the source. */
 PEER_TEST(the_longest_message_arrives, 2)
 {
+#ifdef __SANITIZE_THREAD__
+	peer_skip("under TSan, the message takes longer than one wait may");
+#endif
 	struct endpoint *endpoint = connect_pair(RC());
 	uint8_t *source = new_tiled_source();
 	uint8_t *bytes = peer_rank() == 0 ? source : new_pages(TILED_BYTES);
