@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import errno
 import random
 import re
-import socket
 from pathlib import Path
 
 # Below the kernel's ephemeral range, so that no outgoing connection takes one before its server.
@@ -14,18 +12,11 @@ _unused_ports = random.SystemRandom().sample(range(20000, 32768), 12768)
 
 def free_port() -> int:
     """A TCP port that nobody holds, on IPv4 or IPv6, and no other test gets. Fit for rdma_cm."""
-    dual = socket.has_dualstack_ipv6()
     while True:
         port = _unused_ports.pop()
-        try:
-            with socket.socket(socket.AF_INET6 if dual else socket.AF_INET) as probe:
-                if dual:
-                    probe.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
-                probe.bind(("", port))
-                return port
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise
+        # A socket bound as a probe would live on in any child that another thread is starting.
+        if not _in_tables("tcp", "self", f"{port:04X}"):
+            return port
 
 
 def _in_tables(protocol: str, pid: object, entry: str) -> bool:
