@@ -64,6 +64,7 @@ def register(suite):
             ("RNR waits and gives up as the attributes say", "rnr", 40, ["retries"])):
         suite.add(name, holds, scenario, seeds * scale, *happened)
     suite.add("any two losses cost under a millisecond", holds, "losses", 1, "lost")
+    suite.add("an overrun shrinks a window that was never full", holds, "overrun", 1, "overran")
     suite.add("1% loss leaves much of the bandwidth", bandwidth, 3 * scale)
     suite.add("a host that pauses causes few retransmissions", stalls, 5 * scale)
     suite.add("a slow link with a long queue times nothing out", slow_link, 10 * scale)

@@ -24,6 +24,7 @@ static const struct {
 	{ "losses", run_every_loss },
 	{ "pingpong", run_ping_pong },
 	{ "stalls", run_stalls },
+	{ "overrun", run_overrun },
 	{ "slow", run_slow_link },
 };
 

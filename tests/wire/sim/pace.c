@@ -68,6 +68,26 @@ void run_stalls(void)
 	tally("timeouts", hosts[0].device.traffic->packets.timeouts);
 }
 
+/* Lone messages open the window far wider than themselves, and then the receiver falls behind. */
+void run_overrun(void)
+{
+	struct pair pair;
+
+	network_start(WIDE_WINDOW);
+	pair = pair_connect(rig_attributes(&hosts[1]));
+	for (uint32_t i = 0; i < STREAM_MESSAGES; i++) {
+		if (i == STREAM_DEPTH) {
+			weather.capacity = 180;
+			weather.receive_cost = 5 * VB_MICROSECOND;
+		}
+		pair_post(&pair, 0, IBV_WR_RDMA_WRITE, PAIR_BYTES);
+		CHECK(!network_await(pair.qps[0]).status);
+	}
+	tally("overran", network_counts.overflowed);
+	CHECK(network_counts.overflowed < 4 * PAIR_BYTES / 1024);
+	pair_end(&pair);
+}
+
 /* Both ways at 5 to 50 Mbit/s, so that ACKs queue behind data. The timeout is the usual one. */
 void run_slow_link(void)
 {

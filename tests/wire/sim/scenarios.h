@@ -34,4 +34,5 @@ void run_bandwidth(void);
 void run_every_loss(void);
 void run_ping_pong(void);
 void run_stalls(void);
+void run_overrun(void);
 void run_slow_link(void);

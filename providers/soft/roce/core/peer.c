@@ -111,8 +111,10 @@ void roce_window_shrink(struct roce_transport *transport)
 	struct roce_peer *peer = transport->peer;
 
 	/* The window had no part in this loss. */
-	if (peer->in_flight < peer->window / 2)
+	if (peer->in_flight < vb_min(peer->window / 2, FIRST_WINDOW))
 		return;
+	/* It grows while messages are too short to fill it, so most of it may be untried. */
+	peer->window = (uint32_t)vb_min((uint64_t)peer->window, (uint64_t)2 * peer->in_flight + 1);
 	peer->congested = true;
 	peer->window = vb_max(peer->window - peer->window / 3,
 			      vb_min(transport->port->window, LEAST_WINDOW));
